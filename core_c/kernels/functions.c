@@ -1,0 +1,34 @@
+// Elementwise functions of floats, and the fused gradients of the common activations.
+// Dtypes: float32 float64
+#include "support/blocks.h"
+#include "support/vecmath.h"
+
+VECTOR_BLOCK(exp, 1, vexp(x));
+VECTOR_BLOCK(expm1, 1, vexpm1(x));
+VECTOR_BLOCK(log, 1, vlog(x));
+VECTOR_BLOCK(log1p, 1, vlog1p(x));
+VECTOR_BLOCK(sqrt, 1, vsqrt(x));
+VECTOR_BLOCK(rsqrt, 1, 1 / vsqrt(x));
+VECTOR_BLOCK(sin, 1, vsin(x));
+VECTOR_BLOCK(cos, 1, vcos(x));
+VECTOR_BLOCK(tanh, 1, vtanh(x));
+VECTOR_BLOCK(erf, 1, verf(x));
+VECTOR_BLOCK(floor, 1, vfloor(x));
+VECTOR_BLOCK(round, 1, vround(x));
+VECTOR_BLOCK(sigmoid, 1, vsigmoid(x));
+VECTOR_BLOCK(softplus, 1, vsoftplus(x));
+VECTOR_BLOCK(gelu, 1, (x * vnormal_cdf(x)));
+VECTOR_BLOCK(leaky_relu, 2, vselect(x > 0, x, x *y));
+
+// x is the gradient of the result, and y the activation's result.
+VECTOR_BLOCK(relu_gradient, 2, vselect(y > 0, x, vsplat(0)));
+VECTOR_BLOCK(tanh_gradient, 2, (x * (1 - y * y)));
+VECTOR_BLOCK(sigmoid_gradient, 2, (x * (y * (1 - y))));
+
+INLINE vec gelu_slope(vec x) {
+    vec density = vexp(x * x * (element)-0.5) * (element)0.39894228040143268;
+    return vfma(x, density, vnormal_cdf(x));
+}
+
+// Here y is the activation's input.
+VECTOR_BLOCK(gelu_gradient, 2, (x * gelu_slope(y)));

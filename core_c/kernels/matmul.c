@@ -1,0 +1,97 @@
+// Batched matrix products with a fused bias, activation or ReLU gradient, shared among a team.
+// Dtypes: float32 float64
+#include "support/product.h"
+
+// Operands: a, b, the bias and the gate if there are any, the result. `activation` is an
+// elementwise function other than ReLU, or 0.
+LK_PARAMS(matmul, int64_t batch, rows, columns, depth, transpose_a, transpose_b, has_bias, has_gate,
+          relu, activation, depth_parts;);
+
+static lk_product product_of(const matmul *p) {
+    return (lk_product){
+        .rows = p->rows,
+        .columns = p->columns,
+        .depth = p->depth,
+        .a_step = p->transpose_a ? p->rows : p->depth,
+        .b_step = p->transpose_b ? p->depth : p->columns,
+        .c_step = p->columns,
+        .transpose_a = p->transpose_a,
+        .transpose_b = p->transpose_b,
+    };
+}
+
+static void prepare(matmul *p, lk_needs *needs) {
+    lk_product product = product_of(p);
+    // A weight gradient can be too small to share out, over a long sum. Then the sum is cut.
+    bool plain = !p->has_bias && !p->has_gate && !p->relu && !p->activation;
+    bool long_sum = plain && p->transpose_a && p->batch == 1 && p->rows * p->columns <= 8192;
+    p->depth_parts = long_sum ? lk_max(1, lk_min(32, p->depth / 1024 * 2)) : 1;
+    if (p->depth_parts > 1)
+        needs->shared_bytes = p->depth_parts * p->rows * p->columns * ELEMENT_BYTES;
+    needs->scratch_bytes = lk_product_scratch_bytes(&product);
+    needs->nanoseconds = (double)p->batch * lk_product_nanoseconds(p->rows, p->columns, p->depth);
+}
+
+static void multiply_by_depth(const matmul *p, const lk_product *whole, lk_worker *worker) {
+    int64_t size = p->rows * p->columns;
+    element *partials = worker->shared;
+    lk_range mine = lk_share(p->depth_parts, 1, worker);
+    for (int64_t part = mine.begin; part < mine.end; part++) {
+        lk_range depth = lk_split(p->depth, 1, part, p->depth_parts);
+        lk_product piece = *whole;
+        piece.depth = depth.end - depth.begin;
+        piece.a += depth.begin * whole->a_step;
+        piece.b += depth.begin * (p->transpose_b ? 1 : whole->b_step);
+        piece.c = partials + part * size;
+        lk_multiply(&piece, worker->scratch);
+    }
+    lk_barrier(worker);
+    mine = lk_share(size, LANES, worker);
+    for (int64_t i = mine.begin; i < mine.end; i += LANES) {
+        vec sum = vsplat(0);
+        for (int64_t part = 0; part < p->depth_parts; part++)
+            sum += vload_up_to(partials + part * size + i, size - i);
+        vstore_up_to(whole->c + i, sum, size - i);
+    }
+}
+
+static void activate(lk_block function, const lk_product *done) {
+    bool contiguous = done->columns == done->c_step;
+    int64_t length = contiguous ? done->rows * done->columns : done->columns;
+    for (int64_t row = 0; row < (contiguous ? 1 : done->rows); row++) {
+        element *values = done->c + row * done->c_step;
+        function(length, values, values, NULL, NULL);
+    }
+}
+
+static void run(const matmul *p, void *const *operands, lk_worker *worker) {
+    if (!p->batch || !p->rows || !p->columns) return;
+    lk_product first = product_of(p);
+    first.a = operands[0];
+    first.b = operands[1];
+    first.epilogue.bias = p->has_bias ? operands[2] : NULL;
+    first.epilogue.relu = p->relu;
+    first.epilogue.gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
+    first.c = operands[2 + p->has_bias + p->has_gate];
+    if (p->depth_parts > 1) {
+        multiply_by_depth(p, &first, worker);
+        return;
+    }
+    // Whole matrices go to each thread when that is fair enough, and otherwise pieces of each.
+    bool fair = p->batch >= 4 * worker->threads || p->batch % worker->threads == 0;
+    int64_t pieces = fair ? 1 : worker->threads;
+    lk_range mine = lk_share(p->batch * pieces, 1, worker);
+    for (int64_t unit = mine.begin; unit < mine.end; unit++) {
+        int64_t matrix = unit / pieces;
+        lk_product product = first;
+        product.a += matrix * p->rows * p->depth;
+        product.b += matrix * p->depth * p->columns;
+        product.c += matrix * p->rows * p->columns;
+        if (p->has_gate) product.epilogue.gate += matrix * p->rows * p->columns;
+        product = lk_product_piece(&product, unit % pieces, pieces);
+        lk_multiply(&product, worker->scratch);
+        if (p->activation) activate((lk_block)(intptr_t)p->activation, &product);
+    }
+}
+
+LK_KERNEL(matmul, matmul, prepare, run);

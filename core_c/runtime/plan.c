@@ -1,0 +1,110 @@
+// Plans, and running one of them eagerly.
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime.h"
+
+// A thread joins a team only if it gets about this much work.
+#define NANOSECONDS_PER_THREAD 5000.0
+
+enum { MOST_THREADS = 1024, OPERANDS_ON_STACK = 32 };
+
+lk_plan *lk_plan_new(const lk_kernel *kernel, const char *params, int64_t params_bytes, int cells,
+                     int inputs, int outputs, const int64_t *output_bytes) {
+    size_t sizes_bytes = (size_t)outputs * sizeof(int64_t);
+    lk_plan *plan = malloc(sizeof *plan + (size_t)params_bytes + sizes_bytes);
+    if (!plan) return NULL;
+    *plan = (lk_plan){.kernel = kernel, .cells = cells, .inputs = inputs, .outputs = outputs};
+    memcpy(plan->params, params, (size_t)params_bytes);
+    plan->output_bytes = plan->params + params_bytes / 8;
+    if (outputs) memcpy(plan->output_bytes, output_bytes, sizes_bytes);
+
+    lk_needs needs = {0};
+    kernel->prepare(plan->params, &needs);
+    double threads = needs.nanoseconds / NANOSECONDS_PER_THREAD;
+    plan->useful_threads = threads > MOST_THREADS ? MOST_THREADS : threads >= 1 ? (int)threads : 1;
+    plan->scratch_bytes = lk_round_up(needs.scratch_bytes, LK_ALIGNMENT);
+    plan->shared_bytes = lk_round_up(needs.shared_bytes, LK_ALIGNMENT);
+    return plan;
+}
+
+void lk_plan_free(lk_plan *plan) { free(plan); }
+
+typedef struct {
+    const lk_plan *plan;
+    void **operands;
+} job;
+
+static void run_kernel(void *data, lk_worker *worker) {
+    job *task = data;
+    task->plan->kernel->run(task->plan->params, task->operands, worker);
+}
+
+// Opens the cells in the order of their addresses, as programs do, so that no two calls deadlock.
+static bool open_cells(int count, void *const *cells, void **buffers) {
+    uintptr_t last = 0;
+    for (int i = 0; i < count; i++) buffers[i] = NULL;
+    for (int opened = 0; opened < count; opened++) {
+        int next = -1;
+        for (int i = 0; i < count; i++)
+            if ((uintptr_t)cells[i] > last && (next < 0 || cells[i] < cells[next])) next = i;
+        if (next < 0) { // the same cell twice
+            lk_set_fault((lk_fault){.status = LK_BAD_VALUE});
+            return false;
+        }
+        if (!(buffers[next] = lk_cell_open(cells[next]))) return false;
+        last = (uintptr_t)cells[next];
+    }
+    return true;
+}
+
+static lk_status run_on(const lk_plan *plan, void *const *given, void **operands) {
+    int threads = (int)lk_min(plan->useful_threads, lk_get_threads());
+    int64_t workspace_bytes = plan->shared_bytes + threads * plan->scratch_bytes;
+    char *workspace = workspace_bytes ? lk_buffer_new(workspace_bytes) : NULL;
+    if (workspace_bytes && !workspace) return LK_OUT_OF_MEMORY;
+
+    lk_status status;
+    if (open_cells(plan->cells, given, operands)) {
+        job task = {plan, operands};
+        status = lk_team_run(threads, run_kernel, &task, workspace, plan->shared_bytes,
+                             plan->scratch_bytes);
+    } else {
+        status = lk_last_fault().status;
+    }
+    for (int i = 0; i < plan->cells; i++)
+        if (operands[i]) lk_cell_close(given[i]);
+    lk_buffer_release(workspace);
+    return status;
+}
+
+lk_status lk_run(const lk_plan *plan, void *const *cells_and_inputs, void **outputs) {
+    int given = plan->cells + plan->inputs, count = given + plan->outputs, made = 0;
+    void *few[OPERANDS_ON_STACK];
+    void **operands = count <= OPERANDS_ON_STACK ? few : lk_buffer_new(count * sizeof(void *));
+    if (!operands) return LK_OUT_OF_MEMORY;
+
+    for (int i = plan->cells; i < given; i++) operands[i] = cells_and_inputs[i];
+    while (made < plan->outputs && (outputs[made] = lk_buffer_new(plan->output_bytes[made]))) {
+        operands[given + made] = outputs[made];
+        made++;
+    }
+    lk_status status =
+        made == plan->outputs ? run_on(plan, cells_and_inputs, operands) : LK_OUT_OF_MEMORY;
+    if (status != LK_OK)
+        while (made) lk_buffer_release(outputs[--made]);
+    if (operands != few) lk_buffer_release(operands);
+    return status;
+}
+
+void *lk_run_one(const lk_plan *plan, void *const *cells_and_inputs) {
+    void *output;
+    return lk_run(plan, cells_and_inputs, &output) == LK_OK ? output : NULL;
+}
+
+void *lk_run_unary(const lk_plan *plan, void *input) { return lk_run_one(plan, &input); }
+
+void *lk_run_binary(const lk_plan *plan, void *first, void *second) {
+    void *inputs[] = {first, second};
+    return lk_run_one(plan, inputs);
+}

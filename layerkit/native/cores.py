@@ -1,0 +1,37 @@
+"""How many cores this process may really use."""
+
+import math
+import os
+
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+
+
+def _words_in(path: str) -> list[str]:
+    try:
+        with open(path) as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def cgroup_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
+    """The tightest CPU quota on this process's cgroup and those above it, in cores."""
+    own = next((line[3:] for line in _words_in(membership) if line.startswith("0::")), "/")
+    names = [name for name in own.split("/") if name]
+    quota = math.inf
+    for depth in range(len(names) + 1):
+        folder = os.path.join(root, *names[:depth])
+        for files in _QUOTA_FILES:
+            words = [word for name in files for word in _words_in(os.path.join(folder, name))]
+            if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
+                quota = min(quota, int(words[0]) / int(words[1]))
+    return quota
+
+
+def usable_cores() -> int:
+    """Physical cores within the affinity mask and the cgroup quota, which OpenMP cannot see."""
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    cores = {tuple(_words_in(topology.format(cpu))) or cpu for cpu in os.sched_getaffinity(0)}
+    return max(1, int(min(len(cores), cgroup_quota())))

@@ -1,0 +1,118 @@
+"""Builds the C core. Each kernel file is compiled once per dtype and instruction set."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cffi
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+CORE = Path("core_c")
+MODULE = "layerkit.native._core"
+FLAGS = [
+    *("-std=gnu11", "-O3", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"),
+    *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
+    *("-fwrapv", "-fno-strict-aliasing"),
+    *(f"-I{CORE / folder}" for folder in ("include", "runtime")),
+]
+ISA_FLAGS = {
+    "BASELINE": [],
+    "AVX2": ["-mavx2", "-mfma"],
+    "AVX512": ["-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+}
+# How many of the instruction sets each dtype is built for. Look-ups fall back to a lower one.
+ISA_COUNTS = {"float32": 3, "any": 3, "float64": 2, "int32": 1, "int64": 1, "uint8": 1}
+# Compile and link flags to try in turn. The second pair is for Apple's clang.
+OPENMP_FLAGS = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
+
+
+def kernel_builds(on_x86: bool) -> list[tuple[Path, str, list[str]]]:
+    """Each kernel file with a label and the flags of one of its builds."""
+    builds = []
+    for source in sorted((CORE / "kernels").glob("*.c")):
+        line = re.search(r"^// Dtypes: (.+)$", source.read_text(), re.MULTILINE)
+        if not line:
+            sys.exit(f"{source} needs a line such as '// Dtypes: float32 float64'")
+        for dtype in line[1].split():
+            for isa in list(ISA_FLAGS)[: ISA_COUNTS[dtype] if on_x86 else 1]:
+                macros = [f"-DLK_DTYPE={dtype}", f"-DLK_{dtype.upper()}", f"-DLK_ISA=LK_ISA_{isa}"]
+                builds.append((source, f"{dtype}-{isa.lower()}", macros + ISA_FLAGS[isa]))
+    return builds
+
+
+def find_openmp(compiler: list[str]) -> tuple[list[str], list[str]]:
+    if os.environ.get("LAYERKIT_OPENMP") != "off":
+        with tempfile.TemporaryDirectory() as folder:
+            probe = Path(folder, "probe.c")
+            probe.write_text("#include <omp.h>\nint main(void) { return omp_get_thread_num(); }\n")
+            for compile_flags, link_flags in OPENMP_FLAGS:
+                command = [*compiler, *compile_flags, probe, *link_flags, "-o", f"{folder}/probe"]
+                if subprocess.run(command, capture_output=True).returncode == 0:
+                    return compile_flags, link_flags
+    print("layerkit: building without OpenMP, so it will use one thread", file=sys.stderr)
+    return [], []
+
+
+def compile_if_stale(command: list[str], source: Path, target: Path) -> str:
+    rule, stamp = target.with_suffix(".d"), target.with_suffix(".command")
+    if all(path.exists() for path in (target, rule, stamp)) and stamp.read_text() == str(command):
+        needed = [Path(word) for word in rule.read_text().split()[1:] if word != "\\"]
+        if all(path.exists() and path.stat().st_mtime < target.stat().st_mtime for path in needed):
+            return str(target)
+    subprocess.run([*command, "-MMD", "-c", source, "-o", target], check=True)
+    stamp.write_text(str(command))
+    return str(target)
+
+
+def write_bindings(path: Path) -> None:
+    header = (CORE / "include" / "layerkit.h").read_text()
+    builder = cffi.FFI()
+    builder.cdef(re.sub(r"^#.*", "", header, flags=re.MULTILINE))
+    builder.set_source(MODULE, '#include "layerkit.h"')
+    builder.emit_c_code(str(path))
+
+
+class BuildCore(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        # Not build_temp, which pip makes anew each time: objects are reused while they are fresh.
+        folder = Path(os.environ.get("LAYERKIT_BUILD_DIR", "build/objects"))
+        folder.mkdir(parents=True, exist_ok=True)
+        compiler = os.environ.get("CC", sysconfig.get_config_var("CC")).split()
+        extra_flags = os.environ.get("CFLAGS", "").split()
+        openmp, extension.extra_link_args = find_openmp(compiler + extra_flags)
+        machine = subprocess.check_output([*compiler, *extra_flags, "-dumpmachine"], text=True)
+        builds = kernel_builds(on_x86=machine.startswith("x86_64"))
+        builds += [(source, "runtime", openmp) for source in sorted((CORE / "runtime").glob("*.c"))]
+
+        def build(source: Path, label: str, flags: list[str]) -> str:
+            command = [*compiler, *FLAGS, *flags, *extra_flags]
+            return compile_if_stale(command, source, folder / f"{source.stem}-{label}.o")
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            extension.extra_objects = list(pool.map(lambda each: build(*each), builds))
+        write_bindings(folder / "bindings.c")
+        extension.sources = [str(folder / "bindings.c")]
+        extension.depends = extension.extra_objects
+        super().build_extension(extension)
+
+
+setup(
+    ext_modules=[
+        Extension(
+            MODULE,
+            sources=[],
+            include_dirs=[str(CORE / "include")],
+            extra_compile_args=["-g0"],
+            libraries=["m", "pthread"],
+            py_limited_api=True,
+        )
+    ],
+    cmdclass={"build_ext": BuildCore},
+    options={"bdist_wheel": {"py_limited_api": "cp310"}},
+)
