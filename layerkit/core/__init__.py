@@ -1,0 +1,1 @@
+"""Tensors, variables, dispatch and the tape. Private: `layerkit` exports what is public."""

@@ -1,0 +1,134 @@
+"""The one place through which every op runs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerkit.core.context import context
+from layerkit.core.dim import Dim
+from layerkit.core.errors import DTypeError
+from layerkit.core.nest import flatten
+from layerkit.core.plan import Plan, fault_error, infer
+from layerkit.core.registry import Op
+from layerkit.core.symbolic import SymbolicTensor, redirect_to_graph
+from layerkit.core.tensor import Tensor, own, wrap
+from layerkit.native import ffi, lib
+
+_MOST_PLANS_PER_OP = 1024
+_gc, _release = ffi.gc, lib.lk_buffer_release
+_run_one, _run_unary, _run_binary = lib.lk_run_one, lib.lk_run_unary, lib.lk_run_binary
+
+
+def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> Any:
+    """Runs an op on Tensors, after any Variables that it writes. Gives a Tensor or a tuple."""
+    count = len(inputs)
+    key: tuple[Any, ...]
+    if count == 2:
+        key = (inputs[0]._spec, inputs[1]._spec, attributes)
+    elif count == 1:
+        key = (inputs[0]._spec, attributes)
+    else:
+        key = (*[x._spec for x in inputs], attributes)
+    try:
+        plan = op.plans[key]
+    except (KeyError, TypeError):
+        plan = _plan_for(op, inputs, attributes, key)
+        if plan is None:
+            return _apply_symbolically(op, inputs, attributes)
+
+    result: Any
+    if plan.spec is None or op.writes:
+        result = _run_in_general(op, plan, inputs, attributes)
+    elif plan.native is None:
+        result = wrap(inputs[0]._data, plan.spec)
+    else:
+        if count == 2:
+            buffer = _run_binary(plan.native, inputs[0]._data, inputs[1]._data)
+        elif count == 1:
+            buffer = _run_unary(plan.native, inputs[0]._data)
+        else:
+            buffer = _run_one(plan.native, [x._data for x in inputs])
+        if not buffer:
+            raise fault_error(op, attributes)
+        result = Tensor()
+        result._data = _gc(buffer, _release)
+        result._spec = plan.spec
+        result._notes = None
+    for observer in context.observers:
+        observer.observe(op, inputs, attributes, result)
+    return result
+
+
+def binary_operator(op: Op, general: Callable[[Any, Any], Any]) -> Callable[[Tensor, Any], Any]:
+    """`apply`'s fast path as a method, sparing `a + b` three calls. `general` takes the rest."""
+    plans = op.plans
+
+    def operator(self: Tensor, other: Any) -> Any:
+        plan = plans.get((self._spec, other._spec, ())) if type(other) is Tensor else None
+        if plan is None:
+            return general(self, other)
+        buffer = _run_binary(plan.native, self._data, other._data)
+        if not buffer:
+            raise fault_error(op)
+        result = Tensor()
+        result._data = _gc(buffer, _release)
+        result._spec = plan.spec
+        result._notes = None
+        for observer in context.observers:
+            observer.observe(op, (self, other), (), result)
+        return result
+
+    operator.__code__ = operator.__code__.replace(co_name=op.name)  # for profilers
+    return operator
+
+
+def _plan_for(
+    op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...], key: tuple[Any, ...]
+) -> Plan | None:
+    """Makes and caches the plan, or gives None if there are no values to compute on."""
+    if any(type(x) is SymbolicTensor for x in inputs):
+        return None
+    if any(type(leaf) is Dim for leaf in flatten(attributes)):
+        return None
+    try:
+        hash(attributes)
+    except TypeError:
+        raise DTypeError(f"{op.name}: cannot use {op.named(attributes)} as its options") from None
+    variables = sum(type(x) is not Tensor for x in inputs) if op.writes else 0
+    plan = Plan(op, key[:-1], attributes, variables)
+    if len(op.plans) >= _MOST_PLANS_PER_OP:
+        op.plans.clear()
+    op.plans[key] = plan
+    return plan
+
+
+def _run_in_general(
+    op: Op, plan: Plan, inputs: tuple[Any, ...], attributes: tuple[Any, ...]
+) -> Any:
+    if op.writes and context.symbolic:
+        return _symbolic_outputs(op, inputs, attributes)
+    operands = [x._data for x in inputs]
+    if not plan.specs:
+        if lib.lk_run(plan.native, operands, ffi.NULL):
+            raise fault_error(op, attributes)
+        return ()
+    buffers = ffi.new("void *[]", len(plan.specs))
+    if lib.lk_run(plan.native, operands, buffers):
+        raise fault_error(op, attributes)
+    outputs = tuple(map(wrap, map(own, buffers), plan.specs))
+    return outputs if plan.spec is None else outputs[0]
+
+
+def _symbolic_outputs(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...]) -> Any:
+    output = infer(op, [x._spec for x in inputs], attributes)
+    if isinstance(output, tuple):
+        return tuple(SymbolicTensor(spec.shape, spec.dtype) for spec in output)
+    return SymbolicTensor(output.shape, output.dtype)
+
+
+def _apply_symbolically(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...]) -> Any:
+    if not context.symbolic:
+        raise redirect_to_graph(op.name)
+    result = _symbolic_outputs(op, inputs, attributes)
+    for observer in context.observers:
+        observer.observe(op, inputs, attributes, result)
+    return result

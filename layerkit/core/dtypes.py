@@ -1,0 +1,74 @@
+"""Dtypes, which are strings as in Keras, and the rules for mixing them."""
+
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.errors import DTypeError
+
+# In the order of promotion: of two dtypes, the later one holds the result.
+ITEM_BYTES = {"bool": 1, "uint8": 1, "int32": 4, "int64": 8, "float32": 4, "float64": 8}
+FLOATS = ("float32", "float64")
+INTEGERS = ("uint8", "int32", "int64")
+STRING = "string"  # for symbolic inputs only: text stays in NumPy
+
+NUMPY_DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(name) for name in ITEM_BYTES}
+_RANKS = {name: rank for rank, name in enumerate(ITEM_BYTES)}
+_NAMES: dict[Any, str] = {
+    **{name: name for name in ITEM_BYTES},
+    **{dtype: name for name, dtype in NUMPY_DTYPES.items()},
+    **{dtype.type: name for name, dtype in NUMPY_DTYPES.items()},
+    bool: "bool",
+    int: "int32",
+    "int": "int32",
+    str: STRING,
+    STRING: STRING,
+}
+_floatx = "float32"
+
+
+def floatx() -> str:
+    """The dtype of floats for which none is given."""
+    return _floatx
+
+
+def set_floatx(value: str) -> None:
+    """Sets the default float dtype, "float32" or "float64", for whatever is made from now on."""
+    global _floatx
+    if value not in FLOATS:
+        raise DTypeError(f"floatx must be 'float32' or 'float64', got {value!r}")
+    _floatx = _NAMES[value]
+
+
+def standardize_dtype(dtype: Any) -> str:
+    """The name of a dtype given as a string, a NumPy dtype or a Python type. None is floatx."""
+    if dtype is None or dtype is float or (isinstance(dtype, str) and dtype == "float"):
+        return _floatx
+    try:
+        return _NAMES[dtype]
+    except (KeyError, TypeError):
+        name = getattr(dtype, "name", None)
+        if isinstance(name, str) and name in _NAMES:
+            return _NAMES[name]
+        raise DTypeError(f"dtype must be one of {', '.join(ITEM_BYTES)}; got {dtype!r}") from None
+
+
+def dtype_for_array(dtype: np.dtype[Any]) -> str:
+    """The narrowest of our dtypes that holds the values of a NumPy dtype."""
+    if (name := _NAMES.get(dtype)) is not None:
+        return name
+    if dtype.kind == "f":
+        return "float32" if dtype.itemsize <= 4 else "float64"
+    if dtype.kind in "iu":
+        return "int32" if dtype.itemsize + (dtype.kind == "u") <= 4 else "int64"
+    kind = "text" if dtype.kind in "SUT" else f"values of dtype {dtype}"
+    raise DTypeError(f"a tensor holds real numbers or booleans, but got {kind}")
+
+
+def promote_types(first: str, second: str) -> str:
+    return first if _RANKS[first] >= _RANKS[second] else second
+
+
+def float_for(dtype: str) -> str:
+    """The dtype in which a float function of `dtype` is computed."""
+    return dtype if dtype in FLOATS else _floatx

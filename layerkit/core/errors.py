@@ -1,0 +1,90 @@
+"""Errors and warnings. Each error also derives from the built-in that a Keras user would catch."""
+
+import os
+import sys
+import warnings
+from types import FrameType
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class LayerkitError(Exception):
+    """The base of every error that layerkit raises."""
+
+
+class ArgumentError(LayerkitError, ValueError):
+    """An argument has a value that cannot be used."""
+
+
+class ShapeError(ArgumentError):
+    """A shape or an axis does not fit."""
+
+
+class DTypeError(ArgumentError, TypeError):
+    """A value has the wrong type or dtype."""
+
+
+class OutOfRangeError(ArgumentError, IndexError):
+    """An index or a label is outside its range."""
+
+
+class UnsupportedError(ArgumentError, NotImplementedError):
+    """The request makes sense, but layerkit does not do it."""
+
+
+class StateError(LayerkitError, RuntimeError, ValueError):
+    """The object is not ready for this call, or is past it."""
+
+
+class GradientError(LayerkitError, RuntimeError, ValueError):
+    """A gradient cannot be computed or applied."""
+
+
+class NumericsError(LayerkitError, RuntimeError, FloatingPointError):
+    """A value that had to be finite was not."""
+
+
+class SymbolicError(LayerkitError, TypeError, ValueError):
+    """A value was asked of something that has only a shape."""
+
+
+class OutOfMemoryError(LayerkitError, MemoryError):
+    """A buffer could not be allocated."""
+
+
+class CheckpointError(LayerkitError, ValueError, OSError):
+    """A file is damaged, is not what it should be, or does not match what it is loaded into."""
+
+
+class MissingDependencyError(LayerkitError, ImportError):
+    """An optional package is not installed."""
+
+
+class LayerkitWarning(UserWarning):
+    """The category of every warning that layerkit gives."""
+
+
+def add_context(error: BaseException, context: str) -> None:
+    """Says where an error happened: in the message if it is ours, and in a note if not."""
+    if isinstance(error, LayerkitError) and len(error.args) == 1:
+        error.args = (f"{context}: {error.args[0]}",)
+    elif sys.version_info >= (3, 11):
+        error.add_note(context)
+
+
+def user_frame() -> tuple[FrameType, int]:
+    """The nearest frame outside layerkit, and how many levels above the caller it is."""
+    frame, levels = sys._getframe(1), 0
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, levels = frame.f_back, levels + 1
+    return frame, levels
+
+
+def user_line() -> str:
+    frame, _ = user_frame()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def warn(message: str) -> None:
+    """Warns at the user's own line."""
+    warnings.warn(message, LayerkitWarning, stacklevel=user_frame()[1] + 1)

@@ -1,0 +1,37 @@
+"""How packages declare their public names."""
+
+import difflib
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
+
+from layerkit.core.errors import LayerkitError
+
+
+class AbsentNameError(LayerkitError, AttributeError):
+    """A module was asked for a name that it does not have."""
+
+
+def exports_of(namespace: dict[str, Any]) -> list[str]:
+    """The names that a package took from its modules' `__all__` lists with `import *`."""
+    return sorted(
+        name
+        for name, value in namespace.items()
+        if not name.startswith("_") and not isinstance(value, ModuleType)
+    )
+
+
+def absent_names(module: str) -> Callable[[str], NoReturn]:
+    """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks."""
+
+    def refuse(name: str) -> NoReturn:
+        known = vars(sys.modules[module]).get("__all__", ())
+        near = [] if name.startswith("_") else difflib.get_close_matches(name, known, 1, 0.8)
+        raise AbsentNameError(
+            f"module {module!r} has no attribute {name!r}."
+            + (f" Did you mean {near[0]!r}?" if near else "")
+            + " The manual's docs/keras.md lists what layerkit leaves out of Keras."
+        )
+
+    return refuse

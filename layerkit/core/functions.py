@@ -1,0 +1,90 @@
+"""The public functions on tensors, by name, and how other types take them over.
+
+A function runs as written until it meets something it cannot compute on: a symbolic tensor outside
+any layer, or a type with rules of its own. That raises `Redirect`, which the function's wrapper
+turns into a node of a Functional model or a call of the type's rule. Ordinary calls pay nothing.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from layerkit.core.errors import ArgumentError, SymbolicError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Keys are paths below `layerkit`, less any "ops.": "add", "image.resize", "random.normal".
+# Saved models refer to functions by these names.
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+TYPE_RULES: dict[type, dict[str, Callable[..., Any]]] = {}
+
+Handler = Callable[[str, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
+
+
+class Redirect(SymbolicError):
+    """`handle(name, function, args, kwargs)` does what the interrupted function could not."""
+
+    def __init__(self, message: str, handle: Handler) -> None:
+        super().__init__(message)
+        self.handle = handle
+
+
+def publish(name: str, function: F, module: str) -> F:
+    """Wraps a function on tensors for export from `module`, and files it under `name`."""
+
+    @functools.wraps(function)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except Redirect as redirect:
+            handle = redirect.handle
+        return handle(name, function, args, kwargs)
+
+    public.__module__ = module
+    public.__name__ = public.__qualname__ = name.rpartition(".")[2]
+    public.__dict__["function_name"] = name
+    FUNCTIONS[name] = public
+    return cast(F, public)
+
+
+def publish_all(namespace: dict[str, Any], prefix: str = "") -> None:
+    """Publishes each plain function in a package's `__all__`, in place."""
+    for name in namespace["__all__"]:
+        value = namespace[name]
+        if hasattr(value, "__code__") and not hasattr(value, "function_name"):
+            namespace[name] = publish(prefix + name, value, namespace["__name__"])
+
+
+def register_rule(function: Callable[..., Any] | str, kind: type) -> Callable[[F], F]:
+    """Decorates what a function of `layerkit.ops` does when an argument is of type `kind`.
+
+    The rule gets the arguments as they were given. Operators follow their functions, so a rule
+    for `ops.add` also serves `tensor + value`.
+    """
+    name = function if isinstance(function, str) else getattr(function, "function_name", None)
+    if name not in FUNCTIONS:
+        raise ArgumentError(f"expected a function of layerkit.ops or its name, got {function!r}")
+
+    def register(rule: F) -> F:
+        TYPE_RULES.setdefault(kind, {})[name] = rule
+        return rule
+
+    return register
+
+
+def rules_for(value: object) -> dict[str, Callable[..., Any]] | None:
+    return next((TYPE_RULES[kind] for kind in type(value).__mro__ if kind in TYPE_RULES), None)
+
+
+def redirect_to_rules(value: object) -> Redirect:
+    rules, kind = rules_for(value) or {}, type(value).__name__
+
+    def handle(name: str, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if name not in rules:
+            raise ArgumentError(
+                f"{name} has no rule for a {kind}; these have: {', '.join(sorted(rules))}. "
+                "Make it a dense tensor first, or add a rule with register_rule."
+            )
+        return rules[name](*args, **kwargs)
+
+    return Redirect(f"expected a dense tensor, got a {kind}", handle)

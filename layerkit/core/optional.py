@@ -1,0 +1,29 @@
+"""Optional packages, loaded on first use."""
+
+import importlib
+from typing import Any
+
+from layerkit.core.errors import MissingDependencyError
+
+# The top-level module of each optional package, and its name on PyPI.
+PACKAGES = {
+    "PIL": "pillow",
+    "matplotlib": "matplotlib",
+    "mpi4py": "mpi4py",
+    "onnx": "onnx",
+    "sklearn": "scikit-learn",
+    "tensorboardX": "tensorboardX",
+}
+
+
+def require(module: str, purpose: str) -> Any:
+    """Imports `module`, or says which command installs it."""
+    top_level = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != top_level:
+            raise
+        package = PACKAGES[top_level]
+        message = f"{purpose} needs {package}. Install it with `pip install {package}`."
+        raise MissingDependencyError(message) from None

@@ -1,0 +1,85 @@
+"""Plans: an op bound to shapes, dtypes and attributes. Eager ops and graphs run the same ones."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+from layerkit.core.errors import (
+    ArgumentError,
+    DTypeError,
+    LayerkitError,
+    OutOfMemoryError,
+    add_context,
+)
+from layerkit.core.registry import Kernel, Op
+from layerkit.core.spec import Spec, intern_spec
+from layerkit.native import ffi, lib
+from layerkit.native.params import pack_params
+
+_NOTHING_TO_DO = Kernel("copy", "any")
+
+
+class Plan:
+    """`spec` is the only output's, or None if the op gives a tuple. A view has no `native`."""
+
+    __slots__ = ("native", "spec", "specs", "variables")
+
+    def __init__(
+        self, op: Op, inputs: Sequence[Spec], attributes: tuple[Any, ...], variables: int = 0
+    ) -> None:
+        output = infer(op, inputs, attributes)
+        self.variables = variables
+        self.specs = tuple(intern_spec(spec.shape, spec.dtype) for spec in as_tuple(output))
+        self.spec: Any = None if isinstance(output, tuple) else self.specs[0]
+        self.native: Any = None
+        if op.kernel is None:
+            return
+        idle = self.specs and not variables and not any(spec.size for spec in self.specs)
+        try:
+            kernel = _NOTHING_TO_DO if idle else op.kernel(output, *inputs, **op.named(attributes))
+            self.native = _bind(kernel, variables, len(inputs) - variables, self.specs)
+        except LayerkitError as error:
+            add_context(error, op.name)
+            raise
+
+
+def as_tuple(output: Any) -> tuple[Any, ...]:
+    return output if isinstance(output, tuple) else (output,)
+
+
+def infer(op: Op, inputs: Sequence[Spec], attributes: tuple[Any, ...]) -> Any:
+    try:
+        return op.rule(*inputs, **op.named(attributes))
+    except LayerkitError as error:
+        add_context(error, op.name)
+        raise
+
+
+def _bind(kernel: Kernel, cells: int, inputs: int, outputs: Sequence[Spec]) -> Any:
+    found = lib.lk_kernel_find(kernel.name.encode(), kernel.dtype.encode())
+    if not found:
+        raise DTypeError(f"there is no kernel for {kernel.dtype}; cast the input to float32")
+    try:
+        params = pack_params(ffi.string(lib.lk_kernel_fields(found)).decode(), kernel.params)
+    except struct.error:
+        raise ArgumentError(f"a size is too large or not a whole number: {kernel.params}") from None
+    sizes = [spec.nbytes for spec in outputs]
+    native = lib.lk_plan_new(found, params, len(params), cells, inputs, len(sizes), sizes)
+    if not native:
+        raise OutOfMemoryError("could not allocate a plan")
+    return ffi.gc(native, lib.lk_plan_free)
+
+
+def fault_error(op: Op | None, attributes: tuple[Any, ...] = ()) -> LayerkitError:
+    """The error for this thread's last failed call into the core."""
+    fault = lib.lk_last_fault()
+    error: LayerkitError
+    if fault.status == lib.LK_OUT_OF_MEMORY:
+        error = OutOfMemoryError(f"could not allocate {fault.value:,} bytes")
+    elif op is not None and op.fault is not None:
+        error = op.fault(fault.value, fault.limit, **op.named(attributes))
+    else:
+        error = ArgumentError("one variable was given twice to an op that updates both")
+    if op is not None:
+        add_context(error, op.name)
+    return error

@@ -1,0 +1,88 @@
+"""Settings of the whole process. `layerkit.config` exports them."""
+
+import operator
+import os
+
+from layerkit.core import registry
+from layerkit.core.errors import ArgumentError, warn
+from layerkit.native import ffi, lib
+from layerkit.native.cores import usable_cores
+
+_MOST_THREADS = 1024
+_epsilon = 1e-7
+
+
+def epsilon() -> float:
+    """The small number that keeps logarithms and divisions finite."""
+    return _epsilon
+
+
+def set_epsilon(value: float) -> None:
+    """Sets the number that `epsilon` returns."""
+    global _epsilon
+    _epsilon = float(value)
+
+
+def backend() -> str:
+    """The name of the engine, for scripts that ask Keras for its own."""
+    return "layerkit"
+
+
+def image_data_format() -> str:
+    """The layout of images where none is given: always "channels_last"."""
+    return "channels_last"
+
+
+def disable_traceback_filtering() -> None:
+    """Accepted for Keras scripts. Tracebacks are always whole."""
+
+
+def get_num_threads() -> int:
+    """The most threads that one op or program uses."""
+    return int(lib.lk_get_threads())
+
+
+def set_num_threads(count: int) -> None:
+    """Sets the most threads that one op or program uses. Results do not depend on it."""
+    if not hasattr(count, "__index__") or not 1 <= count <= _MOST_THREADS:
+        raise ArgumentError(f"the number of threads must be 1 to {_MOST_THREADS}, got {count!r}")
+    if count > 1 and not lib.lk_has_openmp():
+        warn("this build of layerkit has no OpenMP, so it uses one thread")
+    lib.lk_set_threads(operator.index(count))
+
+
+def available_isas() -> list[str]:
+    """The instruction sets that both this build and this processor have, the best last."""
+    names: list[str] = []
+    while name := lib.lk_isa_name(len(names)):
+        names.append(ffi.string(name).decode())
+    return names
+
+
+def isa() -> str:
+    """The instruction set in use: the best available, unless LAYERKIT_ISA names another."""
+    return available_isas()[lib.lk_get_isa()]
+
+
+def set_isa(name: str) -> None:
+    """Chooses the kernels for plans made from now on. Compiled programs keep theirs."""
+    if name not in available_isas():
+        choices = ", ".join(available_isas())
+        raise ArgumentError(f"the instruction set must be one of {choices} here, got {name!r}")
+    lib.lk_set_isa(available_isas().index(name))
+    registry.forget_plans()
+
+
+def threads_from_environment() -> int | None:
+    for name in ("LAYERKIT_NUM_THREADS", "OMP_NUM_THREADS"):
+        text = os.environ.get(name, "").split(",")[0].strip()
+        if text.isdecimal() and int(text) > 0:
+            return min(int(text), _MOST_THREADS)
+        if text:
+            warn(f"ignoring {name}={text!r}, which is not a positive whole number")
+    return None
+
+
+def configure_from_environment() -> None:
+    set_isa(os.environ.get("LAYERKIT_ISA") or available_isas()[-1])
+    lib.lk_set_threads(threads_from_environment() or usable_cores())

@@ -1,0 +1,43 @@
+"""A tensor's shape and dtype, interned so that a plan is found by identity."""
+
+import math
+
+from layerkit.core.dim import Shape, is_known, public_shape
+from layerkit.core.dtypes import FLOATS, ITEM_BYTES
+from layerkit.core.errors import OutOfMemoryError
+
+_MOST_ELEMENTS = 2**45
+_MOST_INTERNED = 4096
+_interned: dict[tuple[Shape, str], "Spec"] = {}
+
+
+class Spec:
+    """What a shape rule takes and gives. Compare fields: equal specs need not be one object."""
+
+    __slots__ = ("shape", "dtype", "ndim", "size", "nbytes", "is_float")
+
+    def __init__(self, shape: Shape, dtype: str) -> None:
+        self.shape = tuple(shape)
+        self.dtype = dtype
+        self.ndim = len(self.shape)
+        self.size = math.prod(self.shape)
+        self.nbytes = self.size * ITEM_BYTES.get(dtype, 0)
+        self.is_float = dtype in FLOATS
+
+    def __repr__(self) -> str:
+        return f"{self.dtype}{list(public_shape(self.shape))}"
+
+
+def intern_spec(shape: Shape, dtype: str) -> Spec:
+    """The shared spec for tensors that hold values. Symbolic tensors never use these."""
+    spec = _interned.get((shape, dtype))
+    if spec is None:
+        assert is_known(*shape)
+        shape = tuple(map(int, shape))
+        # Empty axes do not count, so that no product of a kernel's sizes can overflow.
+        if math.prod(filter(None, shape)) > _MOST_ELEMENTS:
+            raise OutOfMemoryError(f"a tensor of shape {shape} is too large to allocate")
+        if len(_interned) >= _MOST_INTERNED:
+            _interned.clear()
+        spec = _interned[shape, dtype] = Spec(shape, dtype)
+    return spec

@@ -1,0 +1,245 @@
+"""The gradient tape."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.context import Observer, add_observer, context, remove_observer
+from layerkit.core.conversion import as_tensor
+from layerkit.core.errors import ArgumentError, DTypeError, GradientError, ShapeError, StateError
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.nest import flatten, is_nest, pack_like
+from layerkit.core.registry import Step
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+
+# (op, inputs, attributes, result). The op is None where a variable was read.
+Entry = tuple[Any, tuple[Any, ...], tuple[Any, ...], Any]
+
+
+class GradientTape(Observer):
+    """Records the ops run in its `with` block, to differentiate them afterwards.
+
+    Args:
+        persistent: Whether `gradient` may be called more than once. If not, the first call lets
+            go of all that was recorded.
+        watch_accessed_variables: Whether trainable variables are watched without being asked for.
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent = persistent
+        self._watches_variables = watch_accessed_variables
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets all that was recorded and watched."""
+        self._entries: list[Entry] = []
+        self._watched: dict[Any, None] = {}  # a set that keeps its order
+        self._spent = False
+
+    def __enter__(self) -> "GradientTape":
+        if self in context.observers:
+            raise StateError("this tape is already recording; nest a second tape instead")
+        add_observer(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        remove_observer(self)
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """Leaves the block's ops off this tape."""
+        if self not in context.observers:
+            raise StateError("stop_recording works only inside the tape's `with` block")
+        remove_observer(self)
+        try:
+            yield
+        finally:
+            add_observer(self)
+
+    def watch(self, tensor: Any) -> None:
+        """Records what is computed from a tensor, a variable or a nest of them."""
+        self._watched.update(dict.fromkeys(_differentiable(tensor)))
+
+    def watched_variables(self) -> tuple[Variable, ...]:
+        """The variables being watched, in the order they were met."""
+        return tuple(item for item in self._watched if isinstance(item, Variable))
+
+    def observe(
+        self, op: Any, inputs: tuple[Any, ...], attributes: tuple[Any, ...], result: Any
+    ) -> None:
+        watched = self._watched
+        for x in inputs:
+            if x in watched:
+                break
+        else:
+            return
+        if op.gradient is None:
+            return
+        if type(result) is tuple:
+            watched.update({output: None for output in result if output._spec.is_float})
+        elif result._spec.is_float:
+            watched[result] = None
+        self._entries.append((op, inputs, attributes, result))
+
+    def observe_read(self, variable: Any, value: Any) -> None:
+        watched = self._watched
+        if (variable.trainable and self._watches_variables) or variable in watched:
+            if value._spec.is_float:
+                watched[variable] = watched[value] = None
+                self._entries.append((None, (variable,), (), value))
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: str = "none",
+    ) -> Any:
+        """The gradient of the sum of `target` with respect to each source, nested as they are.
+
+        Args:
+            target: A tensor or a nest of them.
+            sources: Watched tensors and variables, in any nest.
+            output_gradients: Weights for the target's values, in place of ones.
+            unconnected_gradients: "none" or "zero": what a source gets if the target does not
+                depend on it.
+        """
+        wants_zeros = _wants_zeros(unconnected_gradients)
+        wanted = _differentiable(sources)
+        seeds = _seeds(target, output_gradients)
+        found = _backpropagate(self._take_entries(wanted), seeds, wanted)
+        gradients = [found.get(source) for source in wanted]
+        if wants_zeros:
+            gradients = [_zeros_like(x) if g is None else g for g, x in zip(gradients, wanted)]
+        return pack_like(sources, gradients)
+
+    def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:
+        """The derivative of each value of `target`, with shape `target.shape + source.shape`."""
+        wants_zeros = _wants_zeros(unconnected_gradients)
+        wanted = _differentiable(sources)
+        (target,) = _seeds([target], None)
+        entries = self._take_entries(wanted)
+        rows = []
+        for index in range(target.size):
+            seed = np.zeros(target.size, target.dtype)
+            seed[index] = 1
+            seeds = {target: as_tensor(seed.reshape(target.shape))}
+            rows.append(_backpropagate(list(entries), seeds, wanted))
+
+        def assemble(source: Any) -> Any:
+            shape = target.shape + source.shape
+            if rows and source in rows[0]:
+                return FUNCTIONS["stack"]([row[source] for row in rows]).reshape(shape)
+            return FUNCTIONS["zeros"](shape, source.dtype) if wants_zeros or not rows else None
+
+        return pack_like(sources, map(assemble, wanted))
+
+    def _take_entries(self, sources: list[Any]) -> list[tuple[Entry, list[bool]]]:
+        """The entries that depend on a source, each with which of its inputs do."""
+        if self._spent:
+            raise GradientError(
+                "this tape has already given its gradient. Make it with persistent=True to ask "
+                "more than once."
+            )
+        reached, relevant = set(sources), []
+        for entry in self._entries:
+            needed = [x in reached for x in entry[1]]
+            if True in needed:
+                relevant.append((entry, needed))
+                result = entry[3]
+                if type(result) is tuple:
+                    reached.update(output for output in result if output._spec.is_float)
+                elif result._spec.is_float:
+                    reached.add(result)
+        if not self._persistent:
+            self.reset()
+            self._spent, self._watches_variables = True, False
+        return relevant
+
+
+def is_taping() -> bool:
+    return any(isinstance(observer, GradientTape) for observer in context.observers)
+
+
+def _backpropagate(
+    entries: list[tuple[Entry, list[bool]]], gradients: dict[Any, Any], sources: list[Any]
+) -> dict[Any, Any]:
+    """Empties `entries` from the end, so that each tensor is freed as soon as it has served."""
+    kept, add = set(sources), FUNCTIONS["add"]
+    step = Step()
+    step.watched = is_taping()
+
+    def take(output: Tensor) -> Any:
+        return gradients.get(output) if output in kept else gradients.pop(output, None)
+
+    while entries:
+        (op, inputs, step.attributes, result), needed = entries.pop()
+        if type(result) is tuple:
+            upstream: Any = [None if g is None else g._as_tensor() for g in map(take, result)]
+            if all(g is None for g in upstream):
+                continue
+        elif (upstream := take(result)) is None:
+            continue
+        elif op is not None and type(upstream) is not Tensor:
+            upstream = upstream._as_tensor()  # only a variable takes a gradient in another form
+        step.inputs, step.output, step.needed = inputs, result, needed
+        parts = (upstream,) if op is None else op.gradient(step, upstream)
+        for x, part, is_needed in zip(inputs, parts, needed):
+            if is_needed and part is not None:
+                earlier = gradients.get(x)
+                gradients[x] = part if earlier is None else add(earlier, part)
+    return gradients
+
+
+def _differentiable(nest: Any) -> list[Any]:
+    leaves = flatten(nest)
+    for leaf in leaves:
+        if not isinstance(leaf, (Tensor, Variable)):
+            raise DTypeError(
+                f"a tape follows tensors and variables, got {type(leaf).__name__}. Convert it "
+                "with layerkit.tensor before the `with` block, and watch the result."
+            )
+        if not leaf._spec.is_float:
+            raise DTypeError(
+                f"there is no gradient with respect to an integer or boolean, got {leaf._spec}. "
+                "Cast it to float32 before watching it."
+            )
+    return leaves
+
+
+def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
+    targets = flatten(target)
+    given = [None] * len(targets) if weights is None else [weights]
+    if weights is not None and is_nest(target):
+        given = flatten(weights)
+    if len(given) != len(targets):
+        raise ArgumentError(f"expected {len(targets)} output_gradients, got {len(given)}")
+    seeds: dict[Any, Any] = {}
+    for output, weight in zip(targets, given):
+        if not isinstance(output, (Tensor, Variable)):
+            raise DTypeError(
+                f"the target must be a tensor computed under the tape, got {type(output).__name__}"
+            )
+        if weight is None:
+            seed = FUNCTIONS["ones_like"](output)
+        elif (seed := as_tensor(weight, output.dtype)).shape != output.shape:
+            raise ShapeError(
+                f"expected an output gradient of shape {output.shape}, got {seed.shape}"
+            )
+        seeds[output] = seeds[output] + seed if output in seeds else seed
+    return seeds
+
+
+def _zeros_like(source: Any) -> Any:
+    return FUNCTIONS["zeros"](source._spec.shape, source.dtype)
+
+
+def _wants_zeros(unconnected_gradients: str) -> bool:
+    if unconnected_gradients not in ("none", "zero"):
+        raise ArgumentError(
+            f"unconnected_gradients must be 'none' or 'zero', got {unconnected_gradients!r}"
+        )
+    return unconnected_gradients == "zero"

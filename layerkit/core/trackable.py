@@ -1,0 +1,146 @@
+"""The base of everything that holds state, and the one walk that finds it."""
+
+import collections
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, TypeVar
+
+T = TypeVar("T")
+
+CONTAINERS = (list, tuple, dict, collections.deque)
+_SIMPLE = (bool, int, float, str, type(None))
+_MISSING = object()
+_ticks = itertools.count(1)
+
+
+class Clock:
+    """When any Trackable's attribute last changed. While it stands still, every cache is good."""
+
+    now = 0
+
+
+class Trackable:
+    """Holds state that layerkit should find: for `weights`, for checkpoints and for graphs.
+
+    Variables and other Trackables are found through attributes, and through lists, tuples, dicts
+    and deques nested to any depth.
+    """
+
+    # Attributes that are not followed and whose changes do not count. Subclasses add to these.
+    _untracked: ClassVar[frozenset[str]] = frozenset({"_changed_at", "_reachable"})
+    _changed_at = 0
+    _reachable: "Reachable | None" = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._untracked = frozenset().union(*(vars(c).get("_untracked", ()) for c in cls.__mro__))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = self.__dict__.get(name, _MISSING)
+        object.__setattr__(self, name, value)
+        same = old is value or (type(old) is type(value) and type(old) in _SIMPLE and old == value)
+        if not same and name not in self._untracked and name in self.__dict__:
+            self._mark_changed()
+
+    def __delattr__(self, name: str) -> None:
+        object.__delattr__(self, name)
+        self._mark_changed()
+
+    def _mark_changed(self) -> None:
+        self.__dict__["_changed_at"] = Clock.now = next(_ticks)
+
+    def _edges(self) -> Iterable[tuple[Any, Any]]:
+        """Each (name, value) that may lead to state, in the order of assignment."""
+        untracked = self._untracked
+        return [item for item in self.__dict__.items() if item[0] not in untracked]
+
+    def _state_grew(self) -> None:
+        """Called after a layer is built or a slot is made, before the new state is used."""
+
+
+def edges_of(node: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(node, Trackable):
+        return node._edges()
+    return list(node.items() if isinstance(node, dict) else enumerate(node))
+
+
+def walk(
+    root: Any, enter: Callable[[Any], bool] = lambda node: True, breadth_first: bool = False
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Yields (node, parent, edge's name) once for each Trackable and container under `root`.
+
+    The root comes first. Below it, a node's edges are followed only if `enter(node)`.
+    """
+    seen: dict[int, Any] = {}  # holds the nodes, so that no id is used again meanwhile
+    waiting = collections.deque([(root, None, None)])
+    while waiting:
+        node, _, _ = visit = waiting.popleft()
+        if id(node) in seen:
+            continue
+        seen[id(node)] = node
+        yield visit
+        if node is root or enter(node):
+            children = [
+                (child, node, name)
+                for name, child in edges_of(node)
+                if isinstance(child, (Trackable, *CONTAINERS))
+            ]
+            if breadth_first:
+                waiting.extend(children)
+            else:
+                waiting.extendleft(reversed(children))
+
+
+class Contents:
+    """What the lists and dicts in a walk held, since editing one sets no attribute."""
+
+    def __init__(self, nodes: Iterable[Any]) -> None:
+        self._containers = [
+            (node, _identities(node), _items(node))  # the items, so that their ids stay theirs
+            for node in nodes
+            if isinstance(node, CONTAINERS) and not isinstance(node, tuple)
+        ]
+
+    def unchanged(self) -> bool:
+        for node, identities, _ in self._containers:
+            if len(node) != len(identities) or _identities(node) != identities:
+                return False
+        return True
+
+
+def _items(container: Any) -> list[Any]:
+    return list(container.values() if isinstance(container, dict) else container)
+
+
+def _identities(container: Any) -> list[int]:
+    return list(map(id, container.values() if isinstance(container, dict) else container))
+
+
+class Reachable:
+    """Answers that were worked out from a walk, for as long as the walk would be the same."""
+
+    def __init__(self, root: Trackable) -> None:
+        self.time = Clock.now
+        nodes = [node for node, _, _ in walk(root)][1:]  # less the root, which would be a cycle
+        self._owners = [node for node in nodes if isinstance(node, Trackable)]
+        self._contents = Contents(nodes)
+        self.answers: dict[Any, Any] = {}
+
+    def holds_for(self, root: Trackable) -> bool:
+        now = Clock.now
+        if self.time != now:
+            if any(owner._changed_at > self.time for owner in (root, *self._owners)):
+                return False
+            self.time = now
+        return self._contents.unchanged()
+
+
+def remembered(root: Any, question: Callable[[Any], T]) -> T:
+    """`question(root)`, worked out again only after something reachable from `root` changes."""
+    reachable = root._reachable
+    if reachable is None or not reachable.holds_for(root):
+        reachable = root._reachable = Reachable(root)
+    if question not in reachable.answers:
+        reachable.answers[question] = question(root)
+    answer: T = reachable.answers[question]
+    return answer

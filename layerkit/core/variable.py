@@ -1,0 +1,157 @@
+"""Variables: tensors that change."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.context import context, isolated, layer_path
+from layerkit.core.conversion import as_tensor, promote
+from layerkit.core.dim import shapes_agree
+from layerkit.core.dispatch import apply
+from layerkit.core.dtypes import NUMPY_DTYPES, standardize_dtype
+from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.naming import unique_name
+from layerkit.core.plan import fault_error
+from layerkit.core.registry import Kernel, Op
+from layerkit.core.serialization import find_object
+from layerkit.core.spec import Spec, intern_spec
+from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_like import TensorLike
+from layerkit.core.trackable import Trackable
+from layerkit.native import ffi, lib
+
+_gc, _read, _release = ffi.gc, lib.lk_cell_read, lib.lk_buffer_release
+
+
+def _assign_rule(variable: Spec, value: Spec) -> tuple[()]:
+    if not shapes_agree(variable.shape, value.shape) or variable.dtype != value.dtype:
+        raise ShapeError(f"expected {variable}, got {value}")
+    return ()
+
+
+ASSIGN = Op(
+    "assign",
+    rule=_assign_rule,
+    kernel=lambda _, variable, value: Kernel("copy", "any", **{"from": 1}, bytes=value.nbytes),
+    writes=True,
+)
+
+
+class Variable(TensorLike, Trackable):
+    """A tensor that can be assigned to. Values already read from it never change.
+
+    Args:
+        initializer: The first value; or an initializer, or its name, to be called with `shape`.
+        shape: Needed only with an initializer.
+        dtype: By default that of the value, or floatx with an initializer.
+        trainable: Whether tapes watch it and `fit` trains it.
+        autocast, aggregation, synchronization: Accepted for Keras scripts. They concern mixed
+            precision and TensorFlow's replicas, of which layerkit has neither.
+        name: A name for display. Checkpoints do not use it.
+    """
+
+    _untracked = frozenset({"_data", "_spec"})
+    regularizer: Callable[[Any], Any] | None = None
+    constraint: Callable[[Any], Any] | None = None
+
+    def __init__(
+        self,
+        initializer: Any,
+        shape: Iterable[int] | None = None,
+        dtype: Any = None,
+        trainable: bool = True,
+        autocast: bool = True,
+        aggregation: str = "none",
+        synchronization: str = "auto",
+        name: str | None = None,
+    ) -> None:
+        self.name = name or unique_name("variable")
+        self.path = "/".join(filter(None, (layer_path(context.frame), self.name)))
+        self.trainable = self._made_trainable = bool(trainable)
+        with isolated():
+            value = _first_value(initializer, shape, dtype)
+            contents = ffi.from_buffer(value._view())
+        self._spec = value._spec
+        self._data = _new_cell(contents, self._spec)
+
+    def _as_tensor(self) -> Tensor:
+        value = Tensor()
+        value._data = _gc(_read(self._data), _release)
+        value._spec = self._spec
+        value._notes = None
+        for observer in context.observers:
+            observer.observe_read(self, value)
+        return value
+
+    @property
+    def value(self) -> Tensor:
+        """The value as it is now."""
+        return self._as_tensor()
+
+    def assign(self, value: Any) -> "Variable":
+        """Replaces the value with one of the same shape."""
+        value = as_tensor(value, self._spec.dtype)
+        if not shapes_agree(value._spec.shape, self._spec.shape):
+            raise ShapeError(
+                f"cannot assign a value of shape {value.shape} to the variable {self.path!r} of "
+                f"shape {self.shape}"
+            )
+        apply(ASSIGN, (self, value))
+        return self
+
+    def assign_add(self, value: Any) -> "Variable":
+        """Adds to the value."""
+        return self.assign(FUNCTIONS["add"](*promote(self, value)))
+
+    def assign_sub(self, value: Any) -> "Variable":
+        """Subtracts from the value."""
+        return self.assign(FUNCTIONS["subtract"](*promote(self, value)))
+
+    def _edges(self) -> Iterable[tuple[Any, Any]]:
+        return ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: item for name, item in vars(self).items() if name not in self._untracked}
+        return {**state, "value": self.value}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        value = state["value"]
+        vars(self).update({name: item for name, item in state.items() if name != "value"})
+        self._spec, self._data = value._spec, _new_cell(value._data, value._spec)
+
+    def __repr__(self) -> str:
+        values = np.array2string(self._view(), separator=", ", prefix="Variable(")
+        return f"Variable({values}, shape={self.shape}, dtype={self.dtype}, path={self.path!r})"
+
+
+def _new_cell(contents: Any, spec: Spec) -> Any:
+    cell = lib.lk_cell_new(contents, spec.nbytes)
+    if not cell:
+        raise fault_error(None)
+    return ffi.gc(cell, lib.lk_cell_free)
+
+
+def _first_value(initializer: Any, shape: Iterable[int] | None, dtype: Any) -> Tensor:
+    if shape is not None:
+        shape = tuple(shape)
+        if not all(isinstance(size, int | np.integer) and size >= 0 for size in shape):
+            raise ShapeError(f"a variable's shape must be fully known, got {shape}")
+    if isinstance(initializer, str):
+        initializer = find_object(initializer, "initializers")
+    if isinstance(initializer, type):
+        initializer = initializer()
+    if dtype is not None or callable(initializer):
+        dtype = standardize_dtype(dtype)
+        if dtype not in NUMPY_DTYPES:
+            raise DTypeError(f"a variable holds numbers, not {dtype}")
+    if callable(initializer):
+        if shape is None:
+            raise ArgumentError("a variable that is made from an initializer needs a shape")
+        intern_spec(shape, dtype)  # refuses absurd sizes before an initializer tries them
+        initializer = initializer(shape, dtype=dtype)
+    value = as_tensor(initializer, dtype)
+    if shape is not None and value.shape != shape:
+        raise ShapeError(f"expected a first value of shape {shape}, got {value.shape}")
+    return value

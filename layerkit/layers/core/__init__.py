@@ -1,0 +1,3 @@
+"""The basic layers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Layers that merge several inputs."""
+
+__all__: list[str] = []

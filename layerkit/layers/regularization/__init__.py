@@ -1,0 +1,3 @@
+"""Dropout, noise and penalties."""
+
+__all__: list[str] = []

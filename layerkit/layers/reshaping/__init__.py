@@ -1,0 +1,3 @@
+"""Layers that rearrange their input."""
+
+__all__: list[str] = []

@@ -1,0 +1,192 @@
+"""The part of a layer that holds weights, sublayers and losses."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from layerkit.core.context import context, depends_on
+from layerkit.core.conversion import as_tensor
+from layerkit.core.errors import ArgumentError, ShapeError, StateError
+from layerkit.core.serialization import resolve
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.core.variable import Variable
+
+
+def _holds_weights(node: Any) -> bool:
+    """Metrics, optimizers and seed generators set `_holds_weights = False`."""
+    return getattr(node, "_holds_weights", True)
+
+
+def _sublayers(layer: "LayerState") -> list[Any]:
+    return [node for node, _, _ in walk(layer, _holds_weights) if isinstance(node, LayerState)][1:]
+
+
+def _own_weights(layer: "LayerState") -> list[Variable]:
+    """Those from add_weight and those set as attributes, the trainable first, as Keras has them."""
+    nodes = walk(layer, lambda node: _holds_weights(node) and not isinstance(node, LayerState))
+    found = [node for node, _, _ in nodes if isinstance(node, Variable)]
+    weights = dict.fromkeys((*layer._made_weights, *found))
+    return sorted(weights, key=lambda weight: not weight._made_trainable)
+
+
+def _weights(layer: "LayerState") -> list[Variable]:
+    owners = [layer, *_sublayers(layer)]
+    return list(dict.fromkeys(weight for owner in owners for weight in _own_weights(owner)))
+
+
+def _trainable_weights(layer: "LayerState") -> list[Variable]:
+    return [weight for weight in _weights(layer) if weight.trainable]
+
+
+def _penalised_weights(layer: "LayerState") -> list[Variable]:
+    return [weight for weight in _trainable_weights(layer) if weight.regularizer is not None]
+
+
+def _seed_variables(layer: "LayerState") -> list[Variable]:
+    nodes = [node for node, _, _ in walk(layer, _holds_weights)]
+    return [node.state for node in nodes if getattr(node, "_is_seed_generator", False)]
+
+
+class LayerState(Trackable):
+    _untracked = frozenset({"_made_weights", "_last_call", "_added_losses"})
+    name: str
+    dtype: Any
+    built = False
+    _trainable = True
+    _made_weights: tuple[Variable, ...] = ()
+    _last_call = 0  # the serial of the outermost call in which this layer last took part
+    _added_losses: tuple[int, tuple[Tensor, ...]] = (0, ())
+
+    def _edges(self) -> Iterable[tuple[Any, Any]]:
+        # Last and one level down, so that a weight with an attribute of its own is known by that.
+        return [*super()._edges(), ("weights", self._made_weights)]
+
+    def add_weight(
+        self,
+        shape: Sequence[int] | None = None,
+        initializer: Any = None,
+        dtype: Any = None,
+        trainable: bool = True,
+        autocast: bool = True,
+        regularizer: Any = None,
+        constraint: Any = None,
+        aggregation: str = "none",
+        name: str | None = None,
+    ) -> Variable:
+        """Makes a variable that belongs to this layer. Floats are Glorot-uniform by default."""
+        if isinstance(shape, str):
+            raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
+        dtype = dtype or self.dtype
+        if initializer is None:
+            initializer = "glorot_uniform" if "float" in str(dtype) else "zeros"
+        if isinstance(initializer, str | dict | type):
+            initializer = resolve(initializer, "initializers")
+        shape = () if shape is None else shape
+        weight = Variable(initializer, shape, dtype, trainable, autocast, aggregation, name=name)
+        if context.frame is None or context.frame[0] is not self:
+            weight.path = f"{self.name}/{weight.name}"
+        weight.regularizer = resolve(regularizer, "regularizers")
+        weight.constraint = resolve(constraint, "constraints")
+        weight.trainable = bool(trainable and self._trainable)
+        self._made_weights += (weight,)
+        self._mark_changed()
+        return weight
+
+    add_variable = add_weight
+
+    @property
+    def trainable(self) -> bool:
+        """Whether the weights are trained. Setting it sets every sublayer's too."""
+        return self._trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        for layer in [self, *_sublayers(self)]:
+            layer._trainable = bool(value)
+            for weight in _own_weights(layer):
+                weight.trainable = bool(value and weight._made_trainable)
+
+    @property
+    def weights(self) -> list[Variable]:
+        """This layer's variables and then its sublayers', without metrics and random seeds."""
+        return list(remembered(self, _weights))
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        """The weights that training changes."""
+        depends_on(self)
+        return list(remembered(self, _trainable_weights)) if self._trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        """The weights that training leaves to the layer itself, or frozen."""
+        return [weight for weight in self.weights if not (weight.trainable and self._trainable)]
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The weights, and the state of the random streams."""
+        return self.weights + remembered(self, _seed_variables)
+
+    @property
+    def trainable_variables(self) -> list[Variable]:
+        """The same as `trainable_weights`."""
+        return self.trainable_weights
+
+    @property
+    def non_trainable_variables(self) -> list[Variable]:
+        """The non-trainable weights, and the state of the random streams."""
+        return self.non_trainable_weights + remembered(self, _seed_variables)
+
+    def get_weights(self) -> list[NDArray[Any]]:
+        """Copies of the weights' values."""
+        return [weight.numpy() for weight in self.weights]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """Assigns one array to each weight. If any does not fit, none is assigned."""
+        targets = self.weights
+        if len(weights) != len(targets):
+            unbuilt = "" if self.built else " It is not built yet: call it on some data first."
+            raise ArgumentError(
+                f"the layer {self.name!r} has {len(targets)} weights, but {len(weights)} values "
+                f"were given.{unbuilt}"
+            )
+        values = [as_tensor(value, target.dtype) for target, value in zip(targets, weights)]
+        for target, value in zip(targets, values):
+            if value.shape != target.shape:
+                raise ShapeError(f"{target.path} has shape {target.shape}, but got {value.shape}")
+        for target, value in zip(targets, values):
+            target.assign(value)
+
+    def count_params(self) -> int:
+        """The number of values in all the weights."""
+        if not self.built:
+            raise StateError(
+                f"the layer {self.name!r} is not built yet: call it on some data first"
+            )
+        return sum(weight.size for weight in self.weights)
+
+    def add_loss(self, loss: Any) -> None:
+        """Adds a scalar to the loss of the current call."""
+        if callable(loss):
+            raise ArgumentError("add_loss takes a tensor: compute it in the layer's `call`")
+        added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))
+        if not context.symbolic:
+            call, earlier = self._added_losses
+            self._added_losses = (
+                self._last_call,
+                (earlier if call == self._last_call else ()) + added,
+            )
+
+    @property
+    def losses(self) -> list[Tensor]:
+        """What the last call gave to `add_loss`, in sublayers too, then the weights' penalties."""
+        depends_on(self)
+        losses: list[Tensor] = []
+        for layer in (self, *remembered(self, _sublayers)):
+            call, added = layer._added_losses
+            if added and call == layer._last_call >= self._last_call:
+                losses += added
+        penalised = remembered(self, _penalised_weights)
+        return losses + [as_tensor(weight.regularizer(weight)) for weight in penalised]  # type: ignore[misc]

@@ -1,0 +1,36 @@
+"""Functions on tensors, with the names and arguments of `keras.ops`."""
+
+from layerkit.core.dispatch import binary_operator as _binary_operator
+from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import exports_of as _exports_of
+from layerkit.core.functions import FUNCTIONS as _FUNCTIONS
+from layerkit.core.functions import publish_all as _publish_all
+from layerkit.core.tensor import Tensor as _Tensor
+from layerkit.ops import arithmetic as _arithmetic
+from layerkit.ops.activations import *
+from layerkit.ops.arithmetic import *
+from layerkit.ops.attention import *
+from layerkit.ops.casting import *
+from layerkit.ops.convolution import *
+from layerkit.ops.creation import *
+from layerkit.ops.crossentropy import *
+from layerkit.ops.logic import *
+from layerkit.ops.normalization import *
+from layerkit.ops.pooling import *
+from layerkit.ops.products import *
+from layerkit.ops.reductions import *
+from layerkit.ops.shaping import *
+from layerkit.ops.slicing import *
+from layerkit.ops.transcendental import *
+
+__all__ = _exports_of(globals())
+_publish_all(globals())
+
+for _method, _op in {
+    "__add__": _arithmetic.ADD,
+    "__sub__": _arithmetic.SUBTRACT,
+    "__mul__": _arithmetic.MULTIPLY,
+    "__truediv__": _arithmetic.DIVIDE,
+}.items():
+    setattr(_Tensor, _method, _binary_operator(_op, _FUNCTIONS[_op.name]))
+__getattr__ = _absent_names(__name__)

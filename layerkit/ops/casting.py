@@ -1,0 +1,66 @@
+"""Into tensors, out of them, and between dtypes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
+from layerkit.core.errors import DTypeError, UnsupportedError
+from layerkit.core.spec import Spec
+from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_like import TensorLike
+from layerkit.ops.elementwise import Elementwise, Link
+
+__all__ = ["array", "cast", "convert_to_numpy", "convert_to_tensor", "dtype", "is_tensor"]
+
+
+class _Cast(Elementwise):
+    def link(
+        self, output: Spec, inputs: Sequence[Spec], result: int, arguments: Sequence[int]
+    ) -> Link:
+        return Link(f"to_{output.dtype}", inputs[0].dtype, result, tuple(arguments), 0.15)
+
+    def _rule(self, x: Spec, dtype: str) -> Spec:  # type: ignore[override]
+        if not {x.dtype, dtype} <= ITEM_BYTES.keys():
+            raise DTypeError(f"cannot cast {x.dtype} to {dtype}: text stays in NumPy")
+        return Spec(x.shape, dtype)
+
+
+CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x.dtype), attributes=["dtype"])
+
+
+def convert_to_tensor(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> Tensor:
+    """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32."""
+    if sparse or ragged:
+        raise UnsupportedError(
+            "convert_to_tensor makes dense tensors; use SparseTensor or RaggedTensor"
+        )
+    return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
+
+
+def array(x: Any, dtype: Any = None) -> Tensor:
+    """The same as `convert_to_tensor`."""
+    return convert_to_tensor(x, dtype)
+
+
+def convert_to_numpy(x: Any) -> NDArray[Any]:
+    """A NumPy copy of the values."""
+    return np.array(x)
+
+
+def cast(x: Any, dtype: Any) -> Tensor:
+    """The values in another dtype. Floats lose their fraction, and saturate if they do not fit."""
+    return as_tensor(x, standardize_dtype(dtype))
+
+
+def dtype(x: Any) -> str:
+    """The name of the dtype of `x`."""
+    return standardize_dtype(x.dtype) if hasattr(x, "_spec") else as_tensor(x).dtype
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a tensor or a variable."""
+    return isinstance(x, TensorLike)

@@ -1,0 +1,3 @@
+"""Cross-entropies."""
+
+__all__: list[str] = []

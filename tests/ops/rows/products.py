@@ -1,0 +1,72 @@
+import itertools
+
+import numpy as np
+
+from layerkit import ops
+from layerkit.ops.products import dense, product
+from tests.ops.table import row
+
+
+def matrices(transpose_a=False, transpose_b=False, batched=False):
+    def inputs(draw):
+        batch = (draw.size(0, 3),) if batched else ()
+        rows, depth, columns = draw.long(0, 19), draw.long(0, 19), draw.size(0, 70)
+        a, b = draw.normal(*batch, rows, depth), draw.normal(*batch, depth, columns)
+        return [flipped(a, transpose_a), flipped(b, transpose_b)]
+
+    return inputs
+
+
+def flipped(x, transposed):
+    return np.swapaxes(x, -1, -2) if transposed else x
+
+
+for ta, tb, batched in itertools.product([False, True], repeat=3):
+    row(
+        f"product-{'NT'[ta]}{'NT'[tb]}{'-batched' * batched}",
+        lambda a, b, ta=ta, tb=tb: product(a, b, ta, tb),
+        lambda a, b, ta=ta, tb=tb: flipped(a, ta) @ flipped(b, tb),
+        matrices(ta, tb, batched),
+    )
+
+
+def dense_inputs(draw):
+    depth, columns = draw.size(0, 9), draw.size(0, 70)
+    return [
+        draw.normal(draw.long(0, 9), 2, depth),
+        draw.normal(depth, columns),
+        draw.normal(columns),
+    ]
+
+
+for name, activation in {
+    None: lambda y: y,
+    "relu": lambda y: np.maximum(y, 0),
+    "tanh": np.tanh,
+    "sigmoid": lambda y: 1 / (1 + np.exp(-y)),
+}.items():
+    row(
+        f"dense-{name}",
+        lambda x, kernel, bias, name=name: dense(x, kernel, bias, name),
+        lambda x, kernel, bias, activation=activation: activation(x @ kernel + bias),
+        dense_inputs,
+    )
+
+for label, first, second in [
+    ("broadcast", (2, 1, 3, 4), (3, 4, 5)),
+    ("vector-matrix", (4,), (2, 4, 5)),
+    ("matrix-vector", (2, 3, 4), (4,)),
+    ("vectors", (4,), (4,)),
+]:
+    row(
+        f"matmul-{label}",
+        ops.matmul,
+        np.matmul,
+        lambda draw, first=first, second=second: [draw.normal(*first), draw.normal(*second)],
+    )
+row(
+    "matmul-int32",
+    ops.matmul,
+    np.matmul,
+    lambda d: [d.integers(-9, 9, 2, 3, 4), d.integers(-9, 9, 4, 5)],
+)
