@@ -17,6 +17,7 @@ import numpy as np
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
 from layerkit.core.naming import snake_case
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.trackable import Trackable
 
 T = TypeVar("T")
 
@@ -32,6 +33,10 @@ class UnknownObjectError(ArgumentError):
 
 class _Scope(threading.local):
     objects: Mapping[str, Any] = {}
+    # Objects' numbers by their ids while writing, and objects by their numbers while reading.
+    shared: dict[Any, Any] | None = None
+    left_out: dict[str, str] | None = None
+    owner: tuple[str, list[Any]] = ("", [])  # the layer being stored, and its lambdas so far
 
 
 _scope = _Scope()
@@ -46,6 +51,41 @@ def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[No
         yield
     finally:
         _scope.objects = outer
+
+
+@contextlib.contextmanager
+def sharing_scope() -> Iterator[None]:
+    """In the outermost such block, a layer that is stored twice is rebuilt once."""
+    outer = _scope.shared
+    _scope.shared = {} if outer is None else outer
+    try:
+        yield
+    finally:
+        _scope.shared = outer
+
+
+@contextlib.contextmanager
+def leaving_out() -> Iterator[dict[str, str]]:
+    """Lets a layer that has no config be stored as its name, for `custom_objects` to supply.
+
+    Gives a dict that collects each such name, and each lambda's, with what it stands for.
+    """
+    outer, left_out = _scope.left_out, dict[str, str]()
+    _scope.left_out = left_out
+    try:
+        yield left_out
+    finally:
+        _scope.left_out = outer
+
+
+class _Supplied(dict[str, Any]):
+    """The entry for what no config describes. Until it is written as JSON it keeps the thing."""
+
+    def __init__(self, name: str, what: str, thing: Any) -> None:
+        super().__init__(class_name="__supplied__", config={"name": name, "what": what})
+        self.thing = thing
+        if _scope.left_out is not None:
+            _scope.left_out[name] = what
 
 
 def register_keras_serializable(
@@ -77,7 +117,8 @@ def is_built_in(item: Any) -> bool:
 def find_custom(name: str) -> Any:
     """The custom or registered object with this name, or None."""
     short = name.rpartition(">")[2]
-    return _scope.objects.get(name) or REGISTERED.get(name) or _scope.objects.get(short)
+    places = ((_scope.objects, name), (REGISTERED, name), (_scope.objects, short))
+    return next((items[key] for items, key in places if key in items), None)
 
 
 def find_object(name: str, family: str | None = None) -> Any:
@@ -173,6 +214,8 @@ def serialize(value: Any) -> Any:
         return value.item()
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(serialize(item) for item in value)
+    if isinstance(value, _Supplied):
+        return value
     if isinstance(value, dict):
         return {key: serialize(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | TensorLike):
@@ -185,9 +228,13 @@ def serialize(value: Any) -> Any:
     if value is Ellipsis:
         return {"class_name": "__ellipsis__", "config": {}}
     if inspect.isfunction(value):
-        return _serialize_function(value)
+        nameless = value.__name__ == "<lambda>" and value not in _registered_names
+        return _serialize_lambda(value) if nameless else _serialize_function(value)
+    if isinstance(value, functools.partial) or inspect.ismethod(value):
+        return _serialize_lambda(value)
     if hasattr(value, "get_config") and not isinstance(value, type):
-        return _serialize_object(value)
+        with sharing_scope():
+            return _serialize_layer(value) if _is_layer(type(value)) else _serialize_object(value)
     raise ArgumentError(
         f"cannot store {value!r:.80} in a config. Use plain data, a named function or an object "
         "with get_config, or give its owner get_config and from_config methods of its own."
@@ -202,6 +249,38 @@ def _serialize_function(function: Any) -> dict[str, Any]:
         "config": registered_name(function),
         "registered_name": function.__name__ if family else "function",
     }
+
+
+def _serialize_lambda(function: Any) -> dict[str, Any]:
+    """A lambda goes by its layer's name; a layer's second by "name_2", and so on."""
+    name, earlier = _scope.owner
+    if name and function not in earlier:
+        earlier.append(function)
+    if name and (position := earlier.index(function)):
+        name = f"{name}_{position + 1}"
+    return _Supplied(name or "lambda", "a lambda", function)
+
+
+def _is_layer(cls: Any) -> bool:
+    return issubclass(cls, Trackable) and hasattr(cls, "get_build_config")
+
+
+def _serialize_layer(layer: Any) -> dict[str, Any]:
+    shared, outer = _scope.shared, _scope.owner
+    assert shared is not None
+    # Numbered at first sight, since by the second the first entry may have been copied.
+    number, _ = shared.setdefault(("id", id(layer)), (len(shared) + 1, layer))
+    _scope.owner = (layer.name, [])
+    try:
+        entry = _serialize_object(layer)
+    except (ArgumentError, NotImplementedError) as error:
+        if _scope.left_out is None:
+            raise
+        what = f"a {type(layer).__name__} that cannot be rebuilt ({error})"
+        entry = dict(_Supplied(layer.name, what, layer))
+    finally:
+        _scope.owner = outer
+    return {**entry, "shared_object_id": number}
 
 
 def _serialize_object(value: Any) -> dict[str, Any]:
@@ -220,12 +299,31 @@ def _serialize_object(value: Any) -> dict[str, Any]:
     return entry
 
 
+def _array_from(config: dict[str, Any]) -> Any:
+    if config["dtype"] == "string":
+        return np.array(config["value"], str)
+    dtype = np.dtype(str(config["dtype"]))
+    if dtype.kind not in "biufc":  # others can ask for any number of bytes per item
+        raise ArgumentError(f"an array in a config holds numbers or text, not {dtype}")
+    return np.array(config["value"], dtype)
+
+
+def _find_supplied(name: str, what: str) -> Any:
+    if (found := find_custom(name)) is None:
+        raise UnknownObjectError(
+            f"{name!r} was saved without its code, being {what}. Pass it in "
+            f"custom_objects={{{name!r}: ...}}."
+        )
+    return found
+
+
 _LITERALS: dict[str, Callable[[Any], Any]] = {
-    "__numpy__": lambda c: np.array(c["value"], str if c["dtype"] == "string" else c["dtype"]),
-    "__tensor__": lambda c: np.array(c["value"], c["dtype"]),
+    "__numpy__": _array_from,
+    "__tensor__": _array_from,
     "__tuple__": lambda c: tuple(deserialize(c)),
     "__slice__": lambda c: slice(*(deserialize(c[name]) for name in ("start", "stop", "step"))),
     "__ellipsis__": lambda c: Ellipsis,
+    "__supplied__": lambda c: _find_supplied(str(c["name"]), c["what"]),
 }
 
 
@@ -242,11 +340,31 @@ def deserialize(entry: Any, family: str | None = None) -> Any:
         return (list if isinstance(entry, list) else tuple)(deserialize(x, family) for x in entry)
     if not isinstance(entry, dict):
         return entry
+    if isinstance(entry, _Supplied):
+        return entry.thing
     if not (isinstance(entry.get("class_name"), str) and "config" in entry):
         return {key: deserialize(item, family) for key, item in entry.items()}
+    with sharing_scope():
+        shared, number = _scope.shared, entry.get("shared_object_id")
+        if shared is None or not isinstance(number, int | str):
+            return _deserialize_object(entry, family)
+        # With the name, so that configs that were stored apart and then joined stay apart.
+        config = entry["config"]
+        key = (number, entry["class_name"], isinstance(config, dict) and str(config.get("name")))
+        if key not in shared:
+            shared[key] = _deserialize_object(entry, family)
+        return shared[key]
+
+
+def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
     name, config = entry["class_name"], entry["config"]
     if name in _LITERALS:
-        return _LITERALS[name](config)
+        try:
+            return _LITERALS[name](config)
+        except LayerkitError:
+            raise
+        except (LookupError, OverflowError, TypeError, ValueError) as error:
+            raise ArgumentError(f"a {name} cannot be made from {config!r:.200}") from error
     family = _family_of(entry.get("module")) or family
     if name == "function":
         return find_object(str(config), family)

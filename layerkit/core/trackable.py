@@ -2,14 +2,20 @@
 
 import collections
 import itertools
+import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
+
+from layerkit.core.context import context
+from layerkit.core.errors import UnsupportedError
 
 T = TypeVar("T")
 
 CONTAINERS = (list, tuple, dict, collections.deque)
 _SIMPLE = (bool, int, float, str, type(None))
 _MISSING = object()
+_CACHES = frozenset({"_changed_at", "_reachable"})
+_UNORDERED = (set, frozenset)
 _ticks = itertools.count(1)
 
 
@@ -23,13 +29,15 @@ class Trackable:
     """Holds state that layerkit should find: for `weights`, for checkpoints and for graphs.
 
     Variables and other Trackables are found through attributes, and through lists, tuples, dicts
-    and deques nested to any depth.
+    and deques nested to any depth. Checkpoints also keep NumPy arrays and generators found that
+    way. For any other state, override `get_checkpoint_state` and `set_checkpoint_state`.
     """
 
     # Attributes that are not followed and whose changes do not count. Subclasses add to these.
-    _untracked: ClassVar[frozenset[str]] = frozenset({"_changed_at", "_reachable"})
+    _untracked: ClassVar[frozenset[str]] = _CACHES | {"_waiting"}
     _changed_at = 0
     _reachable: "Reachable | None" = None
+    _waiting: Any = None  # what a restore has left here, to land when there is a place for it
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -41,6 +49,8 @@ class Trackable:
         same = old is value or (type(old) is type(value) and type(old) in _SIMPLE and old == value)
         if not same and name not in self._untracked and name in self.__dict__:
             self._mark_changed()
+            if self._waiting is not None:
+                self._waiting.attribute_set(self, name)
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
@@ -56,6 +66,28 @@ class Trackable:
 
     def _state_grew(self) -> None:
         """Called after a layer is built or a slot is made, before the new state is used."""
+        if self._waiting is not None:
+            self._waiting.land(self)
+            return
+        frame = context.frame  # a layer that was appended to a list is known only to its callers
+        while frame is not None:
+            if frame[0]._waiting is not None:
+                frame[0]._waiting.descendant_grew(frame[0])
+            frame = frame[1]
+
+    def get_checkpoint_state(self) -> Any:
+        """State that is not in a variable, for checkpoints to keep, or None if there is none.
+
+        It may hold numbers, strings, bytes, None, NumPy arrays and generators, and tensors, in
+        lists, tuples and dicts.
+        """
+        return None
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        """Takes back what `get_checkpoint_state` gave. It runs before variables are restored."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _CACHES}
 
 
 def edges_of(node: Any) -> Iterable[tuple[Any, Any]]:
@@ -91,6 +123,36 @@ def walk(
                 waiting.extendleft(reversed(children))
 
 
+def refuse_hidden_state(nodes: list[Any]) -> None:
+    """Raises if a variable or a layer is held only by something that `walk` does not enter."""
+    found = set(map(id, nodes))
+    for node in nodes:
+        for name, holder in edges_of(node):
+            if type(holder) in _SIMPLE or id(holder) in found:
+                continue
+            for item in _hidden_items(holder):
+                if isinstance(item, Trackable) and id(item) not in found:
+                    raise UnsupportedError(
+                        f"{name!r} in a {type(node).__name__} is a {type(holder).__name__} that "
+                        f"holds a {type(item).__name__}, which would be neither trained nor saved. "
+                        "Use a list, a tuple, a dict or a class derived from layerkit.Trackable."
+                    )
+
+
+def _hidden_items(holder: Any) -> Iterable[Any]:
+    if isinstance(holder, _UNORDERED):
+        return holder
+    if isinstance(holder, types.SimpleNamespace) or hasattr(type(holder), "__dataclass_fields__"):
+        holder = list(getattr(holder, "__dict__", {}).values())
+    elif isinstance(holder, collections.UserDict | types.MappingProxyType):
+        holder = list(holder.values())
+    elif isinstance(holder, collections.UserList):
+        holder = holder.data
+    else:
+        return ()
+    return [node for node, _, _ in walk(holder, lambda node: not isinstance(node, Trackable))]
+
+
 class Contents:
     """What the lists and dicts in a walk held, since editing one sets no attribute."""
 
@@ -121,7 +183,9 @@ class Reachable:
 
     def __init__(self, root: Trackable) -> None:
         self.time = Clock.now
-        nodes = [node for node, _, _ in walk(root)][1:]  # less the root, which would be a cycle
+        nodes = [node for node, _, _ in walk(root)]
+        refuse_hidden_state(nodes)
+        del nodes[0]  # the root, which would be a cycle
         self._owners = [node for node in nodes if isinstance(node, Trackable)]
         self._contents = Contents(nodes)
         self.answers: dict[Any, Any] = {}
