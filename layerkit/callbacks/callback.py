@@ -1,0 +1,162 @@
+"""The base of all callbacks."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeAlias
+
+from layerkit.core.errors import ArgumentError
+from layerkit.core.trackable import Trackable
+
+__all__ = ["Callback", "LambdaCallback"]
+
+Logs: TypeAlias = dict[str, Any] | None
+
+_BATCH_HOOKS = {
+    "train": ("on_train_batch_begin", "on_train_batch_end", "on_batch_begin", "on_batch_end"),
+    "test": ("on_test_batch_begin", "on_test_batch_end"),
+    "predict": ("on_predict_batch_begin", "on_predict_batch_end"),
+}
+
+
+class Callback(Trackable):
+    """Subclasses override the hooks that they need, and find the model in `self.model`.
+
+    Epochs and batches count from 0. A batch hook makes `fit` return to Python after every step,
+    which slows a small model. Without one, it runs many steps in each call of the core.
+    """
+
+    _untracked = frozenset({"model", "params", "_progress"})
+    _resumed: ClassVar[tuple[str, ...]] = ()  # attributes of plain data that a resumed run needs
+    model: Any = None
+    params: Any = None
+    _progress: Any = None  # while `fit` runs, how far it has come
+    _is_chief = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._untracked |= frozenset(cls._resumed)
+
+    def set_model(self, model: Any) -> None:
+        """Called first, with the model."""
+        self.model = model
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        """Called first, with "verbose", "epochs" and "steps", which is None if unknown."""
+        self.params = params
+
+    def on_train_begin(self, logs: Logs = None) -> None:
+        """Called as `fit` starts."""
+
+    def on_train_end(self, logs: Logs = None) -> None:
+        """Called as `fit` ends, with the last epoch's logs."""
+
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
+        """Called before each epoch."""
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        """Called after each epoch and its validation. What is added to `logs` reaches History."""
+
+    def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        """Called before each training step."""
+        self.on_batch_begin(batch, logs=logs)
+
+    def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
+        """Called after each training step, with the metrics of the epoch so far."""
+        self.on_batch_end(batch, logs=logs)
+
+    def on_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        """The older name of `on_train_batch_begin`."""
+
+    def on_batch_end(self, batch: int, logs: Logs = None) -> None:
+        """The older name of `on_train_batch_end`."""
+
+    def on_test_begin(self, logs: Logs = None) -> None:
+        """Called as `evaluate` or a validation starts."""
+
+    def on_test_end(self, logs: Logs = None) -> None:
+        """Called as `evaluate` or a validation ends, with its results."""
+
+    def on_test_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        """Called before each step of an evaluation."""
+
+    def on_test_batch_end(self, batch: int, logs: Logs = None) -> None:
+        """Called after each step of an evaluation, with the metrics so far."""
+
+    def on_predict_begin(self, logs: Logs = None) -> None:
+        """Called as `predict` starts."""
+
+    def on_predict_end(self, logs: Logs = None) -> None:
+        """Called as `predict` ends."""
+
+    def on_predict_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        """Called before each step of `predict`."""
+
+    def on_predict_batch_end(self, batch: int, logs: Logs = None) -> None:
+        """Called after each step of `predict`, with its result in `logs["outputs"]`."""
+
+    def get_checkpoint_state(self) -> Any:
+        return {name: getattr(self, name) for name in self._resumed} or None
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        for name in self._resumed:
+            setattr(self, name, state[name])
+
+    def _needs_batches(self, mode: str) -> bool:
+        """Whether every step of "train", "test" or "predict" must be reported."""
+        return any(
+            getattr(getattr(self, hook), "__func__", None) is not vars(Callback)[hook]
+            for hook in _BATCH_HOOKS[mode]
+        )
+
+    # These three run once every callback has had the public hook, whatever their order.
+
+    def _resume(self) -> None:
+        """After `on_train_begin`. `fit` then starts from wherever `_progress` points."""
+
+    def _after_batch(self) -> None:
+        """After `on_train_batch_end`."""
+
+    def _after_epoch(self) -> None:
+        """After `on_epoch_end`, with `_progress` pointing at the next epoch."""
+
+    def _say(self, text: str) -> None:
+        """Prints a line, above the progress bar if there is one."""
+        if not self._is_chief:
+            return
+        if "tqdm" in sys.modules:
+            sys.modules["tqdm"].tqdm.write(text)
+        else:
+            print(text, flush=True)
+
+
+class LambdaCallback(Callback):
+    """A callback made of functions, each with the name and the arguments of a hook."""
+
+    def __init__(
+        self,
+        on_epoch_begin: Callable[..., Any] | None = None,
+        on_epoch_end: Callable[..., Any] | None = None,
+        on_train_begin: Callable[..., Any] | None = None,
+        on_train_end: Callable[..., Any] | None = None,
+        on_train_batch_begin: Callable[..., Any] | None = None,
+        on_train_batch_end: Callable[..., Any] | None = None,
+        **other_hooks: Callable[..., Any] | None,
+    ) -> None:
+        hooks = {
+            "on_epoch_begin": on_epoch_begin,
+            "on_epoch_end": on_epoch_end,
+            "on_train_begin": on_train_begin,
+            "on_train_end": on_train_end,
+            "on_train_batch_begin": on_train_batch_begin,
+            "on_train_batch_end": on_train_batch_end,
+            **other_hooks,
+        }
+        known = [name for name in vars(Callback) if name.startswith("on_")]
+        for name, function in hooks.items():
+            if name not in known:
+                raise ArgumentError(f"there is no hook {name!r}. These exist: {', '.join(known)}")
+            if function is None:
+                continue
+            if not callable(function):
+                raise ArgumentError(f"{name} must be a function, got {function!r:.60}")
+            setattr(self, name, function)

@@ -1,0 +1,118 @@
+"""Several callbacks behind the hooks of one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.history import History
+from layerkit.callbacks.progress_bar import ProgbarLogger
+from layerkit.core.errors import ArgumentError
+from layerkit.core.nest import flatten
+
+__all__ = ["CallbackList"]
+
+
+def _relayed(hook: str, numbered: bool = False) -> Callable[..., None]:
+    """A method that passes a hook on. All callbacks get the same logs, and may add to them."""
+
+    def relay(self: "CallbackList", logs: Logs = None) -> None:
+        logs = {} if logs is None else logs
+        for callback in self.callbacks:
+            getattr(callback, hook)(logs)
+
+    def relay_numbered(self: "CallbackList", number: int, logs: Logs = None) -> None:
+        logs = {} if logs is None else logs
+        for callback in self.callbacks:
+            getattr(callback, hook)(number, logs)
+
+    method = relay_numbered if numbered else relay
+    method.__name__, method.__doc__ = hook, getattr(Callback, hook).__doc__
+    return method
+
+
+class CallbackList(Callback):
+    """Calls each of its callbacks in turn. A training loop of your own can use one too.
+
+    Args:
+        callbacks: A callback, or a list of them.
+        add_history: Whether to add a History if there is none.
+        add_progbar: Whether to add a ProgbarLogger if there is none.
+        model: Passed to each callback's `set_model`.
+        params: Passed to each callback's `set_params`.
+    """
+
+    _untracked = frozenset({"_history", "_bar"})
+
+    def __init__(
+        self,
+        callbacks: Any = None,
+        add_history: bool = False,
+        add_progbar: bool = False,
+        model: Any = None,
+        **params: Any,
+    ) -> None:
+        self.callbacks: list[Callback] = []
+        for callback in [] if callbacks is None else flatten(callbacks):
+            if not isinstance(callback, Callback):
+                raise ArgumentError(
+                    f"expected instances of layerkit.callbacks.Callback, got {callback!r:.80}"
+                )
+            self.callbacks += callback.callbacks if type(callback) is CallbackList else [callback]
+        self._history = self._find(History, add_history)
+        self._bar = self._find(ProgbarLogger, add_progbar)
+        if model is not None:
+            self.set_model(model)
+        if params:
+            self.set_params(params)
+
+    def _find(self, kind: type, add: bool) -> Any:
+        found = next((callback for callback in self.callbacks if isinstance(callback, kind)), None)
+        if found is None and add:
+            self.callbacks.append(found := kind())
+        return found
+
+    def append(self, callback: Callback) -> None:
+        """Adds a callback at the end."""
+        self.callbacks.append(callback)
+
+    def set_model(self, model: Any) -> None:
+        self.model = model
+        if self._history is not None:
+            model.history = self._history
+        for callback in self.callbacks:
+            callback.set_model(model)
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        self.params = params
+        for callback in self.callbacks:
+            callback.set_params(params)
+
+    on_train_begin = _relayed("on_train_begin")
+    on_train_end = _relayed("on_train_end")
+    on_test_begin = _relayed("on_test_begin")
+    on_test_end = _relayed("on_test_end")
+    on_predict_begin = _relayed("on_predict_begin")
+    on_predict_end = _relayed("on_predict_end")
+    on_epoch_begin = _relayed("on_epoch_begin", numbered=True)
+    on_epoch_end = _relayed("on_epoch_end", numbered=True)
+    on_train_batch_begin = on_batch_begin = _relayed("on_train_batch_begin", numbered=True)
+    on_train_batch_end = on_batch_end = _relayed("on_train_batch_end", numbered=True)
+    on_test_batch_begin = _relayed("on_test_batch_begin", numbered=True)
+    on_test_batch_end = _relayed("on_test_batch_end", numbered=True)
+    on_predict_batch_begin = _relayed("on_predict_batch_begin", numbered=True)
+    on_predict_batch_end = _relayed("on_predict_batch_end", numbered=True)
+
+    def _needs_batches(self, mode: str) -> bool:
+        return any(callback._needs_batches(mode) for callback in self.callbacks)
+
+    def _resume(self) -> None:
+        for callback in self.callbacks:
+            callback._resume()
+
+    def _after_batch(self) -> None:
+        for callback in self.callbacks:
+            callback._after_batch()
+
+    def _after_epoch(self) -> None:
+        for callback in self.callbacks:
+            callback._after_epoch()

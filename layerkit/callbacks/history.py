@@ -1,0 +1,50 @@
+"""What `fit` returns."""
+
+import weakref
+from typing import Any
+
+from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.history_plot import plot_history
+
+__all__ = ["History"]
+
+
+class History(Callback):
+    """The logs of one `fit`: `history[key]` lists a key's values, and `epoch` the epochs run."""
+
+    _untracked = frozenset({"history", "epoch"})
+
+    def __init__(self) -> None:
+        self.history: dict[str, list[Any]] = {}
+        self.epoch: list[int] = []
+
+    def on_train_begin(self, logs: Logs = None) -> None:
+        self.epoch.clear()
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        self.epoch.append(epoch)
+        for key, value in (logs or {}).items():
+            self.history.setdefault(key, []).append(value)
+
+    def plot(self, metrics: Any = None, to_file: Any = None) -> Any:
+        """Draws each metric, or those named, beside its validation curve. Needs matplotlib."""
+        return plot_history(self.history, self.epoch, metrics, to_file)
+
+
+class HistoryLink:
+    """How a model holds its History, which holds the model, without making a cycle."""
+
+    def __init__(self, history: History) -> None:
+        self._living: Any = weakref.ref(history)
+        self._records = history.history, history.epoch
+
+    def follow(self, model: Any) -> History:
+        history = self._living and self._living()
+        if history is None:
+            history = History()
+            history.history, history.epoch = self._records
+            history.model, self._living = model, weakref.ref(history)
+        return history
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_living": None, "_records": self._records}

@@ -1,0 +1,60 @@
+"""Evaluating with the moving averages of the weights."""
+
+from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.learning_rate import optimizers_of
+from layerkit.core.errors import ArgumentError
+from layerkit.core.variable import Variable
+
+__all__ = ["SwapEMAWeights"]
+
+
+class SwapEMAWeights(Callback):
+    """Puts the optimizer's moving averages in the weights' place while evaluating or predicting.
+
+    Args:
+        swap_on_epoch: Whether to do so between epochs too, so that the callbacks after this one,
+            such as ModelCheckpoint, see the averages.
+    """
+
+    _resumed = ("_swapped",)
+
+    def __init__(self, swap_on_epoch: bool = False) -> None:
+        self.swap_on_epoch = swap_on_epoch
+        self._swapped = False
+
+    def _pairs(self) -> list[tuple[Variable, Variable]]:
+        averaging = [each for each in optimizers_of(self.model).values() if each.use_ema]
+        if not averaging:
+            raise ArgumentError("SwapEMAWeights needs an optimizer with use_ema=True")
+        return [
+            (weight, slots["average"])
+            for optimizer in averaging
+            for weight, slots in optimizer._slots.items()
+        ]
+
+    def _use_averages(self, wanted: bool) -> None:
+        if wanted != self._swapped:
+            for weight, average in self._pairs():
+                value = weight.value
+                weight.assign(average)
+                average.assign(value)
+            self._swapped = wanted
+
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
+        self._use_averages(False)
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        self._use_averages(self.swap_on_epoch)
+
+    def _after_epoch(self) -> None:
+        # `fit` ends by copying the averages into the weights, so they must be back in place.
+        if self.model.stop_training or self._progress.epoch >= self.params["epochs"]:
+            self._use_averages(False)
+
+    def on_test_begin(self, logs: Logs = None) -> None:
+        self._use_averages(True)
+
+    def on_test_end(self, logs: Logs = None) -> None:
+        self._use_averages(False)
+
+    on_predict_begin, on_predict_end = on_test_begin, on_test_end
