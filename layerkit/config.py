@@ -11,15 +11,20 @@ from layerkit.core.settings import (
     set_epsilon,
     set_num_threads,
 )
+from layerkit.graph.numerics import check_numerics
+from layerkit.graph.options import disable_graph_passes, run_functions_eagerly
 
 __all__ = [
     "backend",
+    "check_numerics",
+    "disable_graph_passes",
     "disable_traceback_filtering",
     "epsilon",
     "floatx",
     "get_num_threads",
     "image_data_format",
     "isa",
+    "run_functions_eagerly",
     "set_epsilon",
     "set_floatx",
     "set_num_threads",

@@ -44,6 +44,8 @@ typedef struct lk_cell lk_cell;
 lk_cell *lk_cell_new(const void *contents, int64_t bytes); // NULL contents: zeros
 void lk_cell_free(lk_cell *cell);
 void *lk_cell_read(lk_cell *cell); // a buffer, for the caller to release
+// Makes a buffer of the cell's size its contents, with no copy. The caller keeps its reference.
+void lk_cell_replace(lk_cell *cell, void *buffer);
 
 // Threads and instruction sets
 
@@ -81,6 +83,11 @@ void *lk_run_one(const lk_plan *plan, void *const *cells_and_inputs);
 void *lk_run_unary(const lk_plan *plan, void *input);
 void *lk_run_binary(const lk_plan *plan, void *first, void *second);
 
+// While the changes given to the first add up to more than zero, each thread counts the seconds
+// that it spends in the calls above, and the second gives its total.
+void lk_time_kernels(int change);
+double lk_timed_seconds(void);
+
 // Programs: a list of plans over one arena, run in one call
 
 typedef struct lk_program lk_program;
@@ -110,6 +117,7 @@ typedef struct {
 // Runs a program on successive batches of rows of its inputs.
 typedef struct {
     const int64_t *order; // the rows to visit, or NULL for all in turn
+    int64_t rows;         // how many the inputs have
     int64_t first;        // the position in that order at which to start
     int64_t batch_rows, steps;
     double seconds;     // no step starts after this long

@@ -35,6 +35,15 @@ void *lk_cell_read(lk_cell *cell) {
     return buffer;
 }
 
+void lk_cell_replace(lk_cell *cell, void *buffer) {
+    lk_buffer_retain(buffer);
+    lk_acquire(&cell->lock);
+    void *old = cell->buffer;
+    cell->buffer = buffer;
+    lk_unlock(&cell->lock);
+    lk_buffer_release(old);
+}
+
 void *lk_cell_open(lk_cell *cell) {
     lk_acquire(&cell->lock);
     if (lk_buffer_is_shared(cell->buffer)) {

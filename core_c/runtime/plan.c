@@ -1,6 +1,7 @@
 // Plans, and running one of them eagerly.
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime.h"
 
@@ -8,6 +9,19 @@
 #define NANOSECONDS_PER_THREAD 5000.0
 
 enum { MOST_THREADS = 1024, OPERANDS_ON_STACK = 32 };
+
+static atomic_int timers;
+static _Thread_local double timed_seconds;
+
+void lk_time_kernels(int change) { timers += change; }
+
+double lk_timed_seconds(void) { return timed_seconds; }
+
+double lk_now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
 
 lk_plan *lk_plan_new(const lk_kernel *kernel, const char *params, int64_t params_bytes, int cells,
                      int inputs, int outputs, const int64_t *output_bytes) {
@@ -67,8 +81,10 @@ static lk_status run_on(const lk_plan *plan, void *const *given, void **operands
     lk_status status;
     if (open_cells(plan->cells, given, operands)) {
         job task = {plan, operands};
+        double start = timers > 0 ? lk_now() : 0;
         status = lk_team_run(threads, run_kernel, &task, workspace, plan->shared_bytes,
                              plan->scratch_bytes);
+        if (start) timed_seconds += lk_now() - start;
     } else {
         status = lk_last_fault().status;
     }

@@ -1,7 +1,6 @@
 // The executor: runs a program's plans in order, for one step or many, in one parallel region.
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "runtime.h"
 
@@ -49,12 +48,6 @@ lk_program *lk_program_new(const lk_program_layout *layout) {
 
 void lk_program_free(lk_program *program) { free(program); }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static char **cell_bases(const call *run) {
     return run->bases + 1 + run->program->layout.inputs + run->program->layout.outputs;
 }
@@ -73,13 +66,14 @@ static void unbind_cells(call *run, int64_t count, bool roll_back) {
 }
 
 // Cells are bound for one step at a time, so that other threads can read them in between.
-static bool bind_cells(call *run) {
+static bool bind_cells(call *run, lk_worker *worker) {
     char **buffers = cell_bases(run);
     for (int64_t i = 0; i < run->program->layout.cells; i++) {
         lk_binding binding = run->program->layout.bindings[i];
         buffers[i] = binding.written ? lk_cell_open(binding.cell) : lk_cell_read(binding.cell);
         if (!buffers[i]) {
             unbind_cells(run, i, false);
+            lk_fail(worker, LK_OUT_OF_MEMORY, binding.cell->bytes, 0);
             return false;
         }
         if (binding.backup >= 0)
@@ -90,6 +84,16 @@ static bool bind_cells(call *run) {
 
 static int64_t next_position(const lk_feed *feed) {
     return feed->first + feed->steps_done * feed->batch_rows;
+}
+
+static bool rows_exist(const lk_feed *feed, lk_worker *worker) {
+    for (int64_t i = 0; feed->order && i < feed->batch_rows; i++) {
+        int64_t row = feed->order[next_position(feed) + i];
+        if (row >= 0 && row < feed->rows) continue;
+        lk_fail(worker, LK_OUT_OF_RANGE, row, feed->rows);
+        return false;
+    }
+    return true;
 }
 
 static void place_inputs_and_outputs(call *run) {
@@ -116,14 +120,10 @@ static void place_inputs_and_outputs(call *run) {
 static void begin_step(call *run, lk_worker *worker) {
     const lk_feed *feed = run->feed;
     run->running = worker->team->failed_node == INT64_MAX && feed->steps_done < feed->steps &&
-                   (feed->steps_done == 0 || now() < run->deadline);
+                   (feed->steps_done == 0 || lk_now() < run->deadline);
     if (!run->running) return;
-    if (!bind_cells(run)) {
-        worker->node = -1;
-        lk_fail(worker, LK_OUT_OF_MEMORY, lk_last_fault().value, 0);
-        run->running = false;
-        return;
-    }
+    run->running = rows_exist(feed, worker) && bind_cells(run, worker);
+    if (!run->running) return;
     place_inputs_and_outputs(run);
     const lk_place *places = run->program->layout.places;
     for (int64_t i = 0; i < run->program->operands; i++)
@@ -151,7 +151,8 @@ static void run_nodes(const call *run, const lk_worker *worker) {
     lk_team *team = worker->team;
     void **operands = run->operands;
     bool others_worked = run->feed->order != NULL;
-    double *seconds = worker->thread == 0 ? run->node_seconds : NULL, start = seconds ? now() : 0;
+    double *seconds = worker->thread == 0 ? run->node_seconds : NULL,
+           start = seconds ? lk_now() : 0;
     for (int64_t node = 0; node < layout->nodes; node++) {
         const lk_plan *plan = layout->plans[node];
         lk_worker member = *worker;
@@ -160,7 +161,7 @@ static void run_nodes(const call *run, const lk_worker *worker) {
         if (others_worked || member.threads > 1)
             lk_gate_pass(&team->between_kernels, worker->threads);
         if (seconds && node > 0) {
-            double end = now();
+            double end = lk_now();
             seconds[node - 1] += end - start;
             start = end;
         }
@@ -172,11 +173,12 @@ static void run_nodes(const call *run, const lk_worker *worker) {
         operands += operands_of(plan);
     }
     lk_gate_pass(&team->between_kernels, worker->threads);
-    if (seconds && layout->nodes) seconds[layout->nodes - 1] += now() - start;
+    if (seconds && layout->nodes) seconds[layout->nodes - 1] += lk_now() - start;
 }
 
 static void run_steps(void *job, lk_worker *worker) {
     call *run = job;
+    worker->node = -1;
     for (;;) {
         if (worker->thread == 0) begin_step(run, worker);
         lk_gate_pass(&worker->team->between_kernels, worker->threads);
@@ -215,7 +217,7 @@ lk_status lk_program_run(const lk_program *program, void *const *inputs_and_outp
         .bases = (char **)frame,
         .operands = (void **)frame + program->bases,
         .batch = frame + batch_at,
-        .deadline = feed->steps > 1 ? now() + feed->seconds : 0,
+        .deadline = feed->steps > 1 ? lk_now() + feed->seconds : 0,
     };
     run.bases[0] = frame + arena_at;
     for (int64_t i = 0; i < layout->constants; i++)

@@ -11,6 +11,8 @@
 // Records the calling thread's fault and returns its status.
 lk_status lk_set_fault(lk_fault fault);
 
+double lk_now(void); // in seconds
+
 // One turn of a waiting loop, which soon gives the core to whoever else wants it.
 void lk_relax(int *turns);
 

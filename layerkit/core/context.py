@@ -23,6 +23,9 @@ class Observer:
     def observe_read(self, variable: Any, value: Any) -> None:
         """`value` is the tensor that was just read from `variable`."""
 
+    def observe_gradient_of(self, result: Any) -> None:
+        """The ops that follow differentiate the one that made `result`, or with None, nothing."""
+
 
 class Context(threading.local):
     observers: tuple[Observer, ...] = ()

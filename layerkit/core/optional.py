@@ -5,9 +5,10 @@ from typing import Any
 
 from layerkit.core.errors import MissingDependencyError
 
-# The top-level module of each optional package, and its name on PyPI.
+# The top-level module of each package that loads on first use, and its name on PyPI.
 PACKAGES = {
     "PIL": "pillow",
+    "h5py": "h5py",
     "matplotlib": "matplotlib",
     "mpi4py": "mpi4py",
     "onnx": "onnx",

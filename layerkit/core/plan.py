@@ -9,6 +9,7 @@ from layerkit.core.errors import (
     DTypeError,
     LayerkitError,
     OutOfMemoryError,
+    OutOfRangeError,
     add_context,
 )
 from layerkit.core.registry import Kernel, Op
@@ -78,6 +79,8 @@ def fault_error(op: Op | None, attributes: tuple[Any, ...] = ()) -> LayerkitErro
         error = OutOfMemoryError(f"could not allocate {fault.value:,} bytes")
     elif op is not None and op.fault is not None:
         error = op.fault(fault.value, fault.limit, **op.named(attributes))
+    elif fault.status == lib.LK_OUT_OF_RANGE:
+        error = OutOfRangeError(f"row {fault.value} is out of range for {fault.limit} rows")
     else:
         error = ArgumentError("one variable was given twice to an op that updates both")
     if op is not None:

@@ -1,0 +1,3 @@
+"""Rules that fuse neighbouring nodes, one family a file. See `editor.rewrite`."""
+
+from layerkit.graph.rewrites import products  # noqa: F401

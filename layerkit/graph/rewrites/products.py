@@ -1,0 +1,75 @@
+"""Folds transposes, biases, activations and ReLU gradients into matrix products."""
+
+from layerkit.core.registry import Kernel, Op
+from layerkit.core.spec import Spec
+from layerkit.graph.editor import Editor, rewrite
+from layerkit.graph.ir import Node, Value
+from layerkit.ops.activations import GELU, RELU, RELU_GRADIENT, SIGMOID
+from layerkit.ops.arithmetic import ADD
+from layerkit.ops.products import MATMUL, matmul_flops, matmul_kernel, matmul_rule
+from layerkit.ops.shaping import TRANSPOSE
+from layerkit.ops.transcendental import TANH
+
+
+def _gated_kernel(output: Spec, a: Spec, b: Spec, gate: Spec, **attributes: bool) -> Kernel:
+    kernel = matmul_kernel(output, a, b, activation=None, **attributes)
+    kernel.params["has_gate"] = True
+    return kernel
+
+
+# A product that is zero wherever its third input is not positive.
+GATED_MATMUL = Op(
+    "matmul_relu_gradient",
+    attributes=["transpose_a", "transpose_b"],
+    rule=lambda a, b, gate, **attributes: matmul_rule(a, b, **attributes),
+    kernel=_gated_kernel,
+    flops=matmul_flops,
+)
+
+
+def _open_product(editor: Editor, value: Value) -> Node | None:
+    """The product that makes `value`, if more can be added to its end.
+
+    One with a transposed `a` may cut its sum into parts, but only if nothing is fused into it.
+    """
+    node = editor.private_producer(value, MATMUL)
+    return node if node and not node.attributes[0] and not node.attributes[2] else None
+
+
+@rewrite(MATMUL)
+def _fold_transpose(editor: Editor, node: Node) -> None:
+    a, b, *bias = node.inputs
+    transpose, rank = editor.private_producer(b, TRANSPOSE), b.spec.ndim
+    if transpose and transpose.attributes[0] == (*range(rank - 2), rank - 1, rank - 2):
+        transpose_a, transpose_b, activation = node.attributes
+        attributes = (transpose_a, not transpose_b, activation)
+        editor.replace(
+            [transpose, node], MATMUL, [a, *transpose.inputs, *bias], attributes, node.outputs
+        )
+
+
+@rewrite(ADD)
+def _fold_bias(editor: Editor, node: Node) -> None:
+    for result, bias in (node.inputs, node.inputs[::-1]):
+        product = _open_product(editor, result)
+        if product and len(product.inputs) == 2 and bias.spec.shape == result.spec.shape[-1:]:
+            editor.replace(
+                [product, node], MATMUL, [*product.inputs, bias], product.attributes, node.outputs
+            )
+            return
+
+
+@rewrite(RELU, SIGMOID, TANH, GELU)
+def _fold_activation(editor: Editor, node: Node) -> None:
+    if product := _open_product(editor, node.inputs[0]):
+        attributes = (*product.attributes[:2], node.op.name)
+        editor.replace([product, node], MATMUL, product.inputs, attributes, node.outputs)
+
+
+@rewrite(RELU_GRADIENT)
+def _fold_relu_gradient(editor: Editor, node: Node) -> None:
+    upstream, gate = node.inputs
+    product = _open_product(editor, upstream)
+    if product and len(product.inputs) == 2 and gate.spec.shape == upstream.spec.shape:
+        inputs = [*product.inputs, gate]
+        editor.replace([product, node], GATED_MATMUL, inputs, product.attributes[:2], node.outputs)
