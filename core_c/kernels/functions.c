@@ -32,3 +32,28 @@ INLINE vec gelu_slope(vec x) {
 
 // Here y is the activation's input.
 VECTOR_BLOCK(gelu_gradient, 2, (x * gelu_slope(y)));
+
+INLINE vec silu_slope(vec x) {
+    vec gate = vsigmoid(x);
+    return gate * vfma(x, 1 - gate, vsplat(1));
+}
+
+// 1 + tanh(u) is 2 sigmoid(2 u), and 2 u is x (LINEAR + CUBIC x^2).
+#define LINEAR ((element)1.5957691216057308)
+#define CUBIC ((element)0.07135481627260025)
+
+INLINE vec tanh_gelu_gate(vec x) { return vsigmoid(x * (LINEAR + CUBIC * x * x)); }
+
+INLINE vec tanh_gelu_slope(vec x) {
+    vec near = vmin(vsplat(30), vmax(vsplat(-30), x)), gate = tanh_gelu_gate(near);
+    return gate + gate * (1 - gate) * near * (LINEAR + 3 * CUBIC * near * near);
+}
+
+VECTOR_BLOCK(silu, 1, (x * vsigmoid(x)));
+VECTOR_BLOCK(silu_gradient, 2, (x * silu_slope(y)));
+VECTOR_BLOCK(tanh_gelu, 1, (x * tanh_gelu_gate(x)));
+VECTOR_BLOCK(tanh_gelu_gradient, 2, (x * tanh_gelu_slope(y)));
+VECTOR_BLOCK(elu, 2, vselect(x > 0, x, (y * vexpm1(x))));
+
+// Here y is a dropout mask. A dropped value is 0 even if it was not finite.
+VECTOR_BLOCK(masked_scale, 2, vselect(y == 0, y, (x * y)));

@@ -168,7 +168,7 @@ def _backpropagate(
     entries: list[tuple[Entry, list[bool]]], gradients: dict[Any, Any], sources: list[Any]
 ) -> dict[Any, Any]:
     """Empties `entries` from the end, so that each tensor is freed as soon as it has served."""
-    kept, add = set(sources), FUNCTIONS["add"]
+    kept = set(sources)
     step = Step()
     step.watched = is_taping()
 
@@ -190,7 +190,10 @@ def _backpropagate(
         for x, part, is_needed in zip(inputs, parts, needed):
             if is_needed and part is not None:
                 earlier = gradients.get(x)
-                gradients[x] = part if earlier is None else add(earlier, part)
+                gradients[x] = part if earlier is None else earlier + part
+    for source in sources:
+        if type(source) is Tensor and source in gradients:
+            gradients[source] = gradients[source]._as_tensor()
     return gradients
 
 

@@ -9,18 +9,27 @@ from layerkit.core.tensor import Tensor as _Tensor
 from layerkit.ops import arithmetic as _arithmetic
 from layerkit.ops.activations import *
 from layerkit.ops.arithmetic import *
+from layerkit.ops.arranging import *
 from layerkit.ops.attention import *
 from layerkit.ops.casting import *
+from layerkit.ops.contraction import *
 from layerkit.ops.convolution import *
 from layerkit.ops.creation import *
 from layerkit.ops.crossentropy import *
+from layerkit.ops.cumulative import *
+from layerkit.ops.gathering import *
+from layerkit.ops.indexing import *
 from layerkit.ops.logic import *
 from layerkit.ops.normalization import *
+from layerkit.ops.norms import *
 from layerkit.ops.pooling import *
+from layerkit.ops.probabilities import *
 from layerkit.ops.products import *
 from layerkit.ops.reductions import *
 from layerkit.ops.shaping import *
 from layerkit.ops.slicing import *
+from layerkit.ops.sorting import *
+from layerkit.ops.statistics import *
 from layerkit.ops.transcendental import *
 
 __all__ = _exports_of(globals())

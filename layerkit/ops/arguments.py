@@ -1,11 +1,12 @@
 """Checks on the axes and shapes that users give to ops."""
 
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
 
 from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
-from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
+from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 
 MAX_RANK = 8  # of a kernel's loops, after neighbouring axes have been merged
 
@@ -60,6 +61,18 @@ def as_axes(axes: Any, rank: int) -> tuple[int, ...]:
     if len(set(found)) != len(found):
         raise ShapeError(f"an axis is repeated in {axes}")
     return found
+
+
+def around_axes(shape: Shape, first: int, last: int) -> dict[str, int]:
+    """The shape as a kernel's [outer, length, inner], where length spans axes `first` to `last`."""
+    outer, length, inner = shape[:first], shape[first:last], shape[last:]
+    return {"outer": math.prod(outer), "length": math.prod(length), "inner": math.prod(inner)}
+
+
+def check_choice(value: Any, choices: Iterable[Any], what: str) -> None:
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        listed = ", ".join(map(repr, choices))
+        raise ArgumentError(f"{what} must be one of {listed}; got {value!r}")
 
 
 def contiguous_strides(shape: Shape) -> list[int]:

@@ -1,21 +1,53 @@
 """Tensors made from a shape."""
 
+import math
 from typing import Any
 
+import numpy as np
+
 from layerkit.core.conversion import as_tensor, scalar
+from layerkit.core.dim import Dim, Size, is_known
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.registry import Op
+from layerkit.core.dtypes import ITEM_BYTES, floatx, standardize_dtype
+from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
+from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, wrap
-from layerkit.ops.arguments import as_sizes
-from layerkit.ops.shaping import BROADCAST_TO, broadcast_to
+from layerkit.ops.arguments import as_size, as_sizes, check_shape
+from layerkit.ops.logic import where
+from layerkit.ops.shaping import BROADCAST_TO, broadcast_to, expand_dims
 from layerkit.ops.shaping import shape as shape_of
 
-__all__ = ["full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "identity",
+    "tri",
+    "tril",
+    "triu",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 # An unknown size used as a number. It is only ever symbolic: a known size is an ordinary int.
 SIZE = Op("size", attributes=["size"], rule=lambda size: Spec((), "int32"), kernel=None)
+IOTA = Op(
+    "iota",
+    attributes=["size", "dtype"],
+    rule=lambda size, dtype: Spec(check_shape((size,)), dtype),
+    kernel=lambda _, size, dtype: Kernel("iota", "any", count=size, item_bytes=ITEM_BYTES[dtype]),
+)
+
+
+def iota(size: Size) -> Tensor:
+    """0, 1, ..., size - 1, as int32 if they fit."""
+    return apply(IOTA, (), (size, "int64" if is_known(size) and size >= 2**31 else "int32"))
 
 
 def _filled(shape: Any, value: int, dtype: Any) -> Tensor:
@@ -57,3 +89,82 @@ def ones_like(x: Any, dtype: Any = None) -> Tensor:
 def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     """`fill_value` with the shape and dtype of `x`."""
     return full(shape_of(x), fill_value, _dtype_like(x, dtype))
+
+
+def _bound(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
+    if not isinstance(value, int | float | Dim):
+        raise DTypeError(f"arange: expected single numbers, got {value!r}")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ArgumentError(f"arange: expected finite numbers, got {value}")
+    return value
+
+
+def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
+    """start, start + step, ... short of `stop`. With one number, from 0 up to it."""
+    if stop is None:
+        start, stop = 0, start
+    start, stop, step = bounds = [_bound(x) for x in (start, stop, 1 if step is None else step)]
+    if step == 0:
+        raise ArgumentError("arange: the step cannot be 0")
+    if any(isinstance(x, float) for x in bounds):
+        natural, working, count = floatx(), "float64", math.ceil((stop - start) / step)
+    else:
+        natural = working = (
+            "int64" if any(is_known(x) and abs(x) >= 2**31 for x in bounds) else "int32"
+        )
+        count = stop - start if step == 1 else -((start - stop) // step)
+    values = iota(max(count, 0) if is_known(count) else count)
+    if step != 1:
+        values = as_tensor(values, working) * step
+    if start != 0:
+        values = as_tensor(values, working) + start
+    return as_tensor(values, natural if dtype is None else standardize_dtype(dtype))
+
+
+def _diagonal_numbers(rows: Any, columns: Any) -> Tensor:
+    """At each place of a matrix, how far above the main diagonal it is."""
+    return iota(as_size(rows if columns is None else columns)) - expand_dims(iota(as_size(rows)), 1)
+
+
+def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Tensor:
+    """An N by M matrix with ones on diagonal `k`, counted upwards from the main one."""
+    return as_tensor(_diagonal_numbers(N, M) == k, standardize_dtype(dtype))
+
+
+def identity(n: Any, dtype: Any = None) -> Tensor:
+    """The n by n identity matrix."""
+    return eye(n, dtype=dtype)
+
+
+def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Tensor:
+    """An N by M matrix with ones on and below diagonal `k`."""
+    return as_tensor(_diagonal_numbers(N, M) <= k, standardize_dtype(dtype))
+
+
+def _diagonals_of(x: Tensor) -> Tensor:
+    if not x.ndim:
+        raise ShapeError("a scalar has no triangle: expected a matrix, or a stack of them")
+    return _diagonal_numbers(x._spec.shape[-min(x.ndim, 2)], x._spec.shape[-1])
+
+
+def tril(x: Any, k: Any = 0) -> Tensor:
+    """`x` with zeros above diagonal `k` of its last two axes."""
+    x = as_tensor(x)
+    return where(_diagonals_of(x) <= k, x, False)
+
+
+def triu(x: Any, k: Any = 0) -> Tensor:
+    """`x` with zeros below diagonal `k` of its last two axes."""
+    x = as_tensor(x)
+    return where(_diagonals_of(x) >= k, x, False)
+
+
+def empty(shape: Any, dtype: Any = None) -> Tensor:
+    """The same as `zeros`, since a tensor cannot be filled in afterwards."""
+    return zeros(shape, dtype)
+
+
+def empty_like(x: Any, dtype: Any = None) -> Tensor:
+    """The same as `zeros_like`."""
+    return zeros_like(x, dtype)

@@ -12,7 +12,7 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes, as_axis
+from layerkit.ops.arguments import around_axes, as_axes, as_axis
 from layerkit.ops.arithmetic import maximum, minimum
 from layerkit.ops.logic import where
 from layerkit.ops.shaping import broadcast_to, ravel, reshape
@@ -20,11 +20,6 @@ from layerkit.ops.shaping import broadcast_to, ravel, reshape
 __all__ = ["all", "amax", "amin", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
 
 _WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64"}
-
-
-def _sizes(x: Spec, first: int, last: int) -> dict[str, int]:
-    outer, length, inner = x.shape[:first], x.shape[first:last], x.shape[last:]
-    return {"outer": math.prod(outer), "length": math.prod(length), "inner": math.prod(inner)}
 
 
 def _rule(x: Spec, first: int, last: int, keepdims: bool) -> Spec:
@@ -53,7 +48,7 @@ def _reduction(
     """An op over the neighbouring axes from `first` up to `last`."""
 
     def describe(_: Spec, x: Spec, first: int, last: int, keepdims: bool) -> Kernel:
-        sizes = _sizes(x, first, last)
+        sizes = around_axes(x.shape, first, last)
         return Kernel(kernel, x.dtype, **sizes, **params(sizes["length"]))
 
     return Op(
@@ -125,7 +120,7 @@ def _reduce(op: Op, x: Tensor, axis: Any, keepdims: bool) -> Tensor:
     return x
 
 
-def _summable(x: Any, dtype: Any = None) -> Tensor:
+def summable(x: Any, dtype: Any = None) -> Tensor:
     if type(x) is not Tensor or dtype is not None:
         x = as_tensor(x, dtype and standardize_dtype(dtype))
     return x if x._spec.is_float else as_tensor(x, _WIDER_FOR_SUMS.get(x.dtype))
@@ -137,12 +132,12 @@ def _is_empty(x: Tensor, axis: Any) -> bool:
 
 def sum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
     """The sum over the given axes, or over all. Booleans sum as int32, and uint8 as int64."""
-    return _reduce(SUM, _summable(x), axis, keepdims)
+    return _reduce(SUM, summable(x), axis, keepdims)
 
 
 def prod(x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> Tensor:
     """The product over the given axes, or over all."""
-    return _reduce(PROD, _summable(x, dtype), axis, keepdims)
+    return _reduce(PROD, summable(x, dtype), axis, keepdims)
 
 
 def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
