@@ -98,7 +98,8 @@ class MemoryPlan:
 
     def _share_reads(self) -> None:
         """A read needs no copy if its last use comes before its variable's next write."""
-        last_uses, next_write, kept = self._last_uses(), {}, []
+        last_uses, kept = self._last_uses(), []
+        next_write: dict[Any, int] = {}
         for at, node in reversed(list(enumerate(self.nodes))):
             if node.op is READ and node.outputs[0] not in self._homes:
                 (variable,), (value,) = node.variables, node.outputs

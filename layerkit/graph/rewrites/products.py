@@ -1,5 +1,7 @@
 """Folds transposes, biases, activations and ReLU gradients into matrix products."""
 
+from typing import Any
+
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.graph.editor import Editor, rewrite
@@ -11,7 +13,7 @@ from layerkit.ops.shaping import TRANSPOSE
 from layerkit.ops.transcendental import TANH
 
 
-def _gated_kernel(output: Spec, a: Spec, b: Spec, gate: Spec, **attributes: bool) -> Kernel:
+def _gated_kernel(output: Spec, a: Spec, b: Spec, gate: Spec, **attributes: Any) -> Kernel:
     kernel = matmul_kernel(output, a, b, activation=None, **attributes)
     kernel.params["has_gate"] = True
     return kernel
