@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 C_FILES := $(shell find core_c -name '*.[ch]')
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test lint format sanitize portability package bench clean
 
 build: $(VENV)/.runtime
 	$(BIN)/python setup.py --quiet build_ext --inplace
@@ -26,6 +26,27 @@ format: $(VENV)/.lint
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
 	$(BIN)/clang-format -i $(C_FILES)
+
+# Python itself is not instrumented, so the runtime is preloaded and its own leaks are not reported.
+sanitize: $(VENV)/.test
+	CFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all" \
+	    LAYERKIT_BUILD_DIR=build/sanitize $(BIN)/python setup.py --quiet build \
+	    --build-lib build/sanitize/lib --build-temp build/sanitize
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	    LAYERKIT_POOL=off $(BIN)/pytest -q -n auto -o pythonpath="build/sanitize/lib ." tests/ops tests/graph
+
+# Replays the op table's kernel calls on other builds. Needs clang, libomp-dev,
+# gcc-aarch64-linux-gnu and qemu-user.
+REPLAY = CFLAGS=-Werror LAYERKIT_BUILD_DIR=build/$(1) $(BIN)/python setup.py --quiet build_replay
+portability: build $(VENV)/.test
+	$(BIN)/python -m tests.ops.record_calls build/calls.bin
+	CC=clang $(call REPLAY,clang) && build/clang/replay build/calls.bin
+	LAYERKIT_OPENMP=off $(call REPLAY,strict) && build/strict/replay build/calls.bin
+	CC=aarch64-linux-gnu-gcc $(call REPLAY,aarch64)
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/replay build/calls.bin
+
+package: $(VENV)/.runtime
+	PYTHON=$(PYTHON) tests/check_package.sh
 
 bench: build
 	$(BIN)/python -m benchmarks

@@ -14,6 +14,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 CORE = Path("core_c")
+# Not setuptools' own folder, which pip makes anew each time: objects are reused while fresh.
+BUILD = Path(os.environ.get("LAYERKIT_BUILD_DIR", "build/objects"))
 MODULE = "layerkit.native._core"
 FLAGS = [
     *("-std=gnu11", "-O3", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"),
@@ -78,28 +80,45 @@ def write_bindings(path: Path) -> None:
     builder.emit_c_code(str(path))
 
 
+def compiler_command() -> list[str]:
+    compiler = os.environ.get("CC", sysconfig.get_config_var("CC"))
+    return compiler.split() + os.environ.get("CFLAGS", "").split()
+
+
+def compile_core() -> tuple[list[str], list[str]]:
+    """The object files, and the flags with which to link them."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    compiler = compiler_command()
+    openmp, link_flags = find_openmp(compiler)
+    machine = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
+    builds = kernel_builds(on_x86=machine.startswith("x86_64"))
+    builds += [(source, "runtime", openmp) for source in sorted((CORE / "runtime").glob("*.c"))]
+    # The user's flags come last, so that they win.
+    base = [*compiler, *FLAGS, *os.environ.get("CFLAGS", "").split()]
+
+    def build(source: Path, label: str, flags: list[str]) -> str:
+        return compile_if_stale([*base, *flags], source, BUILD / f"{source.stem}-{label}.o")
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda each: build(*each), builds)), link_flags
+
+
 class BuildCore(build_ext):
     def build_extension(self, extension: Extension) -> None:
-        # Not build_temp, which pip makes anew each time: objects are reused while they are fresh.
-        folder = Path(os.environ.get("LAYERKIT_BUILD_DIR", "build/objects"))
-        folder.mkdir(parents=True, exist_ok=True)
-        compiler = os.environ.get("CC", sysconfig.get_config_var("CC")).split()
-        extra_flags = os.environ.get("CFLAGS", "").split()
-        openmp, extension.extra_link_args = find_openmp(compiler + extra_flags)
-        machine = subprocess.check_output([*compiler, *extra_flags, "-dumpmachine"], text=True)
-        builds = kernel_builds(on_x86=machine.startswith("x86_64"))
-        builds += [(source, "runtime", openmp) for source in sorted((CORE / "runtime").glob("*.c"))]
-
-        def build(source: Path, label: str, flags: list[str]) -> str:
-            command = [*compiler, *FLAGS, *flags, *extra_flags]
-            return compile_if_stale(command, source, folder / f"{source.stem}-{label}.o")
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            extension.extra_objects = list(pool.map(lambda each: build(*each), builds))
-        write_bindings(folder / "bindings.c")
-        extension.sources = [str(folder / "bindings.c")]
+        extension.extra_objects, extension.extra_link_args = compile_core()
+        write_bindings(BUILD / "bindings.c")
+        extension.sources = [str(BUILD / "bindings.c")]
         extension.depends = extension.extra_objects
         super().build_extension(extension)
+
+
+class BuildReplay(build_ext):
+    description = "link the core with its C-level test, which needs no Python on the target"
+
+    def run(self) -> None:
+        objects, link_flags = compile_core()
+        inputs = [CORE / "tests" / "replay.c", *objects, *link_flags, "-lm", "-lpthread"]
+        subprocess.run([*compiler_command(), *FLAGS, *inputs, "-o", BUILD / "replay"], check=True)
 
 
 setup(
@@ -113,6 +132,6 @@ setup(
             py_limited_api=True,
         )
     ],
-    cmdclass={"build_ext": BuildCore},
+    cmdclass={"build_ext": BuildCore, "build_replay": BuildReplay},
     options={"bdist_wheel": {"py_limited_api": "cp310"}},
 )

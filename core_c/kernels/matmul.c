@@ -5,7 +5,7 @@
 // Operands: a, b, the bias and the gate if there are any, the result. `activation` is an
 // elementwise function other than ReLU, or 0.
 LK_PARAMS(matmul, int64_t batch, rows, columns, depth, transpose_a, transpose_b, has_bias, has_gate,
-          relu, activation, depth_parts;);
+          relu, activation, depth_parts, swapped;);
 
 static lk_product product_of(const matmul *p) {
     return (lk_product){
@@ -20,16 +20,69 @@ static lk_product product_of(const matmul *p) {
     };
 }
 
+// With only a few columns most lanes of a tile would idle, and with only a row or two against a
+// transposed `b`, packing it would cost more than the product. Dot products along the depth serve.
+static bool uses_dots(const matmul *p) {
+    bool thin = 4 * p->columns <= LANES || (p->transpose_b && p->rows <= 2);
+    return thin && !p->transpose_a && p->depth >= 4 * LANES;
+}
+
+INLINE void finish_dot(const lk_product *p, int64_t row, int64_t column, vec products) {
+    element sum = vsum_lanes(products);
+    int64_t at = row * p->c_step + column;
+    if (p->epilogue.bias) sum += p->epilogue.bias[column];
+    if (p->epilogue.relu && 0 > sum) sum = 0;
+    p->c[at] = !p->epilogue.gate || p->epilogue.gate[at] > 0 ? sum : 0;
+}
+
+// `count` neighbouring results down a column, or along a row. Each row of `b` is a column.
+INLINE void multiply_dots(const lk_product *p, const element *b, int64_t row, int64_t column,
+                          int count, bool down) {
+    const element *a = p->a + row * p->depth;
+    const element *one = down ? b + column * p->depth : a, *many = down ? a : b + column * p->depth;
+    vec sums[8] = {0};
+    for (int64_t k = 0; k < p->depth; k += LANES) {
+        vec common = vload_up_to(one + k, p->depth - k);
+        UNROLLED for (int i = 0; i < count; i++) sums[i] =
+            vfma(vload_up_to(many + i * p->depth + k, p->depth - k), common, sums[i]);
+    }
+    UNROLLED for (int i = 0; i < count; i++)
+        finish_dot(p, row + i * down, column + i * !down, sums[i]);
+}
+
+static void multiply_by_dots(const lk_product *p, element *scratch) {
+    const element *b = p->transpose_b ? p->b : scratch;
+    if (!p->transpose_b) lk_transpose(scratch, p->depth, p->b, p->b_step, p->depth, p->columns);
+    int64_t row = 0;
+    for (; row + 8 <= p->rows; row += 8)
+        for (int64_t column = 0; column < p->columns; column++)
+            multiply_dots(p, b, row, column, 8, true);
+    for (; row < p->rows; row++) {
+        int64_t column = 0;
+        for (; column + 8 <= p->columns; column += 8) multiply_dots(p, b, row, column, 8, false);
+        for (; column < p->columns; column++) multiply_dots(p, b, row, column, 1, false);
+    }
+}
+
 static void prepare(matmul *p, lk_needs *needs) {
-    lk_product product = product_of(p);
     // A weight gradient can be too small to share out, over a long sum. Then the sum is cut.
     bool plain = !p->has_bias && !p->has_gate && !p->relu && !p->activation;
     bool long_sum = plain && p->transpose_a && p->batch == 1 && p->rows * p->columns <= 8192;
     p->depth_parts = long_sum ? lk_max(1, lk_min(32, p->depth / 1024 * 2)) : 1;
+    if (plain && p->transpose_a && p->columns == 1) { // as one row, which fills the lanes
+        p->columns = p->rows;
+        p->rows = p->swapped = 1;
+        p->transpose_b = false;
+    }
+    lk_product product = product_of(p);
     if (p->depth_parts > 1)
         needs->shared_bytes = p->depth_parts * p->rows * p->columns * ELEMENT_BYTES;
     needs->scratch_bytes = lk_product_scratch_bytes(&product);
     needs->nanoseconds = (double)p->batch * lk_product_nanoseconds(p->rows, p->columns, p->depth);
+    if (uses_dots(p)) {
+        needs->scratch_bytes = p->transpose_b ? 0 : p->depth * p->columns * ELEMENT_BYTES;
+        needs->nanoseconds = 0.06 * (double)(p->batch * p->rows * p->columns) * (double)p->depth;
+    }
 }
 
 static void multiply_by_depth(const matmul *p, const lk_product *whole, lk_worker *worker) {
@@ -67,8 +120,8 @@ static void activate(lk_block function, const lk_product *done) {
 static void run(const matmul *p, void *const *operands, lk_worker *worker) {
     if (!p->batch || !p->rows || !p->columns) return;
     lk_product first = product_of(p);
-    first.a = operands[0];
-    first.b = operands[1];
+    first.a = operands[p->swapped];
+    first.b = operands[!p->swapped];
     first.epilogue.bias = p->has_bias ? operands[2] : NULL;
     first.epilogue.relu = p->relu;
     first.epilogue.gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
@@ -89,7 +142,10 @@ static void run(const matmul *p, void *const *operands, lk_worker *worker) {
         product.c += matrix * p->rows * p->columns;
         if (p->has_gate) product.epilogue.gate += matrix * p->rows * p->columns;
         product = lk_product_piece(&product, unit % pieces, pieces);
-        lk_multiply(&product, worker->scratch);
+        if (uses_dots(p))
+            multiply_by_dots(&product, worker->scratch);
+        else
+            lk_multiply(&product, worker->scratch);
         if (p->activation) activate((lk_block)(intptr_t)p->activation, &product);
     }
 }

@@ -8,7 +8,7 @@
 // A thread joins a team only if it gets about this much work.
 #define NANOSECONDS_PER_THREAD 5000.0
 
-enum { MOST_THREADS = 1024, OPERANDS_ON_STACK = 32 };
+enum { MOST_THREADS = 1024, OPERANDS_ON_STACK = 64 };
 
 static atomic_int timers;
 static _Thread_local double timed_seconds;
@@ -54,20 +54,22 @@ static void run_kernel(void *data, lk_worker *worker) {
     task->plan->kernel->run(task->plan->params, task->operands, worker);
 }
 
+static int by_address(const void *first, const void *second) {
+    uintptr_t a = (uintptr_t)**(void **const *)first, b = (uintptr_t)**(void **const *)second;
+    return (a > b) - (a < b);
+}
+
 // Opens the cells in the order of their addresses, as programs do, so that no two calls deadlock.
-static bool open_cells(int count, void *const *cells, void **buffers) {
-    uintptr_t last = 0;
-    for (int i = 0; i < count; i++) buffers[i] = NULL;
-    for (int opened = 0; opened < count; opened++) {
-        int next = -1;
-        for (int i = 0; i < count; i++)
-            if ((uintptr_t)cells[i] > last && (next < 0 || cells[i] < cells[next])) next = i;
-        if (next < 0) { // the same cell twice
+// `order` is room for one pointer a cell.
+static bool open_cells(int count, void *const *cells, void **buffers, void *const **order) {
+    for (int i = 0; i < count; i++) buffers[i] = NULL, order[i] = cells + i;
+    if (count > 1) qsort(order, (size_t)count, sizeof *order, by_address);
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && *order[i] == *order[i - 1]) {
             lk_set_fault((lk_fault){.status = LK_BAD_VALUE});
             return false;
         }
-        if (!(buffers[next] = lk_cell_open(cells[next]))) return false;
-        last = (uintptr_t)cells[next];
+        if (!(buffers[order[i] - cells] = lk_cell_open(*order[i]))) return false;
     }
     return true;
 }
@@ -79,7 +81,8 @@ static lk_status run_on(const lk_plan *plan, void *const *given, void **operands
     if (workspace_bytes && !workspace) return LK_OUT_OF_MEMORY;
 
     lk_status status;
-    if (open_cells(plan->cells, given, operands)) {
+    void **spare = operands + plan->cells + plan->inputs + plan->outputs;
+    if (open_cells(plan->cells, given, operands, (void *const **)spare)) {
         job task = {plan, operands};
         double start = timers > 0 ? lk_now() : 0;
         status = lk_team_run(threads, run_kernel, &task, workspace, plan->shared_bytes,
@@ -95,7 +98,7 @@ static lk_status run_on(const lk_plan *plan, void *const *given, void **operands
 }
 
 lk_status lk_run(const lk_plan *plan, void *const *cells_and_inputs, void **outputs) {
-    int given = plan->cells + plan->inputs, count = given + plan->outputs, made = 0;
+    int given = plan->cells + plan->inputs, count = given + plan->outputs + plan->cells, made = 0;
     void *few[OPERANDS_ON_STACK];
     void **operands = count <= OPERANDS_ON_STACK ? few : lk_buffer_new(count * sizeof(void *));
     if (!operands) return LK_OUT_OF_MEMORY;

@@ -1,6 +1,7 @@
 """Turns what users pass into tensors, with Keras's rules for mixing dtypes."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -105,7 +106,7 @@ def _cached_scalar(value: Any, dtype: str) -> Tensor:
 
 def scalar(value: Any, dtype: str) -> Tensor:
     """A Python number as an op's operand. These are shared, so never hand one to the user."""
-    if not value and str(value) == "-0.0":  # equal to 0.0, so the cache cannot tell them apart
+    if not value and math.copysign(1, value) < 0:  # the cache would take -0.0 for 0.0
         return as_tensor(value, dtype)
     return _cached_scalar(value, dtype)
 
@@ -125,6 +126,15 @@ def promote(*values: Any, floating: bool = False) -> list[Tensor]:
     Numbers, lists and arrays of floats follow a float tensor beside them, so a NumPy constant does
     not turn a float32 model into a float64 one.
     """
+    if len(values) == 2:  # the common pairs, at a fraction of the cost
+        first, second = values
+        if type(first) is Tensor and first._spec.is_float:
+            if type(second) in _NUMBERS:
+                return [first, scalar(second, first._spec.dtype)]
+            if type(second) is Tensor and second._spec.dtype == first._spec.dtype:
+                return [first, second]
+        elif type(first) in _NUMBERS and type(second) is Tensor and second._spec.is_float:
+            return [scalar(first, second._spec.dtype), second]
     items = [x._as_tensor() if isinstance(x, TensorLike) else x for x in values]
     dtype: str | None = None
     for x in items:

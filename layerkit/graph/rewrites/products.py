@@ -42,6 +42,8 @@ def _open_product(editor: Editor, value: Value) -> Node | None:
 def _fold_transpose(editor: Editor, node: Node) -> None:
     a, b, *bias = node.inputs
     transpose, rank = editor.private_producer(b, TRANSPOSE), b.spec.ndim
+    if a.spec.shape[-2] <= 2:
+        return  # against a transposed `b`, so few rows are summed in another order
     if transpose and transpose.attributes[0] == (*range(rank - 2), rank - 1, rank - 2):
         transpose_a, transpose_b, activation = node.attributes
         attributes = (transpose_a, not transpose_b, activation)

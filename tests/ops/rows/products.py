@@ -70,3 +70,34 @@ row(
     np.matmul,
     lambda d: [d.integers(-9, 9, 2, 3, 4), d.integers(-9, 9, 4, 5)],
 )
+
+
+def long_and_thin(rows, depth, columns, transpose_a, transpose_b):
+    def inputs(draw):
+        size = draw.size(depth, depth + 40)
+        return [
+            flipped(draw.normal(rows, size), transpose_a),
+            flipped(draw.normal(size, columns), transpose_b),
+        ]
+
+    return inputs
+
+
+# Shapes that take the other paths: dot products, one row in place of one column, a sum in parts,
+# and several blocks with packed operands.
+for sizes, ta, tb in [
+    ((301, 900, 3), False, False),
+    ((19, 64, 1), False, True),
+    ((2, 500, 411), False, True),
+    ((300, 500, 1), True, False),
+    ((21, 2100, 33), True, False),
+    ((401, 280, 141), True, False),
+    ((401, 280, 141), False, True),
+]:
+    row(
+        f"product-{'NT'[ta]}{'NT'[tb]}-{sizes}",
+        lambda a, b, ta=ta, tb=tb: product(a, b, ta, tb),
+        lambda a, b, ta=ta, tb=tb: flipped(a, ta) @ flipped(b, tb),
+        long_and_thin(*sizes, ta, tb),
+        order=0,
+    )

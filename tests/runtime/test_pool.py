@@ -1,0 +1,71 @@
+import gc
+
+import numpy as np
+import pytest
+
+import layerkit as lk
+from layerkit import ops
+from layerkit.native import lib
+
+
+def test_the_last_reference_frees_a_buffer_at_once():
+    gc.collect()
+    before = lib.lk_pool_read_stats().live_bytes
+    x = lk.tensor(np.ones(1 << 16, "float32"))
+    view = np.asarray(ops.reshape(x + x, (2, -1)))
+    del x
+    assert lib.lk_pool_read_stats().live_bytes == before + view.nbytes
+    del view
+    assert lib.lk_pool_read_stats().live_bytes == before
+
+
+def test_idle_memory_is_bounded_when_sizes_keep_changing():
+    gc.collect()
+    lib.lk_pool_trim()
+    largest = 24 << 20
+    for size in np.geomspace(1000, largest, 200):
+        ops.zeros((int(size),), "uint8")
+    stats = lib.lk_pool_read_stats()
+    assert stats.idle_bytes <= stats.live_bytes + 2 * largest + (8 << 20)
+
+
+@pytest.mark.parametrize("shape", [(2**44,), (2**40, 2**40), (0, 2**62, 2**62)])
+def test_an_absurd_size_is_a_memory_error(shape):
+    with pytest.raises(lk.errors.OutOfMemoryError):
+        ops.zeros(shape)
+
+
+@pytest.mark.parametrize("eager", [True, False], ids=["eager", "compiled"])
+def test_each_allocation_of_a_training_step_may_fail(eager):
+    layers = lk.layers
+    body = [
+        layers.Conv2D(4, 3),
+        layers.BatchNormalization(),
+        layers.MaxPooling2D(),
+        layers.Flatten(),
+    ]
+    model = lk.Sequential([lk.Input((6, 6, 1)), *body, layers.Dropout(0.1), layers.Dense(3)])
+    loss = lk.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(lk.optimizers.Adam(0.01), loss, metrics=["accuracy"], run_eagerly=eager)
+    x, y = np.random.default_rng(0).random((9, 6, 6, 1), "float32"), np.arange(9) % 3
+
+    def step():
+        held = [weight.value for weight in model.weights]  # so that updates must allocate too
+        return float(model.train_on_batch(x, y)[0]), len(held)
+
+    first_loss = [step() for _ in range(6)][0]
+    gc.collect()
+    before = lib.lk_pool_read_stats()
+    step()
+    requests = lib.lk_pool_read_stats().requests - before.requests
+    assert requests > len(model.weights)
+    for survivors in range(requests):
+        lib.lk_pool_fail_after(survivors)
+        try:
+            with pytest.raises(MemoryError, match="could not allocate"):
+                step()
+        finally:
+            lib.lk_pool_fail_after(-1)
+    assert [step() for _ in range(30)][-1] < first_loss
+    gc.collect()
+    assert lib.lk_pool_read_stats().live_bytes == before.live_bytes
