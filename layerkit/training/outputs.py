@@ -1,0 +1,125 @@
+"""Matches targets, weights, losses and metrics to a model's outputs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from layerkit.core.errors import ArgumentError
+from layerkit.core.nest import describe, flatten, is_nest, pack_like
+
+Path = tuple[Any, ...]
+
+
+def _children(nest: Any) -> list[tuple[Any, Any]]:
+    return list(nest.items() if isinstance(nest, dict) else enumerate(nest))
+
+
+def _keys_in_order(nest: Any) -> list[Any]:
+    """As in Keras, a dict that meets a list goes by its sorted keys."""
+    return sorted(nest, key=str) if isinstance(nest, dict) else list(range(len(nest)))
+
+
+def _leaves(nest: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if not is_nest(nest):
+        yield path, nest
+    else:
+        for key, child in _children(nest):
+            yield from _leaves(child, (*path, key))
+
+
+class Outputs:
+    """One batch's outputs, flat.
+
+    Attributes:
+        tensors: The outputs, with a dict's in the order of its sorted keys.
+        names: Each one's key, or else its layer's name, or else None.
+    """
+
+    def __init__(self, nest: Any, layer_names: Sequence[str] | None) -> None:
+        self._nest = nest
+        leaves = list(_leaves(nest))
+        if layer_names is None or len(layer_names) != len(leaves):
+            layer_names = [""] * len(leaves)
+        found = [(*leaf, name) for leaf, name in zip(leaves, layer_names) if leaf[1] is not None]
+        found.sort(key=lambda entry: [(type(key).__name__, key) for key in entry[0]])
+        self._paths = [path for path, _, _ in found]
+        self.tensors = [tensor for _, tensor, _ in found]
+        self.names: list[str | None] = [
+            "_".join(map(str, path)) if any(type(key) is str for key in path) else name or None
+            for path, _, name in found
+        ]
+        self._places = {name: place for place, (_, _, name) in enumerate(found) if name}
+        self._places.update({name: place for place, name in enumerate(self.names) if name})
+
+    def pack(self, values: Sequence[Any]) -> Any:
+        """One value for each output, in the outputs' structure."""
+        by_path = dict(zip(self._paths, values))
+        return pack_like(self._nest, [by_path.get(path) for path, _ in _leaves(self._nest)])
+
+    def targets(self, y: Any) -> list[Any]:
+        """Each output's target, or None. The only output takes a whole nest, for a custom loss."""
+        if len(self.tensors) == 1 and is_nest(y):
+            leaves = flatten(y)
+            if len(leaves) > 1 and not (isinstance(y, dict) and y.keys() & self._places.keys()):
+                return [y]
+        return self.spread(y, "y", shared=y is None)
+
+    def spread(
+        self,
+        given: Any,
+        what: str,
+        shared: bool = True,
+        several: bool = False,
+    ) -> list[Any]:
+        """What `given` holds for each output, or None.
+
+        With `shared`, one value may serve many outputs. With `several`, an output may take a nest.
+        """
+        found: list[Any] = [None] * len(self.tensors)
+        if isinstance(given, dict) and given.keys() <= self._places.keys():
+            for name, value in given.items():
+                found[self._places[name]] = value
+            return found
+        waiting: list[tuple[Path, Any, Any]] = [((), self._nest, given)]
+        while waiting:
+            path, outputs, value = waiting.pop()
+            places = [i for i, other in enumerate(self._paths) if other[: len(path)] == path]
+            if not is_nest(value) or (
+                several and not is_nest(outputs) and not self._is_by_name(value)
+            ):
+                if len(places) > 1 and not shared and value is not None:
+                    raise self._mismatch(what, outputs, value)
+                for place in places:
+                    found[place] = value
+            elif is_nest(outputs):
+                pairs = self._pairs(what, outputs, value)
+                waiting += [((*path, key), outputs[key], item) for key, item in pairs]
+            elif len(value) == 1 and not self._is_by_name(value):
+                waiting.append((path, outputs, _children(value)[0][1]))
+            else:
+                raise self._mismatch(what, outputs, value)
+        return found
+
+    def _is_by_name(self, value: Any) -> bool:
+        return isinstance(value, dict) and bool(self._places)
+
+    def _pairs(self, what: str, outputs: Any, value: Any) -> list[tuple[Any, Any]]:
+        if isinstance(value, dict):
+            if isinstance(outputs, dict) and value.keys() <= outputs.keys():
+                return list(value.items())
+        elif len(value) == len(outputs):
+            return list(zip(_keys_in_order(outputs), value))
+        raise self._mismatch(what, outputs, value)
+
+    def _mismatch(self, what: str, outputs: Any, value: Any) -> ArgumentError:
+        known = list(outputs) if isinstance(outputs, dict) else list(filter(None, self.names))
+        if isinstance(value, dict):
+            unknown = [key for key in value if key not in known and key not in self._places]
+            choices = f"The outputs are {known}." if known else "They have no names: use a list."
+            return ArgumentError(
+                f"{what} has the keys {unknown or list(value)}, which match no output. {choices}"
+            )
+        by_name = f", or a dict with keys from {known}" if known else ""
+        return ArgumentError(
+            f"the model's output is {describe(outputs)}, but {what} is {describe(value)}. Give "
+            f"one entry for each output{by_name}."
+        )

@@ -1,0 +1,62 @@
+"""How far a run of `fit` has come."""
+
+from typing import Any
+
+from layerkit.core.trackable import Trackable
+from layerkit.data.arguments import whole_number
+from layerkit.training.feeds import Feed
+from layerkit.training.objective import CompiledMetrics, assign_all
+
+
+class Progress(Trackable):
+    """With the model, this is all that a run needs to go on as if it had never stopped.
+
+    Attributes:
+        epoch: The epoch that is running, or that is next.
+        step: How many of its batches are done.
+        logs: The logs after the last of them, if a callback wanted those.
+    """
+
+    _untracked = frozenset({"epoch", "step", "logs", "validation_freq", "_model", "_feed"})
+
+    def __init__(
+        self, model: Any, feed: Feed, callbacks: list[Any], epoch: int, validation_freq: Any
+    ) -> None:
+        self._model, self._feed, self.callbacks = model, feed, callbacks
+        self.epoch, self.step, self.logs = epoch, 0, dict[str, Any]()
+        self.validation_freq = validation_freq  # None if there is no validation
+
+    def validates(self, epoch: int) -> bool:
+        if isinstance(self.validation_freq, int):
+            return (epoch + 1) % self.validation_freq == 0
+        return epoch + 1 in (self.validation_freq or ())
+
+    def get_checkpoint_state(self) -> Any:
+        metrics = self._model.metrics if self.step else []
+        return {
+            "epoch": self.epoch,
+            "step": self.step,
+            "logs": self.logs,
+            "stopped": bool(self._model.stop_training),
+            "data": self._feed.get_state(),
+            "metrics": {each.name: [v.numpy() for v in each.variables] for each in metrics},
+        }
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        model, totals = self._model, dict(state["metrics"])
+        self.epoch, self.step, self.logs = state["epoch"], state["step"], state["logs"]
+        model.stop_training = state["stopped"]
+        self._feed.set_state(state["data"])
+        model.reset_metrics()
+        for metric in model.metrics:
+            if isinstance(metric, CompiledMetrics):
+                metric.resumed = totals.pop(metric.name, None)
+            else:
+                assign_all(metric, totals.pop(metric.name, []))
+        model._compiled.loss.resumed = totals
+
+
+def read_validation_freq(given: Any) -> int | frozenset[int]:
+    if hasattr(given, "__iter__") and not isinstance(given, str):
+        return frozenset(whole_number("validation_freq", epoch) for epoch in given)
+    return whole_number("validation_freq", given)

@@ -1,0 +1,197 @@
+"""`fit`, `evaluate` and `predict`, as a mixin for a layer."""
+
+from typing import Any
+
+import numpy as np
+
+from layerkit.callbacks.history import History, HistoryLink
+from layerkit.core.errors import ArgumentError
+from layerkit.data.arguments import whole_number
+from layerkit.training import columns, loops, sources
+from layerkit.training.class_weights import read_class_weight
+from layerkit.training.compiling import Compilable
+from layerkit.training.progress import read_validation_freq
+from layerkit.training.sources import DEFAULT_BATCH_SIZE
+from layerkit.training.steps import Step
+
+
+def _step_count(name: str, steps: Any) -> int | None:
+    return None if steps is None else whole_number(name, steps)
+
+
+class Trainer(Compilable):
+    """Trains, evaluates and applies a layer.
+
+    The data may be arrays, tensors, lists, pandas objects, memory-mapped arrays, h5py datasets or
+    SciPy sparse matrices, alone or in lists and dicts. Or `x` alone gives batches of (x, y) or
+    (x, y, sample_weight): a Dataset, a PyDataset, a generator, or any other iterable.
+    """
+
+    _untracked = frozenset({"_history", "stop_training", "stop_evaluating", "stop_predicting"})
+    stop_training = stop_evaluating = stop_predicting = False  # for callbacks to set
+    _history: Any = None
+
+    @property
+    def history(self) -> Any:
+        """What the last `fit` returned, or None."""
+        link = self._history
+        return link.follow(self) if isinstance(link, HistoryLink) else link
+
+    @history.setter
+    def history(self, value: Any) -> None:
+        self._history = HistoryLink(value) if isinstance(value, History) else value
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = "auto",
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: Any = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_batch_size: int | None = None,
+        validation_freq: Any = 1,
+    ) -> History:
+        """Trains the model, and gives each epoch's logs.
+
+        Args:
+            x, y: The inputs and the targets.
+            batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
+            epochs: The number of the last epoch.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for a line an epoch.
+            callbacks: A list of callbacks.
+            validation_split: The fraction of the rows, taken from the end, to validate on.
+            validation_data: (x, y), (x, y, sample_weight) or batches, in place of a split.
+            shuffle: Whether each pass has a new order of rows, or of a PyDataset's batches.
+                "batch" shuffles whole batches of neighbouring rows, which suits files.
+            class_weight: A dict from classes to weights for their losses, or one for each output.
+            sample_weight: A weight for each row's or time step's loss, or one for each output.
+            initial_epoch: How many epochs are already done.
+            steps_per_epoch: An epoch's length, if it is not one pass over the data. The next
+                epoch goes on from there.
+            validation_steps: The most batches in a validation.
+            validation_batch_size: `batch_size` by default.
+            validation_freq: Validates after every so many epochs, or after those in a list.
+        """
+        self._require_compiled("fit")
+        first = whole_number("initial_epoch", initial_epoch, least=0)
+        epochs = whole_number("epochs", epochs, least=0)
+        steps = _step_count("steps_per_epoch", steps_per_epoch)
+        test_steps = _step_count("validation_steps", validation_steps)
+        test_size = _step_count("validation_batch_size", validation_batch_size) or batch_size
+        frequency, weights = read_validation_freq(validation_freq), read_class_weight(class_weight)
+        feed = sources.make_feed(self, x, y, sample_weight, batch_size, steps, shuffle)
+        sources.require_rows(feed, "x")
+        validation = None
+        if validation_data is not None:
+            validation = sources.validation_feed(self, validation_data, test_size, test_steps)
+        elif validation_split:
+            validation = sources.split_off_tail(self, feed, validation_split, test_size)
+        if steps and batch_size is None and isinstance(feed, sources.ArrayFeed):
+            steps = min(steps, feed.steps)  # the batch size was chosen to fit, and is whole
+        params = {"epochs": epochs, "steps": steps or feed.steps, "add_history": True}
+        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+            tests = None if validation is None else (validation, test_steps)
+            loops.Training(self, hooks, feed, steps, weights, tests).run(first, epochs, frequency)
+        history: History = hooks._history
+        return history
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        sample_weight: Any = None,
+        steps: int | None = None,
+        callbacks: Any = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """Gives the loss; or the loss and the metrics as a list, or with `return_dict` by name.
+
+        `steps` is the most batches to run. The other arguments are as for `fit`.
+        """
+        self._require_compiled("evaluate")
+        steps = _step_count("steps", steps)
+        feed = sources.make_feed(self, x, y, sample_weight, batch_size, steps)
+        sources.require_rows(feed, "x")
+        params = {"epochs": 1, "steps": steps or feed.steps}
+        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+            step = Step(self, self._compiled_steps().test)
+            logs = loops.run_evaluation(step, feed, hooks, steps)
+        if logs is None:
+            raise ArgumentError("evaluate got no batch. A generator can be used only once.")
+        return self._as_scores(logs, return_dict)
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        steps: int | None = None,
+        callbacks: Any = None,
+    ) -> Any:
+        """Gives the outputs for all of `x`, as NumPy arrays. Several threads may call it at once.
+
+        `steps` is the most batches to run. One batch has no set-up cost and no progress bar.
+        """
+        if type(x) is np.ndarray and batch_size is None and steps is None and callbacks is None:
+            if x.ndim and 0 < (rows := len(x)) <= DEFAULT_BATCH_SIZE and x.dtype.kind in "iuf":
+                step = (self._steps or self._compiled_steps()).predict
+                step.eager = self.run_eagerly
+                return step.run_rows(self, x, None, 0, rows, 1, 0.0, True)[1]
+        steps = _step_count("steps", steps)
+        feed = sources.make_feed(self, x, None, None, batch_size, steps)
+        verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
+        params = {"epochs": 1, "steps": steps or feed.steps}
+        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+            step = Step(self, self._compiled_steps().predict, predicts=True)
+            return loops.run_prediction(step, feed, hooks, steps)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """Takes one step, and gives this batch's loss and metrics as `evaluate` would."""
+        self._require_compiled("train_on_batch")
+        step = self._compiled_steps().train(read_class_weight(class_weight), False)
+        return self._run_one(Step(self, step), (x, y, sample_weight), return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        """Gives one batch's loss and metrics as `evaluate` would."""
+        self._require_compiled("test_on_batch")
+        step = Step(self, self._compiled_steps().test)
+        return self._run_one(step, (x, y, sample_weight), return_dict)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        """Gives the outputs for one batch, as NumPy arrays."""
+        step = Step(self, self._compiled_steps().predict, predicts=True)
+        if columns.is_native(x) and x.ndim:
+            return step.run_rows(x, None, 0, len(x), 1)[1]
+        return step.run_batch((x,), raw=True)
+
+    def _run_one(self, step: Step, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
+        self.reset_metrics()
+        logs = loops.logs_after(self, step.run_batch(batch, raw=True))
+        return self._as_scores(logs, return_dict)
+
+    def _as_scores(self, logs: dict[str, Any], return_dict: bool) -> Any:
+        if return_dict:
+            return logs
+        known = [key for key in self._metrics_by_key() if key in logs]
+        scores = [logs[key] for key in (*known, *sorted(logs.keys() - known))]
+        return scores[0] if len(scores) == 1 else scores
