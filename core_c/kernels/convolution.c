@@ -1,0 +1,157 @@
+// Convolution and its transpose, as products whose rows are pixels read in place.
+// Dtypes: float32 float64
+#include "support/product.h"
+#include "support/windows.h"
+
+// Operands: the source, the weights, the bias and the gate if there are any, the target.
+// `activation` is an elementwise function other than ReLU, or 0.
+LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, relu, activation, packs,
+          box_pixels, windows[];);
+
+enum {
+    BOX_BYTES = 384 << 10,
+    DEPTH_BLOCK = (128 << 10) / (PANEL_COLUMNS * ELEMENT_BYTES),
+    PIXELS_WORTH_PACKING = 48,
+};
+
+// The product of one group: `depth` source channels under each tap give `columns` target channels.
+typedef struct {
+    const lk_windows *windows;
+    int64_t taps, depth, columns, panels;
+} layout;
+
+static layout layout_of(const convolution *p) {
+    const lk_windows *w = (const lk_windows *)p->windows;
+    int64_t columns = w->target_channels / p->groups;
+    return (layout){w, lk_window_taps(w), w->source_channels / p->groups, columns,
+                    lk_ceil_div(columns, PANEL_COLUMNS)};
+}
+
+static lk_range columns_of(const layout *l, int64_t panel) {
+    return lk_split(l->columns, LANES, panel, l->panels);
+}
+
+// Packed weights lie panel after panel, each with rows of whole vectors.
+static int64_t packed_at(const layout *l, int64_t group, int64_t column) {
+    return (group * lk_round_up(l->columns, LANES) + column) * l->taps * l->depth;
+}
+
+static void prepare(convolution *p, lk_needs *needs) {
+    layout l = layout_of(p);
+    int64_t pixels = lk_target_pixels(l.windows), phases = 1;
+    for (int i = 0; i < SPATIAL_AXES; i++)
+        phases *= lk_min(l.windows->axes[i].target_step, l.windows->axes[i].window);
+    bool scattered = l.windows->target_channels > PANEL_COLUMNS || l.columns % LANES;
+    p->packs = p->transposed || (scattered && pixels >= PIXELS_WORTH_PACKING);
+    p->box_pixels = lk_pixels_within(l.windows, BOX_BYTES, 256);
+    needs->scratch_bytes = lk_sweep_bytes(l.windows, p->box_pixels) + 2 * l.taps * 8;
+    needs->shared_bytes = p->packs ? packed_at(&l, p->groups, 0) * ELEMENT_BYTES : 0;
+    needs->nanoseconds =
+        (double)p->groups * lk_product_nanoseconds(pixels, l.columns, l.taps * l.depth / phases);
+}
+
+static void pack(const convolution *p, const layout *l, const element *weights, lk_worker *worker) {
+    lk_range mine = lk_share(p->groups * l->panels * l->taps, 1, worker);
+    for (int64_t unit = mine.begin; unit < mine.end; unit++) {
+        int64_t tap = unit % l->taps, group = unit / l->taps / l->panels;
+        lk_range columns = columns_of(l, unit / l->taps % l->panels);
+        int64_t width = columns.end - columns.begin, step = lk_round_up(width, LANES);
+        element *to = (element *)worker->shared + packed_at(l, group, columns.begin);
+        to += tap * l->depth * step;
+        if (p->transposed) {
+            int64_t pitch = l->windows->source_channels;
+            int64_t row = (l->taps - 1 - tap) * l->columns + columns.begin;
+            lk_transpose(to, step, weights + row * pitch + group * l->depth, pitch, width,
+                         l->depth);
+        } else {
+            int64_t pitch = l->windows->target_channels;
+            const element *from = weights + tap * l->depth * pitch + group * l->columns;
+            for (int64_t k = 0; k < l->depth; k++)
+                copy_elements(to + k * step, from + k * pitch + columns.begin, width);
+        }
+    }
+    lk_barrier(worker);
+}
+
+// Sums over a patch's taps, a block of weights at a time. `joined` taps make one segment.
+static void multiply_patch(lk_panel panel, const layout *l, const lk_patch *patch, int64_t joined,
+                           int64_t *reaches) {
+    const element *weights = panel.b;
+    lk_epilogue epilogue = panel.epilogue;
+    panel.depth = joined * l->depth;
+    panel.a_segments = reaches;
+    int64_t tap = 0;
+    do { // at least once, since an empty sum is still a result
+        int64_t first = tap;
+        panel.accumulate = first > 0;
+        panel.b = weights + (patch->taps ? patch->places[first] * l->depth * panel.b_step : 0);
+        for (panel.segments = 0; tap < patch->taps; tap += joined) {
+            if (panel.segments * panel.depth >= DEPTH_BLOCK) break;
+            if (patch->places[tap] - patch->places[first] != tap - first) break;
+            reaches[panel.segments++] = patch->reaches[tap];
+        }
+        panel.epilogue = tap == patch->taps ? epilogue : (lk_epilogue){0};
+        lk_multiply_panel(&panel);
+    } while (tap < patch->taps);
+}
+
+// Threads take ranges of pixels, and share out the panels too when pixels are scarce.
+static int64_t panel_parts(int64_t pixels, int64_t panels, int64_t threads) {
+    int64_t best = 1;
+    for (int64_t parts = 2; parts <= lk_min(panels, threads); parts++)
+        if (threads % parts == 0 && panels % parts == 0 && pixels * best < 96 * threads)
+            best = parts;
+    return best;
+}
+
+static void run(const convolution *p, void *const *operands, lk_worker *worker) {
+    layout l = layout_of(p);
+    const lk_windows *w = l.windows;
+    const element *source = operands[0], *weights = operands[1];
+    const element *bias = p->has_bias ? operands[2] : NULL;
+    const element *gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
+    element *target = operands[2 + p->has_bias + p->has_gate];
+    if (p->packs) pack(p, &l, weights, worker);
+
+    int64_t across = panel_parts(lk_target_pixels(w), p->groups * l.panels, worker->threads);
+    lk_range panels = lk_split(p->groups * l.panels, 1, worker->thread % across, across);
+    lk_range pixels = lk_split_pixels(w, worker->thread / across, worker->threads / across);
+    const lk_axis *last = &w->axes[SPATIAL_AXES - 1];
+    bool taps_adjoin = p->groups == 1 && last->tap_reach == 1 && last->place_step == 1;
+    int64_t *tables = (int64_t *)((char *)worker->scratch + lk_sweep_bytes(w, p->box_pixels));
+    lk_sweep sweep = lk_sweep_over(w, pixels, p->box_pixels, worker->scratch);
+    for (const lk_patch *patch; (patch = lk_next_patch(&sweep));) {
+        for (int64_t unit = panels.begin; unit < panels.end; unit++) {
+            int64_t group = unit / l.panels;
+            lk_range columns = columns_of(&l, unit % l.panels);
+            int64_t channel = group * l.columns + columns.begin;
+            lk_panel panel = {
+                .rows = patch->pixels,
+                .columns = columns.end - columns.begin,
+                .a = source + group * l.depth,
+                .a_step = 1,
+                .a_rows = patch->sources,
+                .b = weights + channel,
+                .b_step = w->target_channels,
+                .c = target + channel,
+                .c_rows = patch->targets,
+                .epilogue = {bias ? bias + channel : NULL, p->relu, gate ? gate + channel : NULL},
+            };
+            if (p->packs) {
+                panel.b = (element *)worker->shared + packed_at(&l, group, columns.begin);
+                panel.b_step = lk_round_up(panel.columns, LANES);
+            }
+            multiply_patch(panel, &l, patch, taps_adjoin ? patch->taps_across : 1, tables);
+        }
+    }
+    if (!p->activation) return;
+    if (across > 1) {
+        lk_barrier(worker);
+        pixels = lk_split_pixels(w, worker->thread, worker->threads);
+    }
+    element *mine = target + pixels.begin * w->target_channels;
+    int64_t count = (pixels.end - pixels.begin) * w->target_channels;
+    ((lk_block)(intptr_t)p->activation)(count, mine, mine, NULL, NULL);
+}
+
+LK_KERNEL(convolution, convolution, prepare, run);
