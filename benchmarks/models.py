@@ -1,6 +1,6 @@
 """The benchmark models, written against the Keras API so that layerkit and Keras can both run them.
 
-`width` and `depth` multiply a model's hidden sizes and its number of blocks.
+`k` is the framework's module. `width` multiplies the hidden sizes and `depth` the number of blocks.
 """
 
 from collections.abc import Callable
@@ -8,31 +8,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import layerkit
 
-
-def tabular(k: Any = layerkit, width: float = 1, depth: int = 1) -> Any:
+def tabular(k: Any, width: float = 1, depth: int = 1) -> Any:
     hidden = [k.layers.Dense(round(64 * width), activation="relu") for _ in range(2 * depth)]
     return k.Sequential([k.Input((32,)), *hidden, k.layers.Dense(2)])
 
 
-def mlp(k: Any = layerkit, width: float = 1, depth: int = 1) -> Any:
+def mlp(k: Any, width: float = 1, depth: int = 1) -> Any:
     sizes = [round(size * width) for size in (512, 256)] * depth
     hidden = [k.layers.Dense(size, activation="relu") for size in sizes]
     return k.Sequential([k.Input((784,)), *hidden, k.layers.Dense(10)])
 
 
-def cnn(k: Any = layerkit, width: float = 1) -> Any:
+def cnn(k: Any, width: float = 1, depth: int = 1) -> Any:
     layers, stack = k.layers, [k.Input((28, 28, 1))]
     for filters in (32, 64):
-        stack += [
-            layers.Conv2D(round(filters * width), 3, activation="relu"),
-            layers.MaxPooling2D(),
-        ]
+        for padding in ["valid", *["same"] * (depth - 1)]:
+            stack.append(layers.Conv2D(round(filters * width), 3, 1, padding, activation="relu"))
+        stack.append(layers.MaxPooling2D())
     return k.Sequential([*stack, layers.Flatten(), layers.Dropout(0.5), layers.Dense(10)])
 
 
-def resnet(k: Any = layerkit, width: float = 1) -> Any:
+def resnet(k: Any, width: float = 1, depth: int = 1) -> Any:
     layers = k.layers
 
     def normalised(x: Any, filters: int, size: int, strides: int = 1) -> Any:
@@ -41,24 +38,26 @@ def resnet(k: Any = layerkit, width: float = 1) -> Any:
 
     image = k.Input((32, 32, 3))
     x = layers.ReLU()(normalised(image, 16, 3))
-    for filters, strides in ((16, 1), (32, 2), (64, 2)):
+    stages = [(16, 1), (32, 2), (64, 2)]
+    for filters, strides in [(f, s if i == 0 else 1) for f, s in stages for i in range(depth)]:
         shortcut = x if strides == 1 else normalised(x, filters, 1, strides)
         y = normalised(layers.ReLU()(normalised(x, filters, 3, strides)), filters, 3)
         x = layers.ReLU()(layers.Add()([y, shortcut]))
     return k.Model(image, layers.Dense(10)(layers.GlobalAveragePooling2D()(x)))
 
 
-def lstm(k: Any = layerkit, width: float = 1) -> Any:
+def lstm(k: Any, width: float = 1, depth: int = 1) -> Any:
     layers = k.layers
-    body = [layers.Embedding(5000, round(64 * width)), layers.LSTM(round(128 * width))]
+    body = [layers.Embedding(5000, round(64 * width))]
+    body += [layers.LSTM(round(128 * width), return_sequences=i < depth - 1) for i in range(depth)]
     return k.Sequential([k.Input((80,), dtype="int32"), *body, layers.Dense(2)])
 
 
-def transformer(k: Any = layerkit, width: float = 1) -> Any:
+def transformer(k: Any, width: float = 1, depth: int = 1) -> Any:
     layers, head = k.layers, round(32 * width)
     tokens = k.Input((64,), dtype="int32")
     x = layers.Embedding(5000, 4 * head)(tokens)
-    for _ in range(2):
+    for _ in range(2 * depth):
         x = layers.LayerNormalization()(x + layers.MultiHeadAttention(4, head)(x, x))
         widened = layers.Dense(16 * head, activation="gelu")(x)
         x = layers.LayerNormalization()(x + layers.Dense(4 * head)(widened))
@@ -83,7 +82,7 @@ class Workload(NamedTuple):
             x = rng.random(shape, np.float32)
         return x, rng.integers(0, self.classes, len(x))
 
-    def compiled(self, k: Any = layerkit, run_eagerly: bool = False, **sizes: Any) -> Any:
+    def compiled(self, k: Any, run_eagerly: bool = False, **sizes: Any) -> Any:
         """The model with Adam, a cross-entropy and an accuracy metric."""
         model = self.build(k, **sizes)
         loss = k.losses.SparseCategoricalCrossentropy(from_logits=True)

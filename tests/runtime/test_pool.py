@@ -53,7 +53,7 @@ def test_each_allocation_of_a_training_step_may_fail(eager):
         held = [weight.value for weight in model.weights]  # so that updates must allocate too
         return float(model.train_on_batch(x, y)[0]), len(held)
 
-    first_loss = [step() for _ in range(6)][0]
+    first_loss, *_ = [step() for _ in range(6)]
     gc.collect()
     before = lib.lk_pool_read_stats()
     step()

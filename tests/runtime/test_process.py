@@ -137,6 +137,7 @@ def test_importing_loads_nothing_heavy():
         model = lk.Sequential([lk.layers.Dense(1)])
         model.compile("sgd", "mse")
         model.fit([[1.0]], [1.0], verbose=0)
-        print(*{"h5py", "tqdm", "PIL", "matplotlib", "onnx", "sklearn", "mpi4py"} & set(sys.modules))
+        from layerkit.core.optional import PACKAGES
+        print(*{"tqdm", *PACKAGES} & set(sys.modules))
     """
     assert printed(code) == []

@@ -1,0 +1,104 @@
+"""One timed training run in a process of its own, so that no framework disturbs another."""
+
+import contextlib
+import importlib
+import importlib.util
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.models import WORKLOADS
+
+PEERS = {"torch": ["torch"], "keras-jax": ["keras", "jax"], "keras-tf": ["keras", "tensorflow"]}
+_TIMED_EPOCHS = 3
+
+
+def installed_peers() -> list[str]:
+    return [name for name, needs in PEERS.items() if all(map(importlib.util.find_spec, needs))]
+
+
+def start(framework: str, workload: str, **options: Any) -> subprocess.Popen[str]:
+    command = [sys.executable, "-m", "benchmarks.trial", json.dumps([framework, workload, options])]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process: subprocess.Popen[str]) -> dict[str, float]:
+    """Milliseconds a step, in the best and the mean epoch, and the peak of resident megabytes."""
+    output, errors = process.communicate()
+    if process.returncode:
+        raise RuntimeError(f"a trial failed:\n{errors}")
+    return json.loads(output.splitlines()[-1])
+
+
+def best(rounds: int, framework: str, workload: str, **options: Any) -> dict[str, float]:
+    results = [finish(start(framework, workload, **options)) for _ in range(rounds)]
+    return min(results, key=lambda result: result["ms"])
+
+
+def _keras_epoch(
+    framework: str, name: str, x: Any, y: Any, batch_size: int, chatty: bool = False, **options: Any
+) -> Callable[[], Any]:
+    os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
+    k = importlib.import_module("layerkit" if framework == "layerkit" else "keras")
+    model = WORKLOADS[name].compiled(k, **options)
+    if framework == "keras-tf":
+        model.steps_per_execution = min(64, len(x) // batch_size)
+    callbacks = [k.callbacks.EarlyStopping("loss", patience=99)] if chatty else []
+    return lambda: model.fit(x, y, batch_size, verbose=int(chatty), callbacks=callbacks)
+
+
+def _torch_epoch(
+    _: str, name: str, x: Any, y: Any, batch_size: int, **sizes: Any
+) -> Callable[[], Any]:
+    torch = importlib.import_module("torch")
+    torch.set_flush_denormal(True)
+    model = getattr(importlib.import_module("benchmarks.torch_models"), name)(**sizes)
+    model = model.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    x, y = torch.from_numpy(x), torch.from_numpy(y)
+
+    def step(rows: Any) -> tuple[float, float]:
+        batch, labels = x[rows], y[rows]
+        scores = model(batch.movedim(-1, 1) if batch.ndim == 4 else batch)
+        loss = torch.nn.functional.cross_entropy(scores, labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return loss.item(), scores.argmax(-1).eq(labels).sum().item()
+
+    return lambda: [step(rows) for rows in torch.randperm(len(x)).split(batch_size)]
+
+
+def _measure(
+    framework: str,
+    name: str,
+    batch_size: int = 0,
+    steps: int = 0,
+    epochs: int = _TIMED_EPOCHS,
+    **options: Any,
+) -> dict[str, float]:
+    workload = WORKLOADS[name]
+    batch_size, steps = batch_size or workload.batch_size, steps or workload.steps
+    make = _torch_epoch if framework == "torch" else _keras_epoch
+    epoch, milliseconds = (
+        make(framework, name, *workload.data(batch_size * steps), batch_size, **options),
+        [],
+    )
+    with contextlib.redirect_stdout(sys.stderr):
+        epoch()  # tracing and compiling are not timed
+        for _ in range(epochs):
+            began = time.perf_counter()
+            epoch()
+            milliseconds.append((time.perf_counter() - began) / steps * 1e3)
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return {"ms": min(milliseconds), "mean_ms": sum(milliseconds) / epochs, "mb": megabytes}
+
+
+if __name__ == "__main__":
+    framework, workload, options = json.loads(sys.argv[1])
+    print(json.dumps(_measure(framework, workload, **options)))
