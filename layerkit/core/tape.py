@@ -175,22 +175,29 @@ def _backpropagate(
     def take(output: Tensor) -> Any:
         return gradients.get(output) if output in kept else gradients.pop(output, None)
 
-    while entries:
-        (op, inputs, step.attributes, result), needed = entries.pop()
-        if type(result) is tuple:
-            upstream: Any = [None if g is None else g._as_tensor() for g in map(take, result)]
-            if all(g is None for g in upstream):
+    observers = context.observers
+    try:
+        while entries:
+            (op, inputs, step.attributes, result), needed = entries.pop()
+            if type(result) is tuple:
+                upstream: Any = [None if g is None else g._as_tensor() for g in map(take, result)]
+                if all(g is None for g in upstream):
+                    continue
+            elif (upstream := take(result)) is None:
                 continue
-        elif (upstream := take(result)) is None:
-            continue
-        elif op is not None and type(upstream) is not Tensor:
-            upstream = upstream._as_tensor()  # only a variable takes a gradient in another form
-        step.inputs, step.output, step.needed = inputs, result, needed
-        parts = (upstream,) if op is None else op.gradient(step, upstream)
-        for x, part, is_needed in zip(inputs, parts, needed):
-            if is_needed and part is not None:
-                earlier = gradients.get(x)
-                gradients[x] = part if earlier is None else earlier + part
+            elif op is not None and type(upstream) is not Tensor:
+                upstream = upstream._as_tensor()  # only a variable takes a gradient in another form
+            step.inputs, step.output, step.needed = inputs, result, needed
+            for observer in observers:
+                observer.observe_gradient_of(result)
+            parts = (upstream,) if op is None else op.gradient(step, upstream)
+            for x, part, is_needed in zip(inputs, parts, needed):
+                if is_needed and part is not None:
+                    earlier = gradients.get(x)
+                    gradients[x] = part if earlier is None else earlier + part
+    finally:
+        for observer in observers:
+            observer.observe_gradient_of(None)
     for source in sources:
         if type(source) is Tensor and source in gradients:
             gradients[source] = gradients[source]._as_tensor()

@@ -7,6 +7,7 @@ from layerkit.core.functions import FUNCTIONS as _FUNCTIONS
 from layerkit.core.functions import publish_all as _publish_all
 from layerkit.core.tensor import Tensor as _Tensor
 from layerkit.ops import arithmetic as _arithmetic
+from layerkit.ops import image as image
 from layerkit.ops.activations import *
 from layerkit.ops.arithmetic import *
 from layerkit.ops.arranging import *

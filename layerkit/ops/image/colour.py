@@ -1,0 +1,59 @@
+"""Colour spaces."""
+
+from typing import Any
+
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dim import agree
+from layerkit.core.errors import DTypeError, ShapeError
+from layerkit.core.tensor import Tensor
+from layerkit.ops.arithmetic import absolute, clip, divide_no_nan, maximum, minimum
+from layerkit.ops.arranging import unstack
+from layerkit.ops.image.layout import as_batch
+from layerkit.ops.logic import where
+from layerkit.ops.products import matmul
+from layerkit.ops.slicing import stack
+from layerkit.ops.transcendental import floor
+
+__all__ = ["hsv_to_rgb", "rgb_to_grayscale", "rgb_to_hsv"]
+
+
+def _check_three_channels(x: Tensor) -> Tensor:
+    if not agree(x._spec.shape[-1], 3):
+        raise ShapeError(f"expected images with 3 channels, got {x.shape[-1]}")
+    return x
+
+
+def _float_channels(x: Tensor) -> list[Tensor]:
+    if not x._spec.is_float:
+        raise DTypeError(f"expected images of floats from 0 to 1, got {x.dtype}")
+    return unstack(_check_three_channels(x), 3, axis=-1)
+
+
+def rgb_to_grayscale(images: Any, data_format: str | None = None) -> Tensor:
+    """One channel, 0.2989 red + 0.5870 green + 0.1140 blue, in the images' dtype."""
+    x, restore = as_batch(images, data_format)
+    if x.shape[-1] == 1:
+        return restore(x)
+    grey = matmul(as_float(_check_three_channels(x)), [[0.2989], [0.5870], [0.1140]])
+    return restore(as_tensor(grey, x.dtype))
+
+
+def rgb_to_hsv(images: Any, data_format: str | None = None) -> Tensor:
+    """Hue, saturation and value, each from 0 to 1, for colours from 0 to 1."""
+    x, restore = as_batch(images, data_format)
+    red, green, blue = _float_channels(x)
+    value = maximum(maximum(red, green), blue)
+    spread = value - minimum(minimum(red, green), blue)
+    towards = where(value == red, green - blue, where(value == green, blue - red, red - green))
+    start = where(value == red, 0, where(value == green, 2 * spread, 4 * spread))
+    hue = divide_no_nan(start + towards, 6 * spread)
+    return restore(stack([hue - floor(hue), divide_no_nan(spread, value), value], -1))
+
+
+def hsv_to_rgb(images: Any, data_format: str | None = None) -> Tensor:
+    """The inverse of `rgb_to_hsv`."""
+    x, restore = as_batch(images, data_format)
+    hue, saturation, value = _float_channels(x)
+    sixths = 6 * (hue - floor(hue))
+    pure = [absolute(sixths - 3) - 1, 2 - absolute(sixths - 2), 2 - absolute(sixths - 4)]
+    return restore(stack([value * (1 + saturation * (clip(c, 0, 1) - 1)) for c in pure], -1))
