@@ -1,0 +1,226 @@
+"""A dataset's elements: nests of tensors and text, and the columns that they are cut from."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.conversion import as_array, as_tensor
+from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
+from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
+from layerkit.core.functions import rules_for
+from layerkit.core.nest import describe, is_nest, map_nest
+from layerkit.core.spec import intern_spec
+from layerkit.core.tensor import Tensor, allocate, array_over, from_array
+from layerkit.core.tensor_like import TensorLike
+
+_TEXT = (str, bytes, os.PathLike)
+
+
+def holds_text(value: Any) -> bool:
+    """Whether this is a string or a path, or a list, array or Series that has one."""
+    while isinstance(value, list | tuple) and value:
+        value = next((item for item in value if not isinstance(item, list) or item), None)
+    if isinstance(value, TensorLike) or not hasattr(value, "__array__"):
+        return isinstance(value, _TEXT)
+    array = np.asarray(value)
+    if array.dtype != object:
+        return array.dtype.kind in "SUT"
+    return not array.size or any(isinstance(item, _TEXT) for item in array.flat)
+
+
+def as_text(value: Any) -> NDArray[Any]:
+    """An array of Python strings, each as long as it needs to be."""
+    array = np.asarray(value, dtype=object)
+    if not set(map(type, array.flat)) <= {str, bytes}:
+        array = np.array([_one_text(item) for item in array.flat], object).reshape(array.shape)
+    return array
+
+
+def _one_text(item: Any) -> str | bytes:
+    if isinstance(item, _TEXT):
+        return bytes(item) if isinstance(item, bytes) else str(os.fspath(item))
+    if isinstance(item, list | tuple | np.ndarray):
+        raise ShapeError('rows of text must be of equal length: pad the short ones with ""')
+    raise DTypeError(
+        f"expected text, got the {type(item).__name__} {item!r:.40}. If it stands for a missing "
+        'value, fill it first, as with series.fillna("").'
+    )
+
+
+def as_numbers(value: Any) -> NDArray[Any]:
+    """Numbers as an array. Python's own get the dtype that a tensor would give them."""
+    for name in getattr(value, "columns", ()):
+        if holds_text(value[name]):
+            raise DTypeError(
+                f"the column {name!r} holds text, among numbers. Leave it out, or pass the "
+                "columns as a dict, as with dict(frame)."
+            )
+    plain = isinstance(value, list | tuple | range | int | float) and not hasattr(value, "dtype")
+    return np.asarray(as_tensor(value)) if plain else as_array(value)
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def as_element(value: Any) -> Any:
+    """What user code gave, as an element. A list is data, unless it holds arrays or nests."""
+    if type(value) is Tensor or value is None:
+        return value
+    if isinstance(value, list) and any(isinstance(x, tuple | dict) or _is_array(x) for x in value):
+        value = tuple(value)
+    if isinstance(value, tuple | dict):
+        return _map_outer(as_element, value)
+    if is_sparse(value) or rules_for(value) is not None:
+        return value
+    return as_text(value)[()] if holds_text(value) else as_tensor(value)
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, TensorLike | np.ndarray)
+
+
+def _map_outer(function: Any, nest: Any) -> Any:
+    if isinstance(nest, dict):
+        return {key: function(item) for key, item in nest.items()}
+    items = map(function, nest)
+    return type(nest)(*items) if hasattr(nest, "_fields") else tuple(items)
+
+
+def as_columns(value: Any) -> Any:
+    """Each leaf as something to gather rows from. What is on disk stays there."""
+    if isinstance(value, tuple | dict):
+        return _map_outer(as_columns, value)
+    if is_sparse(value):
+        return value.tocsr()
+    if isinstance(value, np.memmap):
+        return np.asarray(value)
+    if value is None or hasattr(value, "read_direct") or rules_for(value) is not None:
+        return value
+    is_table = hasattr(value, "columns")
+    if all(holds_text(value[name]) for name in value.columns) if is_table else holds_text(value):
+        return as_text(value)
+    try:
+        array = as_numbers(value)
+    except ShapeError:
+        raise ShapeError(
+            "the rows are of unequal length. Pad them with utils.pad_sequences, or use "
+            "Dataset.from_generator and padded_batch."
+        ) from None
+    return np.asarray(array, dtype_for_array(array.dtype), order="C")
+
+
+def is_packed(column: Any) -> bool:
+    """Whether the C core can read the column's rows in place."""
+    if type(column) is not np.ndarray:
+        return False
+    flags = column.flags
+    return flags.c_contiguous and flags.aligned and column.dtype in NUMPY_DTYPES.values()
+
+
+def gather(column: Any, rows: Any) -> Any:
+    """One row of a column, or a batch of them, as an element's leaf."""
+    if column is None:
+        return None
+    if rows.ndim and is_packed(column):
+        tensor = allocate(intern_spec(rows.shape + column.shape[1:], dtype_for_array(column.dtype)))
+        # With its default mode, `take` would gather into a buffer of its own first.
+        column.take(rows, axis=0, out=array_over(tensor._data, tensor._spec), mode="clip")
+        return tensor
+    if hasattr(column, "read_direct"):  # h5py reads rows only in rising order, each once
+        rising, places = np.unique(rows, return_inverse=True)
+        return as_element(column[rising][places.reshape(rows.shape)])
+    return as_element(column[np.atleast_1d(rows) if is_sparse(column) else rows])
+
+
+def values_of(leaf: Any) -> NDArray[Any]:
+    if isinstance(leaf, TensorLike):
+        return leaf._view()
+    if isinstance(leaf, str | bytes | np.ndarray):
+        return np.asarray(leaf, object)
+    raise DTypeError(f"only tensors and text can be put together or cut up, got {leaf!r:.60}")
+
+
+def leaf_from(array: Any) -> Any:
+    """The inverse of `values_of`."""
+    if isinstance(array, str | bytes) or array.dtype == object:
+        return array
+    return from_array(array, dtype_for_array(array.dtype))
+
+
+def to_numpy(element: Any) -> Any:
+    return map_nest(lambda x: x.numpy()[()] if isinstance(x, TensorLike) else x, element)
+
+
+def stack(*leaves: Any) -> Any:
+    if leaves[0] is None:
+        return None
+    arrays = _of_one_dtype(leaves)
+    for array in arrays:
+        if array.shape != arrays[0].shape:
+            raise ShapeError(
+                f"cannot batch elements of shapes {arrays[0].shape} and {array.shape}. Bring them "
+                "to one shape with `map`, or use `padded_batch`."
+            )
+    if arrays[0].dtype == object:
+        return np.stack(arrays)
+    tensor = allocate(intern_spec((len(arrays), *arrays[0].shape), leaves[0].dtype))
+    np.stack(arrays, out=array_over(tensor._data, tensor._spec))
+    return tensor
+
+
+def _of_one_dtype(leaves: Sequence[Any]) -> list[NDArray[Any]]:
+    arrays = list(map(values_of, leaves))
+    # An empty list says nothing of its dtype.
+    dtypes = {array.dtype for array in arrays if array.size} or {arrays[0].dtype}
+    if len(dtypes) > 1:
+        names = " and ".join(sorted("text" if d.kind == "O" else d.name for d in dtypes))
+        raise DTypeError(f"cannot batch elements of dtypes {names}: cast them in a `map`")
+    return arrays
+
+
+def stack_padded(elements: Sequence[Any], shapes: Any, values: Any) -> Any:
+    """A batch whose leaves are padded at the end of each axis. `shapes` may hold None or -1."""
+    first = elements[0]
+    if not is_nest(first):
+        return _pad(_of_one_dtype(elements), shapes, values)
+    keys = list(first) if isinstance(first, dict) else range(len(first))
+
+    def part(option: Any, key: Any) -> Any:
+        if not is_nest(option):
+            return option
+        if len(option) != len(first) or isinstance(option, dict) != isinstance(first, dict):
+            raise ArgumentError(
+                f"padded_shapes and padding_values must be nested as the elements are: expected "
+                f"{describe(first)}, got {describe(option)}"
+            )
+        return option[key]
+
+    padded = iter(
+        stack_padded([element[key] for element in elements], part(shapes, key), part(values, key))
+        for key in keys
+    )
+    return _map_outer(lambda _: next(padded), first)
+
+
+def _pad(arrays: list[NDArray[Any]], shape: Any, value: Any) -> Any:
+    rank = arrays[0].ndim
+    shape = [None] * rank if shape is None else list(shape) if is_nest(shape) else [shape]
+    for array in arrays:
+        if array.ndim != len(shape) or any(
+            limit not in (None, -1) and size > limit for size, limit in zip(array.shape, shape)
+        ):
+            raise ShapeError(f"cannot pad an element of shape {array.shape} to {tuple(shape)}")
+    sizes = [
+        max(array.shape[axis] for array in arrays) if limit in (None, -1) else limit
+        for axis, limit in enumerate(shape)
+    ]
+    dtype = max(arrays, key=np.size).dtype
+    default = "" if dtype.kind == "O" else 0
+    batch = np.full((len(arrays), *sizes), default if value is None else value, dtype)
+    for index, array in enumerate(arrays):
+        batch[(index, *map(slice, array.shape), ...)] = array
+    return leaf_from(batch)
