@@ -58,6 +58,7 @@ static inline element floored_quotient(element x, element y) {
 }
 
 VECTOR_BLOCK(absolute, 1, vabs(x));
+VECTOR_BLOCK(copysign, 2, vwith_sign(vabs(x), y));
 VECTOR_BLOCK(divide, 2, x / y);
 VECTOR_BLOCK(divide_no_nan, 2, vselect(y == 0, vsplat(0), x / y));
 ELEMENT_BLOCK(power, 2, element, LIBM(pow)(x, y));
@@ -87,6 +88,18 @@ static inline int64_t integer_power(int64_t base, int64_t exponent) {
     return result;
 }
 
+static inline int64_t greatest_divisor(int64_t x, int64_t y) {
+    uint64_t a = (uint64_t)(x < 0 ? -x : x), b = (uint64_t)(y < 0 ? -y : y);
+    for (uint64_t rest; b; a = b, b = rest) rest = a % b;
+    return (int64_t)a;
+}
+
+// A shift by a negative count, or by all the bits or more, moves every bit out.
+static inline bool shifts_out(int64_t count) { return count < 0 || count >= 8 * ELEMENT_BYTES; }
+
+ELEMENT_BLOCK(left_shift, 2, element, shifts_out(y) ? 0 : (uint64_t)x << y);
+ELEMENT_BLOCK(right_shift, 2, element, (int64_t)x >> (shifts_out(y) ? 63 : y));
+ELEMENT_BLOCK(gcd, 2, element, greatest_divisor(x, y));
 VECTOR_BLOCK(absolute, 1, vselect(x < vsplat(0), -x, x));
 VECTOR_BLOCK(bitwise_and, 2, (x & y));
 VECTOR_BLOCK(bitwise_or, 2, x | y);

@@ -1,5 +1,7 @@
 """Functions on tensors, with the names and arguments of `keras.ops`."""
 
+import sys as _sys
+
 from layerkit.core.dispatch import binary_operator as _binary_operator
 from layerkit.core.exports import absent_names as _absent_names
 from layerkit.core.exports import exports_of as _exports_of
@@ -14,27 +16,44 @@ from layerkit.ops.arranging import *
 from layerkit.ops.attention import *
 from layerkit.ops.casting import *
 from layerkit.ops.contraction import *
+from layerkit.ops.control_flow import *
 from layerkit.ops.convolution import *
+from layerkit.ops.counting import *
 from layerkit.ops.creation import *
 from layerkit.ops.crossentropy import *
 from layerkit.ops.cumulative import *
+from layerkit.ops.derivatives import *
+from layerkit.ops.floats import *
 from layerkit.ops.gathering import *
 from layerkit.ops.indexing import *
+from layerkit.ops.integers import *
 from layerkit.ops.logic import *
+from layerkit.ops.matrices import *
+from layerkit.ops.nan_reductions import *
 from layerkit.ops.normalization import *
 from layerkit.ops.norms import *
 from layerkit.ops.pooling import *
 from layerkit.ops.probabilities import *
 from layerkit.ops.products import *
+from layerkit.ops.quantiles import *
+from layerkit.ops.ranges import *
 from layerkit.ops.reductions import *
+from layerkit.ops.regrouping import *
+from layerkit.ops.scattering import *
 from layerkit.ops.shaping import *
 from layerkit.ops.slicing import *
 from layerkit.ops.sorting import *
+from layerkit.ops.special import *
 from layerkit.ops.statistics import *
 from layerkit.ops.transcendental import *
+from layerkit.ops.trigonometry import *
 
 __all__ = _exports_of(globals())
 _publish_all(globals())
+
+# Keras also files its ops under these names.
+linalg = nn = numpy = _sys.modules[__name__]
+_sys.modules.update({f"{__name__}.{_name}": nn for _name in ("linalg", "nn", "numpy")})
 
 for _method, _op in {
     "__add__": _arithmetic.ADD,

@@ -20,6 +20,12 @@ def as_int(value: Any, what: str) -> int:
         raise DTypeError(f"{what} must be a whole number, got {value!r}") from None
 
 
+def as_positive(value: Any, what: str) -> int:
+    if (number := as_int(value, what)) < 1:
+        raise ArgumentError(f"{what} must be at least 1, got {number}")
+    return number
+
+
 def as_size(value: Any, what: str = "a size") -> Size:
     if value is None:
         raise ShapeError(

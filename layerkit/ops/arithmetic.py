@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 
-class _Numeric(Elementwise):
+class Numeric(Elementwise):
     """For ops whose result would not be 0 or 1."""
 
     def _rule(self, *inputs: Spec) -> Spec:
@@ -49,8 +49,8 @@ def _power_by_exponent(g: Tensor, y: Tensor, base: Tensor, _: Tensor) -> Tensor:
     return g * y * FUNCTIONS["log"](where(base > 0, base, 1))
 
 
-ADD = _Numeric("add", lambda g, *_: g, lambda g, *_: g)
-SUBTRACT = _Numeric("subtract", lambda g, *_: g, lambda g, *_: -g)
+ADD = Numeric("add", lambda g, *_: g, lambda g, *_: g)
+SUBTRACT = Numeric("subtract", lambda g, *_: g, lambda g, *_: -g)
 MULTIPLY = Elementwise("multiply", lambda g, y, a, b: g * b, lambda g, y, a, b: g * a)
 DIVIDE = Elementwise(
     "divide", lambda g, y, a, b: g / b, lambda g, y, a, b: -(g * y) / b, nanoseconds=0.2
@@ -61,8 +61,8 @@ DIVIDE_NO_NAN = Elementwise(
     lambda g, y, a, b: divide_no_nan(-(g * y), b),
     nanoseconds=0.2,
 )
-FLOOR_DIVIDE = _Numeric("floor_divide", nanoseconds=5)
-MOD = _Numeric("mod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b), nanoseconds=5)
+FLOOR_DIVIDE = Numeric("floor_divide", nanoseconds=5)
+MOD = Numeric("mod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b), nanoseconds=5)
 POWER = Elementwise("power", _power_by_base, _power_by_exponent, nanoseconds=8)
 # At a tie the first input gets the whole gradient.
 MAXIMUM = Elementwise(
@@ -71,7 +71,7 @@ MAXIMUM = Elementwise(
 MINIMUM = Elementwise(
     "minimum", lambda g, y, a, b: where(a <= b, g, 0), lambda g, y, a, b: where(a <= b, 0, g)
 )
-NEGATIVE = _Numeric("negative", lambda g, *_: -g)
+NEGATIVE = Numeric("negative", lambda g, *_: -g)
 ABSOLUTE = Elementwise("absolute", lambda g, y, x: g * sign(x))
 SIGN = Elementwise("sign")
 SQUARE = Elementwise("square", lambda g, y, x: g * (x + x))

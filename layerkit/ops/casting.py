@@ -12,9 +12,20 @@ from layerkit.core.errors import DTypeError, UnsupportedError
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
+from layerkit.ops.arithmetic import clip
 from layerkit.ops.elementwise import Elementwise, Link
 
-__all__ = ["array", "cast", "convert_to_numpy", "convert_to_tensor", "dtype", "is_tensor"]
+__all__ = [
+    "array",
+    "cast",
+    "convert_to_numpy",
+    "convert_to_tensor",
+    "dtype",
+    "is_tensor",
+    "saturate_cast",
+]
+
+_NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
 
 
 class _Cast(Elementwise):
@@ -54,6 +65,15 @@ def convert_to_numpy(x: Any) -> NDArray[Any]:
 def cast(x: Any, dtype: Any) -> Tensor:
     """The values in another dtype. Floats lose their fraction, and saturate if they do not fit."""
     return as_tensor(x, standardize_dtype(dtype))
+
+
+def saturate_cast(x: Any, dtype: Any) -> Tensor:
+    """The same as `cast`, but integers and large floats also stop at the dtype's ends."""
+    x, dtype = as_tensor(x), standardize_dtype(dtype)
+    if (x.dtype, dtype) in _NARROWINGS:
+        limits = np.finfo(dtype) if x._spec.is_float else np.iinfo(dtype)
+        x = clip(x, np.asarray(limits.min).item(), np.asarray(limits.max).item())
+    return as_tensor(x, dtype)
 
 
 def dtype(x: Any) -> str:

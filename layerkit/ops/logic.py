@@ -13,6 +13,7 @@ from layerkit.ops.elementwise import Elementwise, binary, broadcast_shapes
 __all__ = [
     "bitwise_and",
     "bitwise_invert",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_xor",
     "equal",
@@ -129,3 +130,6 @@ def where(condition: Any, x1: Any = None, x2: Any = None) -> Tensor:
     if x1 is None or x2 is None:
         raise ArgumentError("where: give both x1 and x2, or neither")
     return apply(WHERE, (as_tensor(condition, "bool"), *promote(x1, x2)))
+
+
+bitwise_not = bitwise_invert

@@ -128,7 +128,7 @@ def slice_axis(x: Tensor, axis: int, start: Size, size: Size, step: int = 1) -> 
     return apply(SLICE, (x,), (tuple(starts), tuple(sizes), tuple(steps)))
 
 
-def _parts(name: str, xs: Any) -> list[Tensor]:
+def as_parts(name: str, xs: Any) -> list[Tensor]:
     parts = list(xs) if hasattr(xs, "__iter__") else []
     if not parts:
         raise ArgumentError(f"{name}: expected a list of at least one tensor, got {xs!r}")
@@ -137,7 +137,7 @@ def _parts(name: str, xs: Any) -> list[Tensor]:
 
 def concatenate(xs: Sequence[Any], axis: int | None = 0) -> Tensor:
     """Joins tensors along an axis that they have."""
-    parts = _parts("concatenate", xs)
+    parts = as_parts("concatenate", xs)
     if axis is None:
         parts, axis = [ravel(part) for part in parts], 0
     return apply(CONCATENATE, tuple(parts), (as_axis(axis, parts[0].ndim),))
@@ -145,7 +145,7 @@ def concatenate(xs: Sequence[Any], axis: int | None = 0) -> Tensor:
 
 def stack(x: Sequence[Any], axis: int = 0) -> Tensor:
     """Joins tensors of one shape along a new axis."""
-    parts = _parts("stack", x)
+    parts = as_parts("stack", x)
     for part in parts:
         if not shapes_agree(part._spec.shape, parts[0]._spec.shape):
             raise ShapeError(f"stack: expected one shape, got {parts[0].shape} and {part.shape}")

@@ -1,0 +1,169 @@
+"""Branches and loops as functions, for code written to run on Keras's compiled backends.
+
+Python's own `if`, `while` and `for` do the same. Either way, a choice that depends on a tensor
+reads its value, so a function that makes one stays eager.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from layerkit.core.context import context
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dim import Dim, Size, agree, is_known
+from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
+from layerkit.core.nest import flatten, map_nest
+from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tensor import Tensor
+from layerkit.ops.arguments import as_size
+from layerkit.ops.logic import where
+from layerkit.ops.shaping import moveaxis, reshape, stop_gradient
+from layerkit.ops.slicing import concatenate, stack
+
+__all__ = [
+    "associative_scan",
+    "cond",
+    "fori_loop",
+    "map",
+    "scan",
+    "switch",
+    "vectorized_map",
+    "while_loop",
+]
+
+Function = Callable[..., Any]
+
+
+def _is_unknown(value: Any) -> bool:
+    return isinstance(value, SymbolicTensor | Dim)
+
+
+def _tensors(nest: Any) -> Any:
+    return map_nest(lambda leaf: None if leaf is None else as_tensor(leaf), nest)
+
+
+def _after_unknown_steps(nest: Any, leading: tuple[Size, ...] = ()) -> Any:
+    """While a model is built, stands for the result of a loop whose length is not known."""
+    if context.observers:
+        raise SymbolicError("a loop whose length depends on the input cannot be exported")
+
+    def stand_in(x: Tensor | None) -> Tensor | None:
+        return (
+            None if x is None else stop_gradient(SymbolicTensor(leading + x._spec.shape, x.dtype))
+        )
+
+    return map_nest(stand_in, _tensors(nest))
+
+
+def _either(condition: Any, yes: Any, no: Any) -> Any:
+    condition = reshape(condition, ())
+    return map_nest(lambda a, b: None if a is None else where(condition, a, b), yes, no)
+
+
+def cond(pred: Any, true_fn: Function, false_fn: Function) -> Any:
+    """true_fn() if `pred` holds, and false_fn() if not."""
+    if _is_unknown(pred):
+        return _either(pred, true_fn(), false_fn())
+    return true_fn() if pred else false_fn()
+
+
+def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
+    """branches[index](*operands), with the index held within the list."""
+    if not branches:
+        raise ArgumentError("switch: expected at least one branch")
+    if not _is_unknown(index):
+        return branches[min(max(int(index), 0), len(branches) - 1)](*operands)
+    result = branches[0](*operands)
+    for place, branch in enumerate(branches[1:], 1):
+        result = _either(as_tensor(index) >= place, branch(*operands), result)
+    return result
+
+
+def while_loop(
+    cond: Function, body: Function, loop_vars: Any, maximum_iterations: Any = None
+) -> Any:
+    """Replaces `loop_vars` with body(*loop_vars) for as long as cond(*loop_vars) holds."""
+    several = isinstance(loop_vars, list | tuple)
+    state = _tensors(tuple(loop_vars) if several else (loop_vars,))
+    for _ in itertools.count() if maximum_iterations is None else range(maximum_iterations):
+        if not _is_unknown(going := cond(*state)) and not going:
+            break
+        result = body(*state)
+        state = tuple(result) if several and isinstance(result, list | tuple) else (result,)
+        if _is_unknown(going):
+            state = _after_unknown_steps(state)
+            break
+    return state if several else state[0]
+
+
+def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
+    """Replaces `init_val` with body_fun(i, init_val) for each i from `lower` up to `upper`."""
+    if _is_unknown(lower) or _is_unknown(upper):
+        return _after_unknown_steps(body_fun(lower, init_val))
+    for index in range(as_size(lower, "lower"), as_size(upper, "upper")):
+        init_val = body_fun(index, init_val)
+    return init_val
+
+
+def _rows_in(xs: Any, length: Any = None) -> Size:
+    sizes = [x._spec.shape[0] if x.ndim else None for x in flatten(xs) if x is not None]
+    sizes += [] if length is None else [as_size(length, "length")]
+    if not sizes or any(size is None or not agree(size, sizes[0]) for size in sizes):
+        raise ShapeError(f"expected tensors with one number of rows, or a length; got {sizes}")
+    return sizes[0]
+
+
+def _rows_at(xs: Any, key: Any) -> Any:
+    return map_nest(lambda x: None if x is None else x[key], xs)
+
+
+def scan(
+    f: Function,
+    init: Any,
+    xs: Any = None,
+    length: int | None = None,
+    reverse: bool = False,
+    unroll: Any = 1,
+) -> tuple[Any, Any]:
+    """Runs `carry, y = f(carry, x)` for each row x of `xs`. Gives the last carry and the stacked y.
+
+    Args:
+        length: The number of steps, if there is no `xs`.
+        unroll: Changes nothing: a recorded loop is always unrolled.
+    """
+    carry, xs = _tensors(init), _tensors(xs)
+    if not is_known(count := _rows_in(xs, length)):
+        carry, y = f(carry, _rows_at(xs, 0))
+        return _after_unknown_steps(carry), _after_unknown_steps(y, (count,))
+    if count < 1:
+        raise ShapeError("cannot loop over no rows, since the result's shape would be unknown")
+    ys = [None] * count
+    for index in reversed(range(count)) if reverse else range(count):
+        carry, ys[index] = f(carry, _rows_at(xs, index))
+    return carry, map_nest(lambda *rows: None if rows[0] is None else stack(rows), *ys)
+
+
+def map(f: Function, xs: Any) -> Any:
+    """f(x) for each row x of a tensor or a nest of them, stacked."""
+    return scan(lambda _, x: (None, f(x)), None, xs)[1]
+
+
+def vectorized_map(function: Function, elements: Any) -> Any:
+    """The same as `map`: the rows are taken one at a time."""
+    return map(function, elements)
+
+
+def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int = 0) -> Any:
+    """The running results of an associative f(earlier, later), in about log2(length) calls."""
+    xs = map_nest(lambda x: moveaxis(x, axis, 0)[:: -1 if reverse else 1], elems)
+    count, reach = _rows_in(xs), 1
+
+    def in_place(key: slice) -> Any:
+        return map_nest(lambda x: moveaxis(x[key], 0, axis), xs)
+
+    while reach < count:
+        joined = f(in_place(slice(None, -reach)), in_place(slice(reach, None)))
+        head = _rows_at(xs, slice(None, reach))
+        xs = map_nest(lambda a, b: concatenate([a, moveaxis(b, axis, 0)]), head, joined)
+        reach *= 2
+    return in_place(slice(None, None, -1 if reverse else 1))

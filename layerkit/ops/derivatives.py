@@ -1,0 +1,56 @@
+"""Derivatives of functions, as shorthands for tapes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from layerkit.core.custom_gradient import custom_gradient as decorate
+from layerkit.core.nest import flatten, map_nest, pack_like
+from layerkit.core.tape import GradientTape
+from layerkit.ops.creation import zeros_like
+from layerkit.ops.regrouping import copy
+
+__all__ = ["custom_gradient", "grad", "jvp"]
+
+Function = Callable[..., Any]
+
+
+def custom_gradient(f: Function) -> Function:
+    """The same as `layerkit.custom_gradient`."""
+    return decorate(f)
+
+
+def grad(f: Function, argnums: int | Sequence[int] = 0) -> Function:
+    """The function that gives the gradient of the sum of `f` by the arguments at `argnums`."""
+    places = flatten(argnums)
+
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        inputs = list(args)
+        for place in places:
+            inputs[place] = map_nest(copy, args[place])
+        sources = pack_like(argnums, [inputs[place] for place in places])
+        with GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(sources)
+            result = f(*inputs, **kwargs)
+        return tape.gradient(result, sources, unconnected_gradients="zero")
+
+    return gradient
+
+
+def jvp(
+    fun: Function, primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False
+) -> Any:
+    """fun(*primals), and its derivative in the direction `tangents`.
+
+    Args:
+        has_aux: Whether `fun` returns a pair, whose second item is passed on as a third result.
+    """
+    inputs = map_nest(copy, primals)
+    with GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(inputs)
+        result, *rest = fun(*inputs) if has_aux else (fun(*inputs),)
+    # The gradient is linear in the outputs' weights, so its own gradient by them is the answer.
+    weights = map_nest(zeros_like, result)
+    with GradientTape(watch_accessed_variables=False) as outer:
+        outer.watch(weights)
+        gradients = tape.gradient(result, inputs, weights, unconnected_gradients="zero")
+    return result, outer.gradient(gradients, weights, tangents, unconnected_gradients="zero"), *rest
