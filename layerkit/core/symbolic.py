@@ -4,25 +4,31 @@ History points backwards only, from a tensor to the call that made it and on to 
 arguments. So it has no cycles, and a layer never keeps its users alive.
 """
 
-import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from layerkit.core.context import isolated
+from layerkit.core.context import context, isolated
 from layerkit.core.dim import Dim, Shape, public_shape
 from layerkit.core.errors import SymbolicError
-from layerkit.core.functions import Redirect
-from layerkit.core.nest import flatten, map_nest, pack_like
+from layerkit.core.functions import FUNCTIONS, Redirect
+from layerkit.core.nest import map_nest
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 
-_serials = itertools.count()
+
+def sorted_leaves(nest: Any) -> list[Any]:
+    """The leaves with a dict's in the order of its keys, which is how Keras numbers tensors."""
+    if isinstance(nest, dict):
+        nest = [nest[key] for key in sorted(nest, key=str)]
+    elif not isinstance(nest, list | tuple):
+        return [nest]
+    return [leaf for item in nest for leaf in sorted_leaves(item)]
 
 
 class SymbolicTensor(Tensor):
     """A shape and a dtype with no values: what `Input` gives, and layers make of it.
 
-    `_origin` is (node, index among the leaves of its outputs), or None within a layer's call.
+    `_origin` is (node, index among its outputs' sorted leaves), or None within a layer's call.
     """
 
     __slots__ = ("name",)
@@ -35,6 +41,17 @@ class SymbolicTensor(Tensor):
     @property
     def shape(self) -> tuple[Any, ...]:
         return public_shape(self._spec.shape)
+
+    @property
+    def _keras_mask(self) -> Tensor | None:
+        mask = self._notes.get("mask") if self._notes else None
+        if mask is None or self._origin is None or context.symbolic:
+            return mask
+        return Node("mask_of", (self,), {}, mask).outputs  # so that it can be given to a layer
+
+    @_keras_mask.setter
+    def _keras_mask(self, mask: Tensor | None) -> None:
+        self._notes = {**(self._notes or {}), "mask": mask}
 
     def _view(self) -> NoReturn:
         raise SymbolicError(
@@ -56,7 +73,7 @@ class SymbolicTensor(Tensor):
 class Node:
     """One symbolic call of a layer, or of the function that has this name in FUNCTIONS."""
 
-    __slots__ = ("operation", "args", "kwargs", "serial", "_results", "__weakref__")
+    __slots__ = ("operation", "args", "kwargs", "_results", "__weakref__")
 
     def __init__(
         self, operation: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Any
@@ -64,29 +81,33 @@ class Node:
         self.operation = operation
         # Copies, so that appending to a list after passing it does not rewrite history.
         self.args, self.kwargs = map_nest(lambda leaf: leaf, (args, kwargs))
-        self.serial = next(_serials)
-        self._results = map_nest(_without_history, results)
+        self._results = map_nest(_stand_in, results)
 
     @property
     def inputs(self) -> list[SymbolicTensor]:
-        return [x for x in flatten((self.args, self.kwargs)) if isinstance(x, SymbolicTensor)]
+        return [x for x in sorted_leaves((self.args, self.kwargs)) if type(x) is SymbolicTensor]
 
     @property
     def outputs(self) -> Any:
         """New objects each time: tell symbolic tensors apart by `_origin`, not by identity."""
-        leaves = [_without_history(leaf) for leaf in flatten(self._results)]
-        for index, leaf in enumerate(leaves):
+        outputs = map_nest(_stand_in, self._results)
+        for index, leaf in enumerate(sorted_leaves(outputs)):
             if isinstance(leaf, SymbolicTensor):
                 leaf._origin = (self, index)
-        return pack_like(self._results, leaves)
+        return outputs
 
 
-def _without_history(value: Any) -> Any:
+def without_history(value: Any) -> Any:
+    """A symbolic tensor like this one that comes from nowhere. Anything else is left as it is."""
+    return _stand_in(value) if type(value) is SymbolicTensor else value
+
+
+def _stand_in(value: Any) -> Any:
     if not isinstance(value, Tensor):
         return value
     copy = SymbolicTensor(value._spec.shape, value.dtype, getattr(value, "name", None))
-    if (mask := value._keras_mask) is not None:
-        copy._keras_mask = _without_history(mask)
+    if value._notes and (mask := value._notes.get("mask")) is not None:
+        copy._keras_mask = _stand_in(mask)
     return copy
 
 
@@ -94,7 +115,8 @@ def _add_function_node(
     name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     with isolated(symbolic=True):
-        results = function(*args, **kwargs)
+        bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
+        results = function(*bare_args, **bare_kwargs)
     return Node(name, args, kwargs, results).outputs
 
 
@@ -104,3 +126,6 @@ def redirect_to_graph(op_name: str) -> Redirect:
         "layerkit.ops can be used between an Input and a Model: move this code into a layer."
     )
     return Redirect(message, _add_function_node)
+
+
+FUNCTIONS["mask_of"] = lambda x: x._keras_mask

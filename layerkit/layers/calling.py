@@ -25,6 +25,7 @@ class Signature:
         self.names = [p.name for p in named]
         self.positional = [p.name for p in named if p.kind is not p.KEYWORD_ONLY]
         self.takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        self.takes_any_position = any(p.kind is p.VAR_POSITIONAL for p in parameters)
         self.takes_training = "training" in self.names
         self.takes_masks = any(name == "mask" or name.endswith("_mask") for name in self.names)
         default = next((p.default for p in named if p.name == "training"), None)
@@ -60,6 +61,8 @@ def is_text(value: Any) -> bool:
 
 def convert_input(value: Any, dtype: str | None, first: bool = False) -> Any:
     """Arrays as tensors, and floats cast to `dtype`. Only a first argument may be a plain list."""
+    if type(value) is Tensor and value._spec.dtype == dtype:
+        return value
     if first and isinstance(value, list | tuple) and (leaves := flatten(value)):
         if all(map(is_text, leaves)) and not any(isinstance(x, np.ndarray) for x in leaves):
             return np.array(value, dtype=object)

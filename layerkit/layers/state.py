@@ -19,7 +19,7 @@ def _holds_weights(node: Any) -> bool:
     return getattr(node, "_holds_weights", True)
 
 
-def _sublayers(layer: "LayerState") -> list[Any]:
+def sublayers(layer: "LayerState") -> list[Any]:
     return [node for node, _, _ in walk(layer, _holds_weights) if isinstance(node, LayerState)][1:]
 
 
@@ -32,7 +32,7 @@ def _own_weights(layer: "LayerState") -> list[Variable]:
 
 
 def _weights(layer: "LayerState") -> list[Variable]:
-    owners = [layer, *_sublayers(layer)]
+    owners = [layer, *sublayers(layer)]
     return list(dict.fromkeys(weight for owner in owners for weight in _own_weights(owner)))
 
 
@@ -42,6 +42,11 @@ def _trainable_weights(layer: "LayerState") -> list[Variable]:
 
 def _penalised_weights(layer: "LayerState") -> list[Variable]:
     return [weight for weight in _trainable_weights(layer) if weight.regularizer is not None]
+
+
+def _metrics(layer: "LayerState") -> list[Any]:
+    nodes = [node for node, _, _ in walk(layer, _holds_weights)]
+    return [node for node in nodes if getattr(node, "_family", None) == "metrics"]
 
 
 def _seed_variables(layer: "LayerState") -> list[Variable]:
@@ -103,7 +108,7 @@ class LayerState(Trackable):
 
     @trainable.setter
     def trainable(self, value: bool) -> None:
-        for layer in [self, *_sublayers(self)]:
+        for layer in [self, *sublayers(self)]:
             layer._trainable = bool(value)
             for weight in _own_weights(layer):
                 weight.trainable = bool(value and weight._made_trainable)
@@ -138,6 +143,16 @@ class LayerState(Trackable):
     def non_trainable_variables(self) -> list[Variable]:
         """The non-trainable weights, and the state of the random streams."""
         return self.non_trainable_weights + remembered(self, _seed_variables)
+
+    @property
+    def metrics(self) -> list[Any]:
+        """The metrics that this layer and its sublayers hold as attributes."""
+        return list(remembered(self, _metrics))
+
+    @property
+    def metrics_variables(self) -> list[Variable]:
+        """The state of those metrics."""
+        return [variable for metric in self.metrics for variable in metric.variables]
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of the weights' values."""
@@ -184,7 +199,7 @@ class LayerState(Trackable):
         """What the last call gave to `add_loss`, in sublayers too, then the weights' penalties."""
         depends_on(self)
         losses: list[Tensor] = []
-        for layer in (self, *remembered(self, _sublayers)):
+        for layer in (self, *remembered(self, sublayers)):
             call, added = layer._added_losses
             if added and call == layer._last_call >= self._last_call:
                 losses += added

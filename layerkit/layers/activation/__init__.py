@@ -1,3 +1,3 @@
-"""Activation layers."""
+"""Activation functions as layers."""
 
-__all__: list[str] = []
+from layerkit.layers.activation.activations import *

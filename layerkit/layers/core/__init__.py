@@ -1,3 +1,5 @@
 """The basic layers."""
 
-__all__: list[str] = []
+from layerkit.layers.core.dense import *
+from layerkit.layers.core.embedding import *
+from layerkit.layers.core.input_layer import *

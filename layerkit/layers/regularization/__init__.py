@@ -1,3 +1,5 @@
-"""Dropout, noise and penalties."""
+"""Layers that regularize: dropout, noise and penalties."""
 
-__all__: list[str] = []
+from layerkit.layers.regularization.activity import *
+from layerkit.layers.regularization.dropout import *
+from layerkit.layers.regularization.noise import *

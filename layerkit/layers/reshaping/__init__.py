@@ -1,3 +1,3 @@
-"""Layers that rearrange their input."""
+"""Layers that rearrange, pad, crop or repeat values."""
 
-__all__: list[str] = []
+from layerkit.layers.reshaping.axes import *

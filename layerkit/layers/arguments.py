@@ -1,0 +1,34 @@
+"""Checks on the arguments of layers' constructors."""
+
+import numbers
+from typing import Any
+
+from layerkit.core.errors import ArgumentError, UnsupportedError
+
+
+def whole_number(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ArgumentError(f"`{name}` must be a whole number from {least} up, got {value!r}")
+    return int(value)
+
+
+def number_in(value: Any, name: str, low: float = 0, high: float = float("inf")) -> float:
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        limits = f"from {low} " + ("up" if high == float("inf") else f"to {high}")
+        raise ArgumentError(f"`{name}` must be a number {limits}, got {value!r}")
+    return float(value)
+
+
+def data_format_of(value: Any) -> str:
+    if value not in (None, "channels_last", "channels_first"):
+        raise ArgumentError(
+            f"`data_format` must be 'channels_last' or 'channels_first', got {value!r}"
+        )
+    return value or "channels_last"
+
+
+def refuse_adapters(kwargs: dict[str, Any]) -> None:
+    """Takes out Keras's options for LoRA and quantization, which may only be unset."""
+    for name in ("lora_rank", "lora_alpha", "quantization_config", "gptq_unpacked_column_size"):
+        if kwargs.pop(name, None):
+            raise UnsupportedError(f"`{name}` is not supported: weights are plain floats")

@@ -1,0 +1,101 @@
+"""The fully connected layer."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerkit import activations, ops
+from layerkit.core.errors import ShapeError
+from layerkit.core.serialization import resolve
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.layers.arguments import refuse_adapters, whole_number
+from layerkit.layers.input_spec import InputSpec
+from layerkit.layers.layer import Layer
+from layerkit.ops.products import dense
+
+__all__ = ["Dense"]
+
+# Not sigmoid, whose result must keep its logits for the loss.
+_FUSED = {activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
+
+
+def affine(x: Tensor, kernel: Any, bias: Any, activation: Callable[..., Any]) -> Any:
+    """activation(x @ kernel + bias), as one op where the activation allows."""
+    if activation in _FUSED:
+        return dense(x, kernel, bias, _FUSED[activation])
+    return activation(dense(x, kernel, bias))
+
+
+class _Projection(Layer):
+    """The options and weights that Dense and EinsumDense share."""
+
+    supports_masking = True
+    kernel: Variable
+    bias: Variable | None = None
+
+    def _set_options(self, activation: Any, **options: Any) -> None:
+        self.activation = activations.get(activation)
+        for name, value in options.items():
+            setattr(self, name, resolve(value, name.partition("_")[2] + "s"))
+
+    def _add_own_weight(self, name: str, shape: tuple[int, ...]) -> Variable:
+        kinds = ("initializer", "regularizer", "constraint")
+        options = {kind: getattr(self, f"{name}_{kind}") for kind in kinds}
+        return self.add_weight(shape, name=name, **options)
+
+
+class Dense(_Projection):
+    """activation(inputs @ kernel + bias), over the last axis. Inputs may be a SparseTensor.
+
+    Args:
+        units: The size of the output's last axis.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer, bias_initializer: The weights' first values.
+        kernel_regularizer, bias_regularizer, activity_regularizer: Penalties added to the loss.
+        kernel_constraint, bias_constraint: Applied to the weights after each update.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        refuse_adapters(kwargs)
+        super().__init__(activity_regularizer=activity_regularizer, **kwargs)
+        self.units, self.use_bias = whole_number(units, "units"), bool(use_bias)
+        self._set_options(
+            activation,
+            kernel_initializer=kernel_initializer,
+            bias_initializer=bias_initializer,
+            kernel_regularizer=kernel_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            bias_constraint=bias_constraint,
+        )
+        self.input_spec = InputSpec(min_ndim=2)
+
+    def build(self, input_shape: Any) -> None:
+        if input_shape[-1] is None:
+            raise ShapeError(f"the size of the last axis must be known, got shape {input_shape}")
+        self.kernel = self._add_own_weight("kernel", (input_shape[-1], self.units))
+        if self.use_bias:
+            self.bias = self._add_own_weight("bias", (self.units,))
+        self.input_spec = InputSpec(min_ndim=2, axes={-1: input_shape[-1]})
+
+    def call(self, inputs: Any) -> Any:
+        if isinstance(inputs, Tensor):
+            if inputs._spec.dtype != self._dtype:
+                inputs = ops.cast(inputs, self._dtype)
+            return affine(inputs, self.kernel, self.bias, self.activation)
+        outputs = ops.matmul(inputs, self.kernel)
+        return self.activation(outputs if self.bias is None else outputs + self.bias)

@@ -1,0 +1,104 @@
+"""Where a model's data comes in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.layers.layer import Layer
+from layerkit.ops.arguments import as_int
+
+__all__ = ["Input", "InputLayer"]
+
+
+class InputLayer(Layer):
+    """The layer behind an `Input`, which has the same arguments. `output` is its tensor."""
+
+    def __init__(
+        self,
+        shape: Sequence[int | None] | None = None,
+        batch_size: int | None = None,
+        dtype: Any = None,
+        sparse: bool | None = None,
+        ragged: bool | None = None,
+        batch_shape: Sequence[int | None] | None = None,
+        input_tensor: Any = None,
+        optional: bool = False,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        shape = kwargs.pop("input_shape", shape)
+        batch_shape = kwargs.pop("batch_input_shape", batch_shape)
+        if ragged:
+            raise UnsupportedError("an Input cannot be `ragged`: pad the rows, and mask the padding")
+        if input_tensor is not None:
+            if not isinstance(input_tensor, SymbolicTensor):
+                raise ArgumentError(f"expected a symbolic `tensor`, got {input_tensor!r:.80}")
+            shape, batch_size = None, None
+            batch_shape, dtype = input_tensor.shape, input_tensor.dtype
+        super().__init__(dtype=dtype, name=name, **kwargs)
+        self.batch_shape = _batch_shape(shape, batch_size, batch_shape)
+        self.sparse, self.ragged, self.optional = bool(sparse), False, bool(optional)
+        self.built = True
+        sizes = self.batch_shape if input_tensor is None else input_tensor._spec.shape
+        self._stands_for = SymbolicTensor(sizes, self.dtype, self.name)
+
+    def _first_node(self, wanted: str) -> Node:
+        # Made on demand, since a layer that held its own node would be a cycle.
+        node = self._call_nodes[0]() if self._call_nodes else None
+        return node or self._noted(Node(self, (), {}, self._stands_for))
+
+    @property
+    def input(self) -> Any:
+        """The same as `output`."""
+        return self.output
+
+    def call(self, inputs: Any) -> Any:
+        return inputs
+
+    def get_config(self) -> dict[str, Any]:
+        names = ["batch_shape", "dtype", "sparse", "name", *["optional"] * self.optional]
+        return {name: getattr(self, name) for name in names}
+
+
+def _batch_shape(shape: Any, batch_size: Any, batch_shape: Any) -> tuple[int | None, ...]:
+    if (shape is None) == (batch_shape is None) or None not in (batch_size, batch_shape):
+        raise ArgumentError("an Input takes `shape` (and perhaps `batch_size`) or `batch_shape`")
+    given = batch_shape if shape is None else shape
+    if isinstance(given, str) or not hasattr(given, "__iter__"):
+        raise ShapeError(f"an Input's shape is a tuple such as ({given},), got {given!r}")
+    sizes = given if shape is None else (batch_size, *given)
+    sizes = tuple(None if size is None else as_int(size, "an Input's size") for size in sizes)
+    if any(size is not None and size < 0 for size in sizes):
+        raise ShapeError(f"an Input's sizes cannot be negative, got {sizes}; None means any size")
+    return sizes
+
+
+def Input(
+    shape: Sequence[int | None] | None = None,
+    batch_size: int | None = None,
+    dtype: Any = None,
+    sparse: bool | None = None,
+    ragged: bool | None = None,
+    batch_shape: Sequence[int | None] | None = None,
+    name: str | None = None,
+    tensor: Any = None,
+    optional: bool = False,
+) -> Any:
+    """A symbolic tensor from which to build a model.
+
+    Args:
+        shape: The sizes of one example, with None for any that varies.
+        batch_size: The number of examples, if it is fixed.
+        dtype: What the data is cast to; floatx by default. "string" is for text.
+        sparse: Whether the data may come as a SparseTensor.
+        ragged: Refused. Pad and mask instead.
+        batch_shape: The whole shape, in place of `shape` and `batch_size`.
+        name: Its key, when the data comes as a dict.
+        tensor: A symbolic tensor whose shape and dtype to take.
+        optional: Whether the model may be given None here.
+    """
+    layer = InputLayer(
+        shape, batch_size, dtype, sparse, ragged, batch_shape, tensor, optional, name
+    )
+    return layer.output

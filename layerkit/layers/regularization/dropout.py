@@ -1,0 +1,100 @@
+"""Layers that drop a random part of their input in training, and do nothing otherwise."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from layerkit import ops, random
+from layerkit.core.errors import ArgumentError
+from layerkit.layers.arguments import data_format_of, number_in
+from layerkit.layers.input_spec import InputSpec
+from layerkit.layers.layer import Layer
+
+__all__ = ["AlphaDropout", "Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D"]
+
+_SELU_FLOOR = -1.0507009873554805 * 1.6732632423543772  # what selu tends to, far below zero
+
+
+class _Random(Layer):
+    supports_masking = True
+
+    def __init__(self, seed: int | None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.seed = seed
+        self.seed_generator = random.SeedGenerator(seed)
+
+
+class Dropout(_Random):
+    """In training, zeroes each value with probability `rate` and divides the rest by 1 - rate.
+
+    Args:
+        rate: From 0 to 1.
+        noise_shape: The shape of the draws, which are broadcast. None stands for the input's size.
+        seed: Starts the layer's own random stream.
+    """
+
+    def __init__(
+        self,
+        rate: float,
+        noise_shape: Sequence[int | None] | None = None,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(seed, **kwargs)
+        self.rate = number_in(rate, "rate", 0, 1)
+        if not (noise_shape is None or isinstance(noise_shape, list | tuple)):
+            raise ArgumentError(f"`noise_shape` must be a tuple of sizes, got {noise_shape!r}")
+        self.noise_shape = None if noise_shape is None else tuple(noise_shape)
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not (training and self.rate):
+            return inputs
+        return random.dropout(inputs, self.rate, self.noise_shape, self.seed_generator)
+
+
+class _SpatialDropout(Dropout):
+    _rank: ClassVar[int]
+
+    def __init__(
+        self, rate: float, data_format: str | None = None, seed: int | None = None, **kwargs: Any
+    ) -> None:
+        self.data_format, space = data_format_of(data_format), (1,) * self._rank
+        last = self.data_format == "channels_last"
+        super().__init__(rate, (None, *space, None) if last else (None, None, *space), seed, **kwargs)
+        self.input_spec = InputSpec(ndim=self._rank + 2)
+
+
+class SpatialDropout1D(_SpatialDropout):
+    """Dropout of whole channels of sequences."""
+
+    _rank = 1
+
+    def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(rate, None, seed, **kwargs)
+
+
+class SpatialDropout2D(_SpatialDropout):
+    """Dropout of whole channels of images."""
+
+    _rank = 2
+
+
+class SpatialDropout3D(_SpatialDropout):
+    """Dropout of whole channels of volumes."""
+
+    _rank = 3
+
+
+class AlphaDropout(Dropout):
+    """Dropout for selu networks: it keeps a mean of 0 and a variance of 1."""
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not (training and self.rate):
+            return inputs
+        if self.rate == 1:
+            return ops.zeros_like(inputs)
+        sizes = ops.shape(inputs)
+        wanted = self.noise_shape or sizes
+        shape = [own if n is None else n for n, own in zip(wanted, sizes[-len(wanted) :])]
+        kept = random.uniform(shape, seed=self.seed_generator) >= self.rate
+        scale = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5
+        return scale * (ops.where(kept, inputs, _SELU_FLOOR) - self.rate * _SELU_FLOOR)

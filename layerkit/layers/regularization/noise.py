@@ -1,0 +1,38 @@
+"""Layers that add or multiply by normal noise in training, and do nothing otherwise."""
+
+import math
+from typing import Any
+
+from layerkit import ops, random
+from layerkit.layers.arguments import number_in
+from layerkit.layers.regularization.dropout import _Random
+
+__all__ = ["GaussianDropout", "GaussianNoise"]
+
+
+class GaussianNoise(_Random):
+    """In training, x + N(0, stddev^2)."""
+
+    def __init__(self, stddev: float, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(seed, **kwargs)
+        self.stddev = number_in(stddev, "stddev")
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not (training and self.stddev):
+            return inputs
+        shape = ops.shape(inputs)
+        return inputs + random.normal(shape, 0.0, self.stddev, self.dtype, self.seed_generator)
+
+
+class GaussianDropout(_Random):
+    """In training, x * N(1, rate / (1 - rate))."""
+
+    def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(seed, **kwargs)
+        self.rate = number_in(rate, "rate", 0, 0.999999)
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not (training and self.rate):
+            return inputs
+        shape, stddev = ops.shape(inputs), math.sqrt(self.rate / (1 - self.rate))
+        return inputs * random.normal(shape, 1.0, stddev, self.dtype, self.seed_generator)

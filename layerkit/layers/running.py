@@ -1,0 +1,133 @@
+"""One call of a layer: the training flag, building, input checks, masks and penalties.
+
+These are functions and not methods, so that they take no names from users' subclasses.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.context import Frame, context, layer_path
+from layerkit.core.dim import Dim
+from layerkit.core.errors import add_context
+from layerkit.core.nest import flatten
+from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tensor import Tensor
+from layerkit.layers import building, calling
+from layerkit.layers.input_spec import check_inputs
+
+_next_serial = itertools.count(1).__next__
+
+
+def run(
+    layer: Any,
+    call: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    plain: bool = False,
+) -> Any:
+    """`call(*args, **kwargs)` as a call of `layer`. A `plain` input needs no cast and no mask."""
+    signature, outer = layer._call_signature, context.frame
+    training = kwargs.pop("training", None) if kwargs else None
+    if training is None:
+        training = signature.default_training if outer is None or outer[2] is None else outer[2]
+    if signature.takes_training and training is not None:
+        kwargs["training"] = training
+    serial = _next_serial() if outer is None else outer[3]
+    frame = (layer, outer, training, serial)
+    try:
+        context.frame = frame
+        if context.recorder is not None:
+            context.recorder.depends_on(layer)
+        if not context.symbolic:
+            layer.__dict__["_last_call"] = serial
+        if not plain:
+            args, kwargs = _prepare(layer, args, kwargs)
+        if not layer.built:
+            building.build_for(layer, args, kwargs)
+        if (input_spec := layer.input_spec) is not None:
+            if not (plain and layer._accepted_spec == (args[0]._spec, input_spec)):
+                check_inputs(input_spec, args[0])
+                vars(layer)["_accepted_spec"] = (args[0]._spec if plain else None, input_spec)
+        if plain and not layer._computes_masks:
+            outputs = call(*args, **kwargs) if kwargs else call(args[0])
+        else:
+            outputs = _call_with_masks(layer, call, args, kwargs)
+        if layer.activity_regularizer is not None:
+            _penalise_activity(layer, outputs)
+        return outputs
+    except Exception as error:
+        _name_the_layer(error, frame)
+        raise
+    finally:
+        context.frame = outer
+
+
+def trace(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any], ask_spec: bool = True) -> Any:
+    """Calls the layer on shapes alone. An exporter must see the ops, so gets no shortcut."""
+    ask_spec = ask_spec and layer._declares_specs
+    if context.observers or not (ask_spec or layer._declares_shapes):
+        return run(layer, layer.call, args, kwargs)
+    return run(layer, functools.partial(_declared_outputs, layer, ask_spec), args, kwargs)
+
+
+def _declared_outputs(layer: Any, ask_spec: bool, /, *args: Any, **kwargs: Any) -> Any:
+    if building.has_unbuilt_parts(layer):
+        building.attempt(lambda: layer.call(*args, **kwargs))
+    if ask_spec:
+        return layer.compute_output_spec(*args, **kwargs)
+    method = calling.signature_of(type(layer).compute_output_shape)
+    shapes = calling.shape_arguments(method, layer._call_signature, args, kwargs)
+    declared = calling.call_with_shapes(layer.compute_output_shape, shapes)
+    return stand_ins(declared, layer.dtype, (args, kwargs))
+
+
+def stand_ins(shapes: Any, dtype: str, inputs: Any) -> Any:
+    """Symbolic tensors of these shapes, in which an unknown batch size is that of `inputs`."""
+    batch = next(x for x in flatten(inputs) if isinstance(x, Tensor))._spec.shape[:1]
+
+    def stand_in(shape: tuple[Any, ...]) -> SymbolicTensor:
+        same_batch = shape[:1] == (None,) and batch and type(batch[0]) is Dim
+        return SymbolicTensor(batch + shape[1:] if same_batch else shape, dtype)
+
+    return calling.map_shapes(stand_in, shapes)
+
+
+def _prepare(
+    layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if layer._converts_inputs:
+        convert, dtype = calling.convert_input, layer._cast_to
+        args = (convert(args[0], dtype, first=True), *[convert(x, dtype) for x in args[1:]])
+        kwargs = {name: convert(value, dtype) for name, value in kwargs.items()}
+    if layer._call_signature.takes_masks:
+        calling.add_masks(layer._call_signature, args, kwargs)
+    return args, kwargs
+
+
+def _call_with_masks(
+    layer: Any, call: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    mask, signature = kwargs.get("mask"), layer._call_signature
+    if "mask" not in signature.names and not (signature.takes_any_keyword and mask is not None):
+        kwargs.pop("mask", None)
+    outputs = call(*args, **kwargs)
+    if not layer.supports_masking:
+        return outputs
+    incoming = calling.masks_of(args[0]) if mask is None else mask
+    return calling.attach_masks(outputs, layer.compute_mask(args[0], incoming))
+
+
+def _penalise_activity(layer: Any, outputs: Any) -> None:
+    for output in flatten(outputs):
+        if isinstance(output, Tensor):
+            rows = ops.shape(output)[0] if output.ndim else 1
+            layer.add_loss(ops.divide(layer.activity_regularizer(output), rows or 1))
+
+
+def _name_the_layer(error: Exception, frame: Frame) -> None:
+    if "layer_path" not in vars(error):  # only the innermost layer speaks
+        path = vars(error)["layer_path"] = layer_path(frame)
+        add_context(error, f"in layer {path!r} ({type(frame[0]).__name__})")

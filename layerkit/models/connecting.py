@@ -1,0 +1,116 @@
+"""Making a network from any symbolic tensors: ones in mid-model, and ones in nested models."""
+
+import weakref
+from typing import Any
+
+from layerkit.core.errors import ArgumentError
+from layerkit.core.nest import flatten, map_nest
+from layerkit.core.symbolic import Node, sorted_leaves
+from layerkit.layers import Input, InputLayer, Layer
+from layerkit.models.inputs import conform, match
+from layerkit.models.network import Network, Origin, callable_of, history, origin_of
+
+# Every live model that has Inputs, by id. History never points forwards, so only here can one
+# learn which model an Input belongs to.
+MODELS: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+def connect(inputs: Any, outputs: Any) -> Network:
+    """The network between the tensors, starting from Inputs and reaching no others."""
+    if not flatten(inputs) or not flatten(outputs):
+        raise ArgumentError("a model needs at least one input and one output")
+    sources = {origin_of(x): x for x in sorted_leaves(inputs)}
+    if len(sources) != len(flatten(inputs)):
+        raise ArgumentError("a tensor is among the model's inputs twice")
+    while strays := _inputs_reached(outputs, sources):
+        outputs = _inline_model_of(strays[0], outputs, sources)
+    fresh = {
+        origin: Input(tensor=x)
+        for origin, x in sources.items()
+        if not isinstance(origin[0].operation, InputLayer)
+    }
+    if fresh:
+        outputs = _substitute(outputs, fresh, sources)
+    inputs = map_nest(lambda x: fresh.get(x._origin, x), inputs)
+    return Network(inputs, map_nest(lambda x: x, outputs))
+
+
+def _inputs_reached(outputs: Any, known: Any) -> list[Node]:
+    return [node for node in history(outputs, known)[0] if isinstance(node.operation, InputLayer)]
+
+
+def _substitute(outputs: Any, changes: dict[Origin, Any], sources: dict[Origin, Any]) -> Any:
+    """The outputs traced again, with other tensors in place of those at the given origins."""
+    kept = {origin: x for origin, x in sources.items() if origin not in changes}
+    for node in _inputs_reached(outputs, {*changes, *kept}):
+        kept[node, 0] = node.outputs
+    replaced = [sorted_leaves(node.outputs)[index] for node, index in changes]
+
+    def call(node: Node, args: Any, kwargs: Any) -> Any:
+        given = [x for x in sorted_leaves((args, kwargs)) if getattr(x, "_origin", None)]
+        if node.inputs and [x._origin for x in given] == [x._origin for x in node.inputs]:
+            return node.outputs
+        return callable_of(node)(*args, **kwargs)
+
+    network = Network([*kept.values(), *replaced], outputs)
+    return network.replay([*kept.values(), *changes.values()], call)
+
+
+def _inline_model_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Any:
+    """Opens up the nested model that a stray Input belongs to.
+
+    Its call is replaced too, so that a tapped tensor lies on the path to the outputs that follow,
+    and has a gradient with respect to them.
+    """
+    use = _use_of(stray, outputs, sources)
+    network = use.operation._network
+    expected = sorted_leaves(network.inputs)
+    given = [conform(x, y, False) for x, y in zip(match(network.inputs, use.args[0]), expected)]
+    changes = {x._origin: y for x, y in zip(expected, given)}
+    training = use.kwargs.get("training")
+
+    def call(node: Node, args: Any, kwargs: Any) -> Any:
+        if training is not None and isinstance(node.operation, Layer):
+            kwargs = {"training": training, **kwargs}
+        result = callable_of(node)(*args, **kwargs)
+        changes.update({(node, index): x for index, x in enumerate(sorted_leaves(result))})
+        return result
+
+    results = sorted_leaves(network.replay(given, call))
+    changes.update({(use, index): x for index, x in enumerate(results)})
+    return _substitute(outputs, {k: x for k, x in changes.items() if x is not None}, sources)
+
+
+def _use_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
+    """The call, best connected to the new model, of a model that starts at the stray Input."""
+    uses = [
+        node
+        for model in list(MODELS.values())
+        if model._call_nodes and any(x._origin[0] is stray for x in model.inputs)
+        for reference in model._call_nodes
+        if (node := reference()) is not None
+    ]
+    behind = set(history(outputs, sources)[0])
+    for use in sorted(uses, key=lambda use: use not in behind):
+        if _leads_to(use, sources):
+            return use
+    names = [x.name or x.shape for x in sources.values()]
+    raise ArgumentError(
+        f"the outputs depend on the Input {stray.operation.name!r}, which is not among the "
+        f"model's inputs, {names}"
+    )
+
+
+def _leads_to(use: Node, sources: dict[Origin, Any]) -> bool:
+    """Whether the call's arguments come from the sources, through any depth of nested models."""
+    waiting, seen = [use], {use}
+    while waiting:
+        strays = set(_inputs_reached(waiting.pop().inputs, sources))
+        if not strays:
+            return True
+        for model in list(MODELS.values()):
+            if model._call_nodes and any(x._origin[0] in strays for x in model.inputs):
+                uses = {node for call in model._call_nodes if (node := call())} - seen
+                seen |= uses
+                waiting += uses
+    return False
