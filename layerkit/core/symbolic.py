@@ -61,7 +61,11 @@ class SymbolicTensor(Tensor):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SymbolicTensor, (self.shape, self.dtype, self.name)
+        return (
+            SymbolicTensor,
+            (self._spec.shape, self.dtype, self.name),
+            (None, {"_notes": self._notes}),
+        )
 
     def __repr__(self) -> str:
         name = f", name={self.name!r}" if self.name else ""

@@ -10,9 +10,9 @@ from layerkit.layers import Input, InputLayer, Layer
 from layerkit.models.inputs import conform, match
 from layerkit.models.network import Network, Origin, callable_of, history, origin_of
 
-# Every live model that has Inputs, by id. History never points forwards, so only here can one
-# learn which model an Input belongs to.
-MODELS: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+# The live models that have Inputs and are nested in others, by id. History never points forwards,
+# so only here can one learn which model an Input belongs to.
+NESTED: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def connect(inputs: Any, outputs: Any) -> Network:
@@ -83,15 +83,8 @@ def _inline_model_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> A
 
 def _use_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
     """The call, best connected to the new model, of a model that starts at the stray Input."""
-    uses = [
-        node
-        for model in list(MODELS.values())
-        if model._call_nodes and any(x._origin[0] is stray for x in model.inputs)
-        for reference in model._call_nodes
-        if (node := reference()) is not None
-    ]
     behind = set(history(outputs, sources)[0])
-    for use in sorted(uses, key=lambda use: use not in behind):
+    for use in sorted(_uses_from({stray}), key=lambda use: use not in behind):
         if _leads_to(use, sources):
             return use
     names = [x.name or x.shape for x in sources.values()]
@@ -108,9 +101,17 @@ def _leads_to(use: Node, sources: dict[Origin, Any]) -> bool:
         strays = set(_inputs_reached(waiting.pop().inputs, sources))
         if not strays:
             return True
-        for model in list(MODELS.values()):
-            if model._call_nodes and any(x._origin[0] in strays for x in model.inputs):
-                uses = {node for call in model._call_nodes if (node := call())} - seen
-                seen |= uses
-                waiting += uses
+        waiting += [use for use in _uses_from(strays) if use not in seen]
+        seen.update(waiting)
     return False
+
+
+def _uses_from(starts: set[Node]) -> list[Node]:
+    """The calls of the models that start at any of these Inputs."""
+    return [
+        node
+        for model in list(NESTED.values())
+        if model._network and any(x._origin[0] in starts for x in model.inputs)
+        for reference in model._call_nodes
+        if (node := reference()) is not None
+    ]

@@ -1,5 +1,6 @@
 """The calls between some symbolic inputs and outputs, as a list of steps that can be run."""
 
+import collections
 import operator
 from collections.abc import Callable, Container, Iterable
 from typing import Any, TypeAlias
@@ -7,7 +8,9 @@ from typing import Any, TypeAlias
 from layerkit.core.dim import Dim
 from layerkit.core.errors import ArgumentError
 from layerkit.core.functions import FUNCTIONS
+from layerkit.core.nest import map_nest
 from layerkit.core.symbolic import Node, SymbolicTensor, sorted_leaves
+from layerkit.layers import InputLayer
 
 Origin: TypeAlias = tuple[Node, int]
 Reader: TypeAlias = Callable[[list[Any]], Any]  # from the values of a run to an argument
@@ -51,6 +54,7 @@ class Network:
     Each value of a run has a slot, which is emptied after the last step that reads it.
 
     Attributes:
+        sources: The sorted leaves of `inputs`.
         nodes: The calls, in the order in which they run.
         places: For each unknown size, a symbolic tensor and the axis that has that size.
     """
@@ -61,8 +65,8 @@ class Network:
         self._slots: dict[Origin, int] = {}
         self._last_reads: dict[int, int] = {}
         self._steps: list[tuple[Any, Any, Any, list[int]]] = []
-        sources = sorted_leaves(inputs)
-        for tensor in sources:
+        self.sources = sorted_leaves(inputs)
+        for tensor in self.sources:
             self._add_slot(tensor)
         self.nodes = history(outputs, self._slots)[0]
         for node in self.nodes:
@@ -71,7 +75,7 @@ class Network:
         for slot, step in self._last_reads.items():
             if step < len(self._steps):
                 self._steps[step][3].append(slot)
-        self._blanks = [None] * (len(self._last_reads) - len(sources))
+        self._blanks = [None] * (len(self._last_reads) - len(self.sources))
 
     def _add_slot(self, tensor: Any) -> int:
         slot = len(self._last_reads)
@@ -159,6 +163,41 @@ class Network:
                 values[slot] = leaf
         return self._read_outputs(values)
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Flat, with links by number, since pickle would recurse along a long history."""
+        nodes = [x._origin[0] for x in self.sources] + self.nodes
+        numbers = {node: number for number, node in enumerate(nodes)}
+
+        def link(leaf: Any) -> Any:
+            is_tensor = type(leaf) is SymbolicTensor
+            return _Link(numbers[leaf._origin[0]], leaf._origin[1]) if is_tensor else leaf
+
+        calls = [(x.operation, map_nest(link, (x.args, x.kwargs)), x.outputs) for x in nodes]
+        return calls, map_nest(link, (self.inputs, self.outputs))
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        calls, ends = state
+        outputs: list[list[Any]] = []
+
+        def follow(leaf: Any) -> Any:
+            return outputs[leaf.node][leaf.index] if type(leaf) is _Link else leaf
+
+        for operation, arguments, results in calls:
+            args, kwargs = map_nest(follow, arguments)
+            if isinstance(operation, InputLayer):
+                node = operation._first_node("output")
+            else:
+                node = Node(operation, args, kwargs, results)
+                if not isinstance(operation, str):
+                    operation._noted(node)
+            outputs.append(sorted_leaves(node.outputs))
+        Network.__init__(self, *map_nest(follow, ends))
+
+
+class _Link:
+    def __init__(self, node: int, index: int) -> None:
+        self.node, self.index = node, index
+
 
 def unknowns_in(size: Dim) -> set[Dim]:
     found = set()
@@ -191,7 +230,24 @@ def operations_in_order(network: Network) -> list[Any]:
         for tensor in node.inputs:
             parent = tensor._origin[0]
             node_depths[parent] = max(node_depths.get(parent, 0), depth + 1)
-    unused = [x._origin[0] for x in sorted_leaves(network.inputs)]
+    unused = [x._origin[0] for x in network.sources]
     nodes = [node for node in unused if id(node.operation) not in depths] + met
     operations = {id(operation): operation for operation in map(operation_key, nodes)}
     return sorted(operations.values(), key=lambda operation: -depths.get(id(operation), 0))
+
+
+def names_of(network: Network) -> dict[int, str]:
+    """A name for each operation, by its id. Function nodes are numbered within the network."""
+    layers = [x._origin[0].operation for x in network.sources]
+    layers += [node.operation for node in network.nodes if not isinstance(node.operation, str)]
+    names = {id(layer): layer.name for layer in layers}
+    taken, counts = set(names.values()), collections.Counter[str]()
+    for node in network.nodes:
+        if isinstance(node.operation, str):
+            name = stem = node.operation.rpartition(".")[2]
+            while name in taken:
+                counts[stem] += 1
+                name = f"{stem}_{counts[stem]}"
+            names[id(node)] = name
+            taken.add(name)
+    return names

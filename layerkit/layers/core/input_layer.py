@@ -30,7 +30,9 @@ class InputLayer(Layer):
         shape = kwargs.pop("input_shape", shape)
         batch_shape = kwargs.pop("batch_input_shape", batch_shape)
         if ragged:
-            raise UnsupportedError("an Input cannot be `ragged`: pad the rows, and mask the padding")
+            raise UnsupportedError(
+                "an Input cannot be `ragged`: pad the rows, and mask the padding"
+            )
         if input_tensor is not None:
             if not isinstance(input_tensor, SymbolicTensor):
                 raise ArgumentError(f"expected a symbolic `tensor`, got {input_tensor!r:.80}")
@@ -57,7 +59,7 @@ class InputLayer(Layer):
         return inputs
 
     def get_config(self) -> dict[str, Any]:
-        names = ["batch_shape", "dtype", "sparse", "name", *["optional"] * self.optional]
+        names = ["batch_shape", "dtype", "sparse", "ragged", "name", "optional"]
         return {name: getattr(self, name) for name in names}
 
 

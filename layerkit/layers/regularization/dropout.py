@@ -59,7 +59,9 @@ class _SpatialDropout(Dropout):
     ) -> None:
         self.data_format, space = data_format_of(data_format), (1,) * self._rank
         last = self.data_format == "channels_last"
-        super().__init__(rate, (None, *space, None) if last else (None, None, *space), seed, **kwargs)
+        super().__init__(
+            rate, (None, *space, None) if last else (None, None, *space), seed, **kwargs
+        )
         self.input_spec = InputSpec(ndim=self._rank + 2)
 
 

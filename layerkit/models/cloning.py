@@ -1,0 +1,127 @@
+"""Copies of a model's structure, with new weights."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from layerkit.core.errors import ArgumentError
+from layerkit.core.nest import map_nest
+from layerkit.core.serialization import (
+    custom_object_scope,
+    deserialize,
+    is_built_in,
+    registered_name,
+    serialize,
+    sharing_scope,
+)
+from layerkit.core.symbolic import Node
+from layerkit.core.trackable import walk
+from layerkit.layers import InputLayer, Layer
+from layerkit.models.inputs import match
+from layerkit.models.model import Functional, Model, takes
+from layerkit.models.network import callable_of
+from layerkit.models.sequential import Sequential
+
+__all__ = ["clone_model"]
+
+
+def clone_model(
+    model: Any,
+    input_tensors: Any = None,
+    clone_function: Callable[[Any], Any] | None = None,
+    call_function: Callable[..., Any] | None = None,
+    recursive: bool = False,
+) -> Any:
+    """A model of the same structure with new weights. Layers that were shared still are.
+
+    Args:
+        model: Any model. A subclassed one is rebuilt from its config, and takes no other argument.
+        input_tensors: Inputs to build on, in place of copies of the model's own.
+        clone_function: Gives the layer that takes each layer's place.
+        call_function: `call_function(layer, *args, **kwargs)` makes each call of a new layer, and
+            may add layers around it. Only for a Functional model.
+        recursive: Whether nested models are opened, rather than given to `clone_function` whole.
+    """
+    if not isinstance(model, Model):
+        raise ArgumentError(f"expected a model, got {model!r:.80}")
+    with sharing_scope():
+        if _is_made_of_layers(model):
+            return _Cloner(clone_function, call_function, recursive).model(model, input_tensors)
+        if input_tensors is not None or clone_function or call_function or recursive:
+            raise ArgumentError(
+                f"{type(model).__name__} is a subclassed model, which clone_model can only rebuild "
+                "from its config, with no other argument"
+            )
+        return _from_config(model)
+
+
+def _is_made_of_layers(layer: Layer) -> bool:
+    if isinstance(layer, Sequential):
+        return takes(type(layer), "layers")
+    return isinstance(layer, Model) and layer._network is not None
+
+
+def _from_config(layer: Layer) -> Layer:
+    entry = serialize(layer)
+    entry.pop("build_config", None)  # it may be given other inputs
+    entry.pop("compile_config", None)
+    with custom_object_scope(_own_classes(layer)):
+        return deserialize(entry, "layers")
+
+
+def _own_classes(layer: Layer) -> dict[str, Any]:
+    """The user's classes and functions that the layer holds, so that none needs registering."""
+    found = {}
+    for owner, _, _ in walk(layer):
+        for item in (owner, *getattr(owner, "__dict__", {}).values()):
+            code = item if inspect.isfunction(item) else type(item)
+            if (code is item or hasattr(code, "get_config")) and not is_built_in(code):
+                found[registered_name(code)] = code
+    return found
+
+
+class _Cloner:
+    def __init__(self, clone: Any, call: Any, recursive: bool) -> None:
+        self.clone, self.call, self.recursive = clone or _from_config, call, recursive
+        self.clones: dict[int, Any] = {}
+
+    def layer(self, layer: Layer) -> Any:
+        if id(layer) not in self.clones:
+            opened = self.recursive and _is_made_of_layers(layer)
+            self.clones[id(layer)] = self.model(layer, None) if opened else self.clone(layer)
+        return self.clones[id(layer)]
+
+    def model(self, model: Any, inputs: Any) -> Model:
+        make = self.sequential if isinstance(model, Sequential) else self.functional
+        clone = make(model, inputs)
+        clone._trainable = model._trainable
+        return clone
+
+    def sequential(self, model: Sequential, inputs: Any) -> Model:
+        if self.call is not None:
+            raise ArgumentError(
+                "`call_function` needs a Functional model, but this is a Sequential"
+            )
+        if inputs is not None:
+            start = inputs if isinstance(inputs, list | tuple) else [inputs]
+        else:
+            start = [_copy_of(model._input_layer)] if model._input_layer else []
+        return type(model)([*start, *map(self.layer, model.layers)], name=model.name)
+
+    def functional(self, model: Any, inputs: Any) -> Model:
+        network = model._network
+        if inputs is None:
+            inputs = map_nest(lambda x: _copy_of(x._origin[0].operation).output, network.inputs)
+        outputs = network.replay(match(network.inputs, inputs), self.node)
+        cls = type(model) if takes(type(model), "inputs") else Functional
+        return cls(inputs=inputs, outputs=outputs, name=model.name)
+
+    def node(self, node: Node, args: Any, kwargs: Any) -> Any:
+        if isinstance(node.operation, str):
+            return callable_of(node)(*args, **kwargs)
+        layer = self.layer(node.operation)
+        return self.call(layer, *args, **kwargs) if self.call else layer(*args, **kwargs)
+
+
+def _copy_of(layer: InputLayer) -> InputLayer:
+    return InputLayer(**layer.get_config())

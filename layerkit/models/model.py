@@ -1,0 +1,323 @@
+"""Model: a layer that can be trained, saved and exported."""
+
+import collections
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from layerkit.core.context import context
+from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.nest import flatten
+from layerkit.core.serialization import (
+    custom_object_scope,
+    deserialize,
+    register_built_in,
+    serialize,
+)
+from layerkit.core.symbolic import Node, sorted_leaves
+from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.layers import InputLayer, Layer
+from layerkit.layers.calling import attach_masks
+from layerkit.layers.layer import NoHistoryError
+from layerkit.layers.running import run
+from layerkit.models import configs, saving, text
+from layerkit.models.connecting import NESTED, connect
+from layerkit.models.inputs import conform, match
+from layerkit.models.network import Network, names_of, operation_key, operations_in_order
+from layerkit.models.summary import print_summary
+from layerkit.training.trainer import Trainer
+
+__all__ = ["Functional", "Model", "model_from_json"]
+
+
+class Model(Trainer, Layer):
+    """A layer with `fit`, `predict`, `save` and `summary`.
+
+    Make one as `Model(inputs, outputs)` from symbolic tensors, each alone or in lists and dicts, or
+    subclass it and define `call`. The tensors may lie in the middle of other models, nested ones
+    too, and the new model shares their layers.
+    """
+
+    _family = "models"
+    _untracked = frozenset({"_network", "_network_layers", "_held_layers", "_text_split"})
+    _network: Network | None = None
+    _network_layers: list[Layer]
+    _held_layers: Sequence[Layer] = ()  # the same less InputLayers, which hold no state
+    _text_split: Any = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        is_functional = cls is Model and (args or "inputs" in kwargs)
+        return super().__new__(Functional if is_functional else cls, *args, **kwargs)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if len(args) > 3:
+            raise ArgumentError(f"Model takes inputs, outputs and a name; got {len(args)} values")
+        kwargs.update(zip(("inputs", "outputs", "name"), args))
+        inputs, outputs = kwargs.pop("inputs", None), kwargs.pop("outputs", None)
+        if (inputs is None) != (outputs is None):
+            raise ArgumentError("Model needs both `inputs` and `outputs`, or neither in a subclass")
+        super().__init__(**kwargs)
+        if inputs is None:
+            return
+        self._network = network = connect(inputs, outputs)
+        layers = [layer for layer in operations_in_order(network) if isinstance(layer, Layer)]
+        check_names(layers)
+        self._network_layers = layers
+        self._held_layers = [layer for layer in layers if not isinstance(layer, InputLayer)]
+        if type(self).call is Model.call:  # each Input says what to convert its data to
+            self._converts_inputs, self._cast_to = False, None
+        if "trainable" in kwargs:
+            self.trainable = kwargs["trainable"]
+        self.built = self.built or vars(type(self).build).get("is_empty", False)
+        self._state_grew()
+
+    def _edges(self) -> Iterable[tuple[Any, Any]]:
+        edges = super()._edges()
+        return [("layers", self._held_layers), *edges] if self._held_layers else edges
+
+    def _noted(self, node: Node) -> Node:
+        NESTED[id(self)] = self
+        return super()._noted(node)
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        """Runs the layers between the model's inputs and outputs. Subclasses override it."""
+        if (network := self._network) is None:
+            raise UnsupportedError(
+                f"{type(self).__name__} must define call(self, inputs), or be given `inputs` and "
+                "`outputs`"
+            )
+        if is_outside_call(self, training):
+            arguments = {"training": training, "mask": mask}
+            return run(self, Model.call.__get__(self), (inputs,), arguments, True)
+        values = list(map(conform, match(network.inputs, inputs), network.sources))
+        if mask is not None:
+            values = list(map(attach_masks, values, match(network.inputs, mask)))
+        return unwrapped(network.run(values))
+
+    def _read_text(self, inputs: Any) -> list[Any] | None:
+        """Runs the layers that read strings, and gives the tensors that the rest needs.
+
+        None means that the model cannot be split in that way, and must be called whole.
+        """
+        network = self._network
+        if network is None or not vars(type(self).call).get("runs_network"):
+            return None
+        if self._text_split is None or self._text_split[0] is not network:
+            self._text_split = (network, text.split(network))
+        return self._text_split[1] and self._text_split[1].read(inputs)
+
+    def _call_after_text(self, tensors: Sequence[Any], training: bool | None = None) -> Any:
+        def finish(values: Any, **_: Any) -> Any:
+            return unwrapped(self._text_split[1].rest.run(list(values)))
+
+        return run(self, finish, (tensors,), {"training": training})
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The layers that the model holds directly."""
+        return list(
+            remembered(self, _own_layers) if self._network is None else self._network_layers
+        )
+
+    @layers.setter
+    def layers(self, _: Any) -> None:
+        raise ReservedNameError("`layers` is Model's own attribute: keep yours under another name")
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+        """The layer with this name, or at this place in `layers`."""
+        layers = self.layers
+        if (name is None) == (index is None):
+            raise ArgumentError("get_layer takes either `name` or `index`")
+        if index is not None:
+            if not -len(layers) <= index < len(layers):
+                raise ArgumentError(f"there is no layer {index}: the model has {len(layers)}")
+            return layers[index]
+        for layer in layers:
+            if layer.name == name:
+                return layer
+        raise ArgumentError(f"there is no layer {name!r} among {[x.name for x in layers]}")
+
+    def _network_for(self, wanted: str) -> Network:
+        if self._network is None:
+            raise NoHistoryError(
+                f"the model {self.name!r} has no {wanted}, since it does not start with an Input "
+                "and is not part of a model that does"
+            )
+        return self._network
+
+    @property
+    def input(self) -> Any:
+        """The symbolic inputs, nested as they were given."""
+        return super().input if self._network is None else self._network.inputs
+
+    @property
+    def output(self) -> Any:
+        """The symbolic outputs, nested as they were given."""
+        return super().output if self._network is None else self._network.outputs
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The symbolic inputs as a list, with a dict's in the order of its keys."""
+        return list(self._network_for("inputs").sources)
+
+    @property
+    def outputs(self) -> list[Any]:
+        """The symbolic outputs as a list, with a dict's in the order of its keys."""
+        return sorted_leaves(self._network_for("outputs").outputs)
+
+    @property
+    def input_shape(self) -> Any:
+        """The shape of the input, or a list of them."""
+        return unwrapped([x.shape for x in self.inputs])
+
+    @property
+    def output_shape(self) -> Any:
+        """The shape of the output, or a list of them."""
+        return unwrapped([x.shape for x in self.outputs])
+
+    @property
+    def output_names(self) -> list[str]:
+        """For each output, the name of the layer that gives it."""
+        if "output_names" in vars(self):
+            return vars(self)["output_names"]
+        network = self._network_for("output_names")
+        operations = [operation_key(x._origin[0]) for x in flatten(network.outputs)]
+        names = names_of(network) if Node in map(type, operations) else {}
+        return [names.get(id(operation)) or operation.name for operation in operations]
+
+    @output_names.setter
+    def output_names(self, names: list[str]) -> None:
+        vars(self)["output_names"] = names
+
+    def summary(
+        self,
+        line_length: int | None = None,
+        positions: Sequence[float] | None = None,
+        print_fn: Callable[[str], Any] | None = None,
+        expand_nested: bool = False,
+        show_trainable: bool = False,
+        layer_range: Sequence[str] | None = None,
+    ) -> None:
+        """Prints a table of the layers, with their output shapes and numbers of parameters.
+
+        Args:
+            line_length: The table's width. By default it fits its contents.
+            positions: Where each column ends, as fractions of the width.
+            print_fn: Is given each line, in place of `print`.
+            expand_nested: Whether the layers of nested models are listed too.
+            show_trainable: Whether a column says which layers are trained.
+            layer_range: Patterns for the names of the first and the last layer to show.
+        """
+        print_summary(
+            self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
+        )
+
+    def save(
+        self, filepath: Any, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
+    ) -> None:
+        """Writes the config, the weights and the optimizer's state. See `saving.save_model`."""
+        saving.save_model(self, filepath, overwrite, zipped, **kwargs)
+
+    def save_weights(
+        self, filepath: Any, overwrite: bool = True, max_shard_size: Any = None
+    ) -> None:
+        """Writes the weights and the optimizer's state. See `saving.save_weights`."""
+        saving.save_weights(self, filepath, overwrite, max_shard_size)
+
+    def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
+        saving.load_weights(self, filepath, skip_mismatch, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        """The layers and their connections, or for a subclass its constructor's arguments."""
+        if self._network is None or not takes(type(self), "inputs"):
+            return super().get_config()
+        return {"name": self.name, "trainable": self.trainable, **configs.describe(self._network)}
+
+    @classmethod
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Any:
+        """A model with new weights, from what `get_config` gave."""
+        with custom_object_scope(custom_objects):
+            if "input_layers" not in config:
+                return super().from_config(config)
+            inputs, outputs = configs.rebuild(config)
+            known = ("layers", "input_layers", "output_layers", "trainable")
+            options = deserialize({key: config[key] for key in config if key not in known})
+        model = cls(inputs=inputs, outputs=outputs, **options)
+        model._trainable = bool(config.get("trainable", True))  # each layer has said its own
+        return model
+
+    def to_json(self, **kwargs: Any) -> str:
+        """The class and the config as JSON, for `model_from_json`. Options go to `json.dumps`."""
+        return json.dumps(serialize(self), **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_text_split": None}
+
+
+class Functional(Model):
+    """What `Model(inputs, outputs)` makes: layers joined by symbolic tensors."""
+
+    _family = "src.models.functional"  # Keras exports it from nowhere else
+
+    def __init__(self, inputs: Any = None, outputs: Any = None, name: Any = None, **kwargs: Any):
+        super().__init__(inputs, outputs, name, **kwargs)
+
+    def _config_value(self, name: str) -> Any:
+        return None if name in ("inputs", "outputs") else super()._config_value(name)
+
+
+class ReservedNameError(ArgumentError, AttributeError):
+    pass
+
+
+def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """A model with new weights, from what `Model.to_json` gave."""
+    try:
+        entry = json.loads(json_string)
+    except ValueError as error:
+        raise ArgumentError(f"expected the JSON that Model.to_json gives: {error}") from None
+    with custom_object_scope(custom_objects):
+        model = deserialize(entry, "models")
+    if not isinstance(model, Model):
+        raise ArgumentError(f"expected the JSON of a model, got {json_string!r:.80}")
+    return model
+
+
+def unwrapped(outputs: Any) -> Any:
+    return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
+
+
+def is_outside_call(model: Model, training: bool | None) -> bool:
+    """Whether `call` was handed a training flag that its layers would not find in the frame."""
+    return training is not None and ((frame := context.frame) is None or frame[2] != training)
+
+
+def takes(cls: type, argument: str) -> bool:
+    """Whether the constructor has this argument, or hands on whatever it is given."""
+    parameters = inspect.signature(cls.__init__).parameters  # type: ignore[misc]
+    return argument in parameters or any(p.kind is p.VAR_POSITIONAL for p in parameters.values())
+
+
+def check_names(layers: Iterable[Layer]) -> None:
+    counts = collections.Counter(layer.name for layer in {id(x): x for x in layers}.values())
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise ArgumentError(
+            f"the layers of one model need different names, but several are called {repeated[0]!r}"
+        )
+
+
+def _own_layers(model: Model) -> list[Layer]:
+    def enter(node: Any) -> bool:
+        is_helper = isinstance(node, Trackable) and not getattr(node, "_holds_weights", True)
+        return not (is_helper or isinstance(node, Layer))
+
+    return [node for node, _, _ in walk(model, enter) if isinstance(node, Layer)][1:]
+
+
+vars(Model.call)["runs_network"] = True
+for _family in ("layers", "models"):
+    register_built_in(_family, {"Functional": Functional, "Model": Model})
