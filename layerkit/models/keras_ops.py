@@ -1,4 +1,4 @@
-"""Function nodes in configs. Keras stores `ops.mean(x, 1)` as an object, Mean(axis=1), called on x."""
+"""Function nodes in configs. Keras stores `ops.mean(x, 1)` as Mean(axis=1), called on x."""
 
 import inspect
 from collections.abc import Callable

@@ -21,7 +21,7 @@ from layerkit.layers import InputLayer, Layer
 from layerkit.layers.calling import attach_masks
 from layerkit.layers.layer import NoHistoryError
 from layerkit.layers.running import run
-from layerkit.models import configs, saving, text
+from layerkit.models import configs, text
 from layerkit.models.connecting import NESTED, connect
 from layerkit.models.inputs import conform, match
 from layerkit.models.network import Network, names_of, operation_key, operations_in_order
