@@ -15,8 +15,8 @@ from layerkit.core.variable import Variable
 
 
 def _holds_weights(node: Any) -> bool:
-    """Metrics, optimizers and seed generators set `_holds_weights = False`."""
-    return getattr(node, "_holds_weights", True)
+    """Metrics, optimizers and seed generators have variables that are not weights."""
+    return getattr(node, "_holds_weights", True) and not hasattr(node, "_is_seed_generator")
 
 
 def sublayers(layer: "LayerState") -> list[Any]:

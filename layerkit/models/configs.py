@@ -11,12 +11,22 @@ from layerkit.core.serialization import deserialize, serialize, sharing_scope
 from layerkit.core.symbolic import Node, SymbolicTensor, sorted_leaves
 from layerkit.layers import InputLayer, Layer
 from layerkit.models import keras_ops
-from layerkit.models.network import Network, names_of, operation_key, operations_in_order
+from layerkit.models.network import (
+    Network,
+    names_of,
+    operation_key,
+    operations_in_order,
+    unknowns_in,
+)
 
 
 def _first_output_number(layer: Any) -> int:
     """In `output_layers`, and only there, Keras counts a nested Functional's calls from 1."""
     return int(getattr(layer, "_network", None) is not None and not hasattr(layer, "_ends"))
+
+
+def _is_input(tensor: SymbolicTensor) -> bool:
+    return isinstance(tensor._origin[0].operation, InputLayer)
 
 
 def describe(network: Network) -> dict[str, Any]:
@@ -80,8 +90,9 @@ class _Writer:
 
     def size(self, size: Dim) -> dict[str, Any]:
         """An axis of a tensor, a quotient of sizes, or a sum of products of them."""
-        if size in self.places:
-            tensor, axis = self.places[size]
+        tensor, axis = self.places.get(size, (None, 0))
+        # A formula's first place may be the output of the very call that is being described.
+        if tensor is not None and (unknowns_in(size) == {size} or _is_input(tensor)):
             return {"of": self.address(tensor), "axis": axis}
 
         def factor(atom: Any) -> dict[str, Any]:
