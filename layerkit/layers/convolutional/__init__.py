@@ -1,3 +1,5 @@
 """Convolution layers."""
 
-__all__: list[str] = []
+from layerkit.layers.convolutional.conv import *
+from layerkit.layers.convolutional.depthwise import *
+from layerkit.layers.convolutional.transposed import *

@@ -1,3 +1,5 @@
-"""Normalisation layers."""
+"""Normalization layers."""
 
-__all__: list[str] = []
+from layerkit.layers.normalization.batch import *
+from layerkit.layers.normalization.per_sample import *
+from layerkit.layers.normalization.spectral import *

@@ -1,3 +1,5 @@
 """Pooling layers."""
 
-__all__: list[str] = []
+from layerkit.layers.pooling.adaptive import *
+from layerkit.layers.pooling.whole import *
+from layerkit.layers.pooling.windowed import *

@@ -1,0 +1,103 @@
+"""Ordinary, grouped and dilated convolutions."""
+
+from typing import Any
+
+from layerkit.core.conversion import promote
+from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.serialization import register_built_in
+from layerkit.core.tensor import Tensor
+from layerkit.layers.arguments import whole_number
+from layerkit.layers.convolutional.base import _Convolution
+from layerkit.layers.weight_options import add_weight_from_options
+from layerkit.ops.convolution import convolve
+from layerkit.ops.windows import Window, from_channels_last, to_channels_last
+
+__all__ = ["Conv1D", "Conv2D", "Conv3D", "Convolution1D", "Convolution2D", "Convolution3D"]
+
+
+class _Conv(_Convolution):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = 1,
+        padding: str = "valid",
+        data_format: str | None = None,
+        dilation_rate: Any = 1,
+        groups: int = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        self._configure(locals())
+        self.filters, self.groups = whole_number(filters, "filters"), whole_number(groups, "groups")
+        if self.filters % self.groups:
+            raise ArgumentError(f"`groups` must divide `filters`, got {groups} and {filters}")
+
+    def _add_kernels(self, channels: int) -> int:
+        if channels % self.groups:
+            raise ShapeError(f"{self.groups} groups must divide the input's {channels} channels")
+        shape = (*self.kernel_size, channels // self.groups, self.filters)
+        self.kernel = add_weight_from_options(self, "kernel", shape)
+        return self.filters
+
+    def _convolve(self, x: Tensor, window: Window, activation: str | None) -> Tensor:
+        return convolve(x, self.kernel, window, self.groups, self.bias, activation)
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Tensor:
+        """This layer's convolution with any kernel. A subclass may override it."""
+        x, kernel = promote(inputs, kernel, floating=True)
+        y = convolve(to_channels_last(x, self.data_format), kernel, self._window(), self.groups)
+        return from_channels_last(y, self.data_format)
+
+    def call(self, inputs: Any) -> Any:
+        if type(self).convolution_op is _Conv.convolution_op:
+            return super().call(inputs)
+        y = self.convolution_op(inputs, self.kernel)
+        if self.bias is not None:
+            y = from_channels_last(
+                to_channels_last(y, self.data_format) + self.bias, self.data_format
+            )
+        return self.activation(y)
+
+
+class Conv1D(_Conv):
+    """Conv2D over (batch, steps, channels). With padding="causal", no step sees a later one."""
+
+    _rank, _other_paddings = 1, ("causal",)
+
+
+class Conv2D(_Conv):
+    """activation(conv(inputs, kernel) + bias), over (batch, height, width, channels).
+
+    Args:
+        filters: The number of output channels.
+        kernel_size, strides, dilation_rate: One number, or one for each spatial axis.
+        padding: "valid" for none, or "same" for zeros that keep ceil(size / stride) positions.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        groups: Into how many independent groups the channels and the filters are split.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer, bias_initializer: The weights' first values.
+        kernel_regularizer, bias_regularizer, activity_regularizer: Penalties added to the loss.
+        kernel_constraint, bias_constraint: Applied to the weights after each update.
+    """
+
+    _rank = 2
+
+
+class Conv3D(_Conv):
+    """Conv2D over (batch, depth, height, width, channels)."""
+
+    _rank = 3
+
+
+Convolution1D, Convolution2D, Convolution3D = Conv1D, Conv2D, Conv3D
+register_built_in("layers", {name: globals()[name] for name in __all__})
