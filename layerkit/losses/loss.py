@@ -1,0 +1,203 @@
+"""The base of losses: weights, masks and reductions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.context import depends_on
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.naming import snake_case, unique_name
+from layerkit.core.nest import flatten, pack_like
+from layerkit.core.serialization import Configurable, deserialize, serialize
+from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_like import TensorLike
+from layerkit.core.trackable import Trackable
+from layerkit.losses.alignment import (
+    joint_mask,
+    keep_weighted_axes,
+    mask_of,
+    match_ranks,
+    weights_for,
+)
+from layerkit.losses.logits import speaker
+
+MEAN = "sum_over_batch_size"
+_REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", "sum", "none", None)
+
+
+def optional_dtype(dtype: Any) -> str | None:
+    if isinstance(dtype, dict):  # a policy, as Keras writes it
+        dtype = dtype.get("config", {}).get("name")
+    return None if dtype is None else standardize_dtype(dtype)
+
+
+def as_floats(value: Any, dtype: str | None) -> Any:
+    """A tensor of floats, or a dict or list of them. A list of numbers is one tensor."""
+    if type(value) is not Tensor and isinstance(value, dict | list | tuple):
+        leaves = flatten(value)
+        if isinstance(value, dict) or any(isinstance(leaf, TensorLike) for leaf in leaves):
+            return pack_like(value, [as_floats(leaf, dtype) for leaf in leaves])
+    if value is None:
+        return None
+    return as_float(value) if dtype is None else as_tensor(value, dtype)
+
+
+def call_with_matched_ranks(
+    function: Callable[..., Any], y_true: Any, y_pred: Any, options: Any
+) -> Any:
+    """Calls a user's loss or metric function, with (N,) and (N, 1) made alike."""
+    if isinstance(y_true, Tensor) and isinstance(y_pred, Tensor):
+        y_true, y_pred = match_ranks(y_true, y_pred)
+    return function(y_true, y_pred, **options)
+
+
+def function_name(function: Any) -> str:
+    function = getattr(function, "func", function)  # a functools.partial
+    name = getattr(function, "__name__", None) or getattr(function, "name", None)
+    return str(name or snake_case(type(function).__name__)).strip("<>")
+
+
+class Loss(Trackable, Configurable):
+    """A loss. Subclasses define `call(y_true, y_pred)`, which gives one value for each sample.
+
+    Args:
+        name: A name for display.
+        reduction: "sum_over_batch_size" or "mean" divides the weighted sum by the number of values
+            that are not masked, and "mean_with_sample_weight" by the sum of their weights. "sum"
+            does not divide, and "none" or None gives the weighted values.
+        dtype: The dtype of the arithmetic. By default that of the outputs.
+    """
+
+    _family = "losses"
+    _untracked = frozenset({"_has_warned"})
+    _has_warned = False
+    _holds_weights = False
+    _dtype: str | None = None
+    reduction: str | None = MEAN
+
+    def __init__(
+        self, name: str | None = None, reduction: str | None = MEAN, dtype: Any = None
+    ) -> None:
+        if reduction == "auto":  # as Keras 2 wrote it
+            reduction = MEAN
+        if reduction not in _REDUCTIONS:
+            raise ArgumentError(f"reduction must be one of {_REDUCTIONS}, got {reduction!r}")
+        self.name = name or unique_name(snake_case(type(self).__name__))
+        self.reduction = reduction
+        self._dtype = optional_dtype(dtype)
+
+    @property
+    def dtype(self) -> str:
+        """The dtype that was given, or floatx."""
+        return standardize_dtype(self._dtype)
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        """The loss of each sample, before weights and the reduction."""
+        raise UnsupportedError(f"{type(self).__name__} must define call(self, y_true, y_pred)")
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        """The weighted and reduced loss. Steps that `y_pred`'s mask leaves out do not count."""
+        depends_on(self)
+        mask = mask_of(y_pred)
+        if type(y_pred) is not Tensor or self._dtype or not y_pred._spec.is_float:
+            y_pred = as_floats(y_pred, self._dtype)
+        y_true, y_pred = self._prepare(y_true, y_pred, sample_weight, mask)
+        outer, speaker.loss = speaker.loss, self
+        try:
+            values = as_float(self.call(y_true, y_pred))
+        finally:
+            speaker.loss = outer
+        if sample_weight is None and mask is None and values._notes is None:
+            if self.reduction == MEAN and values._spec.size != 0:
+                return ops.mean(values)
+        return self._reduce(values, sample_weight, joint_mask(values, mask))
+
+    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+        return as_floats(y_true, getattr(y_pred, "dtype", self._dtype)), y_pred
+
+    def _reduce(self, values: Tensor, sample_weight: Any, mask: Tensor | None) -> Tensor:
+        weights = mask
+        if sample_weight is not None:
+            weights = weights_for(values, sample_weight)
+            weights = weights if mask is None else weights * mask
+        weighted = values if weights is None else values * weights
+        if self.reduction in ("none", None):
+            return weighted
+        if self.reduction == "sum" or values._spec.size == 0:
+            return ops.sum(weighted)
+        counted = weights if self.reduction == "mean_with_sample_weight" else mask
+        if counted is None:
+            return ops.mean(weighted)
+        count = ops.sum(ops.broadcast_to(counted, ops.shape(values)))
+        return ops.divide_no_nan(ops.sum(weighted), count)
+
+    def _common_config(self) -> dict[str, Any]:
+        config = {"name": self.name, "reduction": self.reduction}
+        return config if self._dtype is None else {**config, "dtype": self._dtype}
+
+    def _config_value(self, name: str) -> Any:
+        return self._dtype if name == "dtype" else super()._config_value(name)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} name={vars(self).get('name')}>"
+
+
+class _FunctionLoss(Loss):
+    """A function as a loss. Each of its options is an attribute, which may be changed."""
+
+    fn: Any
+    _options: tuple[str, ...] = ()
+
+    def _setup(self, reduction: str | None, name: str | None, dtype: Any, **options: Any) -> None:
+        Loss.__init__(self, name, reduction, dtype)
+        self._options = tuple(options)
+        for option, value in options.items():
+            setattr(self, option, value)
+
+    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+        if (weights[0] is not None or weights[1] is not None) and hasattr(self.fn, "is_pointwise"):
+            return keep_weighted_axes(y_true, y_pred, *weights)
+        return y_true, y_pred
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        return self.fn(y_true, y_pred, **{name: getattr(self, name) for name in self._options})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        """Keras may also write the function, which the class already knows."""
+        return super().from_config({key: config[key] for key in config if key != "fn"})
+
+
+class LossFunctionWrapper(_FunctionLoss):
+    """The loss `fn(y_true, y_pred, **kwargs)`, with weights, masks and a reduction."""
+
+    def __init__(
+        self,
+        fn: Callable[..., Any],
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if not callable(fn):
+            raise ArgumentError(f"expected a function of (y_true, y_pred), got {fn!r:.80}")
+        super().__init__(name or function_name(fn), reduction, dtype)
+        self.fn, self._fn_kwargs = fn, kwargs
+
+    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+        owner = _FunctionLoss if hasattr(self.fn, "function_name") else Loss
+        return owner._prepare(self, y_true, y_pred, *weights)
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        if hasattr(self.fn, "function_name"):  # one of ours, which lines up its own arguments
+            return self.fn(y_true, y_pred, **self._fn_kwargs)
+        return call_with_matched_ranks(self.fn, y_true, y_pred, self._fn_kwargs)
+
+    def _common_config(self) -> dict[str, Any]:
+        return {**super()._common_config(), **serialize(self._fn_kwargs)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        return cls(**deserialize(config, "losses"))

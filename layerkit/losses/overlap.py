@@ -1,0 +1,27 @@
+"""Losses for segmentation. `axis` gives the axes to sum over, and is by default all of them."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.settings import epsilon
+from layerkit.core.tensor import Tensor
+from layerkit.losses.alignment import aligned
+
+__all__ = ["dice", "tversky"]
+
+
+def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
+    """1 - 2 * sum(y_true * y_pred) / (sum(y_true) + sum(y_pred))"""
+    y_true, y_pred = aligned(y_true, y_pred)
+    return 1 - 2 * ops.sum(y_true * y_pred, axis) / (ops.sum(y_true + y_pred, axis) + epsilon())
+
+
+def tversky(
+    y_true: Any, y_pred: Any, alpha: float = 0.5, beta: float = 0.5, axis: Any = None
+) -> Tensor:
+    """1 - hits / (hits + alpha * false positives + beta * false negatives), all of them soft."""
+    y_true, y_pred = aligned(y_true, y_pred)
+    hits = ops.sum(y_true * y_pred, axis)
+    false_positives = ops.sum((1 - y_true) * y_pred, axis)
+    false_negatives = ops.sum(y_true * (1 - y_pred), axis)
+    return 1 - hits / (hits + alpha * false_positives + beta * false_negatives + epsilon())

@@ -1,0 +1,300 @@
+"""Metrics of true and false positives and negatives, at thresholds.
+
+A score is positive if it is above the threshold, and a target if it is not zero. Integer labels
+beside one score for each class stand for their one-hot rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from layerkit import ops
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dim import shapes_agree
+from layerkit.core.dispatch import apply
+from layerkit.core.errors import ArgumentError, OutOfRangeError
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.losses.alignment import aligned, mask_of
+from layerkit.metrics.metric import Metric, full_weights
+from layerkit.metrics.tallies import COUNT_OUTCOMES, OUTCOMES
+from layerkit.ops.crossentropy import encode_labels, labels_for
+
+__all__ = [
+    "FalseNegatives",
+    "FalsePositives",
+    "Precision",
+    "PrecisionAtRecall",
+    "Recall",
+    "RecallAtPrecision",
+    "SensitivityAtSpecificity",
+    "SpecificityAtSensitivity",
+    "TrueNegatives",
+    "TruePositives",
+]
+
+ALL_OUTCOMES = ("true_positives", "false_positives", "true_negatives", "false_negatives")
+_LOWEST = -1e30
+
+
+def has_integer_labels(y_true: Tensor, y_pred: Tensor) -> bool:
+    *rows, classes = y_pred._spec.shape or (1,)
+    given = y_true._spec.shape
+    return (
+        bool(rows)
+        and classes != 1
+        and any(shapes_agree(given, (*rows, *end)) for end in ((), (1,)))
+    )
+
+
+def scored_batch(y_true: Any, y_pred: Any, sample_weight: Any) -> list[Tensor]:
+    """Truths, scores and any weights, all of one shape."""
+    y_true, scores = as_tensor(y_true), as_float(y_pred)
+    if has_integer_labels(y_true, scores):
+        y_true = encode_labels(labels_for(y_true, scores), ops.shape(scores)[-1], scores.dtype)
+    truths, scores = aligned(y_true, scores)
+    weights = full_weights(scores, sample_weight, mask_of(y_pred))
+    return [truths, scores] if weights is None else [truths, scores, weights]
+
+
+def only_top(scores: Tensor, k: int) -> Tensor:
+    """The k best scores along the last axis, and far below any threshold elsewhere."""
+    classes = ops.shape(scores)[-1]
+    if k == 1:
+        best = encode_labels(ops.argmax(scores, -1), classes, scores.dtype)
+    else:
+        best = ops.sum(encode_labels(ops.top_k(scores, k)[1], classes, scores.dtype), -2)
+    return ops.where(best > 0, scores, _LOWEST)
+
+
+def as_thresholds(thresholds: Any) -> tuple[float, ...]:
+    values = np.ravel(np.asarray(thresholds, float))
+    if not values.size or not ((values >= 0) & (values <= 1)).all():
+        raise ArgumentError(f"thresholds must be one or more numbers from 0 to 1, got {thresholds}")
+    return tuple(values.tolist())
+
+
+def even_thresholds(count: int) -> tuple[float, ...]:
+    return tuple(i / (count - 1) for i in range(count))
+
+
+def count_outcomes(
+    metric: Metric,
+    names: Sequence[str],
+    batch: Sequence[Tensor],
+    cuts: tuple[float, ...],
+    columns: int = 1,
+) -> None:
+    """Adds a batch to those of the metric's accumulators that are named after outcomes."""
+    tables = [getattr(metric, name) for name in names]
+    apply(COUNT_OUTCOMES, (*tables, *batch), (tuple(map(OUTCOMES.index, names)), cuts, columns))
+
+
+def share(part: Any, rest: Any) -> Tensor:
+    return ops.divide_no_nan(part, part + rest)
+
+
+class _Counts(Metric):
+    _outcomes: tuple[str, ...]
+    top_k: int | None = None
+    class_id: int | None = None
+    true_positives: Variable
+    false_positives: Variable
+    true_negatives: Variable
+    false_negatives: Variable
+
+    def _start(self, cuts: tuple[float, ...]) -> None:
+        self._cuts = cuts
+        for name in self._outcomes:
+            self._accumulator(name, len(cuts))
+
+    def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        """Adds a batch."""
+        batch = scored_batch(y_true, y_pred, sample_weight)
+        if self.top_k is not None:
+            batch[1] = only_top(batch[1], self.top_k)
+        if self.class_id is not None:
+            classes = batch[1].shape[-1] if batch[1].ndim > 1 else 0
+            if not 0 <= self.class_id < classes:
+                raise OutOfRangeError(
+                    f"class_id={self.class_id} is not a column of shape {batch[1].shape}"
+                )
+            batch = [x[..., self.class_id] for x in batch]
+        count_outcomes(self, self._outcomes, batch, self._cuts)
+
+    def _finish(self, value: Any) -> Tensor:
+        return super()._finish(ops.reshape(value, ()) if len(self._cuts) == 1 else value)
+
+
+class _Count(_Counts):
+    def __init__(self, thresholds: Any = None, name: str | None = None, dtype: Any = None) -> None:
+        super().__init__(dtype, name)
+        self.thresholds = thresholds
+        self._start(as_thresholds(0.5 if thresholds is None else thresholds))
+
+    def result(self) -> Tensor:
+        """The weighted count at each threshold."""
+        return self._finish(getattr(self, self._outcomes[0]))
+
+
+class TruePositives(_Count):
+    """The positives that score above each of `thresholds`, by default 0.5."""
+
+    _outcomes, _direction = ("true_positives",), "up"
+
+
+class FalsePositives(_Count):
+    """The negatives that score above each of `thresholds`, by default 0.5."""
+
+    _outcomes, _direction = ("false_positives",), "down"
+
+
+class TrueNegatives(_Count):
+    """The negatives that score no more than each of `thresholds`, by default 0.5."""
+
+    _outcomes, _direction = ("true_negatives",), "up"
+
+
+class FalseNegatives(_Count):
+    """The positives that score no more than each of `thresholds`, by default 0.5."""
+
+    _outcomes, _direction = ("false_negatives",), "down"
+
+
+class _Ratio(_Counts):
+    _direction = "up"
+
+    def __init__(
+        self,
+        thresholds: Any = None,
+        top_k: int | None = None,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype, name)
+        if top_k is not None and top_k < 1:
+            raise ArgumentError(f"top_k must be at least 1, got {top_k}")
+        self.thresholds, self.top_k, self.class_id = thresholds, top_k, class_id
+        default = 0.5 if top_k is None else _LOWEST
+        self._start((default,) if thresholds is None else as_thresholds(thresholds))
+
+    def result(self) -> Tensor:
+        """The ratio at each threshold."""
+        return self._finish(share(*[getattr(self, name) for name in self._outcomes]))
+
+
+class Precision(_Ratio):
+    """true positives / (true positives + false positives)
+
+    Args:
+        thresholds: One or several. By default 0.5, or none with `top_k`.
+        top_k: Only this many of each sample's best scores can be positive.
+        class_id: Only this column counts.
+    """
+
+    _outcomes = ("true_positives", "false_positives")
+
+
+class Recall(_Ratio):
+    """true positives / (true positives + false negatives), with the arguments of `Precision`."""
+
+    _outcomes = ("true_positives", "false_negatives")
+
+
+class _BestUnderConstraint(_Counts):
+    """The largest rate `_best`, over the thresholds at which the rate `_bound` is high enough."""
+
+    _outcomes, _direction = ALL_OUTCOMES, "up"
+    _best: str
+    _bound: str
+
+    def _setup(
+        self, least: float, count: int, class_id: int | None, name: str | None, dtype: Any
+    ) -> None:
+        Metric.__init__(self, dtype, name)
+        if not 0 <= least <= 1 or count < 1:
+            raise ArgumentError(
+                f"expected a {self._bound} from 0 to 1 and some thresholds, got {least} and {count}"
+            )
+        setattr(self, self._bound, least)
+        self.num_thresholds, self.class_id = count, class_id
+        self._start((0.5,) if count == 1 else even_thresholds(count))
+
+    def _rate(self, name: str) -> Tensor:
+        if name == "specificity":
+            return share(self.true_negatives, self.false_positives)
+        return share(
+            self.true_positives,
+            self.false_positives if name == "precision" else self.false_negatives,
+        )
+
+    def result(self) -> Tensor:
+        """The best rate, or 0 if no threshold meets the bound."""
+        allowed = self._rate(self._bound) >= getattr(self, self._bound)
+        return self._finish(ops.max(ops.where(allowed, self._rate(self._best), 0)))
+
+
+class PrecisionAtRecall(_BestUnderConstraint):
+    """The best precision among even thresholds at which the recall is at least this."""
+
+    _best, _bound = "precision", "recall"
+
+    def __init__(
+        self,
+        recall: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self._setup(recall, num_thresholds, class_id, name, dtype)
+
+
+class RecallAtPrecision(_BestUnderConstraint):
+    """The best recall among even thresholds at which the precision is at least this."""
+
+    _best, _bound = "recall", "precision"
+
+    def __init__(
+        self,
+        precision: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self._setup(precision, num_thresholds, class_id, name, dtype)
+
+
+class SensitivityAtSpecificity(_BestUnderConstraint):
+    """The best sensitivity among even thresholds at which the specificity is at least this."""
+
+    _best, _bound = "sensitivity", "specificity"
+
+    def __init__(
+        self,
+        specificity: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self._setup(specificity, num_thresholds, class_id, name, dtype)
+
+
+class SpecificityAtSensitivity(_BestUnderConstraint):
+    """The best specificity among even thresholds at which the sensitivity is at least this."""
+
+    _best, _bound = "specificity", "sensitivity"
+
+    def __init__(
+        self,
+        sensitivity: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self._setup(sensitivity, num_thresholds, class_id, name, dtype)

@@ -1,0 +1,145 @@
+"""Sums and means, of values or of a function of targets and outputs."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dispatch import apply
+from layerkit.core.errors import ArgumentError
+from layerkit.core.serialization import deserialize, serialize
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.losses.alignment import keep_weighted_axes, mask_of
+from layerkit.losses.logits import speaker
+from layerkit.losses.loss import as_floats, call_with_matched_ranks, function_name
+from layerkit.metrics.metric import Metric, full_weights
+from layerkit.metrics.tallies import ACCUMULATE
+
+__all__ = ["Mean", "MeanMetricWrapper", "Sum"]
+
+
+def _values(values: Any) -> Tensor:
+    """Floats. Whole numbers and Python's floats become float64, which holds them exactly."""
+    if isinstance(values, Tensor) and values._spec.is_float:
+        return values
+    return as_tensor(
+        values, "float32" if getattr(values, "dtype", None) == "float32" else "float64"
+    )
+
+
+class Sum(Metric):
+    """The weighted sum of the values."""
+
+    total: Variable
+
+    def __init__(self, name: str | None = "sum", dtype: Any = None) -> None:
+        super().__init__(dtype, name)
+        self._accumulator("total")
+
+    def update(self, values: Any, sample_weight: Any = None) -> None:
+        """Adds values. Weights line up with them from the first axis."""
+        weights = full_weights(values := _values(values), sample_weight, None)
+        batch = (values,) if weights is None else (values, weights)
+        apply(ACCUMULATE, (self.total, *batch), (False, 1.0))
+
+    def result(self) -> Tensor:
+        """The sum so far."""
+        return self._finish(self.total)
+
+
+class Mean(Metric):
+    """The weighted mean over samples. A sample that has many values counts once."""
+
+    total: Variable
+    count: Variable
+
+    def __init__(self, name: str | None = "mean", dtype: Any = None) -> None:
+        super().__init__(dtype, name)
+        self._accumulator("total")
+        self._accumulator("count")
+
+    def update(self, values: Any, sample_weight: Any = None) -> None:
+        """Adds values. Weights line up with them from the first axis."""
+        self._add(_values(values), sample_weight, None)
+
+    def _add(self, values: Tensor, sample_weight: Any, mask: Any) -> None:
+        shape, scale = values._spec.shape, 1.0
+        if sample_weight is None or (type(sample_weight) is not int and ops.ndim(sample_weight)):
+            shape = shape[1:]  # or else the whole batch counts as one sample
+        elif type(sample_weight) is int:
+            scale, sample_weight = sample_weight, None
+        weights = full_weights(values, sample_weight, mask)
+        batch = (values,) if weights is None else (values, weights)
+        share = math.prod(shape)
+        apply(
+            ACCUMULATE,
+            (self.total, self.count, *batch),
+            (True, scale / (share if type(share) is int and share else 1)),
+        )
+
+    def result(self) -> Tensor:
+        """The mean so far, or 0 if there is nothing yet."""
+        return self._finish(ops.divide_no_nan(self.total, self.count))
+
+
+class _FunctionMean(Mean):
+    """The mean of a function of targets and outputs. Each of its options is an attribute."""
+
+    fn: Any
+    _options: tuple[str, ...] = ()
+    _has_warned = True  # about logits: the loss does that
+
+    def _setup(self, name: str | None, dtype: Any, **options: Any) -> None:
+        Mean.__init__(self, name, dtype)
+        self._options = tuple(options)
+        for option in options:
+            setattr(self, option, options[option])
+
+    def _measure(self, y_true: Any, y_pred: Any) -> Any:
+        return self.fn(
+            y_true, y_pred, **{option: getattr(self, option) for option in self._options}
+        )
+
+    def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
+        """Adds a batch. Steps that `y_pred`'s mask leaves out do not count."""
+        mask = mask_of(y_pred)
+        if (mask is not None or sample_weight is not None) and hasattr(self.fn, "is_pointwise"):
+            y_true, y_pred = keep_weighted_axes(y_true, y_pred, sample_weight, mask)
+        outer, speaker.loss = speaker.loss, self
+        try:
+            values = as_float(self._measure(y_true, y_pred))
+        finally:
+            speaker.loss = outer
+        self._add(values, sample_weight, mask)
+
+
+class MeanMetricWrapper(_FunctionMean):
+    """The weighted mean of `fn(y_true, y_pred, **kwargs)`."""
+
+    def __init__(
+        self, fn: Callable[..., Any], name: str | None = None, dtype: Any = None, **kwargs: Any
+    ) -> None:
+        if not callable(fn):
+            raise ArgumentError(f"expected a function of (y_true, y_pred), got {fn!r:.80}")
+        super().__init__(name or function_name(fn), dtype)
+        self.fn, self._fn_kwargs = fn, kwargs
+        family = getattr(fn, "function_name", None) or getattr(fn, "_family", "")
+        if family.startswith(("losses", "metrics")) and self._direction is None:
+            self._direction = "down" if family.startswith("losses") else "up"
+
+    def _measure(self, y_true: Any, y_pred: Any) -> Any:
+        if hasattr(self.fn, "function_name"):  # one of ours, which lines up its own arguments
+            return self.fn(y_true, y_pred, **self._fn_kwargs)
+        y_pred = as_floats(y_pred, None)
+        y_true = as_floats(y_true, getattr(y_pred, "dtype", None))
+        return call_with_matched_ranks(self.fn, y_true, y_pred, self._fn_kwargs)
+
+    def _common_config(self) -> dict[str, Any]:
+        return {**super()._common_config(), **serialize(self._fn_kwargs)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        """Makes the metric from what `get_config` gave."""
+        return cls(**deserialize(config, "metrics"))

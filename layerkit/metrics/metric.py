@@ -1,0 +1,214 @@
+"""The base of metrics."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit import initializers, ops
+from layerkit.core.context import depends_on
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
+from layerkit.core.naming import snake_case, unique_name
+from layerkit.core.serialization import Configurable
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Trackable, walk
+from layerkit.core.variable import Variable
+from layerkit.losses.alignment import joint_mask, weights_for
+from layerkit.losses.loss import optional_dtype
+
+_COMBINE: dict[str, Callable[[list[Any]], Any]] = {
+    "sum": lambda values: np.sum(values, axis=0),
+    "mean": lambda values: np.mean(values, axis=0),
+    "none": lambda values: values[0],
+    "only_first_replica": lambda values: values[0],
+}
+
+
+def full_weights(values: Tensor, sample_weight: Any, mask: Any) -> Tensor | None:
+    """One weight for each value, which is 0 where it is masked; or None if all are 1."""
+    weights = None if mask is None and values._notes is None else joint_mask(values, mask)
+    if sample_weight is not None:
+        given = weights_for(values, sample_weight)
+        weights = given if weights is None else weights * given
+    return None if weights is None else ops.broadcast_to(weights, values._spec.shape)
+
+
+class Metric(Trackable, Configurable):
+    """A statistic that is gathered batch by batch.
+
+    A subclass makes variables with `add_weight`, and defines `result` and either `update` or
+    `update_state`, which are one method. So are `reset` and `reset_state`.
+
+    Args:
+        dtype: The dtype of the result. The built-in metrics count in float64, and give that unless
+            this says otherwise.
+        name: The metric's name in logs.
+    """
+
+    _family = "metrics"
+    _untracked = frozenset({"_made", "_aggregations", "_has_warned"})
+    _holds_weights = False
+    _direction: str | None = None  # "up" or "down": which way is better
+    _dtype: str | None = None
+    _made: tuple[Variable, ...] = ()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for ours, theirs in (("update", "update_state"), ("reset", "reset_state")):
+            defined = [name for name in (ours, theirs) if name in vars(cls)]
+            if len(defined) == 1:
+                method = _noticed(vars(cls)[defined[0]])
+                setattr(cls, ours, method)
+                setattr(cls, theirs, method)
+
+    def __init__(self, dtype: Any = None, name: str | None = None) -> None:
+        self.name = name or unique_name(snake_case(type(self).__name__))
+        self._dtype = optional_dtype(dtype)
+        self._aggregations: dict[Variable, str] = {}
+
+    @property
+    def dtype(self) -> str:
+        """The dtype that was given, or floatx."""
+        return standardize_dtype(self._dtype)
+
+    def add_variable(
+        self,
+        shape: Sequence[int],
+        initializer: Any,
+        dtype: Any = None,
+        aggregation: str = "sum",
+        name: str | None = None,
+    ) -> Variable:
+        """Makes a variable, which `reset` zeroes. `aggregation` is how processes combine theirs."""
+        if "_aggregations" not in vars(self):
+            raise StateError(f"{type(self).__name__}.__init__ must first call super().__init__()")
+        if aggregation not in _COMBINE:
+            raise ArgumentError(f"aggregation must be one of {list(_COMBINE)}, got {aggregation!r}")
+        if isinstance(shape, str):
+            raise ArgumentError(f"the shape comes first: pass name={shape!r} by keyword")
+        start = initializers.get(initializer or "zeros")
+        variable = Variable(start, shape or (), dtype or self.dtype, trainable=False, name=name)
+        variable.path = f"{self.name}/{variable.name}"
+        self._made += (variable,)
+        self._aggregations[variable] = aggregation
+        return variable
+
+    def add_weight(
+        self,
+        shape: Sequence[int] = (),
+        initializer: Any = None,
+        dtype: Any = None,
+        name: str | None = None,
+    ) -> Variable:
+        """`add_variable`, by default for a scalar that starts at zero."""
+        return self.add_variable(shape, initializer, dtype, name=name)
+
+    def _accumulator(self, name: str, *shape: int) -> Variable:
+        variable = self.add_weight(shape, dtype="float64", name=name)
+        setattr(self, name, variable)
+        return variable
+
+    def _edges(self) -> Iterable[tuple[Any, Any]]:
+        return [*super()._edges(), ("variables", self._made)]
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The metric's variables, and then those of any metrics that it holds."""
+        metrics = [node for node, _, _ in walk(self, _is_part) if isinstance(node, Metric)]
+        own = [x for metric in metrics for x in (*metric._made, *vars(metric).values())]
+        return list(dict.fromkeys(x for x in own if isinstance(x, Variable)))
+
+    def update(self, *args: Any, **kwargs: Any) -> Any:
+        """Adds a batch."""
+        raise UnsupportedError(f"{type(self).__name__} must define update or update_state")
+
+    def result(self) -> Any:
+        """The statistic of all that was added since the last reset."""
+        raise UnsupportedError(f"{type(self).__name__} must define result")
+
+    def reset(self) -> None:
+        """Sets all the variables to zero."""
+        for variable in self.variables:
+            variable.assign(ops.zeros_like(variable))
+
+    update_state, reset_state = update, reset
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Adds a batch, and gives the result so far."""
+        self.update_state(*args, **kwargs)
+        return self.result()
+
+    def _finish(self, value: Any) -> Tensor:
+        return as_tensor(value, self._dtype)
+
+    def _state(self) -> list[NDArray[Any]]:
+        """What this process has gathered."""
+        return [variable.numpy() for variable in self.variables]
+
+    def _merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        """The state that one process would have, had it seen the data of all."""
+        ways = [self._aggregations.get(variable, "sum") for variable in self.variables]
+        return [_COMBINE[way](list(values)) for way, values in zip(ways, zip(*states))]
+
+    def _set_state(self, state: Sequence[NDArray[Any]]) -> None:
+        for variable, value in zip(self.variables, state):
+            variable.assign(value)
+
+    def _common_config(self) -> dict[str, Any]:
+        return {"name": self.name, "dtype": self._dtype}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} name={vars(self).get('name')}>"
+
+
+def _is_part(node: Any) -> bool:
+    """A metric may hold a model, whose variables are not its own to reset."""
+    return isinstance(node, Metric) or not isinstance(node, Trackable)
+
+
+def _noticed(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a graph that calls the method record again when the metric's attributes change."""
+
+    @functools.wraps(method)
+    def wrapper(self: Metric, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, *args, **kwargs)
+        depends_on(self)
+        return result
+
+    return wrapper
+
+
+class _PerColumn(Metric):
+    """A metric with accumulators for each class or output, whose number the first batch gives."""
+
+    _untracked = frozenset({"_columns"})
+    _per_column: tuple[str, ...] = ()
+    _columns = 0
+
+    def _table_shape(self) -> tuple[int, ...]:
+        return (self._columns,)
+
+    def _build(self, columns: Any) -> int:
+        if not self._columns and columns:
+            self._columns = columns
+            for name in self._per_column:
+                self._accumulator(name, *self._table_shape())
+            self._state_grew()
+        if not columns or columns != self._columns:
+            raise ShapeError(
+                f"{self.name} expects {self._columns or 'some'} columns of outputs, got {columns}"
+            )
+        return self._columns
+
+    def get_checkpoint_state(self) -> Any:
+        """The number of columns, so that a restore can make the accumulators."""
+        return self._columns or None
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        """Makes the accumulators, if this metric has seen no batch yet."""
+        if state and not self._columns:
+            self._build(state)
