@@ -1,0 +1,239 @@
+"""The layer that runs a cell along the time axis."""
+
+import functools
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.context import depends_on
+from layerkit.core.dim import agree, public_shape, shapes_agree
+from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.nest import flatten, map_nest, pack_like
+from layerkit.core.trackable import Trackable
+from layerkit.core.variable import Variable
+from layerkit.layers import calling
+from layerkit.layers.input_spec import InputSpec
+from layerkit.layers.layer import Layer
+from layerkit.layers.recurrent.cells import (
+    StackedRNNCells,
+    as_states,
+    build_cell,
+    call_cell,
+    checked_cell,
+    initial_state_of,
+)
+from layerkit.layers.recurrent.gated import _GatedCell, holding_dropout
+from layerkit.ops.recurrence_steps import reverse_time, scan_time
+
+__all__ = ["RNN"]
+
+
+class _Carried(Trackable):
+    """A stateful layer's states, which are not among its weights."""
+
+    _holds_weights = False
+
+    def __init__(self, states: list[Any]) -> None:
+        self.states = map_nest(lambda x: Variable(x, trainable=False, name="rnn_state"), states)
+
+
+class RNN(Layer):
+    """Runs `output, states = cell(input, states)` over (batch, time, ...).
+
+    A masked step keeps the states and repeats the output before it.
+
+    Args:
+        cell: A layer with `call(inputs, states)` and a `state_size`, and perhaps with
+            `get_initial_state(batch_size)`. A list of cells is stacked.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output.
+        go_backwards: Whether to start from the last step. Outputs come in the order they are made.
+        stateful: Whether each batch starts from the last one's states. It needs a fixed batch size.
+        unroll: A hint that changes no result.
+        zero_output_for_mask: Whether a masked step gives zeros.
+    """
+
+    _carried: _Carried | None = None
+
+    def __init__(
+        self,
+        cell: Any,
+        return_sequences: bool = False,
+        return_state: bool = False,
+        go_backwards: bool = False,
+        stateful: bool = False,
+        unroll: bool = False,
+        zero_output_for_mask: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if isinstance(cell, list | tuple):
+            cell = StackedRNNCells(cell, dtype=self.dtype)
+        self.cell = checked_cell(cell)
+        self.return_sequences, self.return_state = return_sequences, return_state
+        self.go_backwards, self.stateful, self.unroll = go_backwards, stateful, unroll
+        self.zero_output_for_mask = zero_output_for_mask
+
+    @property
+    def state_size(self) -> list[Any]:
+        """The width of each state."""
+        return as_states(self.cell.state_size)
+
+    @property
+    def states(self) -> list[Any] | None:
+        """The variables that a built stateful layer carries from batch to batch, or None."""
+        return None if self._carried is None else self._carried.states
+
+    def get_initial_state(self, batch_size: Any) -> list[Any]:
+        """The states from which a sequence starts if the call gives none."""
+        return initial_state_of(self.cell, batch_size, self.dtype)
+
+    def _zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:
+        return self.get_initial_state(sequences_shape[0])
+
+    def reset_state(self) -> None:
+        """Sets a stateful layer's states to zeros."""
+        for state in flatten(self.states or []):
+            state.assign(ops.zeros_like(state))
+
+    def reset_states(self) -> None:
+        """The same as `reset_state`."""
+        self.reset_state()
+
+    def build(self, sequences_shape: Any, initial_state_shape: Any = None) -> None:
+        shapes = []
+
+        def of_one_step(shape: tuple[Any, ...]) -> tuple[Any, ...]:
+            if len(shape) < 3:
+                raise ShapeError(f"expected (batch, time, features), got shape {shape}")
+            shapes.append(shape)
+            return (shape[0], *shape[2:])
+
+        build_cell(self.cell, calling.map_shapes(of_one_step, sequences_shape))
+        if self.stateful:
+            if shapes[0][0] is None:
+                raise ShapeError(
+                    f"a stateful layer needs a fixed batch size, got shape {shapes[0]}. Give it "
+                    "with Input(shape, batch_size=...)."
+                )
+            self._carried = _Carried(self._zero_states(shapes[0]))
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+        mask = flatten(previous_mask)[0] if self.return_sequences else None
+        return [mask, *[None] * len(self.state_size)] if self.return_state else mask
+
+    def _first_states(self, shape: tuple[Any, ...], given: Any) -> list[Any]:
+        if self.states is not None and not agree(
+            rows := flatten(self.states)[0].shape[0], shape[0]
+        ):
+            raise ShapeError(f"this stateful layer takes batches of {rows} rows, got {shape[0]}")
+        if given is None and self.states is None:
+            return self._zero_states(shape)
+        states = as_states(self.states if given is None else given)
+        states = map_nest(lambda x: ops.convert_to_tensor(x, self.dtype), states)
+        if given is not None and isinstance(self.cell, _GatedCell):
+            wanted, got = (
+                [ops.shape(x) for x in flatten(each)] for each in (self._zero_states(shape), states)
+            )
+            if len(wanted) != len(got) or not all(map(shapes_agree, wanted, got)):
+                raise ShapeError(
+                    f"expected an initial_state of shapes {list(map(public_shape, wanted))}, "
+                    f"got {list(map(public_shape, got))}"
+                )
+        return states
+
+    def call(
+        self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False
+    ) -> Any:
+        shape = ops.shape(flatten(sequences)[0])
+        if (mask := flatten(mask)[0]) is not None:
+            mask = _step_mask(mask, shape)
+        output, states = _run(
+            *(self.cell, sequences, self._first_states(shape, initial_state), mask, training),
+            backwards=self.go_backwards,
+            zero_masked=self.zero_output_for_mask,
+            keeps_sequence=self.return_sequences,
+        )
+        if self.states is not None:
+            for variable, state in zip(flatten(self.states), flatten(states)):
+                variable.assign(state)
+        return (output, *states) if self.return_state else output
+
+
+def _step_mask(mask: Any, shape: tuple[Any, ...]) -> Any:
+    mask = ops.convert_to_tensor(mask, "bool")
+    if not shapes_agree(ops.shape(mask)[:2], shape[:2]):
+        raise ShapeError(f"expected a mask of shape {public_shape(shape[:2])}, got {mask.shape}")
+    return mask if mask.ndim == 2 else ops.any(mask, axis=tuple(range(2, mask.ndim)))
+
+
+def _is_plain(cell: Any, kind: type) -> bool:
+    """Whether calling the cell would run layerkit's own step and nothing else."""
+    own_call = isinstance(cell, kind) and type(cell).call.__module__.startswith("layerkit.")
+    return own_call and cell.activity_regularizer is None
+
+
+def _run(cell: Any, x: Any, states: list[Any], mask: Any, training: bool, **options: bool) -> Any:
+    """Gives what `scan_time` gives, by the fastest way that the cell allows."""
+    if _is_plain(cell, _GatedCell):
+        return cell._run_sequence(x, states, mask, training, **options)
+    if _is_plain(cell, StackedRNNCells):  # a whole sequence through each cell in turn
+        depends_on(cell)
+        new_states, backwards = [], options["backwards"]
+        for index, own in enumerate(cell._states_by_cell(states)):
+            inner = {"keeps_sequence": True} if index < len(cell.cells) - 1 else {}
+            settings = {**options, **inner, "backwards": backwards}
+            x, own = _run(cell.cells[index], x, own, mask, training, **settings)
+            if backwards and mask is not None:
+                mask = reverse_time(mask)
+            backwards = False
+            new_states.append(own)
+        return x, pack_like(states, flatten(new_states))
+    with holding_dropout():
+        return scan_time(functools.partial(call_cell, cell), x, states, mask, **options)
+
+
+_LAYER_ARGUMENTS = (
+    *("return_sequences", "return_state", "go_backwards", "stateful", "unroll"),
+    "activity_regularizer",
+)
+
+
+class _OfCell:
+    """An argument of a layer that its cell keeps."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, layer: Any, _: type) -> Any:
+        return self if layer is None else getattr(layer.cell, self.name)
+
+    def __set__(self, layer: Any, value: Any) -> None:
+        setattr(layer.cell, self.name, value)
+
+
+class _WithOwnCell(RNN):
+    """A layer that makes its cell from its own arguments."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("layerkit."):
+            for name in calling.Signature(cls.__init__).names:
+                if name not in (*_LAYER_ARGUMENTS, "use_cudnn"):
+                    setattr(cls, name, _OfCell(name))
+
+    def __init__(
+        self, kind: type, cell_name: str, arguments: dict[str, Any], /, **kwargs: Any
+    ) -> None:
+        if (use_cudnn := arguments.pop("use_cudnn", "auto")) not in ("auto", False):
+            raise UnsupportedError(f"use_cudnn must be 'auto' or False on a CPU, got {use_cudnn!r}")
+        kwargs |= {name: arguments.pop(name) for name in _LAYER_ARGUMENTS if name in arguments}
+        if "implementation" in kwargs:
+            arguments["implementation"] = kwargs.pop("implementation")
+        super().__init__(kind(**arguments, name=cell_name, dtype=kwargs.get("dtype")), **kwargs)
+        self.trainable = self._trainable
+        self.use_cudnn = use_cudnn
+        self.input_spec = InputSpec(ndim=3)
+
+    def _common_config(self) -> dict[str, Any]:
+        options = {"unroll": self.unroll, "zero_output_for_mask": self.zero_output_for_mask}
+        return {**super()._common_config(), **options}
