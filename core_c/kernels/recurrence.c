@@ -151,6 +151,11 @@ static void finish_step(const job *restrict j, int64_t step, lk_range rows, lk_r
         for (int64_t unit = units.begin; unit < units.end; unit += LANES) {
             spot s = spot_at(j, step, row, unit);
             vec h = vload_up_to(j->h + row * p->units + unit, s.left);
+            if (step + 1 < p->steps) {
+                spot next = spot_at(j, step + 1, row, unit);
+                prefetch_planes(next.projected, p->gates, p->units);
+                if (next.record) prefetch_planes(next.record, p->planes, p->units);
+            }
             if (live)
                 h = advance(p, &s, recorded(&s, PREVIOUS, h));
             else

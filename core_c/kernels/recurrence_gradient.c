@@ -135,6 +135,12 @@ static void undo_gates(const job *restrict j, int64_t step, lk_range rows, lk_ra
             spot s = spot_at(j, step, row, unit);
             element *d_h_at = j->d_h + row * j->state_step + unit;
             vec d_h = vload(d_h_at), passed = vsplat(0);
+            if (step > 0) {
+                spot next = spot_at(j, step - 1, row, unit);
+                prefetch_planes(next.record, p->planes, p->units);
+                prefetch_planes(next.d_projected, p->gates, p->units);
+                prefetch_planes(j->fed + next.place, 1, 0);
+            }
             if (j->d_sequence && (live || !p->zero_masked))
                 d_h +=
                     vload_up_to(j->d_sequence + (row * p->steps + step) * p->units + unit, s.left);

@@ -105,6 +105,11 @@ INLINE vec dropped(const recurrence *p, const element *dropout, vec x, int64_t g
     return x * vload_up_to(dropout + (gate * p->batch + row) * p->units + unit, p->units - unit);
 }
 
+// Asks for `count` planes of the coming step, which lie where the processor would not guess.
+INLINE void prefetch_planes(const element *first, int64_t count, int64_t units) {
+    for (int64_t plane = 0; plane < count; plane++) __builtin_prefetch(first + plane * units, 0, 2);
+}
+
 // The next operand, if it is there.
 static inline void *take(void *const **operands, bool present) {
     return present ? *(*operands)++ : NULL;
