@@ -1,0 +1,94 @@
+"""The one line that spreads a script over the ranks of an MPI job."""
+
+import random
+import warnings
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.errors import ArgumentError, LayerkitWarning, UnsupportedError
+from layerkit.core.trackable import walk
+from layerkit.core.variable import Variable
+from layerkit.distribution.group import Group, current
+from layerkit.distribution.launch import join_job
+from layerkit.random import seeding
+
+_chosen: "DataParallel | None" = None
+
+
+def variables_of(*holders: Any) -> list[Variable]:
+    """All that the holders reach, with optimizers' slots and without metrics' totals."""
+    found: dict[int, Variable] = {}
+    for node, _, _ in walk(
+        holders, lambda node: not hasattr(node, "reset_state") or hasattr(node, "call")
+    ):
+        some = node.variables if hasattr(node, "_slots") else [node]
+        found.update({id(each): each for each in some if isinstance(each, Variable)})
+    return list(found.values())
+
+
+class DataParallel:
+    """Every rank of an MPI job holds the model, and takes its share of each batch.
+
+    In a process that no launcher started, there is one rank and nothing changes.
+
+    Args:
+        device_mesh, devices: Must be None. The launcher says where the ranks are.
+        auto_shard_dataset: Must be True. Every rank is given all the data.
+
+    Attributes:
+        rank: This process's number, from 0.
+        size: The number of ranks.
+    """
+
+    def __init__(
+        self, device_mesh: None = None, devices: None = None, auto_shard_dataset: bool = True
+    ) -> None:
+        if device_mesh is not None or devices is not None:
+            raise UnsupportedError(
+                "DataParallel takes no device_mesh or devices: `mpiexec -n` sets the ranks"
+            )
+        if not auto_shard_dataset:
+            raise UnsupportedError(
+                "auto_shard_dataset=False is not supported: give every rank all the data"
+            )
+        ranks = join_job()
+        self._group = None if ranks is None else Group(ranks)
+        self.rank, self.size = (0, 1) if ranks is None else (ranks.rank, ranks.size)
+
+    def broadcast(self, *holders: Any) -> None:
+        """Gives these models, optimizers and variables rank 0's values. `fit` does it by itself."""
+        if self._group is not None:
+            self._group.agree_on(variables_of(*holders))
+
+    def __repr__(self) -> str:
+        return f"<DataParallel rank={self.rank}, size={self.size}>"
+
+
+def set_distribution(value: DataParallel | None) -> None:
+    """Trains on all ranks from now on, or with None on each alone. Call it on every rank, early.
+
+    The random generators of layerkit, NumPy and Python take rank 0's state, so that a script
+    without a seed still makes the same model and the same data everywhere.
+    """
+    global _chosen
+    if not isinstance(value, DataParallel | None):
+        raise ArgumentError(f"expected a DataParallel or None, got {value!r:.60}")
+    _chosen = value
+    group = current.group = None if value is None else value._group
+    seeding.key_filter = None if group is None else group.own_key
+    if group is None:
+        return
+    states = seeding._fresh_seeds.getstate(), random.getstate(), np.random.get_state()
+    ours, pythons, numpys = group.ranks.broadcast("set_distribution", states)
+    seeding._fresh_seeds.setstate(ours)
+    random.setstate(pythons)
+    np.random.set_state(numpys)
+    group.agree_on([seeding.global_generator.state])
+    if group.rank:
+        warnings.filterwarnings("ignore", category=LayerkitWarning)
+
+
+def distribution() -> DataParallel | None:
+    """What `set_distribution` was given."""
+    return _chosen

@@ -1,0 +1,96 @@
+"""The processes of an MPI job, and the few exchanges between them."""
+
+import os
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.errors import StateError
+
+T = TypeVar("T")
+
+_SAVED = -1.0  # in place of a purpose's checksum: rank 0 has written a file
+_SECONDS_AWAKE, _NAP_SECONDS = 0.05, 0.001
+
+
+def _wait(request: Any) -> None:
+    """Unlike MPI's own wait, this sees Ctrl-C, and leaves the core to ranks that have work."""
+    start = time.monotonic()
+    while not request.Test():
+        os.sched_yield() if time.monotonic() - start < _SECONDS_AWAKE else time.sleep(_NAP_SECONDS)
+
+
+class Ranks:
+    """Each exchange opens with a meeting, so ranks that have parted ways fail and do not hang."""
+
+    def __init__(self, mpi: Any) -> None:
+        self._mpi, self._world = mpi, mpi.COMM_WORLD.Dup()  # apart from the script's own messages
+        self.rank: int = self._world.rank
+        self.size: int = self._world.size
+        self._called_to_meet = False
+
+    def is_open(self) -> bool:
+        return not self._mpi.Is_finalized()
+
+    def abort(self) -> None:
+        self._mpi.COMM_WORLD.Abort(1)
+
+    def on_this_host(self, value: T) -> list[T]:
+        host = self._world.Split_type(self._mpi.COMM_TYPE_SHARED)
+        values: list[T] = host.allgather(value)
+        host.Free()
+        return values
+
+    def _hear_rank_0(self, word: float = 0.0) -> float:
+        message = np.array([word])
+        _wait(self._world.Ibcast(message, 0))
+        return float(message[0])
+
+    def meet(self, purpose: str, number: float = 0.0) -> list[float]:
+        """Waits until every rank is here for the same purpose, and gives each one's number."""
+        while not self._called_to_meet and self._hear_rank_0() == _SAVED:
+            pass
+        self._called_to_meet = False
+        own, table = np.array([zlib.crc32(purpose.encode()), number]), np.empty((self.size, 2))
+        _wait(self._world.Iallgather(own, table))
+        checksums, numbers = table.T.tolist()
+        if len(set(checksums)) > 1:
+            first_at = {
+                text: rank for rank, text in [*enumerate(self._world.allgather(purpose))][::-1]
+            }
+            places = "; ".join(
+                f"rank {rank} is at {text}" for text, rank in [*first_at.items()][::-1]
+            )
+            raise StateError(
+                f"the ranks have parted ways: {places}. Every rank must make the same calls, on "
+                "the same model and the same number of batches."
+            )
+        return list(numbers)
+
+    def after_rank_0(self, save: Callable[[], object]) -> None:
+        """Only rank 0 saves. Any other that asks waits for it, but rank 0 waits for none."""
+        if self.rank == 0:
+            save()
+            self._hear_rank_0(_SAVED)
+        elif not self._called_to_meet:
+            self._called_to_meet = self._hear_rank_0() != _SAVED
+
+    def gather(self, purpose: str, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        self.meet(purpose)
+        values: list[T] = self._world.allgather(value)
+        return values
+
+    def broadcast(self, purpose: str, value: T) -> T:
+        """Rank 0's value."""
+        self.meet(purpose)
+        result: T = self._world.bcast(value, 0)
+        return result
+
+    def sum_into(self, own: NDArray[Any], total: NDArray[Any]) -> None:
+        """Straight after a meeting. MPI gives every rank the same bits."""
+        _wait(self._world.Iallreduce(own, total))
