@@ -204,8 +204,7 @@ class _Reader:
 
 def _operation_for(entry: dict[str, Any]) -> Callable[..., Any]:
     if keras_ops.is_function(entry):
-        options = deserialize(entry["config"])
-        return keras_ops.function_for(entry["module"], entry["class_name"], options)
+        return keras_ops.function_for(entry)
     layer = deserialize(entry, "layers")
     if not isinstance(layer, Layer):
         raise ArgumentError(f"expected a layer in the model's config, got {layer!r:.80}")

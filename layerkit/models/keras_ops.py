@@ -12,6 +12,7 @@ from layerkit.core.errors import UnsupportedError
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.naming import snake_case
 from layerkit.core.nest import flatten
+from layerkit.core.serialization import deserialize
 from layerkit.core.symbolic import Node, SymbolicTensor
 
 # By Keras's module, and by how many of the first arguments go to the call and not to the object.
@@ -53,12 +54,14 @@ _FUNCTION_OF_CLASS = {
     "SearchSorted": "searchsorted",
 }
 _SAME_AS = {"abs": "absolute", "swish": "silu", "hard_swish": "hard_silu"}
+_KEEP_LOGITS = ("activations.sigmoid", "activations.softmax")  # which Keras stores as plain ops
 _OWN_MODULE = "layerkit.ops"
 
 
 def describe(node: Node) -> tuple[dict[str, Any], tuple[Any, ...], dict[str, Any]]:
     """(entry, args, kwargs) for a function node: in Keras's form if it has one, else in ours."""
     name, args = _SAME_AS.get(node.operation, node.operation), node.args
+    name = name.removeprefix("activations.") if name in _KEEP_LOGITS else name
     if name == "einsum" and not node.kwargs:
         return _entry("numpy", name, {"subscripts": args[0]}), args[1:], {}
     if name in _PLACES or name == "pad":
@@ -72,8 +75,15 @@ def describe(node: Node) -> tuple[dict[str, Any], tuple[Any, ...], dict[str, Any
         if name == "get_item" and isinstance(args[1], list) and _is_constant(args[1]):
             args = (args[0], np.array(args[1]))  # JSON could not tell it from a tuple
         if _is_constant(options):
-            return _entry(module, name, options), args, {}
-    entry = {"module": _OWN_MODULE, "class_name": "Function", "config": {"function": name}}
+            entry = _entry(module, name, options)
+            if node.operation in _KEEP_LOGITS:
+                entry["keeps_logits"] = True
+            return entry, args, {}
+    entry = {
+        "module": _OWN_MODULE,
+        "class_name": "Function",
+        "config": {"function": node.operation},
+    }
     return entry, node.args, node.kwargs
 
 
@@ -94,13 +104,15 @@ def is_function(entry: dict[str, Any]) -> bool:
     return module == _OWN_MODULE or module.startswith(("keras.src.ops.", "keras.src.activations."))
 
 
-def function_for(module: str, cls: str, options: dict[str, Any]) -> Callable[..., Any]:
-    """What to call with a node's arguments, for an entry with this module, class and config."""
-    options = {key: value for key, value in options.items() if key != "name"}
+def function_for(entry: dict[str, Any]) -> Callable[..., Any]:
+    """What to call with a node's arguments, for the entry of a function."""
+    module, cls = entry["module"], entry["class_name"]
+    options = {key: deserialize(value) for key, value in entry["config"].items() if key != "name"}
     if module == _OWN_MODULE:
         name = str(options.pop("function", None))
     else:
-        name = "image." * module.endswith(".image") + _FUNCTION_OF_CLASS.get(cls, snake_case(cls))
+        prefix = "activations." * bool(entry.get("keeps_logits")) + "image." * (".image" in module)
+        name = prefix + _FUNCTION_OF_CLASS.get(cls, snake_case(cls))
     if name not in FUNCTIONS:
         raise UnsupportedError(f"the model uses ops.{name}, which layerkit does not have")
     function = FUNCTIONS[name]

@@ -133,7 +133,7 @@ class Softmax(Layer):
         if mask is None:
             return activations.softmax(inputs, axis)
         is_of_steps = mask is inputs._keras_mask  # and so is for the leading axes, not the last
-        mask = ops.cast(mask, "bool")
+        mask = mask if mask.dtype == "bool" else mask > 0.5
         if is_of_steps:
             mask = ops.expand_dims(mask, tuple(range(mask.ndim, inputs.ndim)))
         return ops.where(mask, ops.softmax(ops.where(mask, inputs, -1e9), axis), 0)

@@ -16,13 +16,13 @@ from layerkit.ops.products import dense
 __all__ = ["Dense"]
 
 # Not sigmoid, whose result must keep its logits for the loss.
-_FUSED = {activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
+FUSED = {activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
 
 
 def affine(x: Tensor, kernel: Any, bias: Any, activation: Callable[..., Any]) -> Any:
     """activation(x @ kernel + bias), as one op where the activation allows."""
-    if activation in _FUSED:
-        return dense(x, kernel, bias, _FUSED[activation])
+    if activation in FUSED:
+        return dense(x, kernel, bias, FUSED[activation])
     return activation(dense(x, kernel, bias))
 
 
@@ -38,9 +38,10 @@ class _Projection(Layer):
         for name, value in options.items():
             setattr(self, name, resolve(value, name.partition("_")[2] + "s"))
 
-    def _add_own_weight(self, name: str, shape: tuple[int, ...]) -> Variable:
+    def _add_own_weight(self, name: str, shape: Any, initializer: Any = None) -> Variable:
         kinds = ("initializer", "regularizer", "constraint")
         options = {kind: getattr(self, f"{name}_{kind}") for kind in kinds}
+        options["initializer"] = initializer or options["initializer"]
         return self.add_weight(shape, name=name, **options)
 
 

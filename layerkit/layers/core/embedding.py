@@ -5,11 +5,13 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.nest import flatten
 from layerkit.core.serialization import resolve
-from layerkit.layers.arguments import refuse_adapters, whole_number
+from layerkit.layers.arguments import number_in, refuse_adapters, whole_number
+from layerkit.layers.calling import attach_masks
 from layerkit.layers.layer import Layer
 from layerkit.ops.gathering import embedding_lookup
+from layerkit.ops.products import product
 
-__all__ = ["Embedding"]
+__all__ = ["Embedding", "ReversibleEmbedding"]
 
 
 class Embedding(Layer):
@@ -73,3 +75,51 @@ class Embedding(Layer):
 
     def _config_value(self, name: str) -> Any:
         return None if name == "weights" else super()._config_value(name)
+
+
+class ReversibleEmbedding(Embedding):
+    """An Embedding that, called with `reverse=True`, turns vectors into a logit for each id.
+
+    Args:
+        tie_weights: Whether the way back uses the same table, transposed, or one of its own.
+        reverse_dtype: The dtype of the way back, if not the layer's.
+        logit_soft_cap: If given, logits become cap * tanh(logits / cap).
+    """
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        tie_weights: bool = True,
+        embeddings_initializer: Any = "uniform",
+        embeddings_regularizer: Any = None,
+        embeddings_constraint: Any = None,
+        mask_zero: bool = False,
+        reverse_dtype: Any = None,
+        logit_soft_cap: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        options = (embeddings_initializer, embeddings_regularizer, embeddings_constraint, mask_zero)
+        super().__init__(input_dim, output_dim, *options, **kwargs)
+        self.tie_weights, self.reverse_dtype = bool(tie_weights), reverse_dtype
+        self.logit_soft_cap = logit_soft_cap and number_in(logit_soft_cap, "logit_soft_cap")
+
+    def build(self, input_shape: Any = None) -> None:
+        if not self.built:
+            super().build(input_shape)
+            if not getattr(self, "tie_weights", True):
+                shape, initializer = (self.output_dim, self.input_dim), self.embeddings_initializer
+                self.reverse_embeddings = self.add_weight(
+                    shape, initializer, name="reverse_embeddings"
+                )
+
+    def call(self, inputs: Any, reverse: bool = False) -> Any:
+        if not reverse:
+            return attach_masks(super().call(inputs), super().compute_mask(inputs))
+        table = self.embeddings if self.tie_weights else self.reverse_embeddings
+        inputs, table = (ops.cast(x, self.reverse_dtype or self.dtype) for x in (inputs, table))
+        logits, cap = product(inputs, table, False, self.tie_weights), self.logit_soft_cap
+        return cap * ops.tanh(logits / cap) if cap else logits
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return None  # only `call` knows which way it went

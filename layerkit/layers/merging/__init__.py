@@ -1,3 +1,4 @@
-"""Layers that merge several inputs."""
+"""Layers that make one tensor of several."""
 
-__all__: list[str] = []
+from layerkit.layers.merging.elementwise import *
+from layerkit.layers.merging.joining import *

@@ -1,0 +1,150 @@
+"""A dense layer over any axes."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from layerkit import initializers, ops
+from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.nest import flatten
+from layerkit.layers.arguments import refuse_adapters
+from layerkit.layers.core.dense import FUSED, _Projection
+from layerkit.layers.input_spec import InputSpec
+from layerkit.ops.products import dense
+from layerkit.ops.shaping import reshape
+
+__all__ = ["EinsumDense"]
+
+_EQUATION = re.compile(r"((?:\.\.\.)?\w+|\w+\.\.\.),(\w+)->((?:\.\.\.)?\w+|\w+\.\.\.)", re.ASCII)
+
+
+class EinsumDense(_Projection):
+    """activation(einsum(equation, inputs, kernel) + bias).
+
+    Args:
+        equation: Such as "abc,cd->abd". The input and the output may both start or end with "...".
+        output_shape: The sizes of the output's named axes, less the batch. One that the input
+            also has may be None.
+        bias_axes: The output's axes along which the bias varies, or None for no bias.
+        activation, kernel_*, bias_*: As for Dense.
+    """
+
+    supports_masking = False  # the equation may move or sum the steps
+
+    def __init__(
+        self,
+        equation: str,
+        output_shape: int | Sequence[int | None],
+        activation: Any = None,
+        bias_axes: str | None = None,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        refuse_adapters(kwargs)
+        super().__init__(**kwargs)
+        terms = _EQUATION.fullmatch(equation.replace(" ", ""))
+        if not terms or len({(t[0] == ".", t[-1] == ".") for t in terms.group(1, 3)}) > 1:
+            raise ArgumentError(
+                "`equation` must be like 'ab,bc->ac', '...b,bc->...c' or 'ab...,bc->ac...', got "
+                f"{equation!r}"
+            )
+        if not set(bias_axes or "") <= set(terms[3]):
+            raise ArgumentError(f"`bias_axes` must be among {terms[3]!r}, got {bias_axes!r}")
+        self.equation, self.bias_axes, self._terms = equation, bias_axes, terms.groups()
+        self.output_shape = tuple(flatten(output_shape))
+        self._set_options(
+            activation,
+            kernel_initializer=kernel_initializer,
+            bias_initializer=bias_initializer,
+            kernel_regularizer=kernel_regularizer,
+            bias_regularizer=bias_regularizer,
+            kernel_constraint=kernel_constraint,
+            bias_constraint=bias_constraint,
+        )
+
+    def build(self, input_shape: Any) -> None:
+        unnamed = len(input_shape) - len(self._terms[0].strip("."))
+        source, weight, result = (_labels(term, unnamed) for term in self._terms)
+        if len(source) != len(input_shape):
+            raise ShapeError(f"the input's shape {input_shape} does not fit {self.equation!r}")
+        sizes = self._sizes(dict(zip(source, input_shape)), result)
+        varying = [
+            label for label in (*weight, *(self.bias_axes or "")) if sizes.get(label) is None
+        ]
+        if varying:
+            raise ShapeError(f"the size of axis {varying[0]!r} of {self.equation!r} must be known")
+        summed = [label for label in weight if label not in result]
+        new = [label for label in weight if label not in source]
+        initializer = _with_fans(self.kernel_initializer, weight, summed, new)
+        self.kernel = self._add_own_weight("kernel", [sizes[x] for x in weight], initializer)
+        if self.bias_axes:
+            spanned = result[min(map(result.index, self.bias_axes)) :]
+            shape = [sizes[x] if x in set(self.bias_axes) else 1 for x in spanned]
+            self.bias = self._add_own_weight("bias", shape)
+        kept = source[: len(source) - len(summed)]
+        is_matmul = (source, weight, result) == (kept + summed, summed + new, kept + new)
+        self._summed_axes = len(summed) if is_matmul and summed and new else None
+        fixed = {axis: sizes[label] for axis, label in enumerate(source) if label in weight}
+        self.input_spec = InputSpec(ndim=len(source), axes=fixed)
+
+    def _sizes(self, sizes: dict[Any, Any], result: list[Any]) -> dict[Any, Any]:
+        """The input's sizes by label, with the output's added."""
+        named = [label for label in result[1:] if isinstance(label, str)]
+        if self._terms[2].startswith("."):
+            named = list(self._terms[2].strip("."))
+        if len(named) != len(self.output_shape):
+            raise ShapeError(f"`output_shape` must size the axes {named}, got {self.output_shape}")
+        for label, size in zip(named, self.output_shape):
+            if size is not None and sizes.get(label) not in (None, size):
+                raise ShapeError(
+                    f"axis {label!r} has size {sizes[label]} in the input, but {size} in "
+                    "`output_shape`"
+                )
+            sizes[label] = sizes.get(label) or size
+        if unknown := [
+            label for label in named if sizes[label] is None and label not in self._terms[0]
+        ]:
+            raise ShapeError(f"`output_shape` must give the size of axis {unknown[0]!r}")
+        return sizes
+
+    def call(self, inputs: Any) -> Any:
+        if inputs.dtype != self._dtype:
+            inputs = ops.cast(inputs, self._dtype)
+        bias, activation = self.bias, self.activation
+        if (summed := self._summed_axes) is None:
+            outputs = ops.einsum(self.equation, inputs, self.kernel)
+        else:
+            kept, new = inputs._spec.shape[:-summed], self.kernel.shape[summed:]
+            depth, width = math.prod(self.kernel.shape[:summed]), math.prod(new)
+            rows = reshape(inputs, (*(kept or (1,)), depth))
+            kernel = reshape(self.kernel, (depth, width))
+            if bias is None or bias.shape == new:
+                flat_bias = None if bias is None else reshape(bias, (width,))
+                outputs = reshape(dense(rows, kernel, flat_bias, FUSED.get(activation)), kept + new)
+                return outputs if activation in FUSED else activation(outputs)
+            outputs = reshape(dense(rows, kernel), kept + new)
+        return activation(outputs if bias is None else outputs + bias)
+
+
+def _labels(term: str, unnamed: int) -> list[Any]:
+    """A letter for each named axis, and a number for each that "..." stands for."""
+    before, dots, after = term.partition("...")
+    return [*before, *range(unnamed if dots else 0), *after]
+
+
+def _with_fans(initializer: Any, weight: list[Any], summed: list[Any], new: list[Any]) -> Any:
+    """Tells a variance-scaling initializer which of the kernel's axes go in, and which come out."""
+    if not isinstance(initializer, initializers.VarianceScaling):
+        return initializer
+    config = initializer.get_config()
+    if config.get("input_axes", ()) is not None:
+        return initializer
+    config["input_axes"] = [weight.index(label) for label in summed]
+    config["output_axes"] = [weight.index(label) for label in new]
+    return type(initializer).from_config(config)

@@ -1,0 +1,103 @@
+"""A function as a layer."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from layerkit.core.context import context
+from layerkit.core.errors import ArgumentError, SymbolicError
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.nest import flatten
+from layerkit.core.serialization import UnknownObjectError, custom_object_scope, find_custom
+from layerkit.core.tensor import Tensor
+from layerkit.layers import calling
+from layerkit.layers.layer import Layer
+from layerkit.layers.running import stand_ins
+
+__all__ = ["Lambda"]
+
+
+class Lambda(Layer):
+    """function(inputs, **arguments), for a function with no weights.
+
+    A saved model holds no code. To load one, pass a named function in `custom_objects` under its
+    own name, and a lambda under the layer's.
+
+    Args:
+        function: It is also given `mask` and `training`, if it has such parameters.
+        output_shape: The output's shape less the batch, or a function from the input's whole shape
+            to the output's. Needed only if `function` reads values, and so cannot be traced.
+        mask: The output's mask, or a function of (inputs, mask) that gives it.
+        arguments: More arguments for the function, by name.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        output_shape: Any = None,
+        mask: Any = None,
+        arguments: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not callable(function):
+            raise ArgumentError(f"Lambda takes a function, got {function!r:.80}")
+        self.function, self.output_shape, self.mask = function, output_shape, mask
+        self.arguments, self.supports_masking = dict(arguments or {}), mask is not None
+        try:
+            self._wanted = tuple(
+                {"mask", "training"} & inspect.signature(function).parameters.keys()
+            )
+        except ValueError:  # a function written in C
+            self._wanted = ()
+
+    def call(self, inputs: Any, mask: Any = None, training: bool | None = None) -> Any:
+        offered = {"mask": mask, "training": training}
+        arguments = {**self.arguments, **{name: offered[name] for name in self._wanted}}
+        try:
+            outputs = self.function(inputs, **arguments)
+        except SymbolicError as error:
+            if not context.symbolic or context.observers:
+                raise
+            if self.output_shape is None:
+                raise SymbolicError(f"{error} For a Lambda, pass `output_shape`.") from None
+            return stand_ins(self._declared_shape(calling.shapes_of(inputs)), self.dtype, inputs)
+        return outputs if type(outputs) is Tensor else calling.convert_input(outputs, None)
+
+    def _declared_shape(self, input_shape: Any) -> Any:
+        if callable(self.output_shape):
+            return self.output_shape(input_shape)
+        batch = flatten(input_shape)[0]
+        return calling.map_shapes(lambda shape: (batch, *shape), self.output_shape)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return self.mask(inputs, mask) if callable(self.mask) else self.mask
+
+    def get_config(self) -> dict[str, Any]:
+        return {key: item for key, item in super().get_config().items() if item is not None}
+
+    @classmethod
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Any:
+        config = dict(config)
+        with custom_object_scope(custom_objects):
+            for key in ("function", "mask", "output_shape"):
+                if isinstance(entry := config.get(key), dict):
+                    config[key] = _without_code(entry, key, str(config.get("name")))
+            return super().from_config(config)
+
+
+def _without_code(entry: dict[str, Any], key: str, layer: str) -> Any:
+    """Looks up what Keras stored as one of its ops, or as bytecode, which is never run."""
+    if entry.get("class_name") == "__lambda__":
+        name = layer if key == "function" else f"{layer}_{key}"
+        if (found := find_custom(name)) is None and key != "output_shape":
+            raise UnknownObjectError(
+                f"the Lambda {layer!r} was saved as Python bytecode, which layerkit never runs. "
+                f"Pass its {key} in custom_objects={{{name!r}: ...}}."
+            )
+        return found
+    if entry.get("class_name") == "function" and ".ops" in str(entry.get("module")):
+        return FUNCTIONS.get(str(entry.get("config")), entry)
+    return entry

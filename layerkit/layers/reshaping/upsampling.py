@@ -1,0 +1,74 @@
+"""Layers that enlarge sequences, images and volumes by whole factors."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.errors import ArgumentError
+from layerkit.core.nest import flatten
+from layerkit.layers.arguments import whole_number
+from layerkit.layers.reshaping.borders import _Spatial, several
+
+__all__ = ["UpSampling1D", "UpSampling2D", "UpSampling3D"]
+
+_INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
+
+
+class _UpSampling(_Spatial):
+    def __init__(self, size: Any = 2, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format, **kwargs)
+        factors = tuple(whole_number(n, "size") for n in several(size, self._rank, "size"))
+        self.size = factors[0] if self._rank == 1 else factors
+
+    def call(self, inputs: Any) -> Any:
+        """One broadcast repeats along every axis, through a new axis after each."""
+        axes = list(zip(ops.shape(inputs), self._for_every_axis(flatten(self.size), 1)))
+        narrow = flatten([(size, 1) if factor > 1 else size for size, factor in axes])
+        wide = flatten([(size, factor) if factor > 1 else size for size, factor in axes])
+        repeated = ops.broadcast_to(ops.reshape(inputs, narrow), wide)
+        return ops.reshape(repeated, [size * factor for size, factor in axes])
+
+
+class UpSampling1D(_UpSampling):
+    """Repeats each step `size` times."""
+
+    _rank = 1
+
+    def __init__(self, size: int = 2, **kwargs: Any) -> None:
+        super().__init__(size, **kwargs)
+
+
+class UpSampling2D(_UpSampling):
+    """Enlarges images by `size`, one factor or (rows, columns).
+
+    `interpolation` is "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5".
+    """
+
+    _rank = 2
+
+    def __init__(
+        self,
+        size: Any = (2, 2),
+        data_format: str | None = None,
+        interpolation: str = "nearest",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(size, data_format, **kwargs)
+        self.interpolation = str(interpolation).lower()
+        if self.interpolation not in _INTERPOLATIONS:
+            raise ArgumentError(
+                f"`interpolation` must be one of {_INTERPOLATIONS}, got {interpolation!r}"
+            )
+
+    def call(self, inputs: Any) -> Any:
+        if self.interpolation == "nearest":
+            return super().call(inputs)
+        sizes = ops.shape(inputs)
+        sizes = sizes[1:3] if self.data_format == "channels_last" else sizes[2:]
+        target = [size * factor for size, factor in zip(sizes, flatten(self.size))]
+        return ops.image.resize(inputs, target, self.interpolation, data_format=self.data_format)
+
+
+class UpSampling3D(_UpSampling):
+    """Repeats the values of volumes by `size`, one factor or one for each axis."""
+
+    _rank = 3
