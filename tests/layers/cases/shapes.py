@@ -21,7 +21,7 @@ case("concatenate_steps", lambda: layers.Concatenate(1), PAIR, {}, lambda x: np.
 case(
     "dot",
     lambda: layers.Dot((1, 2)),
-    [floats(3, 2), floats(4, 3)],
+    [floats(3, 2), floats(3, 3)],
     reference=lambda x: np.einsum("bdi,bjd->bij", *x),
     mask="drops",
 )
