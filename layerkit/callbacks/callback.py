@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from layerkit.core.errors import ArgumentError
 from layerkit.core.trackable import Trackable
+from layerkit.distribution.group import is_chief
 
 __all__ = ["Callback", "LambdaCallback"]
 
@@ -30,11 +31,14 @@ class Callback(Trackable):
     model: Any = None
     params: Any = None
     _progress: Any = None  # while `fit` runs, how far it has come
-    _is_chief = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._untracked |= frozenset(cls._resumed)
+
+    @property
+    def _is_chief(self) -> bool:
+        return is_chief()
 
     def set_model(self, model: Any) -> None:
         """Called first, with the model."""

@@ -227,6 +227,9 @@ class Group:
                         f"{other}"
                     )
 
+    def has_agreed_on(self, variables: Iterable[Variable]) -> bool:
+        return all(id(variable) in self._agreed for variable in variables)
+
     def agree_on(self, variables: Sequence[Variable]) -> bool:
         """Gives every rank rank 0's values, and says whether any had others."""
         with isolated():
@@ -253,7 +256,7 @@ class Group:
             self._partial[id(metric)] = metric
 
     def result_of(self, metric: Any, result: Callable[[Any], Any]) -> Any:
-        """A metric that has been fed shares gives the result for all ranks, except within a step."""
+        """A metric that was fed shares gives all the ranks' result, except within a step."""
         if self.in_step or context.recorder is not None or id(metric) not in self._partial:
             return result(metric)
         return self.pooled([metric], lambda: result(metric))

@@ -139,6 +139,11 @@ def count_rows(columns: Any) -> int:
     return int(sizes[0][1])
 
 
+def rows_of(batch: Any) -> Any:
+    shapes = (getattr(leaf, "shape", ()) for leaf in flatten(batch))
+    return next((shape[0] for shape in shapes if len(shape)), 1)
+
+
 def row_bytes(column: Any) -> int:
     return 8 * int(np.prod(column.shape[1:])) if is_numeric(column) else 0
 

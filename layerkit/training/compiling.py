@@ -18,17 +18,16 @@ from layerkit.layers.state import LayerState
 from layerkit.losses.loss import function_name
 from layerkit.metrics import Mean, Metric
 from layerkit.training.class_weights import weights_by_class
+from layerkit.training.columns import rows_of
 from layerkit.training.objective import (
     CompiledLoss,
     CompiledMetrics,
     look_up,
     mean_of,
-    rows_of,
 )
 from layerkit.training.outputs import Outputs
-from layerkit.training.primitives import require_finite
 from layerkit.training.shuffling import Shuffling
-from layerkit.training.steps import AfterText, CompiledSteps
+from layerkit.training.steps import AfterText, CompiledSteps, check_loss
 
 
 class Compiled:
@@ -36,7 +35,8 @@ class Compiled:
 
     def __init__(self, model: "Compilable", arguments: dict[str, Any]) -> None:
         self.arguments = arguments
-        self.loss = CompiledLoss(arguments["loss"], arguments["loss_weights"])
+        self.resumed: dict[str, Any] = {}  # by key, the totals of metrics that are yet to be made
+        self.loss = CompiledLoss(arguments["loss"], arguments["loss_weights"], self.resumed)
         self.tracker = Mean(name="loss")
         plain, weighted = arguments["metrics"], arguments["weighted_metrics"]
         self.metrics: CompiledMetrics | None = None
@@ -230,10 +230,16 @@ class Compilable(Trackable):
             found.update(metric.by_key if is_group else {metric.name: metric})  # type: ignore[attr-defined]
         return found
 
+    def _flat_metrics(self) -> list[Metric]:
+        groups = [m.metrics if isinstance(m, CompiledMetrics) else [m] for m in self.metrics]
+        return [metric for group in groups for metric in group]
+
     def reset_metrics(self) -> None:
         """Resets every metric."""
         for metric in self.metrics:
             metric.reset_state()
+        if self._compiled is not None:
+            self._compiled.resumed.clear()
 
     def get_metrics_result(self) -> dict[str, Any]:
         """Each metric's result by its name. A result that is a dict adds its own keys."""
@@ -335,7 +341,7 @@ class Compilable(Trackable):
                     loss = ops.add(loss, weight.regularizer(weight))
         mean = mean_of(loss)
         if guarded:
-            require_finite(mean)
+            check_loss(mean)
         self._compiled.tracker.update_state(mean, sample_weight=rows_of(x))
         if weights := self.trainable_weights or thawed:
             self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))

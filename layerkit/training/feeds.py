@@ -1,17 +1,31 @@
 """Feeds hand batches to a step, and know their place in the data."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.nest import flatten, map_nest
+from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.training import columns
 from layerkit.training.primitives import shuffled_rows
 from layerkit.training.shuffling import Shuffling
 
 _WINDOW_BYTES = 2**21  # how much of the order, or of data that must be copied, is held at once
+
+
+class _Window(NamedTuple):
+    """Batches of one size that are ready to run."""
+
+    batches: range
+    size: int
+    own_size: int  # less than `size` on one of several ranks
+    arrays: Any
+    order: Any
+
+
+_NO_WINDOW = _Window(range(0), 0, 0, None, None)
 
 
 class Feed:
@@ -24,6 +38,7 @@ class Feed:
 
     steps: int | None = None
     position = 0
+    group: Any = None  # the ranks among which each batch is divided, if it is
     text_columns: list[Any] = []  # their names, for a model that turns out to want numbers
 
     def ready(self) -> bool:
@@ -76,7 +91,7 @@ class ArrayFeed(Feed):
         self._in_place = all(map(columns.is_native, leaves))
         row_bytes = 8 if self._in_place else max(8, sum(map(columns.row_bytes, leaves)))
         self._window_steps = max(1, _WINDOW_BYTES // (row_bytes * batch_size) * self._numeric)
-        self._window: tuple[range, int, Any, Any] = (range(0), 0, None, None)
+        self._window: _Window = _NO_WINDOW
 
     def keep(self, span: range) -> None:
         self.span, self.steps = span, -(-len(span) // self._batch_size)
@@ -85,24 +100,31 @@ class ArrayFeed(Feed):
         return self.position < self.steps
 
     def run(self, step: Any, most: int) -> tuple[int, Any]:
-        if self.position not in self._window[0]:
+        if self.position not in self._window.batches:
             self._load_window()
-        batches, size, arrays, order = self._window
-        if not self._numeric:
+        batches, size, own_size, arrays, order = self._window
+        if self.group is not None:
+            self.group.deal(own_size, size)
+        if not (self._numeric and own_size):
             return 1, step.run_batch(arrays)
-        first, steps = (self.position - batches.start) * size, batches.stop - self.position
-        return step.run_rows(arrays, order, first, size, min(most, steps))
+        first, steps = (self.position - batches.start) * own_size, batches.stop - self.position
+        return step.run_rows(arrays, order, first, own_size, min(most, steps))
 
     def _load_window(self) -> None:
         first = self.position * self._batch_size
-        size = min(self._batch_size, len(self.span) - first)
+        size = own_size = min(self._batch_size, len(self.span) - first)
         steps = min(self._window_steps, (len(self.span) - first) // size)
         rows, order = self._rows(first, steps * size), None
-        if self._in_place and not isinstance(rows, slice):
+        if self.group is not None:
+            rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+            rows = rows.reshape(steps, size)[:, self.group.rank :: self.group.size].ravel()
+            own_size = len(rows) // steps
+        if self._in_place and own_size and not isinstance(rows, slice):
             arrays, order = self.data, rows
         else:
             arrays = map_nest(lambda column: columns.read_rows(column, rows), self.data)
-        self._window = (range(self.position, self.position + steps), size, arrays, order)
+        batches = range(self.position, self.position + steps)
+        self._window = _Window(batches, size, own_size, arrays, order)
 
     def _rows(self, first: int, count: int) -> slice | NDArray[np.int64]:
         """The rows at these places in the pass."""
@@ -119,8 +141,16 @@ class ArrayFeed(Feed):
     def rewind(self) -> None:
         if self._shuffling is not None and self.position:
             self._shuffling.end_pass()
-            self._window = (range(0), 0, None, None)
+            self._window = _NO_WINDOW
         self.position = 0
+
+
+def take_share(group: Any, batch: Any) -> Any:
+    """This rank's rows of a batch that every rank holds."""
+    own = slice(group.rank, None, group.size)
+    share = map_nest(lambda column: None if column is None else column[own], batch)
+    group.deal(columns.rows_of(share), columns.rows_of(batch))
+    return share
 
 
 class IterableFeed(Feed):
@@ -150,6 +180,8 @@ class IterableFeed(Feed):
         if self._iterator is None:
             self._iterator = self._open()
         if not self._waiting:
+            if self.group is not None:
+                self.group.deal(None)  # a generator may take the batch from a Dataset, which deals
             try:
                 self._waiting.append(next(self._iterator))
             except StopIteration:
@@ -157,7 +189,10 @@ class IterableFeed(Feed):
         return True
 
     def run(self, step: Any, most: int) -> tuple[int, Any]:
-        return 1, step.run_batch(self._waiting.pop(), raw=True)
+        batch = step.read(self._waiting.pop())
+        if self.group is not None and self.group.dealer is None:
+            batch = take_share(self.group, batch)
+        return 1, step.run_batch(batch)
 
     def rewind(self) -> None:
         iterator, self._iterator, self._waiting, self.position = self._iterator, None, [], 0
@@ -205,29 +240,42 @@ class DatasetFeed(IterableFeed):
         steps = int(self._source.cardinality())
         return steps if steps >= 0 else None
 
+    def _open(self, place: Any = None) -> Any:
+        iterator = self._source._whole()
+        if place is not None:
+            iterator._seek(place)
+        if self.group is not None:
+            iterator._share(self.group.rank, self.group.size)
+        return iterator
+
     def ready(self) -> bool:
-        if self._iterator is None:
-            self._iterator = iter(self._source)
+        self._iterator = self._iterator or self._open()
         self._rows = None if self._waiting else self._iterator._peek_rows()
         return self._rows is not None or super().ready()
 
     def run(self, step: Any, most: int) -> tuple[int, Any]:
         if self._rows is None:
-            return super().run(step, most)
-        arrays, order, first, batch_rows, steps = self._rows
-        done, result = step.run_rows(
-            step.as_batch(arrays), order, first, batch_rows, min(most, steps)
-        )
+            batch = step.read(self._waiting.pop())
+            if self.group is not None:
+                self.group.deal(columns.rows_of(batch))
+            return 1, step.run_batch(batch)
+        arrays, order, first, size, steps = self._rows
+        if self.group is not None:
+            self.group.deal(size)
+        batch = pack_x_y_sample_weight(*unpack_x_y_sample_weight(arrays))
+        done, result = step.run_rows(batch, order, first, size, min(most, steps))
         self._iterator._advance(done)
         return done, result
 
     def get_state(self) -> Any:
         if self._iterator is None:
-            self._iterator = iter(self._source)
-        return self.position, list(self._iterator._position())
+            return self.position, None, self._source.get_checkpoint_state()
+        return self.position, self._iterator._position(), None
 
     def set_state(self, state: Any) -> None:
         self.rewind()
-        self.position, place = state
-        self._iterator = iter(self._source)
-        self._iterator._seek(place)
+        self.position, place, shuffles = state
+        if place is not None:
+            self._iterator = self._open(place)
+        elif shuffles is not None:
+            self._source.set_checkpoint_state(shuffles)

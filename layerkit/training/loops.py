@@ -11,44 +11,15 @@ import numpy as np
 from layerkit.callbacks import CallbackList, TerminateOnNaN
 from layerkit.core.errors import ArgumentError, DTypeError, add_context, warn
 from layerkit.core.nest import flatten, map_nest
-from layerkit.core.tensor_like import TensorLike
 from layerkit.data.arguments import one_of
 from layerkit.training.feeds import ArrayFeed, Feed
 from layerkit.training.primitives import NonFiniteLossError
 from layerkit.training.progress import Progress
-from layerkit.training.steps import GuardedStep, Step
-
-Logs = dict[str, Any]
+from layerkit.training.runner import Logs, Runner
+from layerkit.training.sharing import make_runner
 
 _STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
 _MOST_VALUES_SEARCHED = 2**24
-
-
-def plain_logs(logs: dict[str, Any]) -> Logs:
-    """A flat dict of Python floats, with arrays for results that have several values."""
-    plain: Logs = {}
-    for key, value in logs.items():
-        if isinstance(value, dict):
-            plain.update(plain_logs(value))
-        elif isinstance(value, TensorLike | np.ndarray | np.number):
-            plain[key] = np.array(value) if value.ndim else float(value)
-        else:
-            plain[key] = value
-    return plain
-
-
-def logs_after(model: Any, result: Any) -> Logs:
-    """The logs of a step that gave `result`, which is no dict for the built-in steps."""
-    return plain_logs(result if isinstance(result, dict) else model.get_metrics_result())
-
-
-def _final_logs(model: Any, result: Any) -> Logs:
-    """The metrics' results, unless the user's step logs something else."""
-    measured = plain_logs(model.get_metrics_result())
-    if not isinstance(result, dict):
-        return measured
-    logged = plain_logs(result)
-    return measured if logged.keys() == measured.keys() else logged
 
 
 @contextlib.contextmanager
@@ -69,12 +40,14 @@ def reporting(
         if hooks._bar is not None:
             hooks._bar._clear()
         feed.rewind()
+        if feed.group is not None:
+            feed.group.deal(None)
 
 
 class Batches:
     """Runs one epoch's or evaluation's steps, as many at a time as the callbacks allow."""
 
-    def __init__(self, mode: str, step: Step, feed: Feed, hooks: CallbackList) -> None:
+    def __init__(self, mode: str, step: Runner, feed: Feed, hooks: CallbackList) -> None:
         self._mode, self._step, self._feed, self._hooks = mode, step, feed, hooks
         self._model = step.model
         self.done = 0
@@ -83,7 +56,7 @@ class Batches:
 
     def run(self, limit: int | None, progress: Progress | None = None) -> None:
         model, hooks, mode = self._model, self._hooks, self._mode
-        reported, bar = hooks._needs_batches(mode), hooks._bar
+        reported, bar = self._step.on_any_rank(hooks._needs_batches(mode)), hooks._bar
         limit, flag = limit or sys.maxsize, _STOP_FLAGS[mode]
         while self.done < limit and not getattr(model, flag) and self._ready(limit):
             if not reported:
@@ -98,10 +71,11 @@ class Batches:
                 if progress is not None:
                     progress.step, progress.logs = self.done, dict(logs)
                 getattr(hooks, f"on_{mode}_batch_end")(self.done - 1, logs)
+                setattr(model, flag, self._step.on_any_rank(getattr(model, flag)))
                 if progress is not None:
                     hooks._after_batch()
             if bar is not None:
-                bar._advance(mode, self.done, dict if mode == "predict" else self._logs)
+                bar._advance(mode, self.done, self._logs_for_display)
 
     def _ready(self, limit: int) -> bool:
         # An epoch of a set length that began within a pass goes on into the next.
@@ -122,10 +96,13 @@ class Batches:
     def _logs(self) -> Logs:
         if self._mode == "predict":
             return {"outputs": self.result}
-        return logs_after(self._model, self.result)
+        return self._step.logs(self.result)
+
+    def _logs_for_display(self) -> Logs:
+        return {} if self._mode == "predict" else self._step.own_logs(self.result)
 
 
-def run_evaluation(step: Step, feed: Feed, hooks: CallbackList, steps: int | None) -> Logs | None:
+def run_evaluation(step: Runner, feed: Feed, hooks: CallbackList, steps: int | None) -> Logs | None:
     """Gives None if the feed had no batch."""
     model, batches = step.model, Batches("test", step, feed, hooks)
     model.stop_evaluating = False
@@ -137,12 +114,12 @@ def run_evaluation(step: Step, feed: Feed, hooks: CallbackList, steps: int | Non
     finally:
         feed.rewind()
     feed.end_epoch()
-    logs = _final_logs(model, batches.result) if batches.done else None
+    logs = step.logs(batches.result, final=True) if batches.done else None
     hooks.on_test_end(logs)
     return logs
 
 
-def run_prediction(step: Step, feed: Feed, hooks: CallbackList, steps: int | None) -> Any:
+def run_prediction(step: Runner, feed: Feed, hooks: CallbackList, steps: int | None) -> Any:
     batches = Batches("predict", step, feed, hooks)
     step.model.stop_predicting = False
     hooks.on_predict_begin()
@@ -151,7 +128,7 @@ def run_prediction(step: Step, feed: Feed, hooks: CallbackList, steps: int | Non
     feed.end_epoch()
     hooks.on_predict_end()
     if batches.results:
-        return map_nest(_joined, *batches.results)
+        return map_nest(_joined, *step.whole_batches(batches.results))
     if isinstance(feed, ArrayFeed):  # no rows
         return step.run_batch(feed.data)
     raise ArgumentError("predict got no batch from its data. A generator can be used only once.")
@@ -182,9 +159,11 @@ class Training:
     ) -> None:
         self._model, self._hooks, self._feed, self._steps = model, hooks, feed, steps
         self._validation = validation
+        if validation is not None:
+            self._test_step = make_runner(model, model._compiled_steps().test, validation[0])
         self._guard = hooks._find(TerminateOnNaN, False)
         compiled = model._compiled_steps().train(class_weights, self._guard is not None)
-        self._step = (Step if self._guard is None else GuardedStep)(model, compiled)
+        self._step = make_runner(model, compiled, feed, guarded=self._guard is not None)
         self._warned: set[str] = set()
 
     def run(self, initial_epoch: int, epochs: int, validation_freq: Any) -> None:
@@ -197,6 +176,8 @@ class Training:
         try:
             hooks.on_train_begin()
             hooks._resume()
+            feeds = [self._feed, *(self._validation or ())[:1]]
+            self._step.start(feeds, f"fit from step {progress.step} of epoch {progress.epoch + 1}")
             while progress.epoch < epochs and not model.stop_training:
                 if (latest := self._run_epoch(progress)) is None:
                     break
@@ -204,6 +185,7 @@ class Training:
             if logs is not None and model.optimizer is not None:
                 model.optimizer.finalize_variable_values(model.trainable_weights)
             hooks.on_train_end(logs)
+            self._step.on_any_rank(False)  # so that no rank reads a file that is yet to be saved
         finally:
             for callback in hooks.callbacks:
                 callback._progress = None
@@ -220,14 +202,16 @@ class Training:
             return None
         feed.end_epoch()
         if self._validation is not None and progress.validates(epoch):
-            step = Step(model, model._compiled_steps().test)
-            scores = run_evaluation(step, self._validation[0], hooks, self._validation[1])
+            scores = run_evaluation(
+                self._test_step, self._validation[0], hooks, self._validation[1]
+            )
             if scores is None:
                 self._warn_once("validation", f"validation_data {_RAN_OUT}")
             logs.update({f"val_{key}": value for key, value in (scores or {}).items()})
         if hooks._bar is not None:
             hooks._bar._clear()
         hooks.on_epoch_end(epoch, logs)
+        model.stop_training = self._step.on_any_rank(model.stop_training)
         progress.epoch, progress.step, progress.logs = epoch + 1, 0, {}
         hooks._after_epoch()
         return logs
@@ -246,7 +230,7 @@ class Training:
                 f"Epoch {progress.epoch + 1}, batch {batch}: the loss is {loss}, so training "
                 f"stops, and that step was not applied. {_likely_cause(feed)}"
             )
-            return {**_final_logs(model, batches.result), "loss": loss}
+            return {**self._step.logs(batches.result, final=True), "loss": loss}
 
         ran_dry = not model.stop_training and batches.done < (self._steps or sys.maxsize)
         if ran_dry and (self._steps or not batches.done):
@@ -256,7 +240,7 @@ class Training:
             feed.rewind()
         if batches.done == resumed_at:
             return dict(progress.logs) if resumed_at else None
-        logs = _final_logs(model, batches.result)
+        logs = self._step.logs(batches.result, final=True)
         if isinstance(loss := logs.get("loss"), float) and not math.isfinite(loss):
             self._warn_once(
                 "loss",

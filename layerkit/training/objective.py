@@ -7,10 +7,11 @@ from typing import Any
 from layerkit import losses, metrics, ops
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
-from layerkit.core.nest import flatten, is_nest, map_nest
+from layerkit.core.nest import flatten, is_nest
 from layerkit.core.serialization import resolve
 from layerkit.losses.loss import function_name
 from layerkit.metrics import Mean, Metric
+from layerkit.training.columns import rows_of
 from layerkit.training.outputs import Outputs
 
 # Names that stand for the binary, sparse or one-hot form, whichever suits the targets.
@@ -53,14 +54,14 @@ def _unique(name: str, taken: Iterable[str]) -> str:
 class CompiledLoss:
     """The weighted sum of each output's loss. With several, each has a tracker of its own."""
 
-    def __init__(self, loss: Any, loss_weights: Any) -> None:
+    def __init__(self, loss: Any, loss_weights: Any, resumed: dict[str, Any]) -> None:
         self._given, self._weights = look_up(loss, "losses"), loss_weights
         for weight in flatten(loss_weights):
             if not (weight is None or isinstance(weight, numbers.Real) or hasattr(weight, "dtype")):
                 raise ArgumentError(f"loss_weights must hold numbers, got {weight!r:.60}")
         self.terms: list[tuple[int, Any, Any]] = []  # (the output's place, loss, weight)
         self.trackers: list[Metric] = []
-        self.resumed: dict[str, list[Any]] = {}  # values for trackers that are yet to be made
+        self.resumed = resumed
 
     def names(self) -> list[str]:
         given = filter(None, flatten(self._given))
@@ -89,7 +90,7 @@ class CompiledLoss:
             name = _unique(f"{outputs.names[place] or loss.name}_loss", trackers)
             trackers[name] = Mean(name=name)
             if name in self.resumed:
-                assign_all(trackers[name], self.resumed.pop(name))
+                trackers[name]._set_state(self.resumed.pop(name))
         self.terms, self.trackers = terms, list(trackers.values())
 
     def __call__(self, outputs: Outputs, y: Any, sample_weight: Any) -> Any:
@@ -118,16 +119,6 @@ def mean_of(loss: Any) -> Any:
     return ops.mean(loss) if getattr(loss, "ndim", 0) else loss
 
 
-def rows_of(nest: Any) -> Any:
-    shapes = (getattr(leaf, "shape", ()) for leaf in flatten(nest))
-    return next((shape[0] for shape in shapes if len(shape)), 1)
-
-
-def assign_all(metric: Any, values: list[Any]) -> None:
-    for variable, value in zip(metric.variables, values):
-        variable.assign(value)
-
-
 def _require_target(target: Any, outputs: Outputs, place: int) -> None:
     if target is None:
         which = f" {outputs.names[place] or place!r}" if len(outputs.tensors) > 1 else ""
@@ -145,7 +136,7 @@ def _name_the_output(error: Exception, outputs: Outputs, place: int) -> None:
 class CompiledMetrics(Metric):
     """All of `compile`'s metrics as one, whose result is a dict."""
 
-    _untracked = frozenset({"_given", "_loss", "_entries", "_layer_names", "by_key", "resumed"})
+    _untracked = frozenset({"_given", "_loss", "_entries", "_layer_names", "by_key"})
 
     def __init__(self, plain: Any, weighted: Any, loss: CompiledLoss, layer_names: Any) -> None:
         super().__init__(name="compile_metrics")
@@ -156,7 +147,6 @@ class CompiledMetrics(Metric):
         self._loss, self._layer_names = loss, layer_names
         self._entries: list[tuple[int, Metric, bool]] = []  # (the output's place, metric, weighted)
         self.by_key: dict[str, Metric] = {}
-        self.resumed: list[Any] | None = None  # values for variables that are yet to be made
 
     @property
     def metrics(self) -> list[Metric]:
@@ -191,10 +181,8 @@ class CompiledMetrics(Metric):
         self._entries, self.by_key = entries, by_key
 
     def _suited(self, name: str, outputs: Outputs, place: int, y_true: Any) -> Metric:
-        form, logits = (
-            _form(y_true, outputs.tensors[place]),
-            self._loss.takes_logits(outputs, place),
-        )
+        form = _form(y_true, outputs.tensors[place])
+        logits = self._loss.takes_logits(outputs, place)
         if name.lower() in _CROSSENTROPY:
             return getattr(metrics, f"{form}Crossentropy")(name=name, from_logits=logits)
         if form == "Binary":
@@ -203,17 +191,16 @@ class CompiledMetrics(Metric):
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         outputs = Outputs(y_pred, self._layer_names)
-        y_true = map_nest(lambda y: y if y is None else ops.convert_to_tensor(y), y_true)
         targets = outputs.targets(y_true)
         row_weights = outputs.spread(sample_weight, "sample_weight")
-        if not self._entries or self.resumed is not None:
+        if not self._entries:
             with isolated():
-                if not self._entries:
-                    self._bind(outputs, targets)
-                if self.resumed is not None:
-                    self._update(outputs, targets, row_weights)  # some make variables only now
-                    assign_all(self, self.resumed)
-                    self.resumed = None
+                self._bind(outputs, targets)
+        if not self._loss.resumed.keys().isdisjoint(self.by_key):
+            with isolated():
+                self._update(outputs, targets, row_weights)  # some make their variables only now
+                for key, metric in self.by_key.items():
+                    metric._set_state(self._loss.resumed.pop(key))
         self._update(outputs, targets, row_weights)
 
     def _update(self, outputs: Outputs, targets: list[Any], row_weights: list[Any]) -> None:
@@ -233,6 +220,5 @@ class CompiledMetrics(Metric):
         return {key: metric.result() for key, metric in self.by_key.items()}
 
     def reset_state(self) -> None:
-        self.resumed = None
         for metric in self.by_key.values():
             metric.reset_state()

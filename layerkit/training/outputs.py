@@ -79,6 +79,8 @@ class Outputs:
             for name, value in given.items():
                 found[self._places[name]] = value
             return found
+        if several and len(found) == 1 and not isinstance(given, dict):
+            return [given]
         waiting: list[tuple[Path, Any, Any]] = [((), self._nest, given)]
         while waiting:
             path, outputs, value = waiting.pop()

@@ -4,8 +4,8 @@ from typing import Any
 
 from layerkit.core.trackable import Trackable
 from layerkit.data.arguments import whole_number
+from layerkit.random.seeding import global_generator
 from layerkit.training.feeds import Feed
-from layerkit.training.objective import CompiledMetrics, assign_all
 
 
 class Progress(Trackable):
@@ -23,6 +23,7 @@ class Progress(Trackable):
         self, model: Any, feed: Feed, callbacks: list[Any], epoch: int, validation_freq: Any
     ) -> None:
         self._model, self._feed, self.callbacks = model, feed, callbacks
+        self.random = global_generator
         self.epoch, self.step, self.logs = epoch, 0, dict[str, Any]()
         self.validation_freq = validation_freq  # None if there is no validation
 
@@ -32,14 +33,14 @@ class Progress(Trackable):
         return epoch + 1 in (self.validation_freq or ())
 
     def get_checkpoint_state(self) -> Any:
-        metrics = self._model.metrics if self.step else []
+        metrics = self._model._metrics_by_key() if self.step else {}
         return {
             "epoch": self.epoch,
             "step": self.step,
             "logs": self.logs,
             "stopped": bool(self._model.stop_training),
             "data": self._feed.get_state(),
-            "metrics": {each.name: [v.numpy() for v in each.variables] for each in metrics},
+            "metrics": {key: metric._state() for key, metric in metrics.items()},
         }
 
     def set_checkpoint_state(self, state: Any) -> None:
@@ -49,11 +50,9 @@ class Progress(Trackable):
         self._feed.set_state(state["data"])
         model.reset_metrics()
         for metric in model.metrics:
-            if isinstance(metric, CompiledMetrics):
-                metric.resumed = totals.pop(metric.name, None)
-            else:
-                assign_all(metric, totals.pop(metric.name, []))
-        model._compiled.loss.resumed = totals
+            if metric.name in totals:
+                metric._set_state(totals.pop(metric.name))
+        model._compiled.resumed.update(totals)
 
 
 def read_validation_freq(given: Any) -> int | frozenset[int]:

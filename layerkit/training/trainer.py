@@ -11,8 +11,9 @@ from layerkit.training import columns, loops, sources
 from layerkit.training.class_weights import read_class_weight
 from layerkit.training.compiling import Compilable
 from layerkit.training.progress import read_validation_freq
+from layerkit.training.runner import Runner
+from layerkit.training.sharing import make_runner, runner_for_batch
 from layerkit.training.sources import DEFAULT_BATCH_SIZE
-from layerkit.training.steps import Step
 
 
 def _step_count(name: str, steps: Any) -> int | None:
@@ -125,7 +126,8 @@ class Trainer(Compilable):
         sources.require_rows(feed, "x")
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
-            step = Step(self, self._compiled_steps().test)
+            step = make_runner(self, self._compiled_steps().test, feed)
+            step.start([feed], "evaluate")
             logs = loops.run_evaluation(step, feed, hooks, steps)
         if logs is None:
             raise ArgumentError("evaluate got no batch. A generator can be used only once.")
@@ -153,7 +155,8 @@ class Trainer(Compilable):
         verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
-            step = Step(self, self._compiled_steps().predict, predicts=True)
+            step = make_runner(self, self._compiled_steps().predict, feed, predicts=True)
+            step.start([feed], "predict")
             return loops.run_prediction(step, feed, hooks, steps)
 
     def train_on_batch(
@@ -167,27 +170,27 @@ class Trainer(Compilable):
         """Takes one step, and gives this batch's loss and metrics as `evaluate` would."""
         self._require_compiled("train_on_batch")
         step = self._compiled_steps().train(read_class_weight(class_weight), False)
-        return self._run_one(Step(self, step), (x, y, sample_weight), return_dict)
+        return self._run_one(step, (x, y, sample_weight), return_dict)
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         """Gives one batch's loss and metrics as `evaluate` would."""
         self._require_compiled("test_on_batch")
-        step = Step(self, self._compiled_steps().test)
+        step = self._compiled_steps().test
         return self._run_one(step, (x, y, sample_weight), return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
         """Gives the outputs for one batch, as NumPy arrays."""
-        step = Step(self, self._compiled_steps().predict, predicts=True)
+        step = Runner(self, self._compiled_steps().predict, predicts=True)
         if columns.is_native(x) and x.ndim:
             return step.run_rows(x, None, 0, len(x), 1)[1]
-        return step.run_batch((x,), raw=True)
+        return step.run_batch(step.read((x,)))
 
-    def _run_one(self, step: Step, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
+    def _run_one(self, compiled: Any, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
         self.reset_metrics()
-        logs = loops.logs_after(self, step.run_batch(batch, raw=True))
-        return self._as_scores(logs, return_dict)
+        step, batch = runner_for_batch(self, compiled, batch)
+        return self._as_scores(step.logs(step.run_batch(batch)), return_dict)
 
     def _as_scores(self, logs: dict[str, Any], return_dict: bool) -> Any:
         if return_dict:

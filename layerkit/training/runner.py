@@ -1,0 +1,133 @@
+"""Runs a compiled step on batches, and turns what it gives into logs."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.nest import flatten, map_nest
+from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_like import TensorLike
+from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.distribution.data_parallel import variables_of
+from layerkit.graph.steps import CompiledStep
+from layerkit.layers.calling import is_text
+from layerkit.training import columns
+from layerkit.training.feeds import Feed
+from layerkit.training.primitives import NonFiniteLossError
+from layerkit.training.sources import to_columns
+from layerkit.training.steps import AfterText
+
+Logs = dict[str, Any]
+
+# Control returns to Python this often, which is when Ctrl-C and the progress bar get their turn.
+_SECONDS_PER_CALL = 0.05
+_METHODS_GIVEN_X = ("train_step", "test_step", "predict_step", "compute_loss", "compute_metrics")
+
+
+def plain_logs(logs: dict[str, Any]) -> Logs:
+    """A flat dict of Python floats, with arrays for results that have several values."""
+    plain: Logs = {}
+    for key, value in logs.items():
+        if isinstance(value, dict):
+            plain.update(plain_logs(value))
+        elif isinstance(value, TensorLike | np.ndarray | np.number):
+            plain[key] = np.array(value) if value.ndim else float(value)
+        else:
+            plain[key] = value
+    return plain
+
+
+def _is_ready(batch: Any) -> bool:
+    return all(type(x) is Tensor or x is None or columns.is_native(x) for x in flatten(batch))
+
+
+def _densified(leaf: Any) -> Any:
+    return columns.in_memory(leaf.toarray()) if columns.is_scipy_sparse(leaf) else leaf
+
+
+def _to_numpy(leaf: Any) -> Any:
+    return np.atleast_1d(leaf.numpy()) if isinstance(leaf, Tensor) else leaf
+
+
+class Runner:
+    """A compiled step with its model, for the length of one call of `fit` or the like.
+
+    Args:
+        predicts: Whether the step gives outputs, which are wanted as arrays, rather than logs.
+        guarded: Whether the step fails on a loss that is not finite, and must then leave no trace.
+    """
+
+    def __init__(
+        self, model: Any, compiled: CompiledStep, predicts: bool = False, guarded: bool = False
+    ) -> None:
+        self.model, self._compiled = model, compiled
+        self._predicts, self._guarded = predicts, guarded
+        compiled.eager = model.run_eagerly
+
+    def read(self, given: Any) -> Any:
+        """A batch as the user gave it, as columns in the form that `train_step` is given."""
+        parts = unpack_x_y_sample_weight(given)
+        return pack_x_y_sample_weight(
+            *(parts if _is_ready(parts) else to_columns(self.model, *parts))
+        )
+
+    def run_batch(self, batch: Any) -> Any:
+        if not _is_ready(batch):
+            x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
+            x = self._read_text(map_nest(_densified, x))
+            batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
+        result = self._attempt(self._compiled, batch)
+        return map_nest(_to_numpy, result) if self._predicts else result
+
+    def run_rows(self, arrays: Any, order: Any, first: int, size: int, steps: int) -> Any:
+        rows = (arrays, order, first, size, steps)
+        return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts)
+
+    def _read_text(self, x: Any) -> Any:
+        """Strings cannot enter a compiled step, so they are read first where that is possible."""
+        if not any(map(is_text, flatten(x))) or any(map(self.model._overrides, _METHODS_GIVEN_X)):
+            return x
+        tensors = self.model._read_text(x)
+        return x if tensors is None else AfterText(tensors)
+
+    def _attempt(self, run: Callable[..., Any], *arguments: Any) -> Any:
+        """One C program undoes its own writes. A step that is eager or in stages is undone here."""
+        model = self.model
+        if not self._guarded:
+            return run(model, *arguments)
+        # The built-in step checks the loss before its update, but the user's only after.
+        at_risk = (
+            variables_of(model) if model._overrides("train_step") else model.non_trainable_variables
+        )
+        before = [(variable, variable.value) for variable in at_risk + model.metrics_variables]
+        try:
+            return run(model, *arguments)
+        except NonFiniteLossError as error:
+            if not getattr(error, "steps_done", 0):
+                for variable, value in before:
+                    variable.assign(value)
+            raise
+
+    def own_logs(self, result: Any) -> Logs:
+        """The logs after a step that gave `result`, which is no dict for the built-in steps."""
+        return plain_logs(result if isinstance(result, dict) else self.model.get_metrics_result())
+
+    def logs(self, result: Any, final: bool = False) -> Logs:
+        """At the end, the metrics' own results replace a step's logs that have the same keys."""
+        logs = self.own_logs(result)
+        if final and isinstance(result, dict):
+            measured = self.own_logs(None)
+            return measured if measured.keys() == logs.keys() else logs
+        return logs
+
+    # What has work to do only on several ranks
+
+    def start(self, feeds: Sequence[Feed], call: str) -> None:
+        pass
+
+    def on_any_rank(self, flag: bool) -> bool:
+        return flag
+
+    def whole_batches(self, outputs: list[Any]) -> list[Any]:
+        return outputs
