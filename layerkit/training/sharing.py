@@ -86,7 +86,8 @@ def _describe(model: Any) -> Iterator[str]:
         for name, value in vars(layer).items() if is_built_in(type(layer)) else ():
             is_plain = all(isinstance(leaf, bool | int | float | str) for leaf in flatten(value))
             if name[0] != "_" and name not in _MAY_DIFFER and (is_plain or name == "activation"):
-                yield f"{label}, with {name}={getattr(value, '__name__', value if is_plain else '')}"
+                shown = value if is_plain else getattr(value, "__name__", "")
+                yield f"{label}, with {name}={shown}"
     for number, weight in enumerate(model.weights):
         yield f"weight {number} of shape {weight.shape}{'' if weight.trainable else ', frozen'}"
     if model.compiled:
