@@ -185,7 +185,7 @@ class TimeDistributed(Wrapper):
         options = {}
         # A mask of whole steps says nothing about what is inside one.
         if isinstance(mask, Tensor) and (mask.ndim > 2 or len(step_shape) == 1):
-            if "mask" in self.layer._signature.names:
+            if "mask" in self.layer._call_signature.names:
                 options["mask"] = join(mask)
         outputs = self.layer(map_nest(join, inputs), **options)
         return map_nest(lambda y: ops.reshape(y, (batch, steps, *ops.shape(y)[1:])), outputs)
