@@ -32,6 +32,24 @@ static void run_gather(const gathering *params, void *const *operands, lk_worker
 
 LK_KERNEL(gather, gathering, prepare_gather, run_gather);
 
+// Indices counted from the front, as int64, after checking them against a length.
+LK_PARAMS(checking, int64_t count, length, wraps, index_bytes;);
+
+static void prepare_check(checking *p, lk_needs *needs) {
+    needs->nanoseconds = 0.5 * (double)p->count;
+}
+
+static void run_check(const checking *params, void *const *operands, lk_worker *worker) {
+    const checking p = *params;
+    int64_t *out = operands[1];
+    lk_range mine = lk_share(p.count, 64, worker);
+    for (int64_t i = mine.begin; i < mine.end; i++)
+        out[i] =
+            checked_index(read_index(operands[0], p.index_bytes, i), p.length, p.wraps, worker);
+}
+
+LK_KERNEL(check_indices, checking, prepare_check, run_check);
+
 // 0, 1, 2, ... as int32 or int64.
 LK_PARAMS(counting, int64_t count, item_bytes;);
 

@@ -53,7 +53,7 @@ def attach_gradient(
             observer.observe(_Rule(with_zeros), tuple(inputs), (), tuple(outputs))
 
 
-def _checked(name: str, gradients: Any, inputs: Sequence[Any]) -> list[Any]:
+def checked_gradients(name: str, gradients: Any, inputs: Sequence[Any]) -> list[Any]:
     gradients = flatten(gradients)
     if len(gradients) != len(inputs):
         raise GradientError(
@@ -98,7 +98,9 @@ def custom_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
             given, of_variables = _call_backward(name, backward, upstream, list(reads.values))
             inputs = leaves if len(flatten(given)) == len(leaves) else tensors
             values = list(reads.values.values())
-            return _checked(name, given, inputs) + _checked(name, of_variables, values)
+            return checked_gradients(name, given, inputs) + checked_gradients(
+                name, of_variables, values
+            )
 
         attach_gradient([*tensors, *reads.values.values()], flatten(result), gradient)
         return result

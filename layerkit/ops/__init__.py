@@ -7,6 +7,7 @@ from layerkit.core.exports import absent_names as _absent_names
 from layerkit.core.exports import exports_of as _exports_of
 from layerkit.core.functions import FUNCTIONS as _FUNCTIONS
 from layerkit.core.functions import publish_all as _publish_all
+from layerkit.core.functions import register_rule as _register_rule
 from layerkit.core.tensor import Tensor as _Tensor
 from layerkit.ops import arithmetic as _arithmetic
 from layerkit.ops import image as image
@@ -21,9 +22,11 @@ from layerkit.ops.convolution import *
 from layerkit.ops.counting import *
 from layerkit.ops.creation import *
 from layerkit.ops.crossentropy import *
+from layerkit.ops.ctc import *
 from layerkit.ops.cumulative import *
 from layerkit.ops.derivatives import *
 from layerkit.ops.floats import *
+from layerkit.ops.folding import *
 from layerkit.ops.gathering import *
 from layerkit.ops.indexing import *
 from layerkit.ops.integers import *
@@ -50,6 +53,8 @@ from layerkit.ops.trigonometry import *
 
 __all__ = _exports_of(globals())
 _publish_all(globals())
+__all__ += ["register_rule"]
+register_rule = _register_rule  # not a function on tensors, so not published
 
 # Keras also files its ops under these names.
 linalg = nn = numpy = _sys.modules[__name__]

@@ -43,6 +43,16 @@ def as_sizes(values: Any, what: str = "a size") -> Shape:
     return tuple([size if type(size) is int else as_size(size, what) for size in values])
 
 
+def per_axis(value: Any, axes: int, what: str, least: int = 1) -> tuple[int, ...]:
+    """A whole number for each axis, from one for all of them or from a list."""
+    values = as_sizes(value, what)
+    if len(values) not in (1, axes) or min(values) < least:
+        raise ArgumentError(
+            f"{what} must be one whole number or {axes}, from {least} up; got {value}"
+        )
+    return (values * axes)[:axes]
+
+
 def check_shape(shape: Shape) -> Shape:
     if any(is_known(size) and size < 0 for size in shape) or len(shape) > 32:
         raise ShapeError(f"a shape has up to 32 sizes, none negative; got {public_shape(shape)}")

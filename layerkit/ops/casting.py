@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
 from layerkit.core.errors import DTypeError, UnsupportedError
+from layerkit.core.functions import rules_for
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
@@ -47,7 +48,8 @@ def convert_to_tensor(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any
     """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32."""
     if sparse or ragged:
         raise UnsupportedError(
-            "convert_to_tensor makes dense tensors; use SparseTensor or RaggedTensor"
+            "convert_to_tensor makes dense tensors; "
+            "use SparseTensor.from_scipy, SparseTensor.from_dense or RaggedTensor.from_rows"
         )
     return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
 
@@ -59,7 +61,7 @@ def array(x: Any, dtype: Any = None) -> Tensor:
 
 def convert_to_numpy(x: Any) -> NDArray[Any]:
     """A NumPy copy of the values."""
-    return np.array(x)
+    return np.array(x if rules_for(x) is None else as_tensor(x))
 
 
 def cast(x: Any, dtype: Any) -> Tensor:

@@ -1,6 +1,5 @@
 """Taking values by index, and putting them back."""
 
-import math
 from typing import Any
 
 from layerkit.core.conversion import as_tensor
@@ -8,6 +7,7 @@ from layerkit.core.dim import Shape, Size, is_known, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES
 from layerkit.core.errors import DTypeError, OutOfRangeError, ShapeError
+from layerkit.core.functions import publish
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
@@ -23,9 +23,14 @@ from layerkit.ops.slicing import concatenate
 __all__ = ["take", "take_along_axis"]
 
 
-def gather_rule(x: Spec, indices: Spec, axis: int, along: bool, wraps: bool) -> Spec:
+def _indices_rule(indices: Spec, **_: Any) -> Spec:
     if indices.dtype not in ("int32", "int64"):
         raise DTypeError(f"indices must be int32 or int64, got {indices}")
+    return Spec(indices.shape, "int64")
+
+
+def gather_rule(x: Spec, indices: Spec, axis: int, along: bool, wraps: bool) -> Spec:
+    _indices_rule(indices)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     if not 0 <= axis < x.ndim:
         raise ShapeError(f"axis {axis} is out of range for {x}")
@@ -49,7 +54,7 @@ def indexing_params(x: Spec, indices: Spec, axis: int, along: bool, wraps: bool)
     }
 
 
-def index_fault(index: int, length: int, axis: int, wraps: bool, **_: Any) -> OutOfRangeError:
+def index_fault(index: int, length: int, /, axis: int, wraps: bool, **_: Any) -> OutOfRangeError:
     return OutOfRangeError(
         f"index {index} is out of range for axis {axis} of size {length}: it must be in "
         f"[{-length * wraps}, {length})"
@@ -127,6 +132,16 @@ SCATTER_ADD = Op(
     gradient=lambda step, g: [apply(GATHER, (g, step.inputs[1]), step.attributes[:3]), None],
     fault=index_fault,
 )
+# Indices counted from the front, as int64. `axis` is only for the error.
+CHECK_INDICES = Op(
+    "check_indices",
+    attributes=["axis", "length", "wraps"],
+    rule=_indices_rule,
+    kernel=lambda _, x, axis, **how: Kernel(
+        "check_indices", "any", count=x.size, index_bytes=ITEM_BYTES[x.dtype], **how
+    ),
+    fault=index_fault,
+)
 # For each index, the first place that holds the same one.
 FIRST_PLACES = Op(
     "first_places",
@@ -159,9 +174,8 @@ class RowGradient(TensorLike):
 
     def _merged(self) -> tuple[Tensor, Tensor]:
         """Indices and values with each row's sum at its first place, and -1 and zeros at others."""
-        indices, values = self.indices, self.values
-        places = apply(FIRST_PLACES, (indices,))
-        sums = apply(SCATTER_ADD, (values, places), (0, False, False, values._spec.shape))
+        indices = self.indices
+        places, sums = summed_at_first_places(indices, self.values)
         return where(places == iota(places.size), indices, -1), sums
 
     def _as_tensor(self) -> Tensor:
@@ -185,19 +199,30 @@ def as_indices(indices: Any) -> Tensor:
     return as_tensor(indices, "int32") if indices._spec.dtype == "uint8" else indices
 
 
-def embedding_lookup(table: Any, ids: Any) -> Tensor:
+def _embedding_lookup(table: Any, ids: Any) -> Tensor:
     """The table's row for each id. An id that is negative or too large is an error."""
     return apply(GATHER, (as_tensor(table), as_indices(ids)), (0, False, False))
 
 
-def flat_indices(indices: list[Tensor], sizes: Shape, wraps: bool = True) -> Tensor:
+# Filed by name, so that a type's rule can take it over.
+embedding_lookup = publish("embedding_lookup", _embedding_lookup, __name__)
+
+
+def flat_indices(
+    indices: list[Tensor], sizes: Shape, wraps: bool = True, first_axis: int = 0
+) -> Tensor:
     """One index into several axes merged, from an index into each. Each is checked by itself."""
     flat: Any = None
-    wide = "int64" if is_known(*sizes) and math.prod(sizes) >= 2**31 else None
-    for index, size in zip(indices, sizes):
-        checked = as_tensor(apply(GATHER, (iota(size), index), (0, False, wraps)), wide)
+    for axis, (index, size) in enumerate(zip(indices, sizes), first_axis):
+        checked = apply(CHECK_INDICES, (index,), (axis, size, wraps))
         flat = checked if flat is None else flat * size + checked
     return flat
+
+
+def summed_at_first_places(indices: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """For each index the first place that holds it, and `values` summed at those places."""
+    places = apply(FIRST_PLACES, (indices,))
+    return places, apply(SCATTER_ADD, (values, places), (0, False, False, values._spec.shape))
 
 
 def take(x: Any, indices: Any, axis: int | None = None) -> Tensor:

@@ -123,6 +123,6 @@ def _take_picks(x: Tensor, picks: dict[int, Tensor], in_place: bool) -> Tensor:
     if len(axes) == 1:
         return take(x, indices[0], first)
     shape, last = x._spec.shape, first + len(axes)
-    flat = flat_indices(indices, shape[first:last])
+    flat = flat_indices(indices, shape[first:last], first_axis=first)
     merged = math.prod(shape[first:last])
     return take(reshape(x, (*shape[:first], merged, *shape[last:])), flat, first)

@@ -6,7 +6,7 @@ from typing import Any
 from layerkit.core.dim import Size, is_known
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_size, as_sizes, check_choice
+from layerkit.ops.arguments import as_size, as_sizes, check_choice, per_axis
 from layerkit.ops.arranging import pad, slice
 from layerkit.ops.creation import iota
 from layerkit.ops.gathering import take
@@ -71,21 +71,14 @@ def pad_images(
     return restore(pad(x, [(0, 0), rows, columns, (0, 0)]))
 
 
-def _per_axis(value: Any, axes: int, what: str) -> tuple[int, ...]:
-    values = as_sizes(value, what)
-    if len(values) not in (1, axes) or min(values) < 1:
-        raise ArgumentError(f"{what} must be one positive whole number or {axes}, got {value}")
-    return (values * axes)[:axes]
-
-
 def _patches(
     axes: int, images: Any, size: Any, strides: Any, dilation: Any, padding: str, data_format: Any
 ) -> Tensor:
     check_choice(padding, ("valid", "same"), "padding")
     x, restore = as_batch(images, data_format, axes)
-    window = _per_axis(size, axes, "size")
-    steps = window if strides is None else _per_axis(strides, axes, "strides")
-    gaps = _per_axis(dilation, axes, "dilation_rate")
+    window = per_axis(size, axes, "size")
+    steps = window if strides is None else per_axis(strides, axes, "strides")
+    gaps = per_axis(dilation, axes, "dilation_rate")
     batch, *lengths, channels = x._spec.shape
     places: Any = 0  # for each patch and each of its pixels, where that is in the padded image
     margins, counts = [], []
