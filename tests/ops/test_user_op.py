@@ -29,7 +29,7 @@ def cube(x):
 
 
 def test_gradients_of_any_order():
-    assert [f([2.0]).item() for f in (cube, ops.grad(cube), ops.grad(ops.grad(cube)))] == [
+    assert [f(2.0).item() for f in (cube, ops.grad(cube), ops.grad(ops.grad(cube)))] == [
         8,
         12,
         12,
