@@ -1,5 +1,6 @@
 """The benchmark models in PyTorch, with the settings that make it fastest on a CPU."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -7,7 +8,7 @@ from torch import nn
 
 
 def _stack(*sizes: int) -> nn.Module:
-    layers = [part for pair in zip(sizes, sizes[1:]) for part in (nn.Linear(*pair), nn.ReLU())]
+    layers = [part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
 
 
@@ -21,7 +22,7 @@ def mlp(width: float = 1) -> nn.Module:
 
 def cnn(width: float = 1) -> nn.Module:
     sizes, layers = [1, round(32 * width), round(64 * width)], []
-    for pair in zip(sizes, sizes[1:]):
+    for pair in pairwise(sizes):
         layers += [nn.Conv2d(*pair, 3), nn.ReLU(inplace=True), nn.MaxPool2d(2)]
     return nn.Sequential(*layers, nn.Flatten(), nn.Dropout(0.5), nn.Linear(25 * sizes[-1], 10))
 

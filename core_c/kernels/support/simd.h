@@ -111,7 +111,13 @@ INLINE vec vload_first(const element *from, int64_t count) {
 INLINE void vstore_first(element *to, vec v, int64_t count) {
 #if LK_IS_FLOAT && defined(__AVX512F__)
     LK_X86(_mm512_mask_storeu)(to, (1u << count) - 1, v);
-#else // AVX2's masked store is slower than this on AMD
+#elif defined(LK_FLOAT32) && defined(__AVX2__) // AVX2's masked store is slow on AMD
+    __m128 part = _mm256_castps256_ps128(v);
+    for (; count >= 4; count -= 4, to += 4, part = _mm256_extractf128_ps(v, 1))
+        _mm_storeu_ps(to, part);
+    if (count & 2) _mm_storel_pi((__m64 *)to, part);
+    if (count & 1) _mm_store_ss(to + count - 1, count & 2 ? _mm_movehl_ps(part, part) : part);
+#else
     for (int i = 0; i < LANES; i++)
         if (i < count) to[i] = v[i];
 #endif
