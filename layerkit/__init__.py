@@ -53,6 +53,7 @@ _HOMES = {
     "function": "graph",
     "profile": "graph",
     "py_function": "graph",
+    "register_op": "graph.user_op",
 }
 
 __all__ = [

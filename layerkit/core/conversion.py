@@ -50,6 +50,10 @@ def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
 def as_array(value: Any) -> NDArray[Any]:
     if value is None:
         raise DTypeError("expected a tensor, an array or a number, got None")
+    if hasattr(value, "tocoo"):
+        raise DTypeError(
+            "wrap a SciPy sparse matrix with SparseTensor.from_scipy, or make it dense"
+        )
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     try:
