@@ -102,6 +102,12 @@ def test_masked_steps_repeat_alone_and_give_zeros_in_bidirectional():
     assert np.array_equal(both.any(-1), MASK)
 
 
+def test_padding_does_not_change_a_stacks_result():
+    stack = [L.LSTM(3, return_sequences=True), L.Bidirectional(L.GRU(2, return_sequences=True))]
+    model = lk.Sequential([L.Masking(), *stack, L.TimeDistributed(L.Dense(2)), L.SimpleRNN(2)])
+    close(model(X * MASK[..., None])[1:2], model(X[1:2, MASK[1]]))
+
+
 def test_bidirectional_copies_share_nothing():
     layer = L.Bidirectional(L.RNN([L.GRUCell(2, activation=lambda x: x / 2)]))
     layer(X)

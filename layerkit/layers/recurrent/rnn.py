@@ -36,7 +36,26 @@ class _Carried(Trackable):
         self.states = map_nest(lambda x: Variable(x, trainable=False, name="rnn_state"), states)
 
 
-class RNN(Layer):
+class _OverTime(Layer):
+    """Passes its input's mask on, unless `supports_masking` is turned off, which is then saved.
+
+    That goes in the build config, where Keras overlooks what it does not know.
+    """
+
+    supports_masking = True
+
+    def get_build_config(self) -> dict[str, Any] | None:
+        config = super().get_build_config()
+        return config if self.supports_masking else {**(config or {}), "supports_masking": False}
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        config = dict(config)
+        if not config.pop("supports_masking", True):
+            self.supports_masking = False
+        super().build_from_config(config)
+
+
+class RNN(_OverTime):
     """Runs `output, states = cell(input, states)` over (batch, time, ...).
 
     A masked step keeps the states and repeats the output before it.

@@ -17,11 +17,13 @@ from layerkit.core.serialization import (
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Trackable, walk
 from layerkit.layers import calling
+from layerkit.layers.core import Wrapper
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.cells import as_states
+from layerkit.layers.recurrent.rnn import _OverTime
 from layerkit.ops.recurrence_steps import reverse_time
 
-__all__ = ["Bidirectional", "TimeDistributed", "Wrapper"]
+__all__ = ["Bidirectional", "TimeDistributed"]
 
 _MERGES = {
     "concat": lambda a, b: ops.concatenate([a, b], axis=-1),
@@ -57,7 +59,7 @@ def _unshared(config: Any) -> Any:
     return config
 
 
-class Bidirectional(Layer):
+class Bidirectional(_OverTime):
     """Runs a recurrent layer forwards and a second one backwards, and merges their outputs.
 
     Args:
@@ -148,22 +150,8 @@ class Bidirectional(Layer):
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
-class Wrapper(Layer):
-    """A base for layers that hold another, as `layer`."""
-
-    def __init__(self, layer: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.layer = _checked(layer)
-
-    def build(self, input_shape: Any = None) -> None:
-        if not self.layer.built:
-            self.layer.build(input_shape)
-
-
-class TimeDistributed(Wrapper):
+class TimeDistributed(Wrapper, _OverTime):
     """Applies a layer to every step of (batch, time, ...), as one batch of batch * time rows."""
-
-    supports_masking = True
 
     def build(self, input_shape: Any = None) -> None:
         def of_one_step(shape: tuple[Any, ...]) -> tuple[Any, ...]:
