@@ -1,0 +1,90 @@
+"""Threads, forks, signals and memory."""
+
+import gc
+import os
+import signal
+import threading
+import tracemalloc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import layerkit as lk
+from layerkit.native import lib
+from tests.training.helpers import regressor, table
+
+
+def test_threads_that_race_to_compile_get_the_serial_answers():
+    model, (x, _) = regressor(), table(200)
+    shares, start = [x[: 3 + 9 * n] for n in range(8)], threading.Barrier(8)
+
+    def serve(share):
+        start.wait()
+        return [model.predict(share, verbose=0) for _ in range(12)]
+
+    with ThreadPoolExecutor(8) as pool:
+        for share, answers in zip(shares, list(pool.map(serve, shares))):
+            assert all(np.array_equal(each, model.predict(share, verbose=0)) for each in answers)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_predicts(threads):
+    threads(2)
+    model, (x, y) = regressor(lambda: lk.layers.Dense(256), lambda: lk.layers.Dense(256)), table(1024)
+    model.fit(x, y, batch_size=256, verbose=0)
+    wanted = model.predict(x, batch_size=256, verbose=0)
+    if (child := os.fork()) == 0:
+        signal.alarm(20)
+        os._exit(not np.array_equal(model.predict(x, batch_size=256, verbose=0), wanted))
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_ctrl_c_stops_a_compiled_epoch_and_leaves_the_model_usable():
+    model, rows = regressor(), 2**22
+    x, y = np.zeros((rows, 4), "uint8"), np.ones(rows, "uint8")
+    model.fit(x[:8], y[:8], batch_size=1, verbose=0)
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    ring = lk.callbacks.LambdaCallback(lambda *_: signal.setitimer(signal.ITIMER_REAL, 0.1))
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(x, y, batch_size=1, callbacks=[ring], verbose=0)
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
+    assert int(model.optimizer.iterations) < rows / 4
+    losses = model.fit(*table(256), epochs=5, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+
+
+def test_a_dropped_model_is_freed_without_the_cycle_collector():
+    x, y = table(256)
+    gc.collect()
+    gc.disable()
+    try:
+        model = regressor(metrics=["mae"])
+        stop = lk.callbacks.EarlyStopping(restore_best_weights=True)
+        model.fit(x, y, epochs=2, validation_split=0.5, callbacks=[stop], verbose=0)
+        model.predict(x, verbose=0)
+        assert len(model.history.epoch) == 2
+        references = [weakref.ref(each) for each in (model, model.optimizer, model.weights[0])]
+        del model, stop
+        assert [reference() for reference in references] == [None] * 3
+    finally:
+        gc.enable()
+
+
+def test_memory_is_flat_over_calls():
+    model, (x, y) = regressor(), table(64)
+
+    def work():
+        for _ in range(50):
+            model.predict(x[:1])
+            model.fit(x, y, verbose=0)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], lib.lk_pool_read_stats().live_bytes
+
+    tracemalloc.start()
+    before, after = work(), work()
+    tracemalloc.stop()
+    assert after[0] - before[0] < 5000 and after[1] == before[1]
