@@ -171,7 +171,9 @@ class Compilable(Trackable):
                 family = {"optimizer": "optimizers", "loss": "losses"}.get(name, "metrics")
                 try:
                     arguments[name] = deserialize(config[name], family)
-                    if name in ("optimizer", "loss", "metrics", "weighted_metrics"):
+                    if name == "optimizer":
+                        arguments[name] = resolve(arguments[name], family)
+                    elif name in ("loss", "metrics", "weighted_metrics"):
                         look_up(arguments[name], family)
                 except UnknownObjectError as error:
                     arguments[name], unknown[name] = None, (config[name], str(error))

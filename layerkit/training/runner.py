@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.errors import LayerkitError
 from layerkit.core.nest import flatten, map_nest
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
@@ -12,16 +13,18 @@ from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weig
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.calling import is_text
+from layerkit.ops.sparse import SparseTensor
 from layerkit.training import columns
 from layerkit.training.feeds import Feed
 from layerkit.training.primitives import NonFiniteLossError
 from layerkit.training.sources import to_columns
-from layerkit.training.steps import AfterText
+from layerkit.training.steps import AfterText, works_in_float64
 
 Logs = dict[str, Any]
 
 # Control returns to Python this often, which is when Ctrl-C and the progress bar get their turn.
 _SECONDS_PER_CALL = 0.05
+_LEAST_SPARSE_COLUMNS = 1024  # with fewer, a dense batch in a compiled step is the faster
 _METHODS_GIVEN_X = ("train_step", "test_step", "predict_step", "compute_loss", "compute_metrics")
 
 
@@ -46,6 +49,15 @@ def _densified(leaf: Any) -> Any:
     return columns.in_memory(leaf.toarray()) if columns.is_scipy_sparse(leaf) else leaf
 
 
+def _is_wide_and_sparse(leaf: Any) -> bool:
+    return columns.is_scipy_sparse(leaf) and leaf.shape[-1] >= _LEAST_SPARSE_COLUMNS
+
+
+def _as_sparse_tensor(leaf: Any, dtype: str) -> Any:
+    is_wide = _is_wide_and_sparse(leaf)
+    return SparseTensor.from_scipy(leaf.astype(dtype)) if is_wide else _densified(leaf)
+
+
 def _to_numpy(leaf: Any) -> Any:
     return np.atleast_1d(leaf.numpy()) if isinstance(leaf, Tensor) else leaf
 
@@ -63,6 +75,7 @@ class Runner:
     ) -> None:
         self.model, self._compiled = model, compiled
         self._predicts, self._guarded = predicts, guarded
+        self._takes_sparse: bool | None = None
         compiled.eager = model.run_eagerly
 
     def read(self, given: Any) -> Any:
@@ -75,7 +88,7 @@ class Runner:
     def run_batch(self, batch: Any) -> Any:
         if not _is_ready(batch):
             x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
-            x = self._read_text(map_nest(_densified, x))
+            x = self._read_text(self._sparse_or_dense(x))
             batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
         result = self._attempt(self._compiled, batch)
         return map_nest(_to_numpy, result) if self._predicts else result
@@ -83,6 +96,20 @@ class Runner:
     def run_rows(self, arrays: Any, order: Any, first: int, size: int, steps: int) -> Any:
         rows = (arrays, order, first, size, steps)
         return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts)
+
+    def _sparse_or_dense(self, x: Any) -> Any:
+        """A wide SciPy matrix stays sparse if the model's layers can take it so."""
+        if self._takes_sparse is not False and any(map(_is_wide_and_sparse, flatten(x))):
+            dtype = "float64" if works_in_float64(self.model) else "float32"
+            sparse = map_nest(lambda leaf: _as_sparse_tensor(leaf, dtype), x)
+            try:
+                if self._takes_sparse is None:
+                    self.model(sparse, training=False)
+                self._takes_sparse = True
+                return sparse
+            except (LayerkitError, AttributeError, TypeError):
+                self._takes_sparse = False
+        return map_nest(_densified, x)
 
     def _read_text(self, x: Any) -> Any:
         """Strings cannot enter a compiled step, so they are read first where that is possible."""
@@ -96,10 +123,11 @@ class Runner:
         model = self.model
         if not self._guarded:
             return run(model, *arguments)
-        # The built-in step checks the loss before its update, but the user's only after.
-        at_risk = (
-            variables_of(model) if model._overrides("train_step") else model.non_trainable_variables
-        )
+        at_risk = model.non_trainable_variables
+        if model._overrides("train_step"):  # whose loss is known only after its update
+            if model.built and model.optimizer is not None and not model.optimizer.built:
+                model.optimizer.build(model.trainable_weights)
+            at_risk = variables_of(model)
         before = [(variable, variable.value) for variable in at_risk + model.metrics_variables]
         try:
             return run(model, *arguments)

@@ -27,7 +27,9 @@ class Recording(callbacks.Callback):
         self.events = []
         for name in vars(callbacks.Callback):
             if name.startswith(("on_train", "on_test", "on_predict", "on_epoch")):
-                setattr(self, name, lambda *args, name=name: self.events.append((name[3:], *args[:-1])))
+                setattr(
+                    self, name, lambda *args, name=name: self.events.append((name[3:], *args[:-1]))
+                )
 
 
 def test_the_order_of_hooks():
@@ -87,7 +89,11 @@ def test_monitors_know_directions_keys_and_validation_freq():
     with pytest.raises(ArgumentError, match="validation_data"):
         scripted([1], callbacks.EarlyStopping(), validation_data=None)
     with pytest.raises(ArgumentError, match='mode="max"'):
-        scripted([1], callbacks.EarlyStopping("odd"), metrics=[lk.metrics.MeanMetricWrapper(lambda a, b: b, "odd")])
+        scripted(
+            [1],
+            callbacks.EarlyStopping("odd"),
+            metrics=[lk.metrics.MeanMetricWrapper(lambda a, b: b, "odd")],
+        )
 
 
 def test_learning_rates():
@@ -111,7 +117,9 @@ class Overriding(lk.Sequential):
 def test_terminate_on_nan_applies_nothing_of_the_bad_step(kind, bad_batch, capsys):
     def make():
         lk.utils.set_random_seed(0)
-        model = kind([lk.Input((4,)), layers.BatchNormalization(), layers.Dropout(0.1), layers.Dense(1)])
+        model = kind(
+            [lk.Input((4,)), layers.BatchNormalization(), layers.Dropout(0.1), layers.Dense(1)]
+        )
         model.compile("adam", "mse")
         return model
 
@@ -135,7 +143,9 @@ def test_terminate_on_nan_applies_nothing_of_the_bad_step(kind, bad_batch, capsy
 def test_swap_ema_weights(on_epoch):
     x, y = table()
     options = {"epochs": 3, "validation_data": (x, y), "verbose": 0}
-    plain, swapped = (regressor(optimizer=lk.optimizers.SGD(0.1, use_ema=True, ema_momentum=0.5)) for _ in "ab")
+    plain, swapped = (
+        regressor(optimizer=lk.optimizers.SGD(0.1, use_ema=True, ema_momentum=0.5)) for _ in "ab"
+    )
     options["shuffle"] = False
     plain.fit(x, y, **options)
     run = swapped.fit(x, y, callbacks=[callbacks.SwapEMAWeights(on_epoch)], **options)
@@ -154,7 +164,10 @@ def test_csv_rows_match_history_and_columns_may_come_late(tmp_path):
         scripted([0.1, -2], callbacks.CSVLogger(path, append=append), validation_freq=2)
         assert len(rows := rows_of(path)) == count
     assert float(rows[0].pop("loss")) == float(np.float32(0.1))
-    assert rows == [{"epoch": "0", "val_loss": "NA"}, {"epoch": "1", "loss": "2.0", "val_loss": "2.0"}]
+    assert rows == [
+        {"epoch": "0", "val_loss": "NA"},
+        {"epoch": "1", "loss": "2.0", "val_loss": "2.0"},
+    ]
 
 
 def test_csv_text_stays_text(tmp_path):

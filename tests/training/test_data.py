@@ -140,6 +140,20 @@ def test_large_data_is_never_copied_whole(form, tmp_path):
     assert peak < 16_384 * 256 * 4 / 3
 
 
+@pytest.mark.parametrize("first", [lambda: layers.Dense(3), layers.LayerNormalization])
+def test_a_wide_sparse_matrix_stays_sparse_where_the_layers_allow(first, monkeypatch):
+    x, models = scipy.sparse.random(70, 2000, 0.01, random_state=0), []
+    for given in (x.toarray(), x):
+        lk.utils.set_random_seed(0)
+        models.append(lk.Sequential([lk.Input((2000,)), first(), layers.Dense(1)]))
+        models[-1].compile(lk.optimizers.SGD(1e-4), "mse")
+        if given is x and isinstance(first(), layers.Dense):
+            monkeypatch.setattr(scipy.sparse.csr_matrix, "toarray", None)
+        models[-1].fit(given, Y, verbose=0)
+    assert_same_weights(*models, 1e-5)
+    np.testing.assert_allclose(models[1].predict(x, verbose=0), models[0](x.toarray()), atol=1e-4)
+
+
 def test_a_column_that_is_not_numbers_is_named():
     frame = pd.DataFrame(X, columns=list("abcd"))
     for bad in ("text", pd.Timestamp(0)):

@@ -84,7 +84,9 @@ def test_python_runs_only_until_the_step_is_compiled():
 def test_each_order_is_a_permutation_whose_parts_can_be_had_alone(rows):
     order = shuffled_rows((7, 0), rows, 0, rows)
     assert sorted(order) == list(range(rows))
-    assert np.array_equal(shuffled_rows((7, 0), rows, rows // 2, rows // 2), order[rows // 2 :][: rows // 2])
+    assert np.array_equal(
+        shuffled_rows((7, 0), rows, rows // 2, rows // 2), order[rows // 2 :][: rows // 2]
+    )
     with pytest.raises(IndexError):
         shuffled_rows((7, 0), rows, 1, rows)
 
@@ -117,7 +119,10 @@ def test_epochs_of_a_set_length_go_on_through_the_data():
 
 def test_a_short_batch_counts_by_its_size():
     model, x, y = echo((1,), "mae"), column(1, 1, 1, 1, 6), np.zeros(5)
-    assert last_logs(model, x, y, batch_size=4, validation_data=(x, y)) == {"loss": 2, "val_loss": 2}
+    assert last_logs(model, x, y, batch_size=4, validation_data=(x, y)) == {
+        "loss": 2,
+        "val_loss": 2,
+    }
     assert [model.evaluate(x, y, size, verbose=0) for size in (1, 2, 3, 5)] == approx([2] * 4)
     assert [model.test_on_batch(column(value), column(0)) for value in (1, 3)] == [1, 3]
     assert [model.train_on_batch(column(value), column(0)) for value in (1, 3)] == [1, 3]
@@ -171,7 +176,7 @@ UNIT_LOSS = np.where(ONE_HOT, 1 / np.e, 1 - 1 / np.e)
 )
 def test_class_weights(loss, x, y):
     model = echo(x.shape[1:], getattr(lk.losses, f"{loss}Crossentropy")(reduction="sum"))
-    for weights, total in (({0: 2, 1: 4}, 10), ({np.int64(1): 3.0}, 7), ({0: 5}, 7), (None, 3)):
+    for weights, total in (({0: 2, 1: 4}, 10), ({np.int64(1): 3.0}, 7), ({0: 5}, 7), ({0: 1}, 3)):
         assert last_logs(model, x, y, class_weight=weights, epochs=5)["loss"] == approx(total, 1e-5)
     for key in ("zebra", -1, 0.5, 2):
         with pytest.raises(ArgumentError, match=f"class_weight has the key {key!r}"):
@@ -322,9 +327,9 @@ def test_the_other_overridable_methods():
             return {"twice": self(data) * 2}
 
     model = Custom()
-    model.compile(lk.optimizers.SGD(0.0))
-    wanted = {"loss": 103, "size": 6, "extra": 7}
-    assert last_logs(model, column(3), epochs=5) == scores(model, column(3)) == wanted
+    model.compile(lk.optimizers.SGD(0.0), "mae")
+    wanted = {"loss": 104, "size": 6, "extra": 7}
+    assert last_logs(model, column(3), [5], epochs=5) == scores(model, column(3), [5]) == wanted
     assert model.predict(column(3)) == {"twice": 12}
 
 

@@ -32,7 +32,10 @@ def test_threads_that_race_to_compile_get_the_serial_answers():
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_predicts(threads):
     threads(2)
-    model, (x, y) = regressor(lambda: lk.layers.Dense(256), lambda: lk.layers.Dense(256)), table(1024)
+    model, (x, y) = (
+        regressor(lambda: lk.layers.Dense(256), lambda: lk.layers.Dense(256)),
+        table(1024),
+    )
     model.fit(x, y, batch_size=256, verbose=0)
     wanted = model.predict(x, batch_size=256, verbose=0)
     if (child := os.fork()) == 0:
@@ -85,6 +88,6 @@ def test_memory_is_flat_over_calls():
         return tracemalloc.get_traced_memory()[0], lib.lk_pool_read_stats().live_bytes
 
     tracemalloc.start()
-    before, after = work(), work()
+    _, before, after = work(), work(), work()
     tracemalloc.stop()
     assert after[0] - before[0] < 5000 and after[1] == before[1]

@@ -30,7 +30,9 @@ def permuted(seed, number, rows, place):
 row(
     "shuffled_rows",
     lambda key: apply(SHUFFLED_ROWS, (key,), (700, 40)),
-    lambda key: np.array([permuted(int(key[0]), int(key[1]), 700, int(key[2]) + i) for i in range(40)]),
+    lambda key: np.array(
+        [permuted(int(key[0]), int(key[1]), 700, int(key[2]) + i) for i in range(40)]
+    ),
     lambda draw: [draw.integers(0, 600, 3, dtype="int64")],
     order=0,
 )
