@@ -32,18 +32,17 @@ class SavedFile:
     def __init__(self, manifest: Manifest, source: Source) -> None:
         self.manifest, self._source = manifest, source
 
-    def read(self, tensors: Iterable[int], arrays: Iterable[int] = ()) -> dict[Any, Any]:
-        """Verified values, by ("tensor", number) and by ("array", number)."""
+    def read(self, keys: Iterable[tuple[str, int]]) -> dict[Any, Any]:
+        """Verified values, each asked for as ("tensor", number) or as ("array", number)."""
         found: dict[Any, Any] = {}
         places: list[tuple[int, NDArray[Any]]] = []
-        for number in tensors:
-            value = self.manifest.values[number]
-            spec = intern_spec(tuple(value["shape"]), value["dtype"])
-            tensor = found["tensor", number] = allocate(spec)
-            places.append((number, array_over(tensor._data, spec)))
-        for number in arrays:
-            value = self.manifest.values[number]
-            array = found["array", number] = np.empty(value["shape"], DTYPES[value["dtype"]])
+        for form, number in keys:
+            shape, dtype = (self.manifest.values[number][field] for field in ("shape", "dtype"))
+            if form == "tensor":
+                tensor = found[form, number] = allocate(intern_spec(tuple(shape), dtype))
+                array = array_over(tensor._data, tensor._spec)
+            else:
+                array = found[form, number] = np.empty(shape, DTYPES[dtype])
             places.append((number, array))
         places.sort(key=lambda place: place[0])
         total = sum(array.nbytes for _, array in places)

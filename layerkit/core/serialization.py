@@ -35,6 +35,7 @@ class _Scope(threading.local):
     objects: Mapping[str, Any] = {}
     # Objects' numbers by their ids while writing, and objects by their numbers while reading.
     shared: dict[Any, Any] | None = None
+    reading = False
     left_out: dict[str, str] | None = None
     owner: tuple[str, list[Any]] = ("", [])  # the layer being stored, and its lambdas so far
 
@@ -280,7 +281,8 @@ def _serialize_layer(layer: Any) -> dict[str, Any]:
         entry = dict(_Supplied(layer.name, what, layer))
     finally:
         _scope.owner = outer
-    return {**entry, "shared_object_id": number}
+    # A constructor that copies a layer while a model is being rebuilt must get a new one.
+    return entry if _scope.reading else {**entry, "shared_object_id": number}
 
 
 def _serialize_object(value: Any) -> dict[str, Any]:
@@ -344,16 +346,25 @@ def deserialize(entry: Any, family: str | None = None) -> Any:
         return entry.thing
     if not (isinstance(entry.get("class_name"), str) and "config" in entry):
         return {key: deserialize(item, family) for key, item in entry.items()}
-    with sharing_scope():
-        shared, number = _scope.shared, entry.get("shared_object_id")
-        if shared is None or not isinstance(number, int | str):
-            return _deserialize_object(entry, family)
-        # With the name, so that configs that were stored apart and then joined stay apart.
-        config = entry["config"]
-        key = (number, entry["class_name"], isinstance(config, dict) and str(config.get("name")))
-        if key not in shared:
-            shared[key] = _deserialize_object(entry, family)
-        return shared[key]
+    reading, _scope.reading = _scope.reading, True
+    try:
+        with sharing_scope():
+            return _deserialize_once(entry, family)
+    finally:
+        _scope.reading = reading
+
+
+def _deserialize_once(entry: dict[str, Any], family: str | None) -> Any:
+    shared, number, config = _scope.shared, entry.get("shared_object_id"), entry["config"]
+    if shared is None or not isinstance(number, int | str):
+        return _deserialize_object(entry, family)
+    # With the name, so that configs that were stored apart and then joined stay apart.
+    key = (number, entry["class_name"], isinstance(config, dict) and str(config.get("name")))
+    if key not in shared:
+        shared[key] = _deserialize_object(entry, family), config
+    elif shared[key][1] is config:  # not a second use of the layer, but a request for a copy
+        return _deserialize_object(entry, family)
+    return shared[key][0]
 
 
 def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:

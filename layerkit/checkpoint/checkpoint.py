@@ -1,0 +1,87 @@
+"""Checkpoint: a root from which everything reachable is saved and restored."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from layerkit.checkpoint.atomic import replacing
+from layerkit.checkpoint.capture import Capture
+from layerkit.checkpoint.edges import Names
+from layerkit.checkpoint.reading import open_saved
+from layerkit.checkpoint.restoring import Restore
+from layerkit.checkpoint.status import RestoreStatus
+from layerkit.core.errors import ArgumentError
+
+
+class Checkpoint(Names):
+    """Saves and restores all that is reachable from `root` and from the named objects.
+
+    A value's key is its path of attribute names, list positions and dict keys. Each name becomes
+    an attribute, and more may be assigned later. Numbers, strings and containers of them are kept
+    if they are given here by name.
+
+    Args:
+        root: An object whose own attributes are the first steps of the paths.
+        **named: Models, layers, variables, optimizers, metrics, other Trackables, NumPy arrays
+            and generators, plain data, and lists, tuples and dicts of these.
+    """
+
+    _untracked = frozenset({"root"})
+    root: Any = None
+
+    def __init__(self, root: Any = None, **named: Any) -> None:
+        if isinstance(root, str | os.PathLike):
+            raise ArgumentError("a Checkpoint takes objects; the path goes to `save` or `restore`")
+        self.root = root
+        for name, item in named.items():
+            if hasattr(type(self), name):
+                raise ArgumentError(f"{name!r} is taken by Checkpoint itself; choose another name")
+            setattr(self, name, item)
+
+    def _roots(self) -> list[Any]:
+        """The root, and then this object if it has names to put beside the root's own."""
+        if self.root is None:
+            return [self]
+        return [self.root, self] if list(self._edges()) else [self.root]
+
+    def save(self, path: Any) -> Any:
+        """Writes to exactly this path, or to a binary file object, and returns it.
+
+        Whatever goes wrong, a path holds the whole of either the old file or the new one.
+        """
+        capture = Capture(*self._roots())
+        capture.add_configs()
+        write(path, capture.pieces())
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+    def restore(
+        self,
+        path: Any,
+        part: str | Sequence[str | int] | None = None,
+        *,
+        allow_missing: bool = False,
+        skip_mismatch: bool = False,
+    ) -> RestoreStatus:
+        """Loads the values whose paths match. If it fails, nothing has changed.
+
+        A value whose layer is not built yet, or whose slot is not made yet, lands when it is.
+
+        Args:
+            path: A path, a binary file object, or None to restore nothing.
+            part: The path within the file, such as "gan/generator", that stands for the root.
+            allow_missing: Whether a variable with no saved value may keep the one that it has.
+            skip_mismatch: Whether all that does not fit is left alone, with a warning.
+        """
+        if path is None:
+            return RestoreStatus(None)
+        with open_saved(path) as saved:
+            options = {"allow_missing": allow_missing, "skip_mismatch": skip_mismatch}
+            restore = Restore(saved.manifest, path, saved.manifest.find(part), **options)
+            restore.start(saved, *self._roots())
+        return RestoreStatus(restore)
+
+
+def write(target: Any, pieces: Iterable[Any]) -> None:
+    with replacing(target) as stream:
+        for piece in pieces:
+            stream.write(piece)

@@ -1,0 +1,273 @@
+"""Pairs live objects with a file's nodes, edge by edge. Nothing is read or changed here."""
+
+import collections
+from typing import TYPE_CHECKING, Any
+
+from layerkit.checkpoint import edges
+from layerkit.checkpoint.manifest import Node, join
+from layerkit.core.dtypes import FLOATS, INTEGERS
+from layerkit.core.trackable import CONTAINERS, Trackable
+from layerkit.core.variable import Variable
+
+if TYPE_CHECKING:
+    from layerkit.checkpoint.restoring import Restore
+
+_NOTHING: Node = {"kind": "object"}
+ABSENT = object()
+
+
+class Pairing:
+    """A live object's place in a restore. It stays on the object while anything is left over.
+
+    `node` is None for an object that the file lacks. What is `optional` may be missing or
+    misshapen: it is the optimizer, the metrics or the seeds of a layer.
+    """
+
+    def __init__(self, restore: "Restore", node: int | None, path: str, optional: bool) -> None:
+        self.restore, self.node, self.path, self.optional = restore, node, path, optional
+        self.taken: set[tuple[int, str]] = set()  # saved edges, as (parent, label), and slots
+        self.left: list[int] = []  # the nodes at the end of the others
+        self.left_in_containers = self.unbuilt = False
+
+    def land(self, owner: Trackable) -> None:
+        self.restore.land(owner, self)
+
+    def attribute_set(self, owner: Trackable, name: str) -> None:
+        if self.node is not None and not self.unbuilt and (self.node, name) not in self.taken:
+            if name in self.restore.manifest.nodes[self.node].get("edges", ()):
+                self.land(owner)
+
+    def descendant_grew(self, owner: Trackable) -> None:
+        if self.left_in_containers and not self.unbuilt:
+            self.land(owner)
+
+
+class Matching:
+    """What one round of a restore would do: the first, or one after an object has grown."""
+
+    def __init__(self, restore: "Restore") -> None:
+        self._restore, self._nodes = restore, restore.manifest.nodes
+        self.found: dict[int, tuple[Any, int]] = {}  # (Trackable, node), by the former's id
+        self.pairings: list[tuple[Any, Pairing]] = []
+        self.variables: list[tuple[Variable, int]] = []
+        self.states: list[tuple[Any, int]] = []
+        self.data: list[tuple[Any, Any, Any, Any, int]] = []  # owner, holder, key, old value, node
+        self.slots_ahead: list[tuple[int, int]] = []  # (variable's node, slot's node)
+        self.missing: list[str] = []
+        self.problems: list[str] = []
+        # The required come first, so that what is optional by one path only is still required.
+        self._queues: list[collections.deque[Any]] = [collections.deque(), collections.deque()]
+        self._strays: list[list[tuple[Any, str]]] = [[], []]
+        self._entered: set[int] = set()
+
+    def start_at(self, root: Any, node: int) -> None:
+        if self._nodes[node]["kind"] == "data" and not isinstance(root, Trackable):
+            self.data.append((None, (), None, root, node))
+        elif not _same_kind(root, self._nodes[node]):
+            self._strays[False].append((root, ""))
+        elif isinstance(root, Trackable):
+            self._queues[False].append((root, node, ""))
+        else:
+            self.follow_edges(root, Pairing(self._restore, node, "", False), strict=True)
+
+    def finish(self, first: bool) -> None:
+        while any(self._queues):
+            optional = not self._queues[False]
+            self._pair(*self._queues[optional].popleft(), optional)
+        for owner, pairing in self.pairings:
+            if pairing.node is not None and "slots" in self._nodes[pairing.node]:
+                self._pair_slots(owner, pairing, strict=first)
+        self._find_missing()
+
+    def _node_of(self, live: Any) -> int | None:
+        pair = self.found.get(id(live))
+        return pair[1] if pair else self._restore.node_of(live)
+
+    def _pair(self, live: Any, number: int, path: str, optional: bool) -> None:
+        node, earlier = self._nodes[number], self._node_of(live)
+        if earlier is not None:
+            if earlier != number and not optional and self._differ(earlier, number):
+                self.problems.append(f"{path} is shared here, but was saved with its own values")
+        elif isinstance(live, Variable):
+            self._pair_variable(live, number, path, optional)
+        elif optional and "slots" in node and not self._restore.resumes(live, node):
+            self._strays[True].append((live, path))
+        else:
+            self.found[id(live)] = live, number
+            if "state" in node:
+                self.states.append((live, number))
+            self.follow_edges(live, Pairing(self._restore, number, path, optional), strict=True)
+
+    def _differ(self, first: int, second: int) -> bool:
+        manifest = self._restore.manifest
+        digests = [
+            [
+                manifest.values[self._nodes[node]["value"]]["crc32"]
+                for node, _, _ in manifest.tree(root)
+                if self._nodes[node]["kind"] == "variable"
+            ]
+            for root in (first, second)
+        ]
+        return digests[0] != digests[1]
+
+    def _pair_variable(self, live: Variable, number: int, path: str, optional: bool) -> None:
+        value = self._restore.manifest.values[self._nodes[number]["value"]]
+        shape, dtypes = tuple(value["shape"]), {value["dtype"], live.dtype}
+        casts = len(dtypes) == 1 or dtypes <= set(FLOATS) or dtypes <= set(INTEGERS)
+        if shape == live._spec.shape and casts:
+            self.found[id(live)] = live, number
+            self.variables.append((live, number))
+            return
+        self.missing.append(path)
+        if not optional:
+            self.problems.append(
+                f"{path or 'the root'} is {live.dtype} of shape {live.shape} here, but "
+                f"{value['dtype']} of shape {shape} in the file"
+            )
+
+    def follow_edges(self, owner: Any, pairing: Pairing, strict: bool) -> None:
+        """Pairs all that `owner` holds, directly or in containers, and has not paired before.
+
+        If `strict`, its variables that the file lacks count as missing.
+        """
+        self.pairings.append((owner, pairing))
+        pairing.left, pairing.left_in_containers = [], False
+        pairing.unbuilt = edges.is_unbuilt(owner)
+        in_layer, named = edges.is_layer(owner), _holds_names(owner)
+        holders = collections.deque([(owner, pairing.node, pairing.path)])
+        while holders:
+            holder, number, path = holders.popleft()
+            saved = (_NOTHING if number is None else self._nodes[number]).get("edges", {})
+            unpaired = {k: v for k, v in saved.items() if (number, k) not in pairing.taken}
+            for label, key, child in self._aligned(holder, saved):
+                target = unpaired.get(label)
+                if target is None and not isinstance(child, edges.FOLLOWED):
+                    continue
+                node = _NOTHING if target is None else self._nodes[target]
+                place = join(path, str(key))
+                optional = pairing.optional or (in_layer and edges.is_auxiliary(child))
+                if node["kind"] == "data" and _takes_data(child, named):
+                    self.data.append((owner, holder, key, child, target))
+                    if pairing.unbuilt:  # and again after `build`, which may make it anew
+                        continue
+                elif target is None or not _same_kind(child, node):
+                    if strict and isinstance(child, edges.FOLLOWED):
+                        self._strays[optional].append((child, place))
+                    continue
+                elif isinstance(child, Trackable):
+                    self._queues[optional].append((child, target, place))
+                elif not child or id(child) not in self._entered:
+                    self._entered.add(id(child))
+                    holders.append((child, target, place))
+                del unpaired[label]
+                if node["kind"] == "data" or isinstance(child, Trackable):
+                    pairing.taken.add((number, label))
+            for label, target in unpaired.items():
+                self._leave(owner, pairing, holder, (number, label), target)
+
+    def _leave(self, owner: Any, pairing: Pairing, holder: Any, edge: Any, target: int) -> None:
+        """Decides whether a saved edge with no live one should wait for it."""
+        node, label = self._nodes[target], edge[1]
+        settled = not pairing.unbuilt and not _holds_names(owner)
+        if node["kind"] == "data" and settled:  # were it to wait, it would undo an assignment
+            if holder is owner and _is_free_attribute(owner, label):
+                self.data.append((owner, owner, label, ABSENT, target))
+            pairing.taken.add(edge)
+        elif (
+            self._restore.into_model
+            and edges.is_layer(owner)
+            and (node.get("auxiliary") or (settled and holder is not owner and "built" in node))
+        ):
+            pairing.taken.add(edge)  # a later `compile` or `add` brings new things
+        else:
+            pairing.left.append(target)
+            pairing.left_in_containers |= holder is not owner
+
+    def _aligned(self, holder: Any, saved: dict[str, int]) -> list[tuple[Any, Any, Any]]:
+        """The live edges. In a list that has been reordered or resized, objects go by class."""
+        live = edges.labelled_edges(holder)
+        if isinstance(holder, Trackable | dict):
+            return live
+        by_class = collections.defaultdict[Any, collections.deque[str]](collections.deque)
+        for label, target in saved.items():
+            by_class[self._nodes[target].get("class")].append(label)
+        by_class.pop(None, None)
+        classes = [type(child).__name__ if _is_object(child) else None for _, _, child in live]
+        here = collections.Counter(filter(None, classes))
+        there = collections.Counter({name: len(labels) for name, labels in by_class.items()})
+        if here != there and here.total() == there.total():  # some were replaced, or renamed
+            return live
+        labels = [by_class[name].popleft() if by_class.get(name) else None for name in classes]
+        used = set(labels)
+        return [
+            (label or (None if own in used else own), key, child)
+            for label, (own, key, child) in zip(labels, live)
+        ]
+
+    def _pair_slots(self, optimizer: Any, pairing: Pairing, strict: bool) -> None:
+        assert pairing.node is not None
+        saved = {(owner, name): slot for owner, name, slot in self._nodes[pairing.node]["slots"]}
+        for variable, slots in (edges.slots_of(optimizer) or {}).items():
+            if (owner := self._node_of(variable)) is None:
+                continue
+            for name, slot in slots.items():
+                number = saved.get((owner, name))
+                path = f"{join(pairing.path, name)} of {variable.path}"
+                if number is None:
+                    if strict:
+                        self._strays[pairing.optional].append((slot, path))
+                elif self._node_of(slot) is None:
+                    pairing.taken.add((number, ""))
+                    self._pair_variable(slot, number, path, pairing.optional)
+        left = [(key[0], slot) for key, slot in saved.items() if (slot, "") not in pairing.taken]
+        self.slots_ahead += left
+        pairing.left += [slot for _, slot in left]
+
+    def _find_missing(self) -> None:
+        seen = set()
+        for optional, strays in enumerate(self._strays):
+            for stray, path in strays:  # which grows as it goes
+                if id(stray) in seen or self._node_of(stray) is not None:
+                    continue
+                seen.add(id(stray))
+                if isinstance(stray, Variable):
+                    self.missing.append(path)
+                    if not optional and not self._restore.allow_missing:
+                        self.problems.append(f"{path or 'the root'} is missing from the file")
+                    continue
+                if edges.is_unbuilt(stray):  # whatever it makes will be missing too
+                    pairing = Pairing(self._restore, None, path, bool(optional))
+                    pairing.unbuilt = True
+                    self.pairings.append((stray, pairing))
+                for _, key, child in edges.labelled_edges(stray):
+                    if isinstance(child, edges.FOLLOWED):
+                        spare = optional or (edges.is_layer(stray) and edges.is_auxiliary(child))
+                        self._strays[spare].append((child, join(path, str(key))))
+
+
+def _is_object(live: Any) -> bool:
+    return isinstance(live, Trackable) and not isinstance(live, Variable)
+
+
+def _holds_names(owner: Any) -> bool:
+    return isinstance(owner, edges.Names) or not isinstance(owner, Trackable)
+
+
+def _same_kind(live: Any, node: Node) -> bool:
+    if isinstance(live, Variable):
+        return bool(node["kind"] == "variable")
+    return isinstance(live, edges.FOLLOWED) and node["kind"] in ("object", "list", "dict")
+
+
+def _takes_data(live: Any, named: bool) -> bool:
+    if isinstance(live, CONTAINERS):
+        return not edges.holds(live, Trackable)
+    return not isinstance(live, Trackable) and (
+        named or live is None or isinstance(live, edges.ARRAYS)
+    )
+
+
+def _is_free_attribute(owner: Any, name: str) -> bool:
+    """Whether a file may add it. It may not hide a method, nor replace what is no array."""
+    taken = name in vars(owner) or name in owner._untracked or hasattr(type(owner), name)
+    return name.isidentifier() and not name.startswith("__") and not taken
