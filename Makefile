@@ -22,10 +22,11 @@ lint: $(VENV)/.lint
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	CFLAGS=-Werror LAYERKIT_BUILD_DIR=build/strict $(BIN)/python setup.py --quiet build_ext -b build/strict
 
-format: $(VENV)/.lint
+format: build $(VENV)/.lint
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
 	$(BIN)/clang-format -i $(C_FILES)
+	$(BIN)/python docs/write_api.py
 
 # Python itself is not instrumented, so the runtime is preloaded and its own leaks are not reported.
 sanitize: $(VENV)/.test
