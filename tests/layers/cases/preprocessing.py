@@ -1,0 +1,85 @@
+import numpy as np
+
+from layerkit import layers
+from tests.layers.table import case, floats, integers, text, uniform
+
+IMAGE = uniform(0.3, 0.7, 5, 6, 2)
+WORDS = text(["a", "b", "c"], 2)
+
+case(
+    "Rescaling",
+    lambda: layers.Rescaling([2, 3], 1),
+    floats(3, 2),
+    reference=lambda x: x * [2, 3] + 1,
+)
+case("Normalization", layers.Normalization, floats(3), reference=lambda x, *_: x, gradients=False)
+case(
+    "Normalization given",
+    lambda: layers.Normalization(1, mean=[1, 2, 3], variance=4, invert=True),
+    floats(3, 2),
+    reference=lambda x: x * 2 + [[1], [2], [3]],
+    keras=False,
+)
+case("Resizing", lambda: layers.Resizing(3, 8), IMAGE)
+case("CenterCrop", lambda: layers.CenterCrop(2, 3), IMAGE, reference=lambda x: x[:, 1:3, 1:4])
+case(
+    "CenterCrop channels_first",
+    lambda: layers.CenterCrop(2, 1, "channels_first"),
+    IMAGE,
+    reference=lambda x: x[:, :, 2:4, :1],
+)
+case(
+    "RandomCrop",
+    lambda: layers.RandomCrop(2, 3),
+    IMAGE,
+    reference=lambda x: x[:, 1:3, 1:4],
+    random=True,
+    keras=False,
+)
+for name, make in {
+    "RandomFlip": layers.RandomFlip,
+    "RandomRotation": lambda: layers.RandomRotation(0.2),
+    "RandomZoom": lambda: layers.RandomZoom(0.2, (0.1, 0.3)),
+    "RandomTranslation": lambda: layers.RandomTranslation(0.2, 0.1),
+    "RandomBrightness": lambda: layers.RandomBrightness(0.2, (0, 1)),
+    "RandomContrast": lambda: layers.RandomContrast((0.1, 0.2), (0, 1)),
+}.items():
+    case(name, make, IMAGE, reference=lambda x: x, random=True)
+
+CATEGORICAL = {"gradients": False, "onnx": False}
+case(
+    "Discretization",
+    lambda: layers.Discretization([-1, 0.5]),
+    floats(3),
+    reference=lambda x: np.digitize(x, [-1, 0.5]),
+    **CATEGORICAL,
+)
+case(
+    "CategoryEncoding",
+    lambda: layers.CategoryEncoding(4, "count"),
+    integers(4, 5),
+    reference=lambda x: np.eye(4)[x].sum(1),
+    **CATEGORICAL,
+)
+case("Hashing", lambda: layers.Hashing(5, mask_value=0), integers(9, 3), **CATEGORICAL)
+case("Hashing text", lambda: layers.Hashing(5, output_mode="one_hot"), WORDS, **CATEGORICAL)
+case(
+    "IntegerLookup",
+    lambda: layers.IntegerLookup(vocabulary=[3, 1]),
+    integers(4, 5),
+    reference=lambda x: np.array([0, 2, 0, 1])[x],
+    **CATEGORICAL,
+)
+case(
+    "StringLookup",
+    lambda: layers.StringLookup(vocabulary=["b", "a"]),
+    WORDS,
+    reference=lambda x: 2 * (x == "a") + (x == "b"),
+    **CATEGORICAL,
+)
+case(
+    "TextVectorization",
+    lambda: layers.TextVectorization(vocabulary=["b", "a"], output_sequence_length=3),
+    text(["A b!", "c", "b b a c"], 1),
+    **CATEGORICAL,
+)
