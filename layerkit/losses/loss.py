@@ -14,6 +14,7 @@ from layerkit.core.serialization import Configurable, deserialize, serialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
 from layerkit.core.trackable import Trackable
+from layerkit.distribution.group import active
 from layerkit.losses.alignment import (
     joint_mask,
     keep_weighted_axes,
@@ -125,13 +126,23 @@ class Loss(Trackable, Configurable):
         weighted = values if weights is None else values * weights
         if self.reduction in ("none", None):
             return weighted
-        if self.reduction == "sum" or values._spec.size == 0:
-            return ops.sum(weighted)
+        group = active()
+        if group is not None and not group.in_step:
+            group = None
+        if self.reduction == "sum":
+            total = ops.sum(weighted)
+            return (
+                total
+                if group is None
+                else ops.divide_no_nan(total, group.divisor(None, total.dtype))
+            )
         counted = weights if self.reduction == "mean_with_sample_weight" else mask
         if counted is None:
-            return ops.mean(weighted)
+            return ops.sum(weighted) if values._spec.size == 0 else ops.mean(weighted)
         count = ops.sum(ops.broadcast_to(counted, ops.shape(values)))
-        return ops.divide_no_nan(ops.sum(weighted), count)
+        return ops.divide_no_nan(
+            ops.sum(weighted), count if group is None else group.divisor(count, count.dtype)
+        )
 
     def _common_config(self) -> dict[str, Any]:
         config = {"name": self.name, "reduction": self.reduction}

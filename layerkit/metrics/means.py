@@ -11,6 +11,7 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.serialization import deserialize, serialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
+from layerkit.distribution.group import active
 from layerkit.losses.alignment import keep_weighted_axes, mask_of
 from layerkit.losses.logits import speaker
 from layerkit.losses.loss import as_floats, call_with_matched_ranks, function_name
@@ -62,7 +63,10 @@ class Mean(Metric):
 
     def update(self, values: Any, sample_weight: Any = None) -> None:
         """Adds values. Weights line up with them from the first axis."""
-        self._add(_values(values), sample_weight, None)
+        values = _values(values)
+        if sample_weight is None and not values._spec.ndim and (group := active()) is not None:
+            values, sample_weight = group.weighted(values)
+        self._add(values, sample_weight, None)
 
     def _add(self, values: Tensor, sample_weight: Any, mask: Any) -> None:
         shape, scale = values._spec.shape, 1.0

@@ -17,6 +17,7 @@ from layerkit.core.serialization import Configurable
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Trackable, walk
 from layerkit.core.variable import Variable
+from layerkit.distribution.group import current
 from layerkit.losses.alignment import joint_mask, weights_for
 from layerkit.losses.loss import optional_dtype
 
@@ -61,9 +62,12 @@ class Metric(Trackable, Configurable):
         for ours, theirs in (("update", "update_state"), ("reset", "reset_state")):
             defined = [name for name in (ours, theirs) if name in vars(cls)]
             if len(defined) == 1:
-                method = _noticed(vars(cls)[defined[0]])
+                method = vars(cls)[defined[0]]
+                method = _noticed(method) if ours == "update" else method
                 setattr(cls, ours, method)
                 setattr(cls, theirs, method)
+        if "result" in vars(cls):
+            cls.result = _pooled(cls.result)  # type: ignore[method-assign]
 
     def __init__(self, dtype: Any = None, name: str | None = None) -> None:
         self.name = name or unique_name(snake_case(type(self).__name__))
@@ -177,7 +181,19 @@ def _noticed(method: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(self: Metric, *args: Any, **kwargs: Any) -> Any:
         result = method(self, *args, **kwargs)
         depends_on(self)
+        if current.group is not None:
+            current.group.note_update(self)
         return result
+
+    return wrapper
+
+
+def _pooled(result: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Makes a result that of all the processes in a data-parallel job."""
+
+    @functools.wraps(result)
+    def wrapper(self: Metric) -> Any:
+        return result(self) if current.group is None else current.group.result_of(self, result)
 
     return wrapper
 

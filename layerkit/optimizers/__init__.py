@@ -6,6 +6,7 @@ from layerkit.core.family import family_functions as _family_functions
 from layerkit.optimizers import schedules as schedules
 from layerkit.optimizers.composed import *
 from layerkit.optimizers.multi import *
+from layerkit.optimizers.muon import *
 from layerkit.optimizers.optimizer import Optimizer as Optimizer
 from layerkit.optimizers.rules import *
 

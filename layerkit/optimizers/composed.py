@@ -11,7 +11,7 @@ from layerkit.optimizers.gradients import sum_of_squares
 from layerkit.optimizers.optimizer import Optimizer, number
 from layerkit.optimizers.rules import _Moments
 
-__all__ = ["Adafactor", "Ftrl", "Lamb", "Nadam"]
+__all__ = ["Adafactor", "Ftrl", "Lamb", "Nadam", "ScheduleFreeAdamW"]
 
 
 def _step(optimizer: Optimizer) -> Tensor:
@@ -26,13 +26,17 @@ def _blend(mean: Variable, value: Tensor, share: Any) -> Tensor:
     return result
 
 
-def _moments(optimizer: _Moments, gradient: Tensor, variable: Variable) -> tuple[Tensor, Tensor]:
-    """Updates Adam's moments. Gives the first, and the root of the unbiased second plus epsilon."""
-    slots, beta_2 = optimizer._slots[variable], optimizer.beta_2
-    mean = _blend(slots["momentum"], gradient, 1 - optimizer.beta_1)
-    square = _blend(slots["velocity"], ops.square(gradient), 1 - beta_2)
-    bias = as_tensor(1 - beta_2 ** _step(optimizer), variable.dtype)
-    return mean, ops.sqrt(square / bias) + optimizer.epsilon
+def _mean(optimizer: _Moments, gradient: Tensor, variable: Variable) -> Tensor:
+    """Updates the gradient's moving mean, and gives it."""
+    return _blend(optimizer._slots[variable]["momentum"], gradient, 1 - optimizer.beta_1)
+
+
+def _scale(optimizer: _Moments, gradient: Tensor, variable: Variable) -> Tensor:
+    """Updates the moving mean square, and gives its unbiased root plus epsilon."""
+    share = 1 - optimizer.beta_2
+    square = _blend(optimizer._slots[variable]["velocity"], ops.square(gradient), share)
+    bias = as_tensor(1 - optimizer.beta_2 ** _step(optimizer), variable.dtype)
+    return ops.sqrt(square / bias) + optimizer.epsilon
 
 
 class Nadam(_Moments):
@@ -66,7 +70,7 @@ class Nadam(_Moments):
         product = self.momentum_product.value
         of_mean = as_tensor(ahead / (1 - product * ahead), variable.dtype)
         of_gradient = as_tensor((1 - now) / (1 - product), variable.dtype)
-        mean, scale = _moments(self, gradient, variable)
+        mean, scale = _mean(self, gradient, variable), _scale(self, gradient, variable)
         variable.assign_sub(learning_rate * (of_mean * mean + of_gradient * gradient) / scale)
 
 
@@ -74,7 +78,7 @@ class Lamb(_Moments):
     """Adam's direction, scaled for each variable so that its norm is the variable's own."""
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
-        mean, scale = _moments(self, gradient, variable)
+        mean, scale = _mean(self, gradient, variable), _scale(self, gradient, variable)
         direction = mean / as_tensor(1 - self.beta_1 ** _step(self), variable.dtype) / scale
         own, proposed = (ops.sqrt(sum_of_squares(x)) for x in (variable.value, direction))
         trust = ops.where((own > 0) & (proposed > 0), own / proposed, 1)
@@ -208,3 +212,36 @@ class Adafactor(Optimizer):
             / ops.maximum(proposed / self.clip_threshold, 1)
         )
         variable.assign_sub(size * direction)
+
+
+class ScheduleFreeAdamW(_Moments):
+    """Takes Adam's steps, less momentum, on a hidden copy z of each variable.
+
+    The variable is beta_1 times the mean of all z so far, plus (1 - beta_1) times the latest. The
+    rate rises from zero over `warmup_steps`.
+    """
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.0025,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        warmup_steps: int = 0,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta_1, beta_2, epsilon, *args, **kwargs)
+        self.warmup_steps = int(number("warmup_steps", warmup_steps))
+
+    def _first_value(self, variable: Variable, slot: str) -> Tensor | None:
+        return variable.value if slot == "momentum" else super()._first_value(variable, slot)
+
+    def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
+        hidden, step = self._slots[variable]["momentum"], as_tensor(_step(self), variable.dtype)
+        if self.warmup_steps:
+            learning_rate = learning_rate * ops.minimum(step / self.warmup_steps, 1)
+        mean_part = variable - (1 - self.beta_1) * hidden
+        hidden.assign_sub(learning_rate * gradient / _scale(self, gradient, variable))
+        mean_part += (self.beta_1 * hidden - mean_part) / step
+        variable.assign(mean_part + (1 - self.beta_1) * hidden)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
-from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.errors import ArgumentError, DTypeError, StateError
 from layerkit.core.serialization import Configurable, serialize
@@ -78,7 +77,7 @@ class MultiOptimizer(Optimizer):
         loss_scale_factor: As in `Optimizer`. It is set on each of the optimizers.
     """
 
-    _untracked = frozenset({"_chosen"})
+    _untracked = frozenset({"_chosen", "_used"})
 
     def __init__(
         self,
@@ -91,19 +90,23 @@ class MultiOptimizer(Optimizer):
                 f"expected an OptimizerMap or a function of a variable, got {optimizer_map!r:.80}"
             )
         super().__init__(0.0, loss_scale_factor=loss_scale_factor, name=name)
-        self._learning_rate = self._first_learning_rate = None
-        self._used: list[Optimizer] = []
+        # Unused, but Keras's files have a place for it.
+        self._learning_rate = self._scalar(0, "float64", "learning_rate")
+        self._first_learning_rate = None
         self.optimizer_map = optimizer_map
         self._chosen: dict[Variable, Optimizer] = {}
+        self._used: list[Optimizer] = []
 
     @property
     def optimizers(self) -> list[Optimizer]:
-        """The optimizers in use, or until the first step those of the map."""
-        if self.built or not isinstance(self.optimizer_map, OptimizerMap):
-            return list(self._used)
-        return list(
-            dict.fromkeys([*self.optimizer_map.values(), self.optimizer_map.default_optimizer])
+        """Those of the map with its default last, or those that the function has given so far."""
+        chooser = self.optimizer_map
+        mapped = (
+            [*chooser.values(), chooser.default_optimizer]
+            if isinstance(chooser, OptimizerMap)
+            else []
         )
+        return list(dict.fromkeys([*mapped, *self._used]))
 
     @property
     def learning_rate(self) -> Any:
@@ -119,11 +122,11 @@ class MultiOptimizer(Optimizer):
 
     @property
     def variables(self) -> list[Variable]:
-        """The count of steps, and then each optimizer's variables."""
-        return [self._iterations, *[v for optimizer in self._used for v in optimizer.variables]]
+        """The count of steps, a placeholder, and then each optimizer's variables."""
+        return super().variables + [v for each in self.optimizers for v in each.variables]
 
     def _edges(self) -> Iterable[tuple[Any, Any]]:
-        return [("iterations", self._iterations), ("optimizers", self._used)]
+        return [("iterations", self._iterations), ("optimizers", tuple(self.optimizers))]
 
     def _grouped(self, variables: Sequence[Variable]) -> dict[Optimizer, list[int]]:
         groups: dict[Optimizer, list[int]] = {}
@@ -156,7 +159,7 @@ class MultiOptimizer(Optimizer):
         gradients, variables = self._conformed(gradients, variables)
         for optimizer, places in self._grouped(variables).items():
             optimizer.apply([gradients[i] for i in places], [variables[i] for i in places])
-        self._iterations.assign(ops.add(self._iterations, 1))
+        self._iterations.assign(self._iterations + 1)
 
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None

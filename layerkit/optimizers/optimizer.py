@@ -22,6 +22,8 @@ from layerkit.core.serialization import Configurable, is_built_in, serialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
 from layerkit.core.variable import Variable
+from layerkit.distribution.group import active
+from layerkit.graph import py_function
 from layerkit.optimizers import gradients as gradient_tools
 from layerkit.optimizers.fused import FusedUpdate, Rule, Setting
 from layerkit.optimizers.schedules import LearningRateSchedule
@@ -87,6 +89,7 @@ class Optimizer(OptimizerState, Configurable):
 
     _family = "optimizers"
     _untracked = frozenset({"_plans", "_warned_of", "_iterations", "_learning_rate", "_undecayed"})
+    _revision = 0  # counts changes to untracked attributes, for graphs to see
 
     def __init__(
         self,
@@ -172,7 +175,7 @@ class Optimizer(OptimizerState, Configurable):
         if isinstance(rate, LearningRateSchedule):
             depends_on(rate)
             return rate(as_tensor(self.iterations))
-        return rate() if callable(rate) else rate
+        return py_function(lambda: as_tensor(rate(), "float64")) if callable(rate) else rate
 
     @learning_rate.setter
     def learning_rate(self, value: Any) -> None:
@@ -190,7 +193,7 @@ class Optimizer(OptimizerState, Configurable):
                 number("learning_rate", value, -math.inf), "float64", "learning_rate"
             )
         self._learning_rate = value
-        self._mark_changed()
+        self._revision += 1
 
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None
@@ -200,11 +203,14 @@ class Optimizer(OptimizerState, Configurable):
         self._undecayed_names = (
             (var_names,) if isinstance(var_names, str) else tuple(var_names or ())
         )
-        self._mark_changed()
+        self._revision += 1
 
-    def _decays(self, variable: Variable) -> bool:
-        spared = any(re.search(pattern, variable.name) for pattern in self._undecayed_names)
-        return bool(self.weight_decay) and not spared and variable not in self._undecayed
+    def _is_spared(self, variable: Variable) -> bool:
+        named = any(re.search(pattern, variable.name) for pattern in self._undecayed_names)
+        return named or variable in self._undecayed
+
+    def _decay_of(self, variable: Variable) -> float:
+        return 0.0 if not self.weight_decay or self._is_spared(variable) else self.weight_decay
 
     def scale_loss(self, loss: Any) -> Any:
         """The loss times `loss_scale_factor`, if there is one."""
@@ -245,7 +251,7 @@ class Optimizer(OptimizerState, Configurable):
         cells, chosen = [self._iterations], [variables[place] for place in places]
         for variable in chosen:
             cells += [variable, *[self._slots[variable][name] for name in names]]
-        decays = tuple(decay and self._decays(variable) for variable in chosen)
+        decays = tuple(decay and bool(self._decay_of(variable)) for variable in chosen)
         period = self.gradient_accumulation_steps or 1
         setting = Setting(rule, len(names), decays, self.weight_decay or 0.0, period, advances)
         return FusedUpdate(cells, places, setting)
@@ -313,11 +319,13 @@ class Optimizer(OptimizerState, Configurable):
             plan = self._plan(variables)
         depends_on(self)
 
+        if (group := active()) is not None:
+            gradients = group.reduce_gradients(self, gradients, variables)
         due = None  # with accumulation, whether this call updates
         if self.gradient_accumulation_steps:
             due = (self._iterations + 1) % self.gradient_accumulation_steps == 0
             gradients = self._accumulate(gradients, variables, due)
-        gradients = self._clip(self._reduce_gradients(gradients, variables), plan is not None)
+        gradients = self._clip(gradients, plan is not None)
         rate = as_tensor(self.learning_rate, "float64")
         steps_before = as_tensor(self.iterations) if self.use_ema else None
         if plan is None:
@@ -330,7 +338,7 @@ class Optimizer(OptimizerState, Configurable):
                 depends_on(variable.constraint)
                 variable.assign(variable.constraint(variable.value))
         if steps_before is not None:
-            self._update_averages(variables, steps_before, due)
+            self._update_averages(variables, steps_before)
 
     def _paired(
         self, grads: Iterable[Any], given: Iterable[Variable] | None
@@ -372,10 +380,6 @@ class Optimizer(OptimizerState, Configurable):
         pairs = [pair for pair in zip(gradients, variables) if pair[0] is not None]
         return [gradient_tools.conform(*pair) for pair in pairs], tuple(pair[1] for pair in pairs)
 
-    def _reduce_gradients(self, gradients: list[Any], variables: Sequence[Variable]) -> list[Any]:
-        """Where processes combine their gradients, each a Tensor or a RowGradient."""
-        return gradients
-
     def _accumulate(
         self, gradients: list[Any], variables: Sequence[Variable], due: Tensor
     ) -> list[Any]:
@@ -411,27 +415,21 @@ class Optimizer(OptimizerState, Configurable):
         self._begin_step()
         for gradient, variable in zip(gradients, variables):
             own_rate = as_tensor(rate, variable.dtype)
-            if self.weight_decay and self._decays(variable):
-                variable.assign_sub(variable * (own_rate * self.weight_decay))
+            if decay := self._decay_of(variable):
+                variable.assign_sub(variable * (own_rate * decay))
             self.update_step(gradient, variable, own_rate)
         for variable, before in undone:
             variable.assign(ops.where(due, variable, before))
         self._iterations.assign_add(1)
 
-    def _update_averages(
-        self, variables: Sequence[Variable], steps_before: Tensor, due: Tensor | None
-    ) -> None:
+    def _update_averages(self, variables: Sequence[Variable], steps_before: Tensor) -> None:
         frequency = self.ema_overwrite_frequency
         for variable in variables:
-            slot = self._slots[variable]["average"]
-            blend = self.ema_momentum * slot + (1 - self.ema_momentum) * variable
-            average = ops.where(steps_before == 0, variable, blend)
-            slot.assign(average if due is None else ops.where(due, average, slot))
+            average = self._slots[variable]["average"]
+            blend = self.ema_momentum * average + (1 - self.ema_momentum) * variable
+            average.assign(ops.where(steps_before == 0, variable, blend))
             if frequency:
-                overwrites = (steps_before + 1) % frequency == 0
-                variable.assign(
-                    ops.where(overwrites if due is None else overwrites & due, slot, variable)
-                )
+                variable.assign(ops.where((steps_before + 1) % frequency == 0, average, variable))
 
     def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
         """With `use_ema`, gives the variables the values of their averages. `fit` ends with it."""

@@ -36,7 +36,8 @@ class OptimizerState(Trackable):
         """The names of each variable's slots. Keras makes a group for all before the next."""
         return []
 
-    def _first_value(self, variable: Variable, slot: str) -> Tensor:
+    def _first_value(self, variable: Variable, slot: str) -> Tensor | None:
+        """None means that this variable needs no such slot."""
         return ops.zeros(variable.shape, variable.dtype)
 
     def _add_slots(self, variables: Iterable[Variable]) -> None:
@@ -52,7 +53,8 @@ class OptimizerState(Trackable):
                 for variable in variables:
                     for name in group:
                         if name not in self._slots.get(variable, ()):
-                            self._new_slot(variable, name, self._first_value(variable, name))
+                            if (value := self._first_value(variable, name)) is not None:
+                                self._new_slot(variable, name, value)
         if self.built and len(self._made) > before:
             self._state_grew()
 

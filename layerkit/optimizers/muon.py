@@ -1,0 +1,109 @@
+"""Muon."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.conversion import as_tensor
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.ops.products import product
+from layerkit.optimizers.fused import Rule
+from layerkit.optimizers.gradients import sum_of_squares
+from layerkit.optimizers.optimizer import Optimizer, number
+
+__all__ = ["Muon"]
+
+
+class Muon(Optimizer):
+    """Moves each matrix along its momentum made nearly orthogonal, and other variables by AdamW.
+
+    It also takes the options of `Optimizer`.
+
+    Args:
+        adam_beta_1, adam_beta_2, adam_weight_decay, epsilon: AdamW's own.
+        adam_lr_ratio: AdamW's learning rate, as a share of the matrices'.
+        exclude_layers: Regular expressions. A matrix with one in its path takes AdamW.
+        exclude_embeddings: Whether a matrix with "embedding" in its path takes AdamW.
+        muon_a, muon_b, muon_c, ns_steps: The Newton-Schulz polynomial, and its repeats.
+        momentum, nesterov: The matrices' momentum.
+        rms_rate: Unless None, steps are scaled by this times the root of the longer side.
+    """
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        adam_beta_1: float = 0.9,
+        adam_beta_2: float = 0.999,
+        adam_weight_decay: float | None = 0.004,
+        epsilon: float = 1e-7,
+        weight_decay: float | None = 0.004,
+        *args: Any,
+        exclude_layers: Sequence[str] | None = None,
+        exclude_embeddings: bool = True,
+        muon_a: float = 3.4445,
+        muon_b: float = -4.775,
+        muon_c: float = 2.0315,
+        adam_lr_ratio: float = 1,
+        momentum: float = 0.95,
+        ns_steps: int = 5,
+        nesterov: bool = True,
+        rms_rate: float | None = 0.2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, weight_decay, *args, **kwargs)
+        self.adam_beta_1 = number("adam_beta_1", adam_beta_1, 0, 1)
+        self.adam_beta_2 = number("adam_beta_2", adam_beta_2, 0, 1)
+        self.adam_weight_decay, self.adam_lr_ratio = adam_weight_decay, adam_lr_ratio
+        self.epsilon, self.rms_rate = number("epsilon", epsilon), rms_rate
+        self.exclude_layers, self.exclude_embeddings = (
+            list(exclude_layers or ()),
+            exclude_embeddings,
+        )
+        self.muon_a, self.muon_b, self.muon_c, self.ns_steps = muon_a, muon_b, muon_c, ns_steps
+        self.momentum, self.nesterov = number("momentum", momentum, 0, 1), nesterov
+
+    def _takes_adam(self, variable: Variable) -> bool:
+        return (
+            variable.ndim != 2
+            or (self.exclude_embeddings and "embedding" in variable.path.lower())
+            or any(re.search(pattern, variable.path) for pattern in self.exclude_layers)
+        )
+
+    def _rule_slots(self) -> list[tuple[str, ...]]:
+        return [("momentum", "velocity")]
+
+    def _first_value(self, variable: Variable, slot: str) -> Tensor | None:
+        unused = slot == "velocity" and not self._takes_adam(variable)
+        return None if unused else super()._first_value(variable, slot)
+
+    def _decay_of(self, variable: Variable) -> float:
+        if self._is_spared(variable):
+            return 0.0
+        return (self.adam_weight_decay if self._takes_adam(variable) else self.weight_decay) or 0.0
+
+    def _rule(self) -> Rule:
+        return Rule("adam", self.adam_beta_1, self.adam_beta_2, self.epsilon)
+
+    def _orthogonalised(self, x: Tensor) -> Tensor:
+        tall = x.shape[0] > x.shape[1]
+        x = ops.transpose(x) if tall else x
+        x /= ops.sqrt(sum_of_squares(x)) + 1e-7
+        for _ in range(self.ns_steps):
+            gram = product(x, x, transpose_b=True)
+            x = self.muon_a * x + product(self.muon_b * gram + self.muon_c * product(gram, gram), x)
+        return ops.transpose(x) if tall else x
+
+    def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
+        if self._takes_adam(variable):
+            super().update_step(gradient, variable, learning_rate * self.adam_lr_ratio)
+            return
+        velocity = self._slots[variable]["momentum"]
+        direction = as_tensor(velocity.assign(self.momentum * velocity + gradient))
+        if self.nesterov:
+            direction = gradient + self.momentum * direction
+        if self.rms_rate is not None:
+            learning_rate = learning_rate * (self.rms_rate * math.sqrt(max(variable.shape)))
+        variable.assign_sub(learning_rate * self._orthogonalised(direction))
