@@ -2,6 +2,7 @@
 
 import functools
 import random
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from layerkit.core.variable import Variable
 __all__ = ["SeedGenerator"]
 
 _fresh_seeds = random.Random()
+# A data-parallel job sets this, to make each rank's draws its own.
+key_filter: Callable[[Tensor], Tensor] | None = None
 
 
 def check_key(key: Spec) -> Spec:
@@ -68,7 +71,8 @@ class SeedGenerator(Trackable, Configurable):
 
     def next(self) -> Tensor:
         """The key for one draw. The state moves on."""
-        return apply(NEXT_KEY, (self.state,))
+        key: Tensor = apply(NEXT_KEY, (self.state,))
+        return key if key_filter is None else key_filter(key)
 
 
 # Graphs bind this one's state, so it is assigned to and never replaced.
@@ -87,7 +91,7 @@ def draw_key(seed: Any) -> Tensor:
     if seed is None:
         seed = global_generator
     if isinstance(seed, SeedGenerator):
-        return apply(NEXT_KEY, (seed.state,))
+        return seed.next()
     if isinstance(seed, TensorLike):
         return as_tensor(seed, None if seed._spec.is_float else "int64")
     if not isinstance(seed, int | np.integer):

@@ -10,6 +10,7 @@ from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
+from layerkit.distribution.group import Group, active
 from layerkit.layers.arguments import number_in
 from layerkit.layers.normalization.base import _Normalization, fix_axes
 from layerkit.layers.weight_options import add_weight_from_options
@@ -94,7 +95,7 @@ class BatchNormalization(_Normalization):
         if not (training and self._trainable):
             moments = self.moving_mean._as_tensor(), self.moving_variance._as_tensor()
             y = apply(BATCH_NORM_INFERENCE, (x, gamma, beta, *moments), (self.epsilon,))
-        elif mask is None and not self.renorm:
+        elif mask is None and not self.renorm and self._ranks() is None:
             y, mean, variance = apply(BATCH_NORM, (x, gamma, beta), (self.epsilon,))
             self._update(mean, variance)
         else:
@@ -105,16 +106,25 @@ class BatchNormalization(_Normalization):
             self._update(mean, variance)
         return ops.moveaxis(y, -1, self.axis) if moved else y
 
+    def _ranks(self) -> Group | None:
+        """The data-parallel processes, if the moments are over all their batches."""
+        return active() if self.synchronized else None
+
     def _moments(self, x: Tensor, mask: Any) -> tuple[Tensor, Tensor]:
         """The mean and variance of each channel, over the places that the mask keeps."""
         places, axes = x._spec.shape[:-1], tuple(range(x.ndim - 1))
         kept = ops.cast(True if mask is None else mask, x.dtype)
         if not shapes_agree(kept._spec.shape, places[: kept.ndim]):
             raise ShapeError(f"a mask of shape {kept.shape} does not fit inputs of shape {x.shape}")
-        count = ops.sum(kept) * math.prod(places[kept.ndim :])
+        ranks = self._ranks()
+
+        def total(own: Tensor) -> Tensor:
+            return own if ranks is None else ranks.sum(own, "a BatchNormalization's moments")
+
+        count = total(ops.sum(kept) * math.prod(places[kept.ndim :]))
         kept = ops.reshape(kept, kept._spec.shape + (1,) * (x.ndim - kept.ndim))
-        mean = ops.divide_no_nan(ops.sum(x * kept, axes), count)
-        return mean, ops.divide_no_nan(ops.sum(ops.square(x - mean) * kept, axes), count)
+        mean = ops.divide_no_nan(total(ops.sum(x * kept, axes)), count)
+        return mean, ops.divide_no_nan(total(ops.sum(ops.square(x - mean) * kept, axes)), count)
 
     def _corrected(
         self, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
@@ -126,6 +136,8 @@ class BatchNormalization(_Normalization):
         return gamma * ops.stop_gradient(r), beta + gamma * ops.stop_gradient(d)
 
     def _update(self, mean: Tensor, variance: Tensor) -> None:
+        if not self.synchronized and (group := active()) is not None:
+            group.note_statistics(self)
         _blend(self.moving_mean, mean, self.momentum)
         if not self.renorm:
             _blend(self.moving_variance, variance, self.momentum)
