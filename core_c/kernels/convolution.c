@@ -9,7 +9,7 @@ LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, relu, act
           box_pixels, windows[];);
 
 enum {
-    BOX_BYTES = 384 << 10,
+    BOX_BYTES = 256 << 10,
     DEPTH_BLOCK = (128 << 10) / (PANEL_COLUMNS * ELEMENT_BYTES),
     PIXELS_WORTH_PACKING = 48,
 };
@@ -74,24 +74,23 @@ static void pack(const convolution *p, const layout *l, const element *weights, 
 }
 
 // Sums over a patch's taps, a block of weights at a time. `joined` taps make one segment.
-static void multiply_patch(lk_panel panel, const layout *l, const lk_patch *patch, int64_t joined,
-                           int64_t *reaches) {
-    const element *weights = panel.b;
-    lk_epilogue epilogue = panel.epilogue;
-    panel.depth = joined * l->depth;
-    panel.a_segments = reaches;
-    int64_t tap = 0;
+static void multiply_patch(lk_panel *panel, const layout *l, const lk_patch *patch, int64_t joined,
+                           int64_t *tables) {
+    int64_t *reaches = tables, *places = tables + l->taps, tap = 0;
+    lk_epilogue epilogue = panel->epilogue;
+    panel->depth = joined * l->depth;
+    panel->a_segments = reaches;
+    panel->b_segments = places;
     do { // at least once, since an empty sum is still a result
-        int64_t first = tap;
-        panel.accumulate = first > 0;
-        panel.b = weights + (patch->taps ? patch->places[first] * l->depth * panel.b_step : 0);
-        for (panel.segments = 0; tap < patch->taps; tap += joined) {
-            if (panel.segments * panel.depth >= DEPTH_BLOCK) break;
-            if (patch->places[tap] - patch->places[first] != tap - first) break;
-            reaches[panel.segments++] = patch->reaches[tap];
+        panel->accumulate = tap > 0;
+        int64_t count = 0;
+        for (; tap < patch->taps && count * panel->depth < DEPTH_BLOCK; tap += joined, count++) {
+            reaches[count] = patch->reaches[tap];
+            places[count] = patch->places[tap] * l->depth * panel->b_step;
         }
-        panel.epilogue = tap == patch->taps ? epilogue : (lk_epilogue){0};
-        lk_multiply_panel(&panel);
+        panel->segments = count;
+        panel->epilogue = tap == patch->taps ? epilogue : (lk_epilogue){0};
+        lk_multiply_panel(panel);
     } while (tap < patch->taps);
 }
 
@@ -119,7 +118,13 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     const lk_axis *last = &w->axes[SPATIAL_AXES - 1];
     bool taps_adjoin = p->groups == 1 && last->tap_reach == 1 && last->place_step == 1;
     int64_t *tables = (int64_t *)((char *)worker->scratch + lk_sweep_bytes(w, p->box_pixels));
-    lk_sweep sweep = lk_sweep_over(w, pixels, p->box_pixels, worker->scratch);
+    lk_sweep sweep = {w,
+                      pixels,
+                      p->box_pixels,
+                      worker->scratch,
+                      source,
+                      gate ? gate : target,
+                      .tiles_per_pixel = (double)(panels.end - panels.begin) / 8};
     for (const lk_patch *patch; (patch = lk_next_patch(&sweep));) {
         for (int64_t unit = panels.begin; unit < panels.end; unit++) {
             int64_t group = unit / l.panels;
@@ -135,13 +140,14 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
                 .b_step = w->target_channels,
                 .c = target + channel,
                 .c_rows = patch->targets,
+                .ahead = patch->ahead,
                 .epilogue = {bias ? bias + channel : NULL, p->relu, gate ? gate + channel : NULL},
             };
             if (p->packs) {
                 panel.b = (element *)worker->shared + packed_at(&l, group, columns.begin);
                 panel.b_step = lk_round_up(panel.columns, LANES);
             }
-            multiply_patch(panel, &l, patch, taps_adjoin ? patch->taps_across : 1, tables);
+            multiply_patch(&panel, &l, patch, taps_adjoin ? patch->taps_across : 1, tables);
         }
     }
     if (!p->activation) return;

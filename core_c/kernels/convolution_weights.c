@@ -9,7 +9,7 @@
 LK_PARAMS(weight_gradient, int64_t groups, has_gate, parts, box_pixels, windows[];);
 
 enum {
-    BOX_BYTES = 384 << 10,
+    BOX_BYTES = 256 << 10,
     CHUNK_ELEMENTS = (16 << 10) / ELEMENT_BYTES, // of the gradient, packed for the first cache
     PARTIALS_BYTES = 1 << 20,
     CHANNEL_GRAIN = 8,
@@ -18,7 +18,8 @@ enum {
 typedef struct {
     const lk_windows *windows;
     int64_t depth, columns, panels; // of one group
-    int64_t weights, part_size;     // a part holds the weights' sums and then the bias's
+    int64_t chunk_pixels;
+    int64_t weights, part_size; // a part holds the weights' sums and then the bias's
     const element *source, *gradient, *gate;
     element *packed;
     int64_t *source_rows, *weight_rows;
@@ -30,6 +31,8 @@ static job job_of(const weight_gradient *p) {
     j.panels = lk_ceil_div(j.columns, PANEL_COLUMNS);
     j.weights = lk_window_taps(w) * j.depth * w->target_channels;
     j.part_size = lk_round_up(j.weights + w->target_channels, 16);
+    int64_t width = lk_min(lk_round_up(lk_max(j.columns, 1), LANES), PANEL_COLUMNS);
+    j.chunk_pixels = lk_min(128, CHUNK_ELEMENTS / width);
     return j;
 }
 
@@ -38,7 +41,7 @@ static void prepare(weight_gradient *p, lk_needs *needs) {
     int64_t pixels = lk_target_pixels(j.windows), rows = lk_window_taps(j.windows) * j.depth;
     int64_t affordable = PARTIALS_BYTES / (j.part_size * ELEMENT_BYTES);
     p->parts = lk_parts_up_to(lk_min(lk_min(64, pixels / 256), lk_max(affordable, pixels / 4096)));
-    p->box_pixels = lk_pixels_within(j.windows, BOX_BYTES, 512);
+    p->box_pixels = lk_pixels_within(j.windows, BOX_BYTES, 256);
     needs->shared_bytes = p->parts * j.part_size * ELEMENT_BYTES;
     needs->scratch_bytes =
         CHUNK_ELEMENTS * ELEMENT_BYTES + lk_sweep_bytes(j.windows, p->box_pixels) + 2 * rows * 8;
@@ -104,8 +107,7 @@ static void add_patch(const job *j, const piece *mine, const lk_patch *patch) {
             j->weight_rows[rows] = (row + k) * pitch;
         }
     }
-    int64_t longest = CHUNK_ELEMENTS / lk_min(lk_round_up(j->columns, LANES), PANEL_COLUMNS);
-    int64_t chunks = lk_ceil_div(patch->pixels, longest);
+    int64_t chunks = lk_ceil_div(patch->pixels, j->chunk_pixels);
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         lk_range pixels = lk_split(patch->pixels, 1, chunk, chunks);
         for (int64_t panel = mine->panels.begin; panel < mine->panels.end; panel++) {
@@ -126,6 +128,7 @@ static void add_patch(const job *j, const piece *mine, const lk_patch *patch) {
                 .c = mine->sums + channels.begin,
                 .c_rows = j->weight_rows,
                 .accumulate = true,
+                .ahead = patch->ahead,
             });
         }
     }
@@ -165,7 +168,15 @@ static void run(const weight_gradient *p, void *const *operands, lk_worker *work
         units.begin += mine.panels.end - panel;
         clear(&j, &mine);
         lk_range pixels = lk_split_pixels(j.windows, part, p->parts);
-        lk_sweep sweep = lk_sweep_over(j.windows, pixels, p->box_pixels, tables);
+        int64_t rows = lk_window_taps(j.windows) * (mine.depth.end - mine.depth.begin);
+        int64_t tiles = (rows / 8 + 1) * (mine.panels.end - panel);
+        lk_sweep sweep = {j.windows,
+                          pixels,
+                          p->box_pixels,
+                          tables,
+                          j.source,
+                          j.gradient,
+                          .tiles_per_pixel = (double)tiles / (double)j.chunk_pixels};
         for (const lk_patch *patch; (patch = lk_next_patch(&sweep));) add_patch(&j, &mine, patch);
     }
     lk_barrier(worker);

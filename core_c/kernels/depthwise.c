@@ -58,7 +58,7 @@ static void run(const depthwise *p, void *const *operands, lk_worker *worker) {
         .relu = p->relu,
     };
     lk_range pixels = lk_split_pixels(w, worker->thread, worker->threads);
-    lk_sweep sweep = lk_sweep_over(w, pixels, p->box_pixels, worker->scratch);
+    lk_sweep sweep = {w, pixels, p->box_pixels, worker->scratch, j.source, .target = j.target};
     FOR_EACH_VECTOR(&sweep, channels, TALL, convolve_vector, &j)
     if (!p->activation) return;
     element *mine = j.target + pixels.begin * channels;
@@ -112,7 +112,8 @@ static void run_weights(const depthwise *p, void *const *operands, lk_worker *wo
         j.bias_sums = j.sums + taps * j.tap_step;
         fill_elements(j.sums, 0, size);
         lk_range pixels = lk_split_pixels(w, part, p->parts);
-        lk_sweep sweep = lk_sweep_over(w, pixels, p->box_pixels, worker->scratch);
+        lk_sweep sweep = {
+            w, pixels, p->box_pixels, worker->scratch, j.source, .target = j.gradient};
         FOR_EACH_VECTOR(&sweep, channels, TALL, add_vector, &j)
     }
     lk_barrier(worker);

@@ -4,8 +4,12 @@
 
 enum { TALLEST = 8 };
 
-INLINE int64_t row_offset(const int64_t *table, int64_t step, int64_t row) {
-    return table ? table[row] : row * step;
+INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int64_t row, int rows) {
+    if (table) {
+        UNROLLED for (int i = 0; i < rows; i++) offsets[i] = (table + row)[i];
+    } else {
+        UNROLLED for (int i = 0; i < rows; i++) offsets[i] = i ? offsets[i - 1] + step : row * step;
+    }
 }
 
 // Only the last vector of a ragged tile is short.
@@ -14,38 +18,69 @@ INLINE vec load_part(const element *from, int part, int vectors, bool ragged, in
     return ragged && part == vectors - 1 ? vload_first(from, last) : vload(from);
 }
 
-INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors, bool ragged) {
-    int64_t last = p->columns - (vectors - 1) * LANES;
-    vec sums[TALLEST][PANEL_VECTORS];
-    const element *a[TALLEST];
+// Hides a value from the optimiser, which would otherwise give each row a counter of its own and
+// run out of registers.
+#define OPAQUE(value) __asm__("" : "+r"(value))
+
+typedef vec tile[TALLEST][PANEL_VECTORS];
+
+INLINE void add_step(tile sums, const element *const *a, int64_t at, const element *b, int rows,
+                     int vectors, bool ragged, int64_t last) {
+    vec across[PANEL_VECTORS];
+    UNROLLED for (int j = 0; j < vectors; j++) across[j] = load_part(b, j, vectors, ragged, last);
     UNROLLED for (int i = 0; i < rows; i++) {
-        a[i] = p->a + row_offset(p->a_rows, p->a_row_step, row + i);
+        vec down = vsplat(a[i][at]);
+        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vfma(down, across[j], sums[i][j]);
+    }
+}
+
+INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors, bool ragged) {
+    OPAQUE(p);
+    OPAQUE(row);
+    int64_t last = p->columns - (vectors - 1) * LANES;
+    int64_t offsets[TALLEST];
+    tile sums;
+    UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vsplat(0);
     }
     if (p->accumulate) {
+        find_rows(offsets, p->c_rows, p->c_row_step, row, rows);
         UNROLLED for (int i = 0; i < rows; i++) {
-            const element *c = p->c + row_offset(p->c_rows, p->c_row_step, row + i);
+            const element *c = p->c + offsets[i];
             UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
                 load_part(c, j, vectors, ragged, last);
         }
     }
 
-    const element *b = p->b;
-    int64_t a_step = p->a_step, b_step = p->b_step;
-    for (int64_t segment = 0; segment < (p->a_segments ? p->segments : 1); segment++) {
-        int64_t at = p->a_segments ? p->a_segments[segment] : 0;
-        for (int64_t left = p->depth; left > 0; left--, at += a_step, b += b_step) {
-            vec across[PANEL_VECTORS];
-            UNROLLED for (int j = 0; j < vectors; j++) across[j] =
-                load_part(b, j, vectors, ragged, last);
-            UNROLLED for (int i = 0; i < rows; i++) {
-                vec down = vsplat(a[i][at]);
-                UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
-                    vfma(down, across[j], sums[i][j]);
-            }
+    const element *a[TALLEST], *b = p->b;
+    find_rows(offsets, p->a_rows, p->a_row_step, row, rows);
+    UNROLLED for (int i = 0; i < rows; i++) {
+        a[i] = p->a + offsets[i];
+        OPAQUE(a[i]);
+    }
+    int64_t b_step = p->b_step;
+    if (p->depth == 1 && p->a_segments && !p->b_segments) {
+        for (const int64_t *at = p->a_segments, *end = at + p->segments; at != end; at++) {
+            add_step(sums, a, *at, b, rows, vectors, ragged, last);
+            b += b_step;
+        }
+    } else if (p->depth) {
+        int64_t a_step = p->a_step;
+        for (int64_t segment = 0; segment < (p->a_segments ? p->segments : 1); segment++) {
+            int64_t at = p->a_segments ? p->a_segments[segment] : 0, left = p->depth;
+            if (p->b_segments) b = p->b + p->b_segments[segment];
+            do {
+                add_step(sums, a, at, b, rows, vectors, ragged, last);
+                at += a_step;
+                b += b_step;
+                OPAQUE(at);
+            } while (--left);
+            OPAQUE(p);
         }
     }
 
+    OPAQUE(p);
+    OPAQUE(row);
     if (p->epilogue.bias) {
         UNROLLED for (int j = 0; j < vectors; j++) {
             vec bias = load_part(p->epilogue.bias, j, vectors, ragged, last);
@@ -57,33 +92,37 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
             UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vmax(vsplat(0), sums[i][j]);
         }
     }
+    find_rows(offsets, p->c_rows, p->c_row_step, row, rows);
+    if (p->epilogue.gate) {
+        UNROLLED for (int i = 0; i < rows; i++) {
+            UNROLLED for (int j = 0; j < vectors; j++) {
+                vec gate = load_part(p->epilogue.gate + offsets[i], j, vectors, ragged, last);
+                sums[i][j] = vselect(gate > 0, sums[i][j], vsplat(0));
+            }
+        }
+    }
     element *c = p->c;
-    const element *gate = p->epilogue.gate;
     UNROLLED for (int i = 0; i < rows; i++) {
-        int64_t offset = row_offset(p->c_rows, p->c_row_step, row + i);
         UNROLLED for (int j = 0; j < vectors; j++) {
-            vec sum = sums[i][j];
-            if (gate)
-                sum =
-                    vselect(load_part(gate + offset, j, vectors, ragged, last) > 0, sum, vsplat(0));
             if (ragged && j == vectors - 1)
-                vstore_first(c + offset + j * LANES, sum, last);
+                vstore_first(c + offsets[i] + j * LANES, sums[i][j], last);
             else
-                vstore(c + offset + j * LANES, sum);
+                vstore(c + offsets[i] + j * LANES, sums[i][j]);
         }
     }
 }
 
-INLINE void multiply_tiles(const lk_panel *given, int vectors, bool ragged) {
-    const lk_panel p = *given; // a copy, which no store to c can change
+INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     int tall = (TALLEST + 1) * vectors < VECTOR_REGISTERS ? TALLEST : 6;
     int64_t row = 0;
     // Eight rows left make two tiles of four, which run better than one of six and one of two.
-    for (; p.rows - row >= tall && (tall == TALLEST || p.rows - row != 8); row += tall)
-        multiply_tile(&p, row, tall, vectors, ragged);
-    for (; p.rows - row >= 4; row += 4) multiply_tile(&p, row, 4, vectors, ragged);
-    for (; p.rows - row >= 2; row += 2) multiply_tile(&p, row, 2, vectors, ragged);
-    if (row < p.rows) multiply_tile(&p, row, 1, vectors, ragged);
+    for (; p->rows - row >= tall && (tall == TALLEST || p->rows - row != 8); row += tall) {
+        if (p->ahead) lk_fetch_more(p->ahead);
+        multiply_tile(p, row, tall, vectors, ragged);
+    }
+    for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged);
+    for (; p->rows - row >= 2; row += 2) multiply_tile(p, row, 2, vectors, ragged);
+    if (row < p->rows) multiply_tile(p, row, 1, vectors, ragged);
 }
 
 #define PANELS_OF(vectors)                                                                         \

@@ -109,7 +109,8 @@ INLINE void add_taps(choice which, const job *j, const lk_patch *patch, int64_t 
         const job j = {operands[0], target_operand, winners_operand, p->divisor};                  \
         int64_t channels = w->target_channels;                                                     \
         lk_range pixels = lk_split_pixels(w, worker->thread, worker->threads);                     \
-        lk_sweep sweep = lk_sweep_over(w, pixels, p->box_pixels, worker->scratch);                 \
+        lk_sweep sweep = {                                                                         \
+            w, pixels, p->box_pixels, worker->scratch, j.source, .target = j.target};              \
         FOR_EACH_VECTOR(&sweep, channels, tall, visit, &j)                                         \
     }                                                                                              \
     LK_KERNEL(name, pooling, prepare, name)

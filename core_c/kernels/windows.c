@@ -2,20 +2,6 @@
 // Dtypes: float32 float64
 #include "support/windows.h"
 
-lk_sweep lk_sweep_over(const lk_windows *windows, lk_range pixels, int64_t most_pixels,
-                       void *scratch) {
-    int64_t *targets = scratch, *reaches = targets + 2 * most_pixels;
-    return (lk_sweep){
-        .windows = windows,
-        .left = pixels,
-        .most_pixels = most_pixels,
-        .patch = {.targets = targets,
-                  .sources = targets + most_pixels,
-                  .reaches = reaches,
-                  .places = reaches + lk_window_taps(windows)},
-    };
-}
-
 lk_range lk_split_pixels(const lk_windows *w, int64_t part, int64_t parts) {
     int64_t pixels = lk_target_pixels(w), grain = 1;
     for (int axis = SPATIAL_AXES - 1; axis >= 0 && pixels; axis--) {
@@ -26,21 +12,37 @@ lk_range lk_split_pixels(const lk_windows *w, int64_t part, int64_t parts) {
     return lk_split(pixels, grain, part, parts);
 }
 
+// The share of a tensor of `size` elements that goes with the next `count` target pixels.
+static lk_stream next_part(const lk_sweep *sweep, const element *tensor, int64_t size,
+                           int64_t count) {
+    int64_t pixels = lk_target_pixels(sweep->windows), first = sweep->pixels.begin;
+    double each = (double)(size * ELEMENT_BYTES) / (double)pixels;
+    const char *start = (const char *)tensor;
+    return (lk_stream){start + (int64_t)(each * (double)first),
+                       start + (int64_t)(each * (double)lk_min(first + count, pixels)),
+                       (int64_t)(each / sweep->tiles_per_pixel)};
+}
+
 // Takes the largest box that starts the pixels left: whole images, planes or lines if it can.
 static void take_box(lk_sweep *sweep) {
     const lk_windows *w = sweep->windows;
-    int64_t left = sweep->left.end - sweep->left.begin, position = sweep->left.begin, pixels = 1;
+    int64_t left = sweep->pixels.end - sweep->pixels.begin, position = sweep->pixels.begin,
+            pixels = 1;
     bool grows = true;
     for (int axis = SPATIAL_AXES; axis >= 0; axis--) {
         int64_t size = axis ? w->axes[axis - 1].targets : w->batch, begin = position % size;
         int64_t wanted = grows ? lk_min(size - begin, left / pixels) : 1;
-        int64_t length = lk_ceil_div(wanted, lk_ceil_div(wanted, sweep->most_pixels / pixels));
+        int64_t length = lk_ceil_div(wanted, lk_ceil_div(wanted, sweep->box_pixels / pixels));
         sweep->box[axis] = (lk_range){begin, begin + length};
         grows = grows && length == size;
         pixels *= length;
         position /= size;
     }
-    sweep->left.begin += pixels;
+    sweep->pixels.begin += pixels;
+    sweep->ahead[0] =
+        next_part(sweep, sweep->source, lk_source_pixels(w) * w->source_channels, pixels);
+    sweep->ahead[1] =
+        next_part(sweep, sweep->target, lk_target_pixels(w) * w->target_channels, pixels);
 }
 
 static lk_span clip(lk_span span, const lk_axis *axis, lk_range box) {
@@ -100,9 +102,15 @@ static void describe(lk_patch *patch, const lk_windows *w, lk_range images, cons
 
 const lk_patch *lk_next_patch(lk_sweep *sweep) {
     const lk_windows *w = sweep->windows;
+    lk_patch *patch = &sweep->patch;
+    patch->targets = sweep->scratch;
+    patch->sources = patch->targets + sweep->box_pixels;
+    patch->reaches = patch->sources + sweep->box_pixels;
+    patch->places = patch->reaches + lk_window_taps(w);
+    patch->ahead = sweep->ahead;
     for (;;) {
         if (!sweep->in_box) {
-            if (sweep->left.begin >= sweep->left.end) return NULL;
+            if (sweep->pixels.begin >= sweep->pixels.end) return NULL;
             take_box(sweep);
         }
         // `next` counts like an odometer, and a span outside the box skips all that lie within it.
@@ -118,7 +126,7 @@ const lk_patch *lk_next_patch(lk_sweep *sweep) {
             sweep->next[turning--] = 0;
         sweep->in_box = turning >= 0;
         if (i < SPATIAL_AXES) continue;
-        describe(&sweep->patch, w, sweep->box[0], spans);
-        return &sweep->patch;
+        describe(patch, w, sweep->box[0], spans);
+        return patch;
     }
 }

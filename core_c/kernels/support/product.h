@@ -18,6 +18,22 @@ typedef struct {
     const element *gate; // zeroes the result where the gate is not positive
 } lk_epilogue;
 
+// Memory that will be needed next. Each tile asks for a few more cache lines of it, so that the
+// wait for them is spent multiplying.
+typedef struct {
+    const char *next, *end;
+    int64_t bytes_per_tile;
+} lk_stream;
+
+INLINE void lk_fetch_more(lk_stream streams[2]) {
+    for (lk_stream *stream = streams; stream < streams + 2; stream++) {
+        const char *line = stream->next;
+        const char *end = line + lk_min(stream->bytes_per_tile, stream->end - line);
+        for (; line < end; line += 64) __builtin_prefetch(line, 0, 2);
+        stream->next = line;
+    }
+}
+
 // c[i][j] = the sum over s and k of a[row(i) + segment(s) + k * a_step] * b[(s * depth + k) *
 // b_step + j] for a panel of at most PANEL_COLUMNS columns. Offsets are in elements.
 typedef struct {
@@ -29,11 +45,13 @@ typedef struct {
     const int64_t *a_segments; // NULL for one segment at offset 0
     const element *b;
     int64_t b_step;
+    const int64_t *b_segments; // replaces s * depth * b_step unless NULL
     element *c;
     int64_t c_row_step;
     const int64_t *c_rows; // replaces i * c_row_step unless NULL
     bool accumulate;       // continue the sums that are in c
     lk_epilogue epilogue;
+    lk_stream *ahead; // two of them, or NULL
 } lk_panel;
 
 #define lk_multiply_panel LK_PER_BUILD(lk_multiply_panel)

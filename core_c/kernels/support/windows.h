@@ -6,7 +6,7 @@
 #ifndef LK_WINDOWS_H
 #define LK_WINDOWS_H
 
-#include "simd.h"
+#include "product.h"
 
 enum { SPATIAL_AXES = 3 };
 
@@ -35,16 +35,23 @@ typedef struct {
     int64_t pixels, taps;
     int64_t taps_across; // along the last axis
     int64_t *targets, *sources, *reaches, *places;
+    lk_stream *ahead; // the next box of the source and of the target
 } lk_patch;
 
-// Goes through a range of target pixels by boxes that fit the cache, and each box by patches.
+// Goes through a range of target pixels by boxes that fit the cache, and each box by patches. The
+// caller fills in the fields up to `tiles_per_pixel`, and leaves the rest zero.
 typedef struct {
     const lk_windows *windows;
-    lk_range left;
-    int64_t most_pixels;
+    lk_range pixels;
+    int64_t box_pixels;
+    void *scratch; // of lk_sweep_bytes
+    const element *source, *target;
+    double tiles_per_pixel; // how often lk_fetch_more will be called
+
     lk_range box[1 + SPATIAL_AXES];
     bool in_box;
     int64_t next[SPATIAL_AXES]; // the spans of the next patch
+    lk_stream ahead[2];
     lk_patch patch;
 } lk_sweep;
 
@@ -56,20 +63,20 @@ static inline int64_t lk_target_pixels(const lk_windows *w) {
     return w->batch * w->axes[0].targets * w->axes[1].targets * w->axes[2].targets;
 }
 
-// The scratch of a sweep whose boxes have at most `most_pixels`.
-static inline int64_t lk_sweep_bytes(const lk_windows *w, int64_t most_pixels) {
-    return lk_round_up(2 * (most_pixels + lk_window_taps(w)), 8) * (int64_t)sizeof(int64_t);
+static inline int64_t lk_source_pixels(const lk_windows *w) {
+    return w->batch * w->axes[0].sources * w->axes[1].sources * w->axes[2].sources;
 }
 
-// How many pixels have about `bytes` of source and target together, within limits.
+static inline int64_t lk_sweep_bytes(const lk_windows *w, int64_t box_pixels) {
+    return lk_round_up(2 * (box_pixels + lk_window_taps(w)), 8) * (int64_t)sizeof(int64_t);
+}
+
+// How many target pixels take about `bytes` together with their source, within limits.
 static inline int64_t lk_pixels_within(const lk_windows *w, int64_t bytes, int64_t least) {
-    int64_t each = lk_max(1, w->source_channels + w->target_channels) * ELEMENT_BYTES;
-    return lk_max(least, lk_min(bytes / each, 2048));
+    int64_t pixels = lk_max(1, lk_target_pixels(w));
+    int64_t each = lk_source_pixels(w) * w->source_channels / pixels + w->target_channels;
+    return lk_max(least, lk_min(bytes / ELEMENT_BYTES / lk_max(1, each), 2048));
 }
-
-#define lk_sweep_over LK_PER_BUILD(lk_sweep_over)
-lk_sweep lk_sweep_over(const lk_windows *windows, lk_range pixels, int64_t most_pixels,
-                       void *scratch);
 
 // The next patch, which is never empty but may have no taps, or NULL at the end.
 #define lk_next_patch LK_PER_BUILD(lk_next_patch)
@@ -83,11 +90,14 @@ lk_range lk_split_pixels(const lk_windows *windows, int64_t part, int64_t parts)
 // lanes)` for each vector of channels of `count` pixels, with constants that let the compiler
 // unroll it.
 #define FOR_EACH_VECTOR(sweep, channels, tall, visit, job)                                         \
+    (sweep)->tiles_per_pixel = 1.0 / (tall);                                                       \
     for (const lk_patch *next_; (next_ = lk_next_patch(sweep));) {                                 \
         const lk_patch patch_ = *next_;                                                            \
         int64_t pixel_ = 0;                                                                        \
-        for (; pixel_ + (tall) <= patch_.pixels; pixel_ += (tall))                                 \
+        for (; pixel_ + (tall) <= patch_.pixels; pixel_ += (tall)) {                               \
+            lk_fetch_more(patch_.ahead);                                                           \
             ALONG_CHANNELS_(channels, visit, job, &patch_, pixel_, tall)                           \
+        }                                                                                          \
         for (; pixel_ < patch_.pixels; pixel_++)                                                   \
             ALONG_CHANNELS_(channels, visit, job, &patch_, pixel_, 1)                              \
     }
