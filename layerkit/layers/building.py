@@ -53,7 +53,7 @@ def build_for(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None
     """Builds the layer for the arguments of its first call."""
     if layer.input_spec is not None:
         check_inputs(layer.input_spec, args[0])
-    layer._before_build(args[0])
+    layer._before_build([x for x in flatten((args, kwargs)) if hasattr(x, "dtype")])
     build, call = type(layer).build, layer._call_signature
     shapes = calling.shape_arguments(calling.signature_of(build), call, args, kwargs)
     calling.call_with_shapes(layer.build, shapes)

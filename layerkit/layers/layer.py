@@ -145,8 +145,8 @@ class Layer(LayerState, Configurable):
             node = Node(self, args, kwargs, trace(self, bare_args, bare_kwargs))
         return self._noted(node).outputs
 
-    def _before_build(self, inputs: Any) -> None:
-        """Sees the first call's input, for a layer that needs more of it than its shape."""
+    def _before_build(self, inputs: list[Any]) -> None:
+        """Sees the first call's tensors and arrays, for a layer that needs more than shapes."""
 
     def _noted(self, node: Node) -> Node:
         self._call_nodes = (*(old for old in self._call_nodes if old()), weakref.ref(node))

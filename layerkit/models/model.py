@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from layerkit.core.context import context
+from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.nest import flatten
 from layerkit.core.serialization import (
@@ -17,8 +18,10 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.symbolic import Node, sorted_leaves
 from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.distribution.group import is_chief, on_chief
+from layerkit.interop.onnx import export_onnx
 from layerkit.layers import InputLayer, Layer
-from layerkit.layers.calling import attach_masks
+from layerkit.layers.calling import attach_masks, is_text
 from layerkit.layers.layer import NoHistoryError
 from layerkit.layers.running import run
 from layerkit.models import configs, text
@@ -45,6 +48,7 @@ class Model(Trainer, Layer):
     _network_layers: list[Layer]
     _held_layers: Sequence[Layer] = ()  # the same less InputLayers, which hold no state
     _text_split: Any = None
+    _first_dtypes: tuple[str | None, ...] = ()  # of the leaves of the first call's arguments
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (args or "inputs" in kwargs)
@@ -75,6 +79,9 @@ class Model(Trainer, Layer):
     def _edges(self) -> Iterable[tuple[Any, Any]]:
         edges = super()._edges()
         return [("layers", self._held_layers), *edges] if self._held_layers else edges
+
+    def _before_build(self, inputs: list[Any]) -> None:
+        self._first_dtypes = tuple(STRING if is_text(x) else x.dtype for x in inputs)
 
     def _noted(self, node: Node) -> Node:
         NESTED[id(self)] = self
@@ -209,9 +216,10 @@ class Model(Trainer, Layer):
             show_trainable: Whether a column says which layers are trained.
             layer_range: Patterns for the names of the first and the last layer to show.
         """
-        print_summary(
-            self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
-        )
+        if print_fn or is_chief():
+            print_summary(
+                self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
+            )
 
     def save(
         self, filepath: Any, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
@@ -228,6 +236,31 @@ class Model(Trainer, Layer):
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
         saving.load_weights(self, filepath, skip_mismatch, **kwargs)
+
+    def export(
+        self,
+        filepath: Any,
+        format: str = "onnx",
+        verbose: bool | None = None,
+        input_signature: Any = None,
+        *,
+        opset_version: int | None = None,
+    ) -> None:
+        """Writes what the model computes in inference as an ONNX file, for any batch size.
+
+        Args:
+            filepath: A path or a binary file object.
+            format: Only "onnx".
+            verbose: Whether to say where the file went.
+            input_signature: An InputSpec, an Input or an example array for each argument of `call`,
+                nested as that argument is. By default they are those the model was built for.
+            opset_version: From 18, the default, to 21.
+        """
+        if format != "onnx":
+            raise UnsupportedError(f"layerkit exports only to format='onnx', got {format!r}")
+        on_chief(lambda: export_onnx(self, filepath, input_signature, opset_version))
+        if verbose and is_chief():
+            print(f"Exported {self.name!r} to {filepath}")
 
     def get_config(self) -> dict[str, Any]:
         """The layers and their connections, or for a subclass its constructor's arguments."""

@@ -15,7 +15,7 @@ from layerkit.core.serialization import (
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.layers import InputLayer, Layer
-from layerkit.layers.calling import attach_masks, is_shape, is_text
+from layerkit.layers.calling import attach_masks, is_shape
 from layerkit.layers.running import run
 from layerkit.models.inputs import conform, match
 from layerkit.models.model import Model, check_names, is_outside_call, takes
@@ -31,14 +31,13 @@ class Sequential(Model):
     `build(batch_shape)` or by the first call.
     """
 
-    _untracked = frozenset({"_ends", "_input_layer", "_declared_input", "_first_dtype"})
+    _untracked = frozenset({"_ends", "_input_layer", "_declared_input"})
     _held_layers: list[Layer]
     # The symbolic input and output. They become a Network only when one is needed, so that adding
     # a layer costs the same however many there are.
     _ends: Network | tuple[Any, Any] | None = None
     _input_layer: InputLayer | None = None
     _declared_input: SymbolicTensor | None = None  # unless it was only inferred
-    _first_dtype: str | None = None
 
     def __init__(
         self,
@@ -113,9 +112,6 @@ class Sequential(Model):
         if declared:
             self._declared_input, self._converts_inputs = start, False
 
-    def _before_build(self, inputs: Any) -> None:
-        self._first_dtype = STRING if is_text(inputs) else getattr(inputs, "dtype", None)
-
     def build(self, input_shape: Any = None) -> None:
         """Builds every layer for inputs of this shape, which includes the batch size."""
         if not self._held_layers:
@@ -126,7 +122,7 @@ class Sequential(Model):
             known = self._input_layer.batch_shape
             pairs = zip(known[1:], input_shape[1:])
             fits = len(known) == len(input_shape) and all(a in (b, None) for a, b in pairs)
-            if not fits and self._first_dtype is None:
+            if not fits and not self._first_dtypes:
                 raise ArgumentError(f"cannot build for {input_shape}: the input has shape {known}")
             return
         try:
@@ -134,7 +130,7 @@ class Sequential(Model):
             self._start_at(layer, declared=False)
         except Exception as error:
             # A layer may need values. If the fault is real, the call that follows will meet it.
-            if self._first_dtype is None and not isinstance(error, SymbolicError):
+            if not self._first_dtypes and not isinstance(error, SymbolicError):
                 raise
 
     def _likely_dtype(self) -> str:
@@ -143,8 +139,9 @@ class Sequential(Model):
         while isinstance(first, Sequential) and first._held_layers:
             first = first._held_layers[0]
         takes_ids = first._cast_to is None or not first._converts_inputs
-        if self._first_dtype == STRING or (takes_ids and self._first_dtype not in (None, *FLOATS)):
-            return str(self._first_dtype)
+        for given in self._first_dtypes:
+            if given == STRING or (takes_ids and given not in FLOATS):
+                return str(given)
         return first.dtype if first.dtype in (*FLOATS, STRING) else floatx()
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:

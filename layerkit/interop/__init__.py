@@ -1,0 +1,1 @@
+"""Other projects' formats, as plain configs, arrays and graphs."""
