@@ -1,0 +1,28 @@
+"""California house prices from the 1990 census, by Pace and Barry (1997)."""
+
+import numpy as np
+
+from layerkit.data.arguments import one_of
+from layerkit.datasets import common, download
+
+__all__ = ["load_data"]
+
+_CHECKSUM = "1a2e3a52e0398de6463aebe6f4a8da34fb21fbb6b934cf88c3425e766f2a1a6f"
+_ROWS = {"large": None, "small": 600}
+
+
+def load_data(
+    version: str = "large",
+    path: str = "california_housing.npz",
+    test_split: float = 0.2,
+    seed: int = 113,
+) -> common.Parts:
+    """Gives (x_train, y_train), (x_test, y_test): rows of 8 features, shuffled by `seed`.
+
+    The "large" version has 20,640 rows, and the "small" one 600.
+    """
+    rows = _ROWS[one_of("version", version, _ROWS)]
+    common.check_split(test_split)
+    x, y = common.read_arrays(download.fetch("california_housing.npz", _CHECKSUM, path), "x", "y")
+    part = common.shuffled(x[:rows], y[:rows], np.random.RandomState(seed))
+    return common.split(*part, test_split)
