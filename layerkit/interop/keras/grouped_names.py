@@ -1,0 +1,93 @@
+"""Where Keras 3 keeps each of a model's variables in a `.weights.h5`.
+
+An object's arrays are `<path>/vars/0`, `1` and so on. A path is made of attributes' names, and in a
+list or a dict of classes' names, numbered: `layers/dense_1`.
+"""
+
+import collections
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from layerkit import ops
+from layerkit.checkpoint.edges import is_layer, slots_of
+from layerkit.core.naming import snake_case
+from layerkit.core.trackable import CONTAINERS, Trackable
+from layerkit.core.variable import Variable
+from layerkit.layers import TextVectorization
+from layerkit.layers.state import _own_weights as own_weights
+
+LayersOf: TypeAlias = Callable[[Any], list[Any]]
+
+
+def own_order(model: Any) -> list[Any]:
+    return model.layers
+
+
+def is_model(node: Any) -> bool:
+    return is_layer(node) and hasattr(node, "get_layer")
+
+
+def is_optimizer(node: Any) -> bool:
+    return isinstance(node, Trackable) and slots_of(node) is not None
+
+
+def _is_walked(node: Any) -> bool:
+    return isinstance(node, CONTAINERS) or is_layer(node) or is_optimizer(node)
+
+
+def join(path: str, name: str) -> str:
+    return f"{path}/{name}" if path else name
+
+
+def stem_of(item: Any) -> str:
+    return "container" if isinstance(item, CONTAINERS) else snake_case(type(item).__name__)
+
+
+def children(node: Any, layers_of: LayersOf) -> list[tuple[str, Any]]:
+    """The layers, optimizers and containers directly in `node`, as Keras names and orders them."""
+    if isinstance(node, CONTAINERS):
+        named, counts = [], collections.Counter[str]()
+        for item in filter(_is_walked, node.values() if isinstance(node, dict) else node):
+            stem = stem_of(item)
+            named.append((f"{stem}_{counts[stem]}" if counts[stem] else stem, item))
+            counts[stem] += 1
+        return named
+    if is_optimizer(node):
+        return []
+    found = {name: x for name, x in node._edges() if name != "weights" and _is_walked(x)}
+    is_graph = False
+    if is_model(node):
+        found["layers"] = layers_of(node)
+        is_graph = hasattr(node, "pop") or node._network is not None
+        if (optimizer := getattr(node, "optimizer", None)) is not None:
+            found["optimizer"] = optimizer
+    order = sorted(
+        found, key=lambda name: (not (is_graph and name == "layers"), name[0] == "_", name)
+    )
+    return [(name, found[name]) for name in order]
+
+
+def places(model: Any, layers_of: LayersOf = own_order) -> Iterator[tuple[str, Any]]:
+    """Each layer and optimizer once, with the first path to it."""
+    waiting, seen = [("", model)], dict[int, Any]()
+    while waiting:
+        path, node = waiting.pop()
+        if id(node) not in seen:
+            seen[id(node)] = node
+            if not isinstance(node, CONTAINERS):
+                yield path, node
+            waiting += [(join(path, name), x) for name, x in reversed(children(node, layers_of))]
+
+
+def keras_datasets(model: Any) -> list[tuple[str, Variable]]:
+    """Each dataset that Keras will look for. A variable that two layers hold is in two."""
+    datasets = []
+    for path, node in places(model):
+        variables = node.variables if is_optimizer(node) else own_weights(node)
+        datasets += [(join(path, f"vars/{n}"), variable) for n, variable in enumerate(variables)]
+        if (idf := getattr(node, "_idf", None)) is not None:
+            missing = node.max_tokens - idf.size if node.pad_to_max_tokens else 0
+            groups = ["vars", *["_lookup_layer/vars"] * isinstance(node, TextVectorization)]
+            weights = Variable(ops.pad(idf, [(0, missing)]), trainable=False, name="idf_weights")
+            datasets += [(join(path, f"{group}/idf_weights"), weights) for group in groups]
+    return datasets
