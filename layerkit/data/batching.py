@@ -48,6 +48,8 @@ class Batch(Stage):
         return count // self.size if self.drop_remainder else -(-count // self.size)
 
     def shared(self, rank: int, size: int) -> Stage:
+        if self.join is not stack_elements:  # padding depends on every row
+            return super().shared(rank, size)
         return Batch(self.source, self.size, self.drop_remainder, self.join, (rank, size))
 
     def table(self) -> Table | None:

@@ -16,6 +16,7 @@ from layerkit.core.nest import map_nest
 from layerkit.core.trackable import Trackable
 from layerkit.data.arguments import refuse, whole_number
 from layerkit.data.batching import Batch, Unbatch
+from layerkit.data.dealing import iterator_over
 from layerkit.data.elements import as_columns, as_element, stack_padded
 from layerkit.data.iterator import DatasetIterator
 from layerkit.data.mapping import Cache, Filter, FlatMap, Map, Prefetch, call_with
@@ -266,6 +267,10 @@ class Dataset(Trackable):
         set_shuffle_state(shuffles_of(self._stage), state or [])
 
     def __iter__(self) -> DatasetIterator:
+        return iterator_over(self._stage)
+
+    def _whole(self) -> DatasetIterator:
+        """Every row of every batch, where `iter` would give one rank's share."""
         return DatasetIterator(self._stage)
 
     def __len__(self) -> int:

@@ -1,5 +1,6 @@
 """One pass over a dataset, and its position."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,13 @@ from layerkit.data.ordering import set_shuffle_state, shuffle_state, shuffles_of
 from layerkit.data.stage import SKIPPED, Run, Stage, Table
 
 
+class _Reading(threading.local):
+    now = False  # whether this thread is within a pipeline, making an element
+
+
+reading = _Reading()
+
+
 class _ElementCursor:
     """Reads any pipeline, from the element at `start`."""
 
@@ -23,11 +31,15 @@ class _ElementCursor:
         self.to_pass = start
 
     def next(self) -> Any:
-        with isolated():
-            while self.to_pass:
-                self.to_pass -= 1
-                next(self.elements, SKIPPED)
-            return next(self.elements)
+        outer, reading.now = reading.now, True
+        try:
+            with isolated():
+                while self.to_pass:
+                    self.to_pass -= 1
+                    next(self.elements, SKIPPED)
+                return next(self.elements)
+        finally:
+            reading.now = outer
 
     def close(self) -> None:
         self.elements.close()

@@ -31,7 +31,7 @@ class Ranks:
         self._mpi, self._world = mpi, mpi.COMM_WORLD.Dup()  # apart from the script's own messages
         self.rank: int = self._world.rank
         self.size: int = self._world.size
-        self._called_to_meet = False
+        self._called_to_meet = self._saving = False
 
     def is_open(self) -> bool:
         return not self._mpi.Is_finalized()
@@ -55,15 +55,14 @@ class Ranks:
         while not self._called_to_meet and self._hear_rank_0() == _SAVED:
             pass
         self._called_to_meet = False
-        own, table = np.array([zlib.crc32(purpose.encode()), number]), np.empty((self.size, 2))
+        own = np.array([zlib.crc32(purpose.encode()), number], "float64")
+        table = np.empty((self.size, 2), own.dtype)
         _wait(self._world.Iallgather(own, table))
         checksums, numbers = table.T.tolist()
         if len(set(checksums)) > 1:
-            first_at = {
-                text: rank for rank, text in [*enumerate(self._world.allgather(purpose))][::-1]
-            }
+            purposes = self._world.allgather(purpose)
             places = "; ".join(
-                f"rank {rank} is at {text}" for text, rank in [*first_at.items()][::-1]
+                f"rank {purposes.index(text)} is at {text}" for text in dict.fromkeys(purposes)
             )
             raise StateError(
                 f"the ranks have parted ways: {places}. Every rank must make the same calls, on "
@@ -73,8 +72,14 @@ class Ranks:
 
     def after_rank_0(self, save: Callable[[], object]) -> None:
         """Only rank 0 saves. Any other that asks waits for it, but rank 0 waits for none."""
-        if self.rank == 0:
+        if self._saving:  # one save within another
             save()
+        elif self.rank == 0:
+            self._saving = True
+            try:
+                save()
+            finally:
+                self._saving = False
             self._hear_rank_0(_SAVED)
         elif not self._called_to_meet:
             self._called_to_meet = self._hear_rank_0() != _SAVED

@@ -127,7 +127,7 @@ class Loss(Trackable, Configurable):
         if self.reduction in ("none", None):
             return weighted
         group = active()
-        if group is not None and not group.in_step:
+        if group is not None and not group.has_share():
             group = None
         if self.reduction == "sum":
             total = ops.sum(weighted)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from layerkit.core.nest import flatten, map_nest
 from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
-from layerkit.data.iterator import DatasetIterator
 from layerkit.training import columns
 from layerkit.training.primitives import shuffled_rows
 from layerkit.training.shuffling import Shuffling
@@ -242,7 +241,7 @@ class DatasetFeed(IterableFeed):
         return steps if steps >= 0 else None
 
     def _open(self, place: Any = None) -> Any:
-        iterator = DatasetIterator(self._source._stage)  # unlike iter(), never shared out
+        iterator = self._source._whole()
         if place is not None:
             iterator._seek(place)
         if self.group is not None:

@@ -32,7 +32,7 @@ def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:
         isinstance(data, PyDataset) and data.num_batches is None
     ):
         raise ArgumentError("adapt needs an end to its data: use `take`, or leave out `repeat`")
-    for batch in itertools.islice(data, steps):
+    for batch in itertools.islice(data._whole() if isinstance(data, Dataset) else data, steps):
         inputs = batch[0] if isinstance(batch, tuple) else batch
         if isinstance(inputs, dict | tuple):
             raise ArgumentError("adapt takes one input, but the data has several: pick it in a map")

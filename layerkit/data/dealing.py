@@ -1,0 +1,48 @@
+"""A loop of the user's over a Dataset, on one of several ranks."""
+
+import threading
+from typing import Any
+
+from layerkit.core.nest import flatten
+from layerkit.data.batching import Batch, Unbatch
+from layerkit.data.iterator import DatasetIterator, reading
+from layerkit.data.mapping import FlatMap
+from layerkit.data.stage import Stage
+from layerkit.distribution.group import Group, current
+
+
+def _gives_batches(stage: Stage) -> bool:
+    waiting = [stage]
+    for each in waiting:
+        if not isinstance(each, Batch):
+            if not each.sources or isinstance(each, Unbatch | FlatMap):
+                return False
+            waiting += each.sources
+    return True
+
+
+class _ShareIterator(DatasetIterator):
+    """Gives this rank's rows of each batch, and tells the optimizer and the metrics how many."""
+
+    _untracked = frozenset({"_group"})
+
+    def __init__(self, stage: Stage, group: Group) -> None:
+        super().__init__(stage)
+        self._group = group
+        self._share(group.rank, group.size)
+
+    def __next__(self) -> Any:
+        self._group.deal(None)
+        batch = super().__next__()
+        shapes = [getattr(leaf, "shape", ()) for leaf in flatten(batch)]
+        self._group.deal(next((shape[0] for shape in shapes if len(shape)), 1), dealer=self)
+        return batch
+
+
+def iterator_over(stage: Stage) -> DatasetIterator:
+    """A dataset that another pipeline reads stays whole, since that one is divided in its turn."""
+    group = current.group
+    if group is None or reading.now or not _gives_batches(stage):
+        return DatasetIterator(stage)
+    is_worker = threading.current_thread() is not threading.main_thread()
+    return DatasetIterator(stage) if is_worker else _ShareIterator(stage, group)
