@@ -73,7 +73,7 @@ def rebuild(layer: Any, shapes: dict[str, Any]) -> None:
         if build.is_empty and len(shapes) > 1:
             layer.build(None)
             layer._build_shapes = shapes
-        elif len(calling.signature_of(build).names) <= 1:
+        elif len(calling.signature_of(build).names) <= 1 or list(shapes) == ["input_shape"]:
             layer.build(next(iter(shapes.values())))
         else:
             layer.build(**shapes)
