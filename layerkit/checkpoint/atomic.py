@@ -7,7 +7,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from layerkit.checkpoint.source import is_stream
@@ -81,6 +81,15 @@ def replacing(target: Any) -> Iterator[Any]:
         failure.errno = error.errno
         raise failure from error
     _sync_folder(folder)
+
+
+def write(target: Any, pieces: Iterable[Any]) -> None:
+    """Makes these buffers the whole of a file, or writes them to a file object."""
+    with replacing(target) as stream:
+        for piece in pieces:
+            while piece:  # an unbuffered stream may take only some
+                count = stream.write(piece)
+                piece = b"" if count is None else memoryview(piece)[count:]
 
 
 @contextlib.contextmanager

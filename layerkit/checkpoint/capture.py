@@ -2,12 +2,13 @@
 
 import collections
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint import edges, layout, plain
+from layerkit.checkpoint import edges, layout, limits, plain
 from layerkit.checkpoint.manifest import Node, join
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
@@ -23,10 +24,14 @@ _SAFE_IN_NAMES = frozenset(map(chr, range(32, 127))) - set("%/\\")
 class Capture:
     """All that is reachable from `root`, as it is now. `names` adds its attributes to the root's.
 
-    Later writes to the variables do not show in `arrays`, and nothing is copied until they happen.
+    The objects in `without` are passed over. Later writes to the variables do not show in `arrays`,
+    and nothing is copied until they happen.
     """
 
-    def __init__(self, root: Any, names: Trackable | None = None) -> None:
+    def __init__(
+        self, root: Any, names: Trackable | None = None, without: Iterable[Any] = ()
+    ) -> None:
+        self.left_out = {id(item) for item in without if item is not None}
         self.nodes: list[Node] = []
         self.arrays: list[NDArray[Any]] = []
         self.objects: list[Any] = []  # by node
@@ -55,6 +60,8 @@ class Capture:
         """The item's node, or None if it is not state. Plain data is state if it is `named`."""
         if id(item) in self._numbers:
             return self._numbers[id(item)]
+        if id(item) in self.left_out:
+            return None
         try:
             node = self._describe(item, path, named)
         except UnsupportedError as error:
@@ -110,7 +117,7 @@ class Capture:
             raise UnsupportedError("a Checkpoint with a root cannot be in another. Use its root.")
         node: Node = {"kind": "object", "class": type(item).__name__, "edges": {}}
         if edges.is_layer(item):
-            node["built"] = bool(item.built)
+            node.update(name=str(item.name), built=bool(item.built))
             if not item.trainable:
                 node["trainable"] = False
         if edges.is_auxiliary(item):
@@ -180,8 +187,9 @@ class Capture:
             if not (edges.is_layer(item) and hasattr(item, "get_compile_config")):
                 continue
             with leaving_out() as left_out:
-                try:
-                    node["config"] = json.loads(json.dumps(serialize(item)))
+                try:  # parsed as deep as it will lie in the manifest
+                    text = json.dumps(serialize(item))
+                    node["config"] = limits.parse_json(f"[[[{text}]]]", "the config")[0][0][0]
                 except Exception as error:  # whatever a get_config does, the values get saved
                     node["no_config"] = f"{type(error).__name__}: {error}"
             if node is self.nodes[0]:

@@ -1,16 +1,18 @@
 """Checkpoint: a root from which everything reachable is saved and restored."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from layerkit.checkpoint.atomic import replacing
+from layerkit.checkpoint.atomic import write
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.edges import Names
 from layerkit.checkpoint.reading import open_saved
 from layerkit.checkpoint.restoring import Restore
+from layerkit.checkpoint.source import is_stream
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError
+from layerkit.distribution.group import on_chief
 
 
 class Checkpoint(Names):
@@ -49,10 +51,13 @@ class Checkpoint(Names):
 
         Whatever goes wrong, a path holds the whole of either the old file or the new one.
         """
+        save_once(path, lambda: self._write(path))
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+    def _write(self, path: Any) -> None:
         capture = Capture(*self._roots())
         capture.add_configs()
         write(path, capture.pieces())
-        return os.fspath(path) if isinstance(path, os.PathLike) else path
 
     def restore(
         self,
@@ -81,7 +86,6 @@ class Checkpoint(Names):
         return RestoreStatus(restore)
 
 
-def write(target: Any, pieces: Iterable[Any]) -> None:
-    with replacing(target) as stream:
-        for piece in pieces:
-            stream.write(piece)
+def save_once(target: Any, save: Callable[[], None]) -> None:
+    """In a data-parallel job, only rank 0 writes to a path. A stream is each rank's own."""
+    save() if is_stream(target, "write") else on_chief(save)

@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from layerkit.checkpoint.atomic import clear_leftovers
-from layerkit.checkpoint.checkpoint import Checkpoint, write
+from layerkit.checkpoint.atomic import clear_leftovers, write
+from layerkit.checkpoint.checkpoint import Checkpoint
 from layerkit.checkpoint.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
 from layerkit.checkpoint.reading import open_saved
 from layerkit.checkpoint.source import open_source
 from layerkit.core.errors import ArgumentError, CheckpointError, warn
+from layerkit.distribution.group import on_chief
 
 
 class CheckpointManager:
@@ -94,16 +95,19 @@ class CheckpointManager:
             least = self.checkpoint_interval if check_interval else 1
             if 0 <= step - self._last_step < (least or 1):
                 return None
-        order, kept, kept_at = self._survey()
-        if checkpoint_number is None:
-            number = max(order, default=0) + 1
-        elif (number := operator.index(checkpoint_number)) < 0:
+        number = None if checkpoint_number is None else operator.index(checkpoint_number)
+        if number is not None and number < 0:
             raise ArgumentError(f"checkpoint_number cannot be negative, got {number}")
-        self.checkpoint.save(self._path(number))
+        on_chief(lambda: self._write(number))
         self._last_step = step
+        return self._path(max(self._survey()[0], default=1) if number is None else number)
+
+    def _write(self, number: int | None) -> None:
+        order, kept, kept_at = self._survey()
+        number = max(order, default=0) + 1 if number is None else number
+        self.checkpoint._write(self._path(number))
         self._damaged.discard(number)
         self._tidy([*(n for n in order if n != number), number], kept, kept_at)
-        return self._path(number)
 
     def _path(self, number: int) -> str:
         return os.path.join(self.directory, f"{self._name}-{number}.h5")

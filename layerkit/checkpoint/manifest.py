@@ -22,6 +22,7 @@ DTYPES = {
 _MOST_ELEMENTS = 2**45
 _OPTIONAL_FIELDS = {
     "class": str,
+    "name": str,
     "edges": dict,
     "arrays": list,
     "slots": list,

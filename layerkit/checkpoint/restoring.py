@@ -100,9 +100,13 @@ class Restore:
         return bool(node.get("learning_rate") == edges.recipe_of(optimizer))
 
     def start(self, saved: SavedFile, *roots: Any) -> None:
+        self.start_each(saved, [(root, self.root) for root in roots])
+
+    def start_each(self, saved: SavedFile, pairs: Iterable[tuple[Any, int]]) -> None:
+        """Matches from each of these live objects and its node."""
         matching = Matching(self)
-        for root in roots:
-            matching.start_at(root, self.root)
+        for live, node in pairs:
+            matching.start_at(live, node)
         matching.finish(first=True)
         self._carry_out(matching, saved)
 
@@ -159,6 +163,9 @@ class Restore:
             way_out += ", or allow_missing=True to let variables keep their values"
         elif self._rebuilt:
             way_out = "The code of a custom layer may have changed since it was saved"
+        held = self.manifest.nodes[self.root].get("edges")
+        if held and not (matching.variables or self._rebuilt or self.restored):
+            way_out += f". The file holds {some_of(held)}, any of which part= can choose"
         raise CheckpointError(
             f"{self.manifest.name} does not fit what it is loaded into:\n  {problems}\n{way_out}."
         )

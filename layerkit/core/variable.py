@@ -1,6 +1,8 @@
 """Variables: tensors that change."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,30 @@ from layerkit.core.trackable import Trackable
 from layerkit.native import ffi, lib
 
 _gc, _read, _release = ffi.gc, lib.lk_cell_read, lib.lk_buffer_release
+
+
+class _Allowance(threading.local):
+    bytes_left: int | None = None
+
+
+_allowance = _Allowance()
+
+
+@contextlib.contextmanager
+def variable_allowance(most_bytes: int) -> Iterator[None]:
+    """Bounds what initializers may make in the block, since a config can ask for any size."""
+    outer, _allowance.bytes_left = _allowance.bytes_left, most_bytes
+    try:
+        yield
+    finally:
+        _allowance.bytes_left = outer
+
+
+def _spend(spec: Spec) -> None:
+    if _allowance.bytes_left is not None:
+        _allowance.bytes_left -= spec.nbytes
+        if _allowance.bytes_left < 0:
+            raise ShapeError(f"a variable of shape {spec.shape} is past the limit for this file")
 
 
 def _assign_rule(variable: Spec, value: Spec) -> tuple[()]:
@@ -149,7 +175,7 @@ def _first_value(initializer: Any, shape: Iterable[int] | None, dtype: Any) -> T
     if callable(initializer):
         if shape is None:
             raise ArgumentError("a variable that is made from an initializer needs a shape")
-        intern_spec(shape, dtype)  # refuses absurd sizes before an initializer tries them
+        _spend(intern_spec(shape, dtype))  # refuses absurd sizes before an initializer tries them
         initializer = initializer(shape, dtype=dtype)
     value = as_tensor(initializer, dtype)
     if shape is not None and value.shape != shape:

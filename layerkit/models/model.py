@@ -24,7 +24,7 @@ from layerkit.layers import InputLayer, Layer
 from layerkit.layers.calling import attach_masks, is_text
 from layerkit.layers.layer import NoHistoryError
 from layerkit.layers.running import run
-from layerkit.models import configs, text
+from layerkit.models import configs, loading, saving, text
 from layerkit.models.connecting import NESTED, connect
 from layerkit.models.inputs import conform, match
 from layerkit.models.network import Network, names_of, operation_key, operations_in_order
@@ -235,7 +235,7 @@ class Model(Trainer, Layer):
 
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
-        saving.load_weights(self, filepath, skip_mismatch, **kwargs)
+        loading.load_weights(self, filepath, skip_mismatch, **kwargs)
 
     def export(
         self,

@@ -1,0 +1,122 @@
+"""Lets a run of `fit` that was killed go on as if it had never stopped."""
+
+import contextlib
+import os
+import random
+from typing import Any
+
+import numpy as np
+
+from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.model_checkpoint import read_save_freq
+from layerkit.checkpoint import Checkpoint, CheckpointManager
+from layerkit.checkpoint.atomic import write
+from layerkit.checkpoint.limits import DamagedFileError
+from layerkit.core.errors import ArgumentError, CheckpointError, StateError, add_context
+from layerkit.core.trackable import Trackable
+from layerkit.distribution.group import active, on_chief
+
+__all__ = ["BackupAndRestore"]
+
+
+class _GlobalStreams(Trackable):
+    """NumPy's and Python's own generators, from which users' code draws. Ranks keep their own."""
+
+    def get_checkpoint_state(self) -> Any:
+        return None if active() else (np.random.get_state(), random.getstate())
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        if not active():
+            (name, key, position, *rest), python = state
+            np.random.set_state((name, key, min(max(position, 0), len(key)), *rest))
+            random.setstate(python)
+
+
+class BackupAndRestore(Callback):
+    """Saves all that `fit` needs to go on bit for bit, and resumes from it if it is there.
+
+    That is the model, its optimizer, the random streams, the place in the data, the metrics' totals
+    and the other callbacks' state. Run the same script again to resume.
+
+    Args:
+        backup_dir: A folder for this run alone.
+        save_freq: "epoch", or a number of batches.
+        double_checkpoint: Accepted for Keras scripts. The backup before the latest is always kept,
+            and is used if the latest is damaged.
+        delete_checkpoint: Whether the backups are deleted once `fit` has finished.
+    """
+
+    _untracked = frozenset({"_manager", "_last_step"})
+    _resumed = ("_unsaved",)
+
+    def __init__(
+        self,
+        backup_dir: str | os.PathLike[str],
+        save_freq: str | int = "epoch",
+        double_checkpoint: bool = False,
+        delete_checkpoint: bool = True,
+    ) -> None:
+        if not backup_dir or not isinstance(backup_dir, str | os.PathLike):
+            raise ArgumentError(f"backup_dir must be a folder's path, got {backup_dir!r:.80}")
+        self.backup_dir, self.save_freq = os.fspath(backup_dir), read_save_freq(save_freq)
+        self.double_checkpoint, self.delete_checkpoint = double_checkpoint, delete_checkpoint
+        # It is there if the run that made the backups came to its end.
+        self._finished_path = os.path.join(self.backup_dir, "backup.finished")
+        self._unsaved = self._last_step = 0
+        self._manager: Any = None
+
+    def _needs_batches(self, mode: str) -> bool:
+        return (mode == "train" and self.save_freq != "epoch") or super()._needs_batches(mode)
+
+    def on_train_begin(self, logs: Logs = None) -> None:
+        if self._progress is None:
+            raise StateError("BackupAndRestore is for fit. In your own loop use CheckpointManager.")
+
+    def _resume(self) -> None:
+        run = Checkpoint(model=self.model, progress=self._progress, streams=_GlobalStreams())
+        self._manager = CheckpointManager(run, self.backup_dir, 2, checkpoint_name="backup")
+        self._unsaved = 0
+        try:
+            self._manager.restore_or_initialize()
+        except CheckpointError as error:
+            if not isinstance(error, DamagedFileError):
+                add_context(error, f"cannot resume. Delete {self.backup_dir} to start afresh")
+            raise
+        self._last_step = self._progress.step
+        if os.path.exists(self._finished_path):  # what stopped that run does not stop this one
+            self.model.stop_training = False
+
+    def _after_batch(self) -> None:
+        if isinstance(self.save_freq, int):
+            step = self._progress.step
+            self._unsaved, self._last_step = self._unsaved + step - self._last_step, step
+            if self._unsaved >= self.save_freq:
+                self._save()
+
+    def _after_epoch(self) -> None:
+        self._last_step = 0
+        if self.save_freq == "epoch":
+            self._save()
+
+    def _save(self) -> None:
+        self._unsaved = 0
+        self._manager.save()
+        if self._is_chief:
+            self._unmark()
+
+    def _unmark(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._finished_path)
+
+    def on_train_end(self, logs: Logs = None) -> None:
+        if self.delete_checkpoint:
+            on_chief(self._delete)
+        elif self._manager.checkpoints and self._is_chief:
+            write(self._finished_path, [])
+        self._manager = None
+
+    def _delete(self) -> None:
+        self._manager._remove_all()
+        self._unmark()
+        with contextlib.suppress(OSError):  # it holds other files too
+            os.rmdir(self.backup_dir)
