@@ -1,5 +1,6 @@
 """The arguments of `compile`, and the optimizer's state, from any version of Keras."""
 
+import itertools
 from typing import Any
 
 from layerkit.core.errors import LayerkitError
@@ -7,6 +8,7 @@ from layerkit.core.serialization import UnknownObjectError, deserialize, find_cu
 from layerkit.interop.keras.arguments import Config
 from layerkit.interop.keras.files import KerasFile, Stored
 from layerkit.interop.keras.upgrade import Upgrader, is_entry, plain_data
+from layerkit.optimizers import Ftrl, Nadam
 from layerkit.training.objective import look_up
 
 _KEPT = ("loss_weights", "run_eagerly", "steps_per_execution")
@@ -90,20 +92,26 @@ def optimizer_values(
     """
     variables = optimizer.variables
     if file.release >= (3,):
-        unstarted = len(stored) == 2  # saved before its first step: the count and the rate
-        return _fitting(variables[:2] if unstarted else variables, stored)
-    slots = [list(optimizer._slots.get(variable, {}).values()) for variable in trained]
+        unstarted = len(stored) <= 2 and not any(array.shape for array in stored)
+        return _fitting(variables[: len(stored)] if unstarted else variables, stored)
     # Keras 2 has no variable for the learning rate, and at first none for some step counts.
-    steps = len(stored) % len(trained) if len(trained) > 1 else int(stored[0].shape == ())
-    if steps > 1 or len(variables) - sum(map(len, slots)) > 2:  # state that is of neither kind
-        return None
+    scalars = len(list(itertools.takewhile(lambda array: not array.shape, stored)))
+    targets = variables[: min(scalars, 1)]
+    if scalars == len(stored) == 1:
+        return _fitting(targets, stored)
+    if isinstance(optimizer, Nadam):
+        if scalars != 2:  # some releases did not save it
+            return None
+        targets.append(optimizer.momentum_product)
+    slots = [list(optimizer._slots.get(variable, {}).values()) for variable in trained]
     if file.release >= (2, 11) and ("iteration:" in stored[0].path or not file.is_legacy):
         made = {slot for each in slots for slot in each}
-        targets = [variable for variable in variables if variable in made]
+        targets += [variable for variable in variables if variable in made]
+    elif isinstance(optimizer, Ftrl):
+        targets += [slot for each in slots for slot in each]
     else:
-        targets = [slot for of_one_kind in zip(*slots) for slot in of_one_kind]
-    # What follows is for options that are off.
-    return _fitting(variables[:steps] + targets, stored[: steps + len(targets)])
+        targets += [slot for of_one_kind in zip(*slots) for slot in of_one_kind]
+    return _fitting(targets, stored[: len(targets)])  # what follows is for options that are off
 
 
 def _fitting(variables: list[Any], stored: list[Stored]) -> list[tuple[Any, Any]] | None:

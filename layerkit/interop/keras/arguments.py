@@ -37,7 +37,7 @@ _IDLE = {
     *("implementation", "input_length", "input_dim", "fused", "dynamic", "unroll", "use_cudnn"),
     *("query_shape", "key_shape", "value_shape", "renorm_momentum", "is_legacy_optimizer"),
     *("kernel_initializer", "jit_compile", "schedule_decay", "has_input_vocabulary", "dtype"),
-    *("vocabulary_size", "sample_weight_mode", "name"),
+    *("sample_weight_mode", "name"),
 }
 # The value at which an argument does nothing, where that is not None or False.
 _NEUTRAL = {"groups": 1, "decay": 0.0}
@@ -46,7 +46,8 @@ _NEUTRAL = {"groups": 1, "decay": 0.0}
 @functools.cache
 def _accepted(cls: type) -> frozenset[str]:
     """The arguments that a class or any of its bases names."""
-    return frozenset(name for base in cls.__mro__[:-1] for name in _named_parameters(base))
+    names = {name for base in cls.__mro__[:-1] for name in _named_parameters(base)}
+    return frozenset(names | {"vocabulary_size"} if "vocabulary" in names else names)
 
 
 def without_idle(cls: type, config: Config) -> Config:
