@@ -51,7 +51,8 @@ def test_every_layer_has_a_case():
 def test_values(case):
     layer, inputs, call = built(case)
     arrays = map_nest(lambda x: x.numpy().astype(float) if is_float(x) else np.array(x), inputs)
-    assert_close(layer(inputs, **call), case.reference(arrays, *layer.get_weights()))
+    outputs = layer(inputs, **{"training": False, **call})
+    assert_close(outputs, case.reference(arrays, *layer.get_weights()))
 
 
 @for_cases()

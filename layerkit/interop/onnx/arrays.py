@@ -13,10 +13,12 @@ from layerkit.core.errors import UnsupportedError
 from layerkit.core.tensor import Tensor
 from layerkit.interop.onnx.elementwise import activated, narrowed, widened
 from layerkit.interop.onnx.graph import RULES, Graph, composed, rule
+from layerkit.ops.categories import UNKNOWN_PLACE
 from layerkit.ops.gathering import SCATTER_ADD
 from layerkit.ops.shaping import RESHAPE
 
 _LARGEST_DENSE_MATRIX = 2**20
+_LONGEST_LINEAR_SEARCH = 32
 _SCATTER_REDUCTIONS = {
     None: "none",
     "add": "add",
@@ -93,6 +95,18 @@ def _gather(graph: Graph, x: Tensor, indices: Tensor, axis: int, along: bool, wr
     return graph.add("GatherElements" if along else "Gather", x, indices, axis=axis)
 
 
+@rule("check_indices")
+def _check_indices(graph: Graph, x: Tensor, **_: Any) -> str:
+    return graph.name_of(x)  # the op that uses them makes its own check
+
+
+@rule("require_found")
+def _require_found(graph: Graph, places: Tensor, tokens: Tensor) -> str:
+    """ONNX has no assertion, but a Gather out of range fails the run."""
+    (is_unknown,) = graph.translate(lambda: ops.cast(places == UNKNOWN_PLACE, "int64"))
+    return graph.add("Add", places, graph.add("Gather", np.zeros(1, "int64"), is_unknown))
+
+
 @rule("scatter_add")
 def _scatter_add(
     graph: Graph, updates: Any, indices: Any, axis: int, along: bool, wraps: bool, shape: Shape
@@ -155,6 +169,14 @@ def _order(graph: Graph, x: Tensor, kept: Size, descending: bool) -> str:
 
 
 def _bisect(ordered: Tensor, values: Tensor, right: bool) -> Tensor:
+    length = ordered._spec.shape[-1]
+    if is_known(length) and length > _LONGEST_LINEAR_SEARCH:
+        places = ops.zeros_like(values, "int32")
+        for bit in reversed(range(length.bit_length())):
+            further = ops.minimum(places + 2**bit, length)
+            edge = ops.take_along_axis(ordered, further - 1, -1)
+            places = ops.where(edge <= values if right else edge < values, further, places)
+        return places
     edges, column = ops.expand_dims(ordered, -2), ops.expand_dims(values, -1)
     return ops.sum(edges <= column if right else edges < column, -1)
 

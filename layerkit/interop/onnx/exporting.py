@@ -18,7 +18,7 @@ from layerkit.core.nest import flatten, is_nest, map_nest, pack_like
 from layerkit.core.optional import require
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.interop.onnx import arrays, elementwise, networks  # noqa: F401  (files their rules)
+from layerkit.interop.onnx import arrays, elementwise, networks, sampling  # noqa: F401  (rules)
 from layerkit.interop.onnx.graph import (
     ELEMENT_TYPES,
     Body,

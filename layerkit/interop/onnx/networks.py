@@ -159,11 +159,12 @@ def _recurrence(graph: Graph, projected: Tensor, weights: Tensor, *rest: Any, **
     flags = (options.has_bias, options.has_mask, options.has_dropout)
     bias, mask, dropout = (next(optional) if present else None for present in flags)
     source = graph.makers.get(id(projected))
+    functions = {options.activation, *[options.gate_activation] * (options.cell != "simple")}
     is_usual = (
         projected.dtype == "float32"
         and mask is None
         and dropout is None
-        and {options.activation, options.gate_activation} <= {"relu", "sigmoid", "tanh"}
+        and functions <= {"relu", "sigmoid", "tanh"}
         and source is not None
         and source.op.name == "matmul"
         and not any(source.attributes.values())

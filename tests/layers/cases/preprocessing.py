@@ -46,7 +46,8 @@ for name, make in {
 }.items():
     case(name, make, IMAGE, reference=lambda x: x, random=True)
 
-CATEGORICAL = {"gradients": False, "onnx": False}
+CATEGORICAL = {"gradients": False}
+UNEXPORTED = {"gradients": False, "onnx": False}  # ONNX has neither our hashes nor our text rules
 case(
     "Discretization",
     lambda: layers.Discretization([-1, 0.5]),
@@ -61,8 +62,8 @@ case(
     reference=lambda x: np.eye(4)[x].sum(1),
     **CATEGORICAL,
 )
-case("Hashing", lambda: layers.Hashing(5, mask_value=0), integers(9, 3), **CATEGORICAL)
-case("Hashing text", lambda: layers.Hashing(5, output_mode="one_hot"), WORDS, **CATEGORICAL)
+case("Hashing", lambda: layers.Hashing(5, mask_value=0), integers(9, 3), **UNEXPORTED)
+case("Hashing text", lambda: layers.Hashing(5, output_mode="one_hot"), WORDS, **UNEXPORTED)
 case(
     "IntegerLookup",
     lambda: layers.IntegerLookup(vocabulary=[3, 1]),
@@ -75,11 +76,11 @@ case(
     lambda: layers.StringLookup(vocabulary=["b", "a"]),
     WORDS,
     reference=lambda x: 2 * (x == "a") + (x == "b"),
-    **CATEGORICAL,
+    **UNEXPORTED,
 )
 case(
     "TextVectorization",
     lambda: layers.TextVectorization(vocabulary=["b", "a"], output_sequence_length=3),
     text(["A b!", "c", "b b a c"], 1),
-    **CATEGORICAL,
+    **UNEXPORTED,
 )

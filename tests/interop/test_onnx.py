@@ -1,0 +1,229 @@
+import io
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import layerkit as lk
+from layerkit import layers, ops
+from layerkit.core.nest import flatten
+from layerkit.errors import ArgumentError, StateError, UnsupportedError
+from tests.layers.harness import arrays_for, assert_close, model_of, scramble
+from tests.layers.table import load_cases
+
+RNG = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return RNG.standard_normal(shape).astype("float32")
+
+
+class Exported:
+    def __init__(self, model, **options):
+        stream = io.BytesIO()
+        model.export(stream, format="onnx", **options)
+        self.proto = onnx.load_from_string(stream.getvalue())
+        onnx.checker.check_model(self.proto, full_check=True)
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(stream.getvalue(), settings)
+        self.inputs = [x.name for x in self.session.get_inputs()]
+        self.outputs = [x.name for x in self.session.get_outputs()]
+        self.kinds = [node.op_type for node in self.proto.graph.node]
+
+    def __call__(self, arrays):
+        return self.session.run(None, dict(zip(self.inputs, flatten(arrays), strict=True)))
+
+
+def assert_exports(model, *batches, **options):
+    exported = Exported(model, **options)
+    for arrays in batches:
+        assert_close(exported(arrays), model(arrays, training=False), 2e-5)
+    return exported
+
+
+@pytest.mark.parametrize("case", load_cases(), ids=lambda case: case.name)
+def test_each_layer_is_exported_or_refused_by_name(case):
+    model = model_of(case)
+    if case.onnx:
+        assert_exports(model, arrays_for(case, 1), arrays_for(case, 4, seed=1))
+    else:
+        with pytest.raises(UnsupportedError, match=model.layers[-1].name):
+            Exported(model)
+
+
+def whole(x):
+    return ops.cast(x * 5, "int32")
+
+
+# Each is given floats of shape (batch, steps, 4), of which only the last size is known.
+FUNCTIONS = {
+    "unary": lambda x: [f(x) for f in (ops.abs, ops.sign, ops.exp, ops.expm1, ops.sin, ops.cos)],
+    "positive": lambda x: [f(x * x + 0.1) for f in (ops.log, ops.log2, ops.log10, ops.rsqrt)],
+    "near_zero": lambda x: [ops.log1p(x * 1e-6) * 1e6, ops.expm1(x * 1e-6) * 1e6],
+    "special": lambda x: [ops.erf(x), ops.erfc(x), ops.cbrt(x), ops.arcsinh(x), ops.arctan(x)],
+    "rounding": lambda x: [ops.floor(x), ops.ceil(x), ops.round(x), x // 0.7, x % -0.7],
+    "binary": lambda x: [f(x, x[..., ::-1]) for f in (ops.arctan2, ops.hypot, ops.copysign)],
+    "no_nan": lambda x: ops.divide_no_nan(x, ops.relu(x[..., ::-1])),
+    "gates": lambda x: [ops.gelu(x), ops.gelu(x, False), ops.silu(x), ops.softplus(x), ops.selu(x)],
+    "integers": lambda x: [whole(x) // -3, whole(x) % 3, whole(x) & 6, -whole(x), whole(x) ** 2],
+    "booleans": lambda x: [~(x > 0) ^ (x < 1), ops.where(x > 0, x > 1, x != x), ops.any(x > 1, 1)],
+    "bytes": lambda x: ops.maximum(ops.cast(abs(x) * 9, "uint8"), 4) + 1,
+    "reductions": lambda x: [f(x, (0, 2)) for f in (ops.sum, ops.mean, ops.prod, ops.min, ops.std)],
+    "places": lambda x: [ops.argmax(x, 1), ops.argmin(x, -1, keepdims=True), ops.argmax(x)],
+    "softmax": lambda x: [ops.softmax(x, (1, 2)), ops.log_softmax(x, 1), ops.logsumexp(x, 1)],
+    "slices": lambda x: [x[:, ::-1], x[:, 1:], x[:, -1], x[:, ::2, 3:0:-2], x[..., None, 1]],
+    "sizes": lambda x: ops.reshape(x, (ops.shape(x)[0] * ops.shape(x)[1] * 2, -1)) / ops.size(x),
+    "ranges": lambda x: x + ops.cast(ops.arange(ops.shape(x)[1]), "float32")[:, None],
+    "padding": lambda x: [ops.pad(x, ((0, 0), (1, 2), (0, 1)), m) for m in ("constant", "reflect")],
+    "repeats": lambda x: [ops.tile(x, (1, 2, 1)), ops.repeat(x, 2, 1), ops.roll(x, 1, 2)],
+    "sorting": lambda x: [ops.sort(x, 1), *ops.top_k(x, 2), ops.digitize(x, [-1.0, 0.0, 0.5])],
+    "running": lambda x: [ops.cumsum(x, 1), ops.cumprod(x, 2)],
+    "taking": lambda x: [ops.take(x, [-1, 0], 2), ops.one_hot(ops.argmax(x, -1), 4)],
+    "scatters": lambda x: ops.segment_sum(ops.transpose(x), [0, 2, 0, 1], 3),
+    "updates": lambda x: ops.scatter_update(x[0, 0], [[1], [3]], x[0, 1, :2]),
+    "products": lambda x: [ops.einsum("bqd,bkd->bqk", x, x), ops.transpose(x[0]) @ x[0]],
+    "moments": lambda x: [ops.rms_normalization(x), ops.layer_normalization(x, axis=(1, 2))],
+    "resizing": lambda x: [
+        ops.image.resize(x[..., None], (5, 3), k) for k in ("nearest", "bicubic")
+    ],
+}
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_ops_with_unknown_sizes(function):
+    x = lk.Input((None, 4))
+    assert_exports(lk.Model(x, layers.Lambda(function)(x)), normal(1, 3, 4), normal(3, 6, 4))
+
+
+def test_images_of_any_size_are_transposed_only_at_the_ends():
+    stack = [
+        layers.Conv2D(4, 3, 2, "same", activation="relu"),
+        layers.BatchNormalization(),
+        layers.MaxPooling2D(3, 2, "same"),
+        layers.Conv2DTranspose(2, 3, 2, "same"),
+        layers.AveragePooling2D(2, 1, "same"),
+    ]
+    model = lk.Sequential([lk.Input((None, None, 3)), *stack])
+    scramble(model)
+    exported = assert_exports(model, normal(2, 9, 12, 3), normal(1, 16, 7, 3))
+    assert exported.kinds.count("Transpose") == 2
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU", "SimpleRNN"])
+@pytest.mark.parametrize("masked", [False, True])
+def test_sequences_of_any_length(kind, masked):
+    recurrent = layers.Bidirectional(getattr(layers, kind)(3, return_sequences=True))
+    ids = lk.Input((None,), dtype="int32")
+    steps = recurrent(layers.Embedding(3, 4, mask_zero=masked)(ids))
+    steps = layers.MultiHeadAttention(2, 3)(steps, steps, use_causal_mask=True)
+    model = lk.Model(ids, getattr(layers, kind)(2)(steps))
+    scramble(model)
+    batches = [RNG.integers(0, 3, shape).astype("int32") for shape in ((1, 2), (3, 7))]
+    exported = assert_exports(model, *batches)
+    assert exported.kinds.count("Scan" if masked else kind.removeprefix("Simple")) == 3
+
+
+class Tagger(lk.Model):
+    def __init__(self):
+        super().__init__()
+        self.table, self.head = layers.Embedding(5, 3), layers.Dense(2)
+
+    def call(self, inputs, offsets):
+        return {"scores": self.head(self.table(inputs["ids"])) + offsets, "ids": inputs["ids"]}
+
+
+def test_a_subclassed_model_is_exported_for_the_data_it_has_seen():
+    model, ids, offsets = Tagger(), np.array([[1, 4], [0, 2], [3, 3]], "int32"), normal(3, 1, 2)
+    with pytest.raises(StateError, match="input_signature"):
+        Exported(model)
+    model({"ids": ids[:1]}, offsets[:1])
+    signature = [{"ids": layers.InputSpec("int32", (None, None))}, offsets]
+    for exported in (Exported(model), Exported(model, input_signature=signature, opset_version=21)):
+        assert (exported.inputs, exported.outputs[0]) == (["ids", "input"], "scores")
+        assert_close(exported([ids, offsets]), model({"ids": ids}, offsets))
+
+
+def test_names_and_shared_weights():
+    left, right, shared = lk.Input((9,), name="left"), lk.Input((9,), name="right"), layers.Dense(9)
+    model = lk.Model([left, right], layers.Add(name="both")([shared(left), shared(right)]))
+    exported = assert_exports(model, [normal(2, 9), normal(2, 9)])
+    assert (exported.inputs, exported.outputs) == (["left", "right"], ["both"])
+    assert [x.name for x in exported.proto.graph.initializer] == [x.path for x in shared.weights]
+    assert exported.session.get_outputs()[0].shape == ["batch", 9]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"num_oov_indices": 3, "mask_token": 7},
+        {"output_mode": "one_hot"},
+        {"output_mode": "multi_hot", "mask_token": 7},
+        {"output_mode": "tf_idf", "idf_weights": np.linspace(1, 2, 100)},
+        {"invert": True},
+    ],
+    ids=str,
+)
+def test_integer_lookups(options):
+    lookup = layers.IntegerLookup(vocabulary=RNG.permutation(100) * 2, **options)
+    model = lk.Sequential([lk.Input((None,), dtype="int64"), lookup])
+    assert_exports(model, np.arange(-4, 206).reshape(3, 70))
+
+
+def test_a_token_that_must_be_known_fails_the_run():
+    lookup = layers.IntegerLookup(vocabulary=[5, 9], num_oov_indices=0)
+    model = lk.Sequential([lk.Input((2,), dtype="int64"), lookup])
+    exported = assert_exports(model, np.array([[9, 5]]))
+    with pytest.raises(Exception, match="out of data bounds"):
+        exported(np.array([[9, 6]]))
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean", "deviation"),
+    [
+        (lambda x: lk.random.normal(ops.shape(x), x, 2.0), 1, 2),
+        (lambda x: lk.random.uniform(ops.shape(x), 0, 6), 3, 3**0.5),
+        (lambda x: lk.random.dropout(x, 0.2), 1, 0.5),
+    ],
+)
+def test_draws_in_inference_keep_their_distribution(draw, mean, deviation):
+    exported = Exported(lk.Sequential([lk.Input((100,)), layers.Lambda(draw)]))
+    (first,), (second,) = (exported(np.ones((400, 100), "float32")) for _ in range(2))
+    assert (first.mean(), first.std()) == pytest.approx((mean, deviation), abs=0.1)
+    assert not np.array_equal(first, second)
+
+
+class Counting(layers.Layer):
+    def build(self, input_shape):
+        self.calls = self.add_weight((), "zeros", trainable=False)
+
+    def call(self, x):
+        return x + self.calls.assign_add(1)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: layers.Lambda(ops.erfinv, name="odd"), "'erfinv' has no translation"),
+        (lambda: layers.Lambda(np.sort, (3,), name="odd"), "has no values"),
+        (lambda: layers.Lambda(lambda x: lk.random.dropout(x, 0.5, seed=1), name="odd"), "seed"),
+        (lambda: layers.Hashing(4, name="odd"), "no translation"),
+        (lambda: Counting(name="odd"), "keeps no state"),
+    ],
+)
+def test_a_refusal_names_the_layer_and_leaves_the_old_file(make, reason, tmp_path):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(b"old")
+    with pytest.raises(UnsupportedError, match=f"odd.*{reason}"):
+        lk.Sequential([lk.Input((3,)), make()]).export(path)
+    assert path.read_bytes() == b"old" and len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"format": "litert"}, {"opset_version": 9}, {"input_signature": [3]}]
+)
+def test_bad_options_are_named(options, tmp_path):
+    with pytest.raises(ArgumentError, match=next(iter(options))):
+        lk.Sequential([lk.Input((3,)), layers.Dense(1)]).export(tmp_path / "x.onnx", **options)
