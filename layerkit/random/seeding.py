@@ -1,8 +1,9 @@
 """Seeds. Every draw is a function of one key: a seed, and the number of draws made before it."""
 
+import contextlib
 import functools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,20 @@ def set_global_seed(seed: int) -> None:
     _fresh_seeds.seed(_whole_seed(seed))
     with isolated():
         global_generator.state.assign(_first_key(fresh_seed()))
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Sets the global seed for a block, after which the streams go on from where they were."""
+    with isolated():
+        seeds, key = _fresh_seeds.getstate(), global_generator.state.value
+    set_global_seed(seed)
+    try:
+        yield
+    finally:
+        _fresh_seeds.setstate(seeds)
+        with isolated():
+            global_generator.state.assign(key)
 
 
 def draw_key(seed: Any) -> Tensor:

@@ -1,0 +1,149 @@
+"""What the scikit-learn estimators share: checking the data, and making and training a model."""
+
+import contextlib
+import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.nest import describe
+from layerkit.models import Model, clone_model
+from layerkit.random.seeding import seeded
+from layerkit.training.compiling import Compilable
+
+_FEATURE_CHECKS = {"accept_sparse": "csr", "allow_nd": True}
+_ROWS_A_PREDICTION = 256
+
+
+class _Estimator(BaseEstimator):
+    __metadata_request__fit = {"sample_weight": None}
+    _target_checks: dict[str, bool] = {"multi_output": True, "y_numeric": True}
+
+    def __init__(
+        self,
+        model: Any,
+        warm_start: bool = False,
+        model_kwargs: dict[str, Any] | None = None,
+        fit_kwargs: dict[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.model, self.warm_start, self.random_state = model, warm_start, random_state
+        self.model_kwargs, self.fit_kwargs = model_kwargs, fit_kwargs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.three_d_array = tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "history_")
+
+    @property
+    def epoch_(self) -> list[int]:
+        """The numbers of the epochs that the last `fit` ran."""
+        check_is_fitted(self)
+        return list(self.history_.epoch)
+
+    def fit(self, X: Any, y: Any, **kwargs: Any) -> Any:
+        """Trains a model, and gives the estimator. Other arguments go to `Model.fit`."""
+        resumes = bool(self.warm_start) and self.__sklearn_is_fitted__()
+        if not resumes:
+            vars(self).pop("history_", None)
+        X, y = validate_data(
+            self, X, y, reset=not resumes, **_FEATURE_CHECKS, **self._target_checks
+        )
+        targets = self._encode(y, resumes)
+        with self._seeded():
+            if not resumes:
+                self.model_ = self._new_model(X, targets)
+            options = {**(self.fit_kwargs or {}), **kwargs}
+            if (validation := options.get("validation_data")) and isinstance(
+                validation, list | tuple
+            ):
+                x, labels, *weights = validation
+                options["validation_data"] = (
+                    x,
+                    self._targets(X, self._encode(labels, True)),
+                    *weights,
+                )
+            history = self.model_.fit(X, self._targets(X, targets), **options)
+        self._note_outputs(self._run(X[:_ROWS_A_PREDICTION]))
+        self.history_ = history
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The model's outputs. A single one is a vector if the targets were."""
+        outputs = self._outputs(X)
+        return outputs.ravel() if self._has_flat_target and outputs[0].size == 1 else outputs
+
+    def _seeded(self) -> Any:
+        if self.random_state is None:
+            return contextlib.nullcontext()
+        return seeded(int(check_random_state(self.random_state).randint(2**31)))
+
+    def _new_model(self, X: Any, y: NDArray[Any]) -> Model:
+        if isinstance(self.model, Model):
+            if self.model_kwargs:
+                raise ArgumentError("`model_kwargs` needs `model` to be a function that takes them")
+            model = _checked(self.model)
+            return copy.deepcopy(model) if self.warm_start else _untrained_copy(model)
+        if not callable(self.model):
+            raise ArgumentError(
+                f"`model` is a compiled Model or a function that gives one, got {self.model!r:.80}"
+            )
+        return _checked(self.model(X=X, y=y, **(self.model_kwargs or {})))
+
+    def _encode(self, y: Any, resumes: bool) -> NDArray[Any]:
+        """The targets as a function that makes the model sees them: with at least two axes."""
+        y = np.asarray(y)
+        if not resumes:
+            self._has_flat_target = y.ndim == 1
+        return y[:, None] if y.ndim == 1 else y
+
+    def _targets(self, X: Any, encoded: NDArray[Any]) -> NDArray[Any]:
+        """The encoded targets as the model's loss wants them."""
+        return encoded
+
+    def _note_outputs(self, outputs: NDArray[Any]) -> None:
+        """Sees what the trained model gives for some of its data."""
+
+    def _run(self, X: Any) -> NDArray[Any]:
+        outputs = self.model_.predict(X, batch_size=_ROWS_A_PREDICTION, verbose=0)
+        if not isinstance(outputs, np.ndarray):
+            raise UnsupportedError(
+                f"{type(self).__name__} needs a model with one output, got {describe(outputs)}"
+            )
+        return outputs
+
+    def _outputs(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return self._run(validate_data(self, X, reset=False, **_FEATURE_CHECKS))
+
+
+def _checked(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise ArgumentError(f"the function `model` must give a Model, got {model!r:.80}")
+    if not model.compiled:
+        raise ArgumentError(f"call compile() on the model {model.name!r} before it is wrapped")
+    return model
+
+
+def _untrained_copy(model: Model) -> Model:
+    """With new weights, so that no fold of a cross-validation has seen its test rows."""
+    if type(model).compile is not Compilable.compile:
+        raise UnsupportedError(
+            f"{type(model).__name__} has a compile() of its own, which cannot be repeated on a "
+            "copy. Pass a function that makes and compiles the model."
+        )
+    clone, optimizer = clone_model(model), model.optimizer
+    clone.compile(
+        optimizer and type(optimizer).from_config(optimizer.get_config()),
+        **copy.deepcopy(model._compiled.arguments),
+        run_eagerly=model.run_eagerly,
+        steps_per_execution=model.steps_per_execution,
+    )
+    return clone
