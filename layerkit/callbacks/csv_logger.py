@@ -16,9 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _cell(value: Any) -> str:
-    if isinstance(
-        value, str
-    ):  # a spreadsheet shows what follows an apostrophe, and runs none of it
+    if isinstance(value, str):  # a spreadsheet shows what follows an apostrophe, and runs none
         return f"'{value}" if value.lstrip(" \n").startswith(_FORMULA_STARTS) else value
     if isinstance(value, int | float):
         return str(value)

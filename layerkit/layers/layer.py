@@ -3,6 +3,8 @@
 import weakref
 from typing import Any, ClassVar
 
+import numpy as np
+
 from layerkit import constraints, initializers, regularizers  # noqa: F401  (files their names)
 from layerkit.core.context import context, isolated
 from layerkit.core.dtypes import FLOATS, standardize_dtype
@@ -135,6 +137,9 @@ class Layer(LayerState, Configurable):
             and (not kwargs or (len(kwargs) == 1 and "training" in kwargs))
         ):
             return run(self, self.call, args, kwargs, True)
+        if len(args) == 1 and type(args[0]) is np.ndarray and kwargs.keys() <= {"training"}:
+            plain = not self._converts_inputs and self.input_spec is None
+            return run(self, self.call, args, kwargs, plain)
         args, kwargs = self._call_signature.normalise(args, kwargs)
         if not calling.has_symbolic(args, kwargs):
             return run(self, self.call, args, kwargs)

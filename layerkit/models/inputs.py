@@ -8,12 +8,12 @@ import numpy as np
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import agree
-from layerkit.core.dtypes import STRING
+from layerkit.core.dtypes import NUMPY_DTYPES, STRING
 from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
 from layerkit.core.nest import describe, flatten, is_nest
 from layerkit.core.symbolic import SymbolicTensor, sorted_leaves
-from layerkit.core.tensor import Tensor
+from layerkit.core.tensor import Tensor, from_array
 from layerkit.layers.calling import attach_masks, is_text
 
 
@@ -113,6 +113,8 @@ def conform(value: Any, expected: SymbolicTensor, check_sizes: bool = True) -> A
 
 
 def _convert(value: Any, dtype: str) -> Any:
+    if type(value) is np.ndarray and dtype != STRING and value.dtype == NUMPY_DTYPES[dtype]:
+        return from_array(value, dtype)
     if isinstance(value, Tensor) and value.dtype == dtype:
         return value
     if dtype == STRING:

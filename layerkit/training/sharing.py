@@ -26,6 +26,8 @@ _MAY_DIFFER = ("name", "built", "seed")
 
 def make_runner(model: Any, compiled: CompiledStep, feed: Feed, **options: bool) -> Runner:
     group = current.group
+    if group is not None and options.get("predicts") and group.has_share():
+        return Runner(model, compiled, **options)  # within a loop over shares
     if group is not None and isinstance(feed, ArrayFeed) and not _same_everywhere(group, feed.data):
         if options.get("predicts"):  # each rank has a question of its own
             return Runner(model, compiled, **options)
@@ -34,11 +36,9 @@ def make_runner(model: Any, compiled: CompiledStep, feed: Feed, **options: bool)
             "rank the same, and seed whatever shuffles or splits it."
         )
     feed.group = group
-    return (
-        Runner(model, compiled, **options)
-        if group is None
-        else SharedRunner(group, model, compiled, **options)
-    )
+    if group is None:
+        return Runner(model, compiled, **options)
+    return SharedRunner(group, model, compiled, **options)
 
 
 def runner_for_batch(model: Any, compiled: CompiledStep, given: Any) -> tuple[Runner, Any]:
@@ -168,9 +168,10 @@ class SharedRunner(Runner):
             return super().run_batch(batch)
         finally:
             for metric in self.model._flat_metrics():
-                metric._set_state(before[id(metric)]) if id(
-                    metric
-                ) in before else metric.reset_state()
+                if id(metric) in before:
+                    metric._set_state(before[id(metric)])
+                else:
+                    metric.reset_state()
 
     def own_logs(self, result: Any) -> Logs:
         with self._group.stepping():

@@ -8,6 +8,7 @@ import numpy as np
 from layerkit import data
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, warn
 from layerkit.core.nest import flatten, is_nest
+from layerkit.core.tensor import Tensor
 from layerkit.data.arguments import one_of, whole_number
 from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.training import columns
@@ -27,6 +28,21 @@ def is_batches(x: Any) -> bool:
     if isinstance(x, list) and x:
         return all(type(item) is tuple and any(map(columns.is_column, flatten(item))) for item in x)
     return not (is_nest(x) or columns.is_column(x) or isinstance(x, str | bytes | range))
+
+
+def as_one_batch(x: Any) -> tuple[Any, int]:
+    """`x` as a batch and its rows, if it is arrays of numbers that need no reading; or 0 rows."""
+    kind = type(x)
+    if kind is np.ndarray:
+        return x, len(x) if x.ndim and x.dtype.kind in "iuf" else 0
+    if kind is Tensor and not x._notes:
+        return as_one_batch(x._view())
+    if kind in (list, tuple, dict) and x:
+        arrays = x.values() if kind is dict else x
+        if all(type(array) is np.ndarray for array in arrays):
+            rows, *others = {as_one_batch(array)[1] for array in arrays}
+            return pack_x_y_sample_weight(x), 0 if others else rows
+    return x, 0
 
 
 def to_columns(model: Any, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError
 from layerkit.data.arguments import whole_number
-from layerkit.training import columns, loops, sources
+from layerkit.training import loops, sources
 from layerkit.training.class_weights import read_class_weight
 from layerkit.training.compiling import Compilable
 from layerkit.training.progress import read_validation_freq
@@ -145,11 +143,11 @@ class Trainer(Compilable):
 
         `steps` is the most batches to run. One batch has no set-up cost and no progress bar.
         """
-        if type(x) is np.ndarray and batch_size is None and steps is None and callbacks is None:
-            if x.ndim and 0 < (rows := len(x)) <= DEFAULT_BATCH_SIZE and x.dtype.kind in "iuf":
-                step = (self._steps or self._compiled_steps()).predict
-                step.eager = self.run_eagerly
-                return step.run_rows(self, x, None, 0, rows, 1, 0.0, True)[1]
+        if steps is None and callbacks is None:
+            most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
+            batch, rows = sources.as_one_batch(x)
+            if rows and type(most) is int and rows <= most:
+                return self._predict_rows(batch, rows)
         steps = _step_count("steps", steps)
         feed = sources.make_feed(self, x, None, None, batch_size, steps)
         verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
@@ -182,10 +180,16 @@ class Trainer(Compilable):
 
     def predict_on_batch(self, x: Any) -> Any:
         """Gives the outputs for one batch, as NumPy arrays."""
+        batch, rows = sources.as_one_batch(x)
+        if rows:
+            return self._predict_rows(batch, rows)
         step = Runner(self, self._compiled_steps().predict, predicts=True)
-        if columns.is_native(x) and x.ndim:
-            return step.run_rows(x, None, 0, len(x), 1)[1]
         return step.run_batch(step.read((x,)))
+
+    def _predict_rows(self, batch: Any, rows: int) -> Any:
+        step = (self._steps or self._compiled_steps()).predict
+        step.eager = self.run_eagerly
+        return step.run_rows(self, batch, None, 0, rows, 1, 0.0, True)[1]
 
     def _run_one(self, compiled: Any, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
         self.reset_metrics()

@@ -184,7 +184,12 @@ class Terminal(io.StringIO):
         return True
 
 
-@pytest.mark.parametrize(("screen", "verbose"), [(Terminal, 1), (Terminal, 2), (io.StringIO, 1)])
+Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
+
+
+@pytest.mark.parametrize(
+    ("screen", "verbose"), [(Terminal, 1), (Terminal, 2), (Notebook, 1), (io.StringIO, 1)]
+)
 def test_progress_is_redrawn_only_on_a_screen(screen, verbose, monkeypatch):
     monkeypatch.setattr(sys, "stdout", output := screen())
     monkeypatch.setattr(progress_bar, "_REDRAW_SECONDS", 0)
@@ -192,10 +197,17 @@ def test_progress_is_redrawn_only_on_a_screen(screen, verbose, monkeypatch):
     model.fit(x, y, batch_size=1, epochs=2, validation_data=(x, y), verbose=verbose)
     model.predict(x)
     text = output.getvalue()
-    assert ("\r" in text) == (screen is Terminal and verbose == 1)
+    assert ("\r" in text) == (screen is not io.StringIO and verbose == 1)
     lines = [line.rpartition("\r")[2] for line in text.rstrip("\n").split("\n")]
     assert [line[:15] for line in lines] == ["Epoch 1/2 - 5/5", "Epoch 2/2 - 5/5"]
     assert lines[-1].endswith("loss: 2.0000 - val_loss: 2.0000")
+
+
+def test_a_long_epoch_leaves_plain_lines_in_a_log_file(monkeypatch, capsys):
+    for name in ("_REDRAW_SECONDS", "_LOG_LINE_SECONDS"):
+        monkeypatch.setattr(progress_bar, name, 0)
+    echo((1,), "mae").fit(column(1, 3), np.zeros(2), batch_size=1, shuffle=False)
+    assert capsys.readouterr().out.startswith("Epoch 1/1 - step 1/2 - loss: 1.0000\n")
 
 
 def test_a_callback_list_serves_a_loop_of_the_users(capsys):
