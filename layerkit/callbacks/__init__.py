@@ -10,6 +10,7 @@ from layerkit.callbacks.model_checkpoint import *
 from layerkit.callbacks.progress_bar import *
 from layerkit.callbacks.stopping import *
 from layerkit.callbacks.swap_ema import *
+from layerkit.callbacks.tensorboard import *
 from layerkit.core import exports
 
 __all__ = exports.exports_of(globals())
