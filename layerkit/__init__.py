@@ -18,6 +18,7 @@ __version__ = "0.1.0"
 # The rest loads on first use, so that a program pays only for what it touches.
 _MODULES = [
     "activations",
+    "backend",
     "callbacks",
     "config",
     "constraints",
@@ -30,6 +31,7 @@ _MODULES = [
     "metrics",
     "models",
     "optimizers",
+    "preprocessing",
     "random",
     "regularizers",
     "saving",
@@ -40,6 +42,7 @@ _MODULES = [
 _HOMES = {
     "Checkpoint": "checkpoint",
     "CheckpointManager": "checkpoint",
+    "Initializer": "initializers",
     "Input": "layers",
     "InputSpec": "layers",
     "Layer": "layers",
@@ -48,6 +51,7 @@ _HOMES = {
     "Model": "models",
     "Optimizer": "optimizers",
     "RaggedTensor": "ops.ragged",
+    "Regularizer": "regularizers",
     "Sequential": "models",
     "SparseTensor": "ops.sparse",
     "function": "graph",

@@ -9,6 +9,7 @@ from layerkit.core.settings import (
     image_data_format,
     isa,
     set_epsilon,
+    set_image_data_format,
     set_num_threads,
 )
 from layerkit.graph.numerics import check_numerics
@@ -27,5 +28,6 @@ __all__ = [
     "run_functions_eagerly",
     "set_epsilon",
     "set_floatx",
+    "set_image_data_format",
     "set_num_threads",
 ]

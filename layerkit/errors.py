@@ -3,6 +3,7 @@
 from layerkit.core.errors import (
     ArgumentError,
     CheckpointError,
+    DataFileError,
     DTypeError,
     GradientError,
     LayerkitError,
@@ -21,6 +22,7 @@ __all__ = [
     "ArgumentError",
     "CheckpointError",
     "DTypeError",
+    "DataFileError",
     "GradientError",
     "LayerkitError",
     "LayerkitWarning",

@@ -12,11 +12,12 @@ __all__ = ["History"]
 class History(Callback):
     """The logs of one `fit`: `history[key]` lists a key's values, and `epoch` the epochs run."""
 
-    _untracked = frozenset({"history", "epoch"})
+    _untracked = frozenset({"history", "epoch", "_logged_at"})
 
     def __init__(self) -> None:
         self.history: dict[str, list[Any]] = {}
         self.epoch: list[int] = []
+        self._logged_at: dict[str, list[int]] = {}  # not every key comes in every epoch
 
     def on_train_begin(self, logs: Logs = None) -> None:
         self.epoch.clear()
@@ -25,10 +26,11 @@ class History(Callback):
         self.epoch.append(epoch)
         for key, value in (logs or {}).items():
             self.history.setdefault(key, []).append(value)
+            self._logged_at.setdefault(key, []).append(epoch)
 
     def plot(self, metrics: Any = None, to_file: Any = None) -> Any:
         """Draws each metric, or those named, beside its validation curve. Needs matplotlib."""
-        return plot_history(self.history, self.epoch, metrics, to_file)
+        return plot_history(self.history, self._logged_at, metrics, to_file)
 
 
 class HistoryLink:
@@ -36,13 +38,13 @@ class HistoryLink:
 
     def __init__(self, history: History) -> None:
         self._living: Any = weakref.ref(history)
-        self._records = history.history, history.epoch
+        self._records = history.history, history.epoch, history._logged_at
 
     def follow(self, model: Any) -> History:
         history = self._living and self._living()
         if history is None:
             history = History()
-            history.history, history.epoch = self._records
+            history.history, history.epoch, history._logged_at = self._records
             history.model, self._living = model, weakref.ref(history)
         return history
 

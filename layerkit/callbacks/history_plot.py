@@ -14,11 +14,12 @@ _MOST_COLUMNS = 3
 
 def plot_history(
     history: Mapping[str, Sequence[Any]],
-    epochs: Sequence[int],
+    epochs: Mapping[str, Sequence[int]],
     metrics: str | Sequence[str] | None = None,
     to_file: Any = None,
 ) -> Any:
     """A matplotlib Figure with a panel for each metric, for training and validation together."""
+    history = {key: values for key, values in history.items() if _are_numbers(values)}
     known = list(dict.fromkeys(name.removeprefix("val_") for name in history))
     if not known:
         raise StateError("there is nothing to plot: no epoch has ended yet")
@@ -33,7 +34,7 @@ def plot_history(
         axes = figure.add_subplot(rows, columns, place)
         for key in (name, f"val_{name}"):
             if key in history:
-                _draw_curve(axes, epochs, history[key], key.startswith("val_"))
+                _draw_curve(axes, epochs.get(key, ()), history[key], key.startswith("val_"))
         axes.set_title(name, **PLAIN_TEXT)
         axes.set_xlabel("epoch")
         axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
@@ -44,10 +45,13 @@ def plot_history(
     return figure
 
 
+def _are_numbers(values: Sequence[Any]) -> bool:
+    return len(values) > 0 and all(np.asarray(value).dtype.kind in "biuf" for value in values)
+
+
 def _draw_curve(axes: Any, epochs: Sequence[int], values: Sequence[Any], held_out: bool) -> None:
-    # A key that is logged less often, as with `validation_freq`, is taken to be evenly spaced.
-    stride = max(len(epochs) // max(len(values), 1), 1)
-    logged = np.asarray(epochs)[stride - 1 :: stride][: len(values)] + 1
-    curves = np.asarray(values, "float64").reshape(len(values), -1)[-len(logged) :]
+    # People join the lists of two runs by hand, and then the epochs are not known.
+    logged = np.add(epochs if len(epochs) == len(values) else range(len(values)), 1)
+    curves = np.asarray(values, "float64").reshape(len(values), -1)
     label, color = ("validation", "C1") if held_out else ("training", "C0")
     axes.plot(logged, curves, marker=".", color=color)[0].set_label(label)

@@ -56,6 +56,14 @@ class CheckpointError(LayerkitError, ValueError, OSError):
     """A file is damaged, is not what it should be, or does not match what it is loaded into."""
 
 
+class DataFileError(LayerkitError, ValueError, OSError):
+    """A file of data cannot be read, or cannot be had."""
+
+
+class MissingFileError(DataFileError, FileNotFoundError):
+    """A file or a folder is not there."""
+
+
 class MissingDependencyError(LayerkitError, ImportError):
     """An optional package is not installed."""
 

@@ -4,7 +4,7 @@ import operator
 import os
 
 from layerkit.core import registry
-from layerkit.core.errors import ArgumentError, warn
+from layerkit.core.errors import ArgumentError, UnsupportedError, warn
 from layerkit.native import ffi, lib
 from layerkit.native.cores import usable_cores
 
@@ -31,6 +31,15 @@ def backend() -> str:
 def image_data_format() -> str:
     """The layout of images where none is given: always "channels_last"."""
     return "channels_last"
+
+
+def set_image_data_format(data_format: str) -> None:
+    """Accepts only "channels_last". A layer's own `data_format` may still differ."""
+    if data_format != "channels_last":
+        raise UnsupportedError(
+            f'the default layout is always "channels_last", got {data_format!r}: give data_format '
+            "to each layer, or transpose the images"
+        )
 
 
 def disable_traceback_filtering() -> None:

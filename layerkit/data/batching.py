@@ -70,12 +70,16 @@ class Batch(Stage):
             yield left[None, mine]
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
-        sample = None  # gives its shapes to a batch of which this rank has no rows
+        # The first row that is wanted gives its shapes to a batch of which this rank has no rows.
+        sample, sample_index = None, -1
 
         def needed(index: int) -> bool:
+            nonlocal sample_index
             batch, row = divmod(index, self.size)
-            mine = row % self.ranks == self.rank or (row == 0 and sample is None)
-            return mine and wanted(batch)
+            if not wanted(batch):
+                return False
+            sample_index = index if sample_index < 0 else sample_index
+            return row % self.ranks == self.rank or index == sample_index
 
         with self.source.read(run, needed) as elements:
             for index in itertools.count():

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from layerkit.core.optional import require
+from layerkit.distribution.group import is_chief
 
 
 def new_figure(purpose: str, **options: Any) -> Any:
@@ -20,7 +21,9 @@ def new_figure(purpose: str, **options: Any) -> Any:
 
 
 def save_figure(figure: Any, path: Any) -> None:
-    """In SVG and PDF, text stays text that can be searched and copied."""
+    """In SVG and PDF, text stays text that can be searched and copied. Only rank 0 saves."""
+    if not is_chief():
+        return
     settings = {"svg.fonttype": "none", "pdf.fonttype": 42}
     with require("matplotlib", "saving a figure").rc_context(settings):
         figure.savefig(os.fspath(path))

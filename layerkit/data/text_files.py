@@ -4,7 +4,7 @@ import codecs
 import os
 from typing import Any
 
-from layerkit.core.errors import ArgumentError, LayerkitError
+from layerkit.core.errors import ArgumentError, DataFileError, MissingFileError
 
 # UTF-32 first, since its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -14,14 +14,6 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-
-
-class DataFileError(LayerkitError, ValueError, OSError):
-    """A file of data cannot be read, or cannot be had."""
-
-
-class MissingFileError(DataFileError, FileNotFoundError):
-    """A file or a folder is not there."""
 
 
 def check_encoding(encoding: str) -> str:
@@ -45,11 +37,14 @@ def read_text(path: Any, encoding: str = "utf-8") -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DataFileError(
-            f"{name} is not {encoding} text: line {line} has the byte {data[error.start]:#04x}, "
-            f"which other encodings read in different ways. {way_out}"
-        ) from None
+        text = error.object.decode(encoding, "replace")
+        if "\0" not in text:
+            line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+            raise DataFileError(
+                f"{name} is not {encoding} text: line {line} has the byte "
+                f"{error.object[error.start]:#04x}, which other encodings read in different ways. "
+                + way_out
+            ) from None
     if "\0" in text:
         raise DataFileError(
             f"{name} has zero bytes, so it is not text, or is UTF-16 with no byte order mark. "

@@ -13,10 +13,18 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from layerkit.data.text_files import DataFileError
+from layerkit.core.errors import DataFileError
 
 Members = Iterator[tuple[str, IO[bytes] | None]]  # None for a folder
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
 
 def _tar_members(path: str) -> Members:
@@ -32,6 +40,8 @@ def _tar_members(path: str) -> Members:
                     "one of its own files"
                 )
             yield member.name, contents
+        while archive.fileobj.read(2**20):  # gzip checks the data only at its very end
+            pass
 
 
 def _zip_members(path: str) -> Members:
@@ -43,24 +53,28 @@ def _zip_members(path: str) -> Members:
 _FORMATS = {"tar": (tarfile.is_tarfile, _tar_members), "zip": (zipfile.is_zipfile, _zip_members)}
 
 
+def _members(path: str, formats: list[str]) -> Members:
+    for recognises, read in map(_FORMATS.__getitem__, formats):
+        if recognises(path):
+            return read(path)
+    raise DataFileError(f"{path} is not a {' or '.join(formats)} archive")
+
+
 def extract_archive(path: str, folder: str, formats: list[str]) -> None:
     """Nothing reaches `folder` until the whole archive has been read."""
-    kind = next((kind for kind in formats if _FORMATS[kind][0](path)), None)
-    if kind is None:
-        raise DataFileError(f"{path} is not a {' or '.join(formats)} archive")
     with tempfile.TemporaryDirectory(".partial", ".", os.path.dirname(folder)) as scratch:
         os.mkdir(draft := os.path.join(scratch, "contents"))
         try:
-            for name, contents in _FORMATS[kind][1](path):
+            for name, contents in _members(path, formats):
                 _write_member(draft, name, contents, path)
         except DataFileError:
             raise
         except _DAMAGE as error:
             raise DataFileError(f"could not unpack {path}: {error}") from error
-        if os.path.exists(folder):  # it may hold the user's own files
-            shutil.copytree(draft, folder, copy_function=os.replace, dirs_exist_ok=True)
-        else:
+        try:
             os.rename(draft, folder)
+        except OSError:  # the folder is there, and may hold the user's own files
+            shutil.copytree(draft, folder, copy_function=os.replace, dirs_exist_ok=True)
 
 
 def _write_member(folder: str, name: str, contents: IO[bytes] | None, archive: str) -> None:

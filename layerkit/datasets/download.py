@@ -7,9 +7,9 @@ import sys
 import tempfile
 from typing import Any
 
-from layerkit.core.errors import ArgumentError, warn
+from layerkit.core.errors import ArgumentError, DataFileError, warn
 from layerkit.data.arguments import one_of
-from layerkit.data.text_files import DataFileError
+from layerkit.distribution.group import is_chief
 
 _KERAS_BUCKET = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 _BLOCK_BYTES = 2**18
@@ -52,7 +52,7 @@ def get_file(
         raise ArgumentError(f"get_file needs the URL to fetch as `origin`, got {origin!r}")
     one_of("hash_algorithm", hash_algorithm, ("auto", "sha256", "md5"))
     formats = ["tar", "zip"] if archive_format == "auto" else archive_format
-    formats = formats if isinstance(formats, list) else [formats] * (formats is not None)
+    formats = formats if isinstance(formats, list) and formats else [formats]
     formats = [one_of("archive_format", each, ("tar", "zip")) for each in formats]
     name = os.fspath(fname or origin.partition("#")[0].partition("?")[0].rpartition("/")[2])
     if name in ("", ".", "..") or os.path.basename(name) != name:
@@ -60,8 +60,9 @@ def get_file(
             f"fname must be a bare file name, got {name!r}. Choose the folder with cache_dir."
         )
     folder, unpacks = cache_folder(cache_subdir, cache_dir), extract or untar
-    stem, dot, _ = name.partition(".")
-    path = os.path.join(folder, f"{name}_archive" if unpacks and not dot else name)
+    # These are the names that Keras gives, since the cache is shared.
+    keeps_name = not unpacks or (fname and "." in name)
+    path = os.path.join(folder, name if keeps_name else f"{name}_archive")
     checksum = _Checksum(file_hash or md5_hash, hash_algorithm)
 
     is_cached = os.path.isfile(path) and not force_download
@@ -70,10 +71,9 @@ def get_file(
         _download(origin, path, checksum, is_stale)
     if not unpacks:
         return path
-    unpacked = os.path.join(folder, f"{stem}_extracted" if dot else name)
-    if formats and (is_stale or not is_cached or not os.path.isdir(unpacked)):
-        archives = importlib.import_module("layerkit.datasets.archives")  # slow to import
-        archives.extract_archive(path, unpacked, formats)
+    unpacked = os.path.join(folder, f"{name.partition('.')[0]}_extracted" if keeps_name else name)
+    archives = importlib.import_module("layerkit.datasets.archives")  # slow to import
+    archives.extract_archive(path, unpacked, formats)
     return unpacked
 
 
@@ -127,7 +127,7 @@ def _copy_from(origin: str, path: str) -> None:
     with request.urlopen(origin, timeout=_TIMEOUT_SECONDS) as response, open(path, "wb") as file:
         size = int(response.headers.get("Content-Length") or 0)
         seconds = 0.1 if sys.stderr.isatty() else 10  # a log keeps every line
-        style = {"unit": "B", "unit_scale": True, "mininterval": seconds}
+        style = {"unit": "B", "unit_scale": True, "mininterval": seconds, "disable": not is_chief()}
         with tqdm.tqdm(desc=os.path.basename(path), total=size or None, **style) as bar:
             while block := response.read(_BLOCK_BYTES):
                 bar.update(file.write(block))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.data.text_files import DataFileError
+from layerkit.core.errors import DataFileError
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]

@@ -10,11 +10,11 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import ArgumentError, StateError
+from layerkit.core.errors import ArgumentError, DataFileError, StateError
 from layerkit.core.serialization import deserialize
 from layerkit.core.tensor import Tensor
 from layerkit.data.arguments import whole_number
-from layerkit.data.text_files import DataFileError, read_text
+from layerkit.data.text_files import read_text
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.encoding import ENCODINGS, _CategoricalLayer, encode
 

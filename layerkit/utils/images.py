@@ -1,0 +1,130 @@
+"""Image files, Pillow's images and arrays."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.dtypes import floatx
+from layerkit.core.errors import DataFileError, DTypeError, MissingFileError, ShapeError
+from layerkit.core.optional import require
+from layerkit.data.arguments import is_channels_first, one_of, whole_number
+
+COLOR_MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
+_FILTERS = ("nearest", "bilinear", "bicubic", "hamming", "box", "lanczos")
+
+
+def _pillow() -> Any:
+    return require("PIL.Image", "reading and writing images")
+
+
+def image_size_of(name: str, size: Any) -> tuple[int, int]:
+    if np.shape(size) != (2,):
+        raise ShapeError(f"{name} must be (height, width), got {size!r}")
+    return whole_number(name, size[0]), whole_number(name, size[1])
+
+
+def read_image(path: Any, color_mode: str, keep_depth: bool = False) -> Any:
+    mode, pillow = COLOR_MODES[one_of("color_mode", color_mode, COLOR_MODES)], _pillow()
+    if not (isinstance(path, str | bytes | os.PathLike) or hasattr(path, "read")):
+        raise DTypeError(f"expected an image's path or an open file, got {type(path).__name__}")
+    try:
+        with pillow.open(path) as image:
+            image.load()
+    except FileNotFoundError:
+        raise MissingFileError(f"there is no image {os.fspath(path)!r}") from None
+    except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
+        known = not isinstance(error, pillow.UnidentifiedImageError)
+        cause = error if known else "it is damaged, or not an image"
+        raise DataFileError(f"cannot read the image {path}: {cause}") from error
+    if image.mode.startswith(("I", "F")):
+        levels = np.asarray(image)
+        if keep_depth and mode == "L":
+            return image if image.mode == "F" else pillow.fromarray(levels.astype("int32"))
+        if image.mode == "F" or levels.min() < 0 or levels.max() >= 2**16:
+            raise DataFileError(
+                f"cannot read the image {path}: its pixels have 32 bits, and so no known range. "
+                'load_img(path, "grayscale") gives them as they are.'
+            )
+        # Pillow's own conversion would turn all but the darkest values white.
+        image = pillow.fromarray(np.rint(levels / 257).astype("uint8"))
+    if "transparency" in image.info:
+        image = image.convert("RGBA")
+    return image if image.mode == mode else image.convert(mode)
+
+
+def load_img(
+    path: Any,
+    color_mode: str = "rgb",
+    target_size: Any = None,
+    interpolation: str = "nearest",
+    keep_aspect_ratio: bool = False,
+) -> Any:
+    """An image file as a Pillow image.
+
+    Args:
+        path: A path, or a binary file that is open.
+        color_mode: "rgb", "rgba" or "grayscale". Only the last keeps values of more than 8 bits.
+        target_size: The (height, width) to resize to.
+        interpolation: "nearest", "bilinear", "bicubic", "hamming", "box" or "lanczos".
+        keep_aspect_ratio: Whether to crop the middle first, so that resizing does not stretch.
+    """
+    one_of("interpolation", interpolation, _FILTERS)
+    image = read_image(path, color_mode, keep_depth=True)
+    if target_size is None:
+        return image
+    height, width = image_size_of("target_size", target_size[:2])
+    box = None
+    if keep_aspect_ratio:
+        rows = max(min(image.height, image.width * height // width), 1)
+        columns = max(min(image.width, image.height * width // height), 1)
+        left, top = (image.width - columns) // 2, (image.height - rows) // 2
+        box = left, top, left + columns, top + rows
+    return image.resize((width, height), _pillow().Resampling[interpolation.upper()], box)
+
+
+def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) -> NDArray[Any]:
+    """A Pillow image as an array of (height, width, channels), by default of floatx."""
+    x = np.array(img, dtype or floatx())
+    if x.ndim not in (2, 3):
+        raise ShapeError(f"expected one image, got shape {x.shape}")
+    x = x if x.ndim == 3 else x[..., None]
+    return x.transpose(2, 0, 1) if is_channels_first(data_format) else x
+
+
+def array_to_img(
+    x: Any, data_format: str | None = None, scale: bool = True, dtype: Any = None
+) -> Any:
+    """An array of 1, 3 or 4 channels as a Pillow image. `scale` stretches it to 0 to 255."""
+    x = np.asarray(x, dtype or floatx())
+    x = np.moveaxis(x, 0, -1) if is_channels_first(data_format) and x.ndim else x
+    if x.ndim != 3 or x.shape[-1] not in (1, 3, 4):
+        raise ShapeError(
+            f"expected (height, width, channels) with 1, 3 or 4 channels, got {x.shape}"
+        )
+    if scale:
+        x = x - x.min()
+        x = x / (x.max() or 1) * 255
+    if x.shape[-1] == 1:
+        return _pillow().fromarray(x[..., 0].astype("int32" if x.max() > 255 else "uint8"))
+    return _pillow().fromarray(x.clip(0, 255).astype("uint8"))
+
+
+def save_img(
+    path: Any,
+    x: Any,
+    data_format: str | None = None,
+    file_format: str | None = None,
+    scale: bool = True,
+    **kwargs: Any,
+) -> None:
+    """Writes `array_to_img(x)`, by default in the format of the path's extension.
+
+    JPEG has no alpha channel, so one is dropped. Other arguments go to Pillow's `save`.
+    """
+    image = array_to_img(x, data_format, scale)
+    named = isinstance(path, str | os.PathLike)
+    if (file_format or (os.path.splitext(path)[1][1:] if named else "")).lower() in ("jpg", "jpeg"):
+        image, file_format = image.convert("RGB") if image.mode == "RGBA" else image, "jpeg"
+    image.save(path, file_format, **kwargs)

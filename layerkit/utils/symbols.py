@@ -1,0 +1,25 @@
+"""Questions about symbolic tensors."""
+
+from typing import Any
+
+from layerkit.core.symbolic import SymbolicTensor
+
+
+def is_keras_tensor(x: Any) -> bool:
+    """Whether this is symbolic: what `Input` gives, or a layer makes of it."""
+    return isinstance(x, SymbolicTensor)
+
+
+def get_source_inputs(tensor: Any) -> Any:
+    """The list of Inputs from which a symbolic tensor is computed. Others come back as they are."""
+    if not is_keras_tensor(tensor) or tensor._origin is None:
+        return tensor
+    sources: list[Any] = []
+    seen, waiting = set(), [tensor]
+    while waiting:
+        x = waiting.pop()
+        if (node := x._origin[0]) not in seen:
+            seen.add(node)
+            sources += [] if node.inputs else [x]
+            waiting += reversed(node.inputs)
+    return sources

@@ -1,0 +1,155 @@
+import hashlib
+import io
+import socket
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from layerkit.errors import ArgumentError, DataFileError, LayerkitWarning
+from layerkit.utils import get_file
+
+TEXT = b"some rows"
+SHA256, MD5 = hashlib.sha256(TEXT).hexdigest(), hashlib.md5(TEXT).hexdigest()
+
+
+def tar_of(members):
+    """A member is its bytes, or the type and the target of a special one."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, contents in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(contents, bytes):
+                member.size = len(contents)
+            else:
+                member.type, member.linkname = contents
+            archive.addfile(member, io.BytesIO(contents) if member.size else None)
+    return buffer.getvalue()
+
+
+def zip_of(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return buffer.getvalue()
+
+
+def contents_of(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {},
+        {"file_hash": SHA256},
+        {"file_hash": SHA256.upper()},
+        {"file_hash": MD5},
+        {"md5_hash": MD5},
+    ],
+)
+def test_a_file_is_fetched_once(server, cache, capsys, check):
+    server.files["rows.csv"] = TEXT
+    paths = {get_file(origin=server.url + "rows.csv?raw=1", **check) for _ in range(2)}
+    assert paths == {str(cache / "rows.csv")}
+    assert contents_of(cache) == {"rows.csv": TEXT}
+    assert server.asked == ["rows.csv"]
+    assert "100%" in capsys.readouterr().err
+
+
+def test_the_place_is_chosen_and_a_download_forced(server, tmp_path):
+    server.files["a"] = b"old"
+    place = {"cache_dir": tmp_path / "mine", "cache_subdir": "tables"}
+    get_file("b.csv", server.url + "a", **place)
+    server.files["a"] = TEXT
+    get_file("b.csv", server.url + "a", force_download=True, **place)
+    assert contents_of(tmp_path) == {"mine/tables/b.csv": TEXT}
+
+
+def test_a_cached_file_with_the_wrong_checksum_is_replaced_only_by_the_right_one(server, cache):
+    server.files["a"] = b"old"
+    get_file("a", server.url + "a")
+    server.files["a"] = b"also wrong"
+    with pytest.raises(DataFileError, match=f"sha256 checksum is .*, not {SHA256}"):
+        get_file("a", server.url + "a", file_hash=SHA256)
+    assert contents_of(cache) == {"a": b"old"}
+    server.files["a"] = TEXT
+    with pytest.warns(LayerkitWarning, match="fetched again"):
+        get_file("a", server.url + "a", file_hash=SHA256)
+    assert contents_of(cache) == {"a": TEXT}
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent", "Not Found"), ("cut", "9 of 14 bytes")])
+def test_a_failed_download_leaves_nothing(server, cache, name, cause):
+    server.files["cut"], server.withheld = TEXT, 5
+    with pytest.raises(DataFileError, match=cause):
+        get_file(origin=server.url + name)
+    assert list(cache.iterdir()) == []
+
+
+def test_with_no_connection_the_error_says_where_to_put_the_file(cache):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(DataFileError, match=f"save it as {cache / 'a.csv'}"):
+            get_file(origin=f"http://127.0.0.1:{deaf.getsockname()[1]}/a.csv")
+
+
+@pytest.mark.parametrize("pack", [tar_of, zip_of])
+@pytest.mark.parametrize(
+    ("fname", "folder"), [("a.tar.gz", "a_extracted"), ("a", "a"), (None, "pack.bin")]
+)
+def test_archives_unpack_into_the_folders_that_keras_uses(server, cache, pack, fname, folder):
+    members = {"café/one.txt": b"1", "two.txt": b"2"}
+    server.files["pack.bin"] = pack(members)
+    assert get_file(fname, server.url + "pack.bin", extract=True) == str(cache / folder)
+    assert contents_of(cache / folder) == members
+
+    (cache / folder / "mine.txt").write_bytes(b"3")
+    (cache / folder / "two.txt").unlink()
+    get_file(fname, server.url + "pack.bin", untar=True)
+    assert contents_of(cache / folder) == {**members, "mine.txt": b"3"}
+    assert len(server.asked) == 1
+
+
+def test_a_link_within_an_archive_becomes_a_copy(server):
+    server.files["a"] = tar_of({"one": TEXT, "two": (tarfile.SYMTYPE, "one")})
+    folder = Path(get_file("a", server.url + "a", extract=True))
+    assert contents_of(folder) == {"one": TEXT, "two": TEXT}
+    assert not (folder / "two").is_symlink()
+
+
+BAD_ARCHIVES = {
+    "parent in tar": (lambda outside: tar_of({"ok": TEXT, "../../../x": TEXT}), "outside"),
+    "parent in zip": (lambda outside: zip_of({"ok": TEXT, "a\\..\\..\\x": TEXT}), "outside"),
+    "absolute": (lambda outside: zip_of({f"{outside}/x": TEXT}), "outside"),
+    "symlink": (lambda outside: tar_of({"a": (tarfile.SYMTYPE, outside), "a/x": TEXT}), "neither"),
+    "hard link": (lambda outside: tar_of({"a": (tarfile.LNKTYPE, f"{outside}/x")}), "neither"),
+    "link loop": (lambda outside: tar_of({"a": (tarfile.SYMTYPE, "a")}), "neither"),
+    "pipe": (lambda outside: tar_of({"a": (tarfile.FIFOTYPE, "")}), "neither"),
+    "damaged": (lambda outside: zip_of({"a": TEXT}).replace(TEXT, TEXT.upper()), "CRC"),
+    "damaged tar": (lambda outside: tar_of({"a": TEXT})[:-8] + bytes(8), "CRC"),
+    "a page": (lambda outside: b"<html>Sign in</html>", "not a tar or zip archive"),
+    "cut": (lambda outside: tar_of({"a": TEXT})[:30], "could not unpack"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_ARCHIVES)
+def test_a_bad_archive_unpacks_nothing(server, tmp_path, name):
+    make, cause = BAD_ARCHIVES[name]
+    server.files["a"] = make(str(tmp_path))
+    with pytest.raises(DataFileError, match=cause):
+        get_file("a", server.url + "a", extract=True)
+    assert list(contents_of(tmp_path)) == ["home/datasets/a_archive"]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [{"fname": "../a"}, {"origin": None}, {"hash_algorithm": "crc"}, {"archive_format": "7z"}],
+)
+def test_bad_arguments_are_named_before_any_request(server, bad):
+    with pytest.raises(ArgumentError, match=next(iter(bad))):
+        get_file(**{"origin": server.url + "a", **bad})
+    assert server.asked == []
