@@ -6,12 +6,14 @@
 // Operands: the source, the weights, the bias and the gate if there are any, the target.
 // `activation` is an elementwise function other than ReLU, or 0.
 LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, relu, activation, packs,
-          box_pixels, windows[];);
+          thin, box_pixels, windows[];);
 
 enum {
     BOX_BYTES = 256 << 10,
     DEPTH_BLOCK = (128 << 10) / (PANEL_COLUMNS * ELEMENT_BYTES),
     PIXELS_WORTH_PACKING = 48,
+    THIN_COLUMNS = 3,
+    THIN_PIXELS = 4,
 };
 
 // The product of one group: `depth` source channels under each tap give `columns` target channels.
@@ -48,6 +50,10 @@ static void prepare(convolution *p, lk_needs *needs) {
     needs->shared_bytes = p->packs ? packed_at(&l, p->groups, 0) * ELEMENT_BYTES : 0;
     needs->nanoseconds =
         (double)p->groups * lk_product_nanoseconds(pixels, l.columns, l.taps * l.depth / phases);
+    // With so few columns most lanes of a tile would idle. Dot products along the channels serve.
+    p->thin = p->groups == 1 && l.columns <= THIN_COLUMNS && 2 * l.columns < LANES &&
+              l.depth >= 4 * l.columns && 2 * l.depth >= LANES;
+    if (p->thin) needs->shared_bytes = l.taps * l.columns * l.depth * ELEMENT_BYTES;
 }
 
 static void pack(const convolution *p, const layout *l, const element *weights, lk_worker *worker) {
@@ -94,6 +100,66 @@ static void multiply_patch(lk_panel *panel, const layout *l, const lk_patch *pat
     } while (tap < patch->taps);
 }
 
+// Lays the weights out as [tap, column, depth].
+static void pack_thin(const convolution *p, const layout *l, const element *weights,
+                      lk_worker *worker) {
+    int64_t size = l->columns * l->depth;
+    lk_range mine = lk_share(l->taps, 1, worker);
+    for (int64_t tap = mine.begin; tap < mine.end; tap++) {
+        element *to = (element *)worker->shared + tap * size;
+        if (p->transposed)
+            copy_elements(to, weights + (l->taps - 1 - tap) * size, size);
+        else
+            lk_transpose(to, l->depth, weights + tap * size, l->columns, l->depth, l->columns);
+    }
+    lk_barrier(worker);
+}
+
+typedef vec dots[THIN_PIXELS][THIN_COLUMNS];
+
+// Adds `count` channels from the `k`th on, under every tap.
+INLINE void add_dots(dots sums, const element *const *a, const element *weights, int64_t depth,
+                     const lk_patch *patch, int64_t k, int64_t count, int tall, int columns) {
+    for (int64_t tap = 0; tap < patch->taps; tap++) {
+        int64_t reach = patch->reaches[tap] + k;
+        const element *b = weights + patch->places[tap] * columns * depth + k;
+        UNROLLED for (int i = 0; i < tall; i++) {
+            vec x = vload_up_to(a[i] + reach, count);
+            UNROLLED for (int j = 0; j < columns; j++) sums[i][j] =
+                vfma(x, vload_up_to(b + j * depth, count), sums[i][j]);
+        }
+    }
+}
+
+INLINE void multiply_dots(const lk_panel *panel, int64_t depth, const lk_patch *patch,
+                          int64_t pixel, int tall, int columns) {
+    dots sums = {0};
+    const element *a[THIN_PIXELS];
+    UNROLLED for (int i = 0; i < tall; i++) a[i] = panel->a + patch->sources[pixel + i];
+    int64_t k = 0;
+    for (; k + LANES <= depth; k += LANES)
+        add_dots(sums, a, panel->b, depth, patch, k, LANES, tall, columns);
+    if (k < depth) add_dots(sums, a, panel->b, depth, patch, k, depth % LANES, tall, columns);
+    UNROLLED for (int i = 0; i < tall; i++) {
+        UNROLLED for (int j = 0; j < columns; j++) {
+            int64_t at = patch->targets[pixel + i] + j;
+            panel->c[at] = lk_finish(&panel->epilogue, vsum_lanes(sums[i][j]), j, at);
+        }
+    }
+}
+
+static void multiply_thin(const lk_panel *given, int64_t depth, const lk_patch *patch) {
+    const lk_panel copy = *given, *panel = &copy; // which no store can change
+    UNROLLED for (int columns = 1; columns <= THIN_COLUMNS; columns++) {
+        if (columns != panel->columns) continue;
+        int64_t pixel = 0;
+        for (; pixel + THIN_PIXELS <= patch->pixels; pixel += THIN_PIXELS)
+            multiply_dots(panel, depth, patch, pixel, THIN_PIXELS, columns);
+        for (; pixel < patch->pixels; pixel++)
+            multiply_dots(panel, depth, patch, pixel, 1, columns);
+    }
+}
+
 // Threads take ranges of pixels, and share out the panels too when pixels are scarce.
 static int64_t panel_parts(int64_t pixels, int64_t panels, int64_t threads) {
     int64_t best = 1;
@@ -110,7 +176,10 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     const element *bias = p->has_bias ? operands[2] : NULL;
     const element *gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
     element *target = operands[2 + p->has_bias + p->has_gate];
-    if (p->packs) pack(p, &l, weights, worker);
+    if (p->thin)
+        pack_thin(p, &l, weights, worker);
+    else if (p->packs)
+        pack(p, &l, weights, worker);
 
     int64_t across = panel_parts(lk_target_pixels(w), p->groups * l.panels, worker->threads);
     lk_range panels = lk_split(p->groups * l.panels, 1, worker->thread % across, across);
@@ -143,6 +212,11 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
                 .ahead = patch->ahead,
                 .epilogue = {bias ? bias + channel : NULL, p->relu, gate ? gate + channel : NULL},
             };
+            if (p->thin) {
+                panel.b = worker->shared;
+                multiply_thin(&panel, l.depth, patch);
+                continue;
+            }
             if (p->packs) {
                 panel.b = (element *)worker->shared + packed_at(&l, group, columns.begin);
                 panel.b_step = lk_round_up(panel.columns, LANES);

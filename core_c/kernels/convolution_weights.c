@@ -121,6 +121,7 @@ static void add_patch(const job *j, const piece *mine, const lk_patch *patch) {
                 .depth = 1,
                 .a = j->source + panel / j->panels * j->depth,
                 .a_rows = j->source_rows,
+                .a_run = mine->depth.end - mine->depth.begin,
                 .segments = count,
                 .a_segments = patch->sources + pixels.begin,
                 .b = j->packed,

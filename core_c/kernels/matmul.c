@@ -28,11 +28,8 @@ static bool uses_dots(const matmul *p) {
 }
 
 INLINE void finish_dot(const lk_product *p, int64_t row, int64_t column, vec products) {
-    element sum = vsum_lanes(products);
     int64_t at = row * p->c_step + column;
-    if (p->epilogue.bias) sum += p->epilogue.bias[column];
-    if (p->epilogue.relu && 0 > sum) sum = 0;
-    p->c[at] = !p->epilogue.gate || p->epilogue.gate[at] > 0 ? sum : 0;
+    p->c[at] = lk_finish(&p->epilogue, vsum_lanes(products), column, at);
 }
 
 // `count` neighbouring results down a column, or along a row. Each row of `b` is a column.

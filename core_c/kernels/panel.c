@@ -2,7 +2,8 @@
 // Dtypes: float32 float64
 #include "support/product.h"
 
-enum { TALLEST = 8 };
+// Each row of a tile needs a pointer, unless the rows are neighbours in a cache line.
+enum { TALLEST = 8, LINE_ROWS = 16 };
 
 INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int64_t row, int rows) {
     if (table) {
@@ -22,14 +23,16 @@ INLINE vec load_part(const element *from, int part, int vectors, bool ragged, in
 // run out of registers.
 #define OPAQUE(value) __asm__("" : "+r"(value))
 
-typedef vec tile[TALLEST][PANEL_VECTORS];
+typedef vec tile[LINE_ROWS][PANEL_VECTORS];
 
 INLINE void add_step(tile sums, const element *const *a, int64_t at, const element *b, int rows,
                      int vectors, bool ragged, int64_t last) {
     vec across[PANEL_VECTORS];
     UNROLLED for (int j = 0; j < vectors; j++) across[j] = load_part(b, j, vectors, ragged, last);
+    const element *line = a[0] + at;
+    if (rows == LINE_ROWS) OPAQUE(line);
     UNROLLED for (int i = 0; i < rows; i++) {
-        vec down = vsplat(a[i][at]);
+        vec down = vsplat(rows == LINE_ROWS ? line[i] : a[i][at]);
         UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vfma(down, across[j], sums[i][j]);
     }
 }
@@ -38,7 +41,7 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
     OPAQUE(p);
     OPAQUE(row);
     int64_t last = p->columns - (vectors - 1) * LANES;
-    int64_t offsets[TALLEST];
+    int64_t offsets[LINE_ROWS];
     tile sums;
     UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vsplat(0);
@@ -52,11 +55,11 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
         }
     }
 
-    const element *a[TALLEST], *b = p->b;
+    const element *a[LINE_ROWS], *b = p->b;
     find_rows(offsets, p->a_rows, p->a_row_step, row, rows);
     UNROLLED for (int i = 0; i < rows; i++) {
         a[i] = p->a + offsets[i];
-        OPAQUE(a[i]);
+        if (rows < LINE_ROWS) OPAQUE(a[i]);
     }
     int64_t b_step = p->b_step;
     if (p->depth == 1 && p->a_segments && !p->b_segments) {
@@ -115,6 +118,12 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
 INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     int tall = (TALLEST + 1) * vectors < VECTOR_REGISTERS ? TALLEST : 6;
     int64_t row = 0;
+    if (vectors == 1 && VECTOR_REGISTERS > LINE_ROWS && p->a_run && p->a_run % LINE_ROWS == 0) {
+        for (; row < p->rows; row += LINE_ROWS) {
+            for (int i = 0; p->ahead && i < LINE_ROWS / TALLEST; i++) lk_fetch_more(p->ahead);
+            multiply_tile(p, row, LINE_ROWS, vectors, ragged);
+        }
+    }
     // Eight rows left make two tiles of four, which run better than one of six and one of two.
     for (; p->rows - row >= tall && (tall == TALLEST || p->rows - row != 8); row += tall) {
         if (p->ahead) lk_fetch_more(p->ahead);

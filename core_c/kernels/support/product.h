@@ -18,6 +18,15 @@ typedef struct {
     const element *gate; // zeroes the result where the gate is not positive
 } lk_epilogue;
 
+// The epilogue for one sum, which is in `column` and goes to offset `at` of the result.
+INLINE element lk_finish(const lk_epilogue *epilogue, element sum, int64_t column, int64_t at) {
+    if (epilogue->bias) sum += epilogue->bias[column];
+    // In vectors, since a branch on a sum's sign cannot be predicted.
+    vec result = vmax(vsplat(epilogue->relu ? 0 : LK_LOWEST), vsplat(sum));
+    if (epilogue->gate) result = vselect(vsplat(epilogue->gate[at]) > 0, result, vsplat(0));
+    return result[0];
+}
+
 // Memory that will be needed next. Each tile asks for a few more cache lines of it, so that the
 // wait for them is spent multiplying.
 typedef struct {
@@ -41,6 +50,7 @@ typedef struct {
     const element *a;
     int64_t a_row_step, a_step;
     const int64_t *a_rows; // replaces i * a_row_step unless NULL
+    int64_t a_run;         // if not 0, rows come in runs of this many neighbouring elements
     int64_t segments;
     const int64_t *a_segments; // NULL for one segment at offset 0
     const element *b;

@@ -204,7 +204,20 @@ INLINE vec vmin_or_nan(vec a, vec b) {
         return lanes[0];                                                                           \
     }
 
+#if defined(LK_FLOAT32) && defined(__AVX2__) // the same order, without leaving the registers
+INLINE element vsum_lanes(vec v) {
+#ifdef __AVX512F__
+    __m256 eight = _mm512_castps512_ps256(v) + _mm512_extractf32x8_ps(v, 1);
+#else
+    __m256 eight = v;
+#endif
+    __m128 four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1);
+    __m128 two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
+}
+#else
 DEFINE_FOLD(vsum_lanes, a + b)
+#endif
 DEFINE_FOLD(vmax_lanes, a > b ? a : b) // may drop a NaN
 
 // Copies or fills `count` elements without a library call, for short runs.
