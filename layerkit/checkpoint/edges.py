@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.checkpoint.keras_hooks import KerasHooks, has_hooks
 from layerkit.checkpoint.plain import GENERATORS, SCALARS
 from layerkit.core.trackable import CONTAINERS, Trackable, edges_of, walk
 
@@ -73,6 +74,8 @@ def labelled_edges(node: Any) -> list[tuple[str | None, Any, Any]]:
         edges = [edge for edge in edges if edge[1] is not node._made_weights]
         if nameless := _nameless_weights(node, [value for _, value in edges]):
             edges.append(("weights", nameless))
+        if node.built and has_hooks(node):
+            edges.append((".hooks", KerasHooks(node)))
     return [
         (key if type(key) is str and key[:1] != "#" else label_of(key), key, value)
         for key, value in edges

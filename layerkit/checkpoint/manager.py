@@ -15,7 +15,7 @@ from layerkit.checkpoint.limits import MOST_JSON_BYTES, DamagedFileError, parse_
 from layerkit.checkpoint.reading import open_saved
 from layerkit.checkpoint.source import open_source
 from layerkit.core.errors import ArgumentError, CheckpointError, warn
-from layerkit.distribution.group import on_chief
+from layerkit.distribution.group import is_chief, on_chief
 
 
 class CheckpointManager:
@@ -61,7 +61,8 @@ class CheckpointManager:
         self._index_path = os.path.join(self.directory, f"{checkpoint_name}.json")
         self._started = time.time()
         self._damaged: set[int] = set()
-        clear_leftovers(self.directory)
+        if is_chief():  # a lock on a network disk may not show on another host
+            clear_leftovers(self.directory)
 
     @property
     def checkpoints(self) -> list[str]:

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from layerkit.checkpoint import edges
 from layerkit.checkpoint.manifest import Node, join
+from layerkit.core.context import isolated
 from layerkit.core.dtypes import FLOATS, INTEGERS
 from layerkit.core.trackable import CONTAINERS, Trackable
 from layerkit.core.variable import Variable
+from layerkit.random.seeding import global_generator
 
 if TYPE_CHECKING:
     from layerkit.checkpoint.restoring import Restore
@@ -28,8 +30,19 @@ class Pairing:
         self.taken: set[tuple[int, str]] = set()  # saved edges, as (parent, label), and slots
         self.left: list[int] = []  # the nodes at the end of the others
         self.left_in_containers = self.unbuilt = False
+        self.key_before_build: Any = None
+
+    def build_begins(self) -> None:
+        """If the global generator was restored, it is already past this layer's initializers."""
+        was_built = self.node is not None and self.restore.manifest.nodes[self.node].get("built")
+        if self.unbuilt and was_built and self.restore.node_of(global_generator) is not None:
+            self.key_before_build = global_generator.state.numpy()
 
     def land(self, owner: Trackable) -> None:
+        if self.key_before_build is not None:
+            with isolated():
+                global_generator.state.assign(self.key_before_build)
+            self.key_before_build = None
         self.restore.land(owner, self)
 
     def attribute_set(self, owner: Trackable, name: str) -> None:

@@ -1,5 +1,6 @@
 """Carries out a restore: read and verify all that is needed, then change everything or nothing."""
 
+import contextlib
 import os
 import weakref
 from collections.abc import Iterable, Sequence
@@ -144,6 +145,7 @@ class Restore:
                 [(live, state_at(number)) for live, number in matching.states],
                 [(v, _Fresh(values["tensor", nodes[n]["value"]])) for v, n in matching.variables],
                 decoded,
+                name,
             )
         for key in self._keys(needed):
             self._ahead.pop(key, None)
@@ -179,6 +181,7 @@ class Restore:
             if pairing.unbuilt or not (edges.is_layer(owner) or isinstance(owner, edges.Names))
             if isinstance(owner, Trackable) and edges.slots_of(owner) is None
             for number in pairing.left
+            if pairing.unbuilt or "config" not in nodes[number]  # a whole model is just not wanted
         }
         waiting = list(expected)
         slots = list(matching.slots_ahead)
@@ -261,11 +264,23 @@ def _refuse_changes_to_tuples(matching: Matching, decoded: dict[int, Any], name:
             )
 
 
+def _set_state(live: Any, state: Any, name: str) -> None:
+    try:
+        live.set_checkpoint_state(state)
+    except Exception as error:
+        cause = str(error) if isinstance(error, LayerkitError) else f"{error!r:.300}"
+        raise CheckpointError(
+            f"a {type(live).__name__} cannot take its state in {name}: {cause}"
+        ) from error
+    live._mark_changed()
+
+
 def _change(
     matching: Matching,
     states: list[tuple[Any, Any]],
     variables: list[tuple[Variable, Any]],
     decoded: dict[int, Any],
+    name: str,
 ) -> None:
     """Users' hooks go first, since they alone can fail."""
     owners = [owner for owner, _ in matching.pairings if isinstance(owner, Trackable)]
@@ -273,9 +288,9 @@ def _change(
     earlier: list[tuple[Any, Any]] = []
     try:
         for live, state in states:
-            earlier.append((live, plain.copy_of(live.get_checkpoint_state())))
-            live.set_checkpoint_state(state)
-            live._mark_changed()
+            with contextlib.suppress(Exception):  # a new object may have no state to give yet
+                earlier.append((live, plain.copy_of(live.get_checkpoint_state())))
+            _set_state(live, state, name)
         assign_all(variables)
     except BaseException:
         for live, state in reversed(earlier):

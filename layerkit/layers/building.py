@@ -32,6 +32,8 @@ def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..
                 context.frame = (self, outer, None, 0 if outer is None else outer[3])
             self.path = self.path or layer_path(context.frame)
             with isolated():
+                if self._waiting is not None:
+                    self._waiting.build_begins()
                 takes_shapes = signature.names or signature.takes_any_position
                 build(self, *args, **kwargs) if takes_shapes else build(self)
         finally:
