@@ -227,7 +227,7 @@ def test_multi_optimizer(tmp_path):
 
 def test_missing_gradients():
     optimizer, weights = optimizers.SGD(), variables()
-    with pytest.raises(lk.errors.GradientError, match="any of kernel, bias.*tape"):
+    with pytest.raises(lk.errors.GradientError, match=r"any of kernel, bias.*tape"):
         optimizer.apply([None, None], weights)
     with pytest.warns(lk.errors.LayerkitWarning, match="depend on bias") as caught:
         got = trained(optimizer, [[START[0], None]] * 2, weights)
