@@ -1,0 +1,76 @@
+"""Runs each example in its quick mode, and checks what came of it."""
+
+import runpy
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import layerkit as lk
+
+FOLDER = Path(__file__).parent.parent / "examples"
+
+# What must hold of an example's global variables `g` and its printed `text` when it ends.
+OUTCOMES = {
+    "clip_gradient": lambda g, text: (
+        g["plain_loss"] == g["clipped_loss"]
+        and not np.isfinite(g["plain"]).all()
+        and np.linalg.norm(g["clipped"]) == pytest.approx(1)
+    ),
+    "custom_loop": lambda g, text: g["accuracy"] > 0.9,
+    "debugging": lambda g, text: (
+        "layer 'sequential/root' made a NaN" in text
+        and "(sqrt)" in text
+        and g["profile"].by_op["matmul"].calls > 0
+        and g["loss"] < np.log(10)
+    ),
+    "fashion_mnist": lambda g, text: g["accuracy"] > 0.85 and g["digest"][:16] in text,
+    "language_model": lambda g, text: g["perplexity"] < 2 and " plus " in g["sample"],
+    "line_search": lambda g, text: np.allclose(g["x"], 1),
+    "pandas_table": lambda g, text: (
+        g["scores"]["auc"] > 0.85 and g["new"].risk[0] > 0.5 > g["new"].risk[1]
+    ),
+    "quickstart": lambda g, text: g["accuracy"] >= 0.97,
+    "resnet": lambda g, text: g["accuracy"] > 0.9,
+    "transformer": lambda g, text: g["accuracy"] > 0.9,
+    "tree_network": lambda g, text: g["accuracy"] > 0.85,
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, threads):
+    def run(name, *flags):
+        path = str(FOLDER / f"{name}.py")
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [path, "--quick", *flags])
+        lk.utils.clear_session()
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            variables = runpy.run_path(path, run_name="__main__")
+        return variables, capsys.readouterr().out
+
+    return run
+
+
+def results(variables):
+    """The bytes of an example's tensors and of its model's weights."""
+    tensors = [value for value in variables.values() if type(value) is lk.Tensor]
+    weights = variables["model"].weights if "model" in variables else []
+    assert tensors or weights
+    return [np.asarray(value).tobytes() for value in [*tensors, *weights]]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.py")))
+def test_outcome_and_the_same_bits_when_eager(name, run):
+    assert name in OUTCOMES, "each example needs a line in OUTCOMES"
+    variables, text = run(name)
+    assert OUTCOMES[name](variables, text), text
+    if '"--eager"' in (FOLDER / f"{name}.py").read_text():
+        assert results(run(name, "--eager")[0]) == results(variables)
+
+
+def test_the_digest_does_not_depend_on_threads(run):
+    one, two = (run("fashion_mnist", "--threads", count)[0]["digest"] for count in "12")
+    assert one == two
