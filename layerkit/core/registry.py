@@ -22,13 +22,20 @@ class Kernel:
 class Step:
     """One use of an op, as its gradient rule sees it."""
 
-    __slots__ = ("inputs", "attributes", "output", "needed", "watched")
+    __slots__ = ("inputs", "attributes", "output", "needed", "watched", "gated", "maker_of")
 
     inputs: tuple[Any, ...]
     attributes: tuple[Any, ...]
     output: Any  # a tuple if the op has several
     needed: list[bool]  # for each input, whether its gradient is wanted
     watched: bool  # whether a tape is recording the rule, which must then be differentiable
+    gated: Any  # a gradient that has already passed the ReLU that it is on its way to
+    # The op and attributes that made an input, if it is next and alone sees this gradient.
+    maker_of: Callable[[Any], tuple["Op", tuple[Any, ...]] | None]
+
+    def take_gated(self, upstream: Any) -> bool:
+        gated, self.gated = self.gated, None
+        return upstream is gated
 
 
 class Op:

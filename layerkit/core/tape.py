@@ -170,7 +170,15 @@ def _backpropagate(
     """Empties `entries` from the end, so that each tensor is freed as soon as it has served."""
     kept = set(sources)
     step = Step()
-    step.watched = is_taping()
+
+    def maker_of(x: Tensor) -> Any:
+        for (op, _, attributes, result), _needed in reversed(entries):
+            if op is not None:
+                is_private = result is x and x not in kept and x not in gradients
+                return (op, attributes) if is_private else None
+        return None
+
+    step.watched, step.gated, step.maker_of = is_taping(), None, maker_of
 
     def take(output: Tensor) -> Any:
         return gradients.get(output) if output in kept else gradients.pop(output, None)

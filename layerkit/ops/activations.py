@@ -6,6 +6,7 @@ from typing import Any
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
+from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_axis
 from layerkit.ops.arithmetic import absolute, clip, minimum, square
@@ -76,8 +77,15 @@ ELU = Elementwise(
     lambda g, y, x, alpha: g * elu(minimum(x, 0)),
     nanoseconds=0.4,
 )
+
+
+class _Rectifier(Elementwise):
+    def _gradient(self, step: Step, upstream: Tensor) -> list[Any]:
+        return [upstream] if step.take_gated(upstream) else super()._gradient(step, upstream)
+
+
 # These fused gradients take the upstream gradient and the activation's result.
-RELU = Elementwise("relu", lambda g, y, x: binary(RELU_GRADIENT, g, y))
+RELU = _Rectifier("relu", lambda g, y, x: binary(RELU_GRADIENT, g, y))
 RELU_GRADIENT: Elementwise = Elementwise(
     "relu_gradient", lambda h, _, g, y: binary(RELU_GRADIENT, h, y), None
 )

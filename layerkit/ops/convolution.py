@@ -14,9 +14,10 @@ from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.products import FUSED_ACTIVATIONS
+from layerkit.ops.arranging import flip
+from layerkit.ops.gating import may_gate, through_activation
 from layerkit.ops.reductions import SUM
-from layerkit.ops.shaping import broadcast_to, expand_dims, reshape
+from layerkit.ops.shaping import broadcast_to, expand_dims, reshape, swapaxes
 from layerkit.ops.windows import (
     Window,
     from_channels_last,
@@ -36,6 +37,11 @@ _FILTERS_WORTH_A_PRODUCT = 16
 def _check_dtypes(*specs: Spec | None) -> None:
     if len({spec.dtype for spec in specs if spec is not None}) > 1:
         raise DTypeError(f"expected one dtype, got {[spec for spec in specs if spec is not None]}")
+
+
+def _check_gate(gate: Spec | None, gated: Spec) -> None:
+    if gate and not (gate.dtype == gated.dtype and shapes_agree(gate.shape, gated.shape)):
+        raise ShapeError(f"expected a gate like {gated}, got {gate}")
 
 
 def _check_groups(inputs: Any, filters: Any, groups: int) -> None:
@@ -93,9 +99,8 @@ def kernel_gradient_rule(
 ) -> tuple[Spec, Spec]:
     window.check_result(x, g)
     _check_groups(x.shape[-1], g.shape[-1], groups)
-    _check_dtypes(x, g, gate)
-    if gate is not None and not shapes_agree(gate.shape, g.shape):
-        raise ShapeError(f"expected a gate like {g}, got {gate}")
+    _check_dtypes(x, g)
+    _check_gate(gate, g)
     shape = (*window.size, x.shape[-1] // groups, g.shape[-1])
     return Spec(shape, x.dtype), Spec(shape[-1:], x.dtype)
 
@@ -130,6 +135,18 @@ def conv_kernel(
     )
 
 
+def _gated_kernel(output: Spec, g: Spec, weights: Spec, gate: Spec, **attributes: Any) -> Kernel:
+    kernel = conv_kernel(output, g, weights, activation=None, image=gate.shape[1:-1], **attributes)
+    kernel.params["has_gate"] = True
+    return kernel
+
+
+def _gated_rule(g: Spec, weights: Spec, gate: Spec, **attributes: Any) -> Spec:
+    output = transpose_rule(g, weights, image=gate.shape[1:-1], **attributes)
+    _check_gate(gate, output)
+    return output
+
+
 def _kernel_gradient_kernel(
     _: Any, x: Spec, g: Spec, gate: Spec | None = None, *, window: Window, groups: int
 ) -> Kernel:
@@ -147,29 +164,44 @@ def conv_flops(result: Spec, kernel: Spec) -> int:
     return int(2 * math.prod(result.shape[:-1]) * kernel.size)
 
 
+def _has_few_filters(kernel: Spec, window: Window, groups: int) -> bool:
+    channels, filters = kernel.shape[-2:]
+    return 0 < 4 * filters <= min(channels, 16) and groups == 1 and max(window.strides) == 1
+
+
+def _mirrored_kernel_gradient(x: Tensor, g: Tensor, window: Window) -> Tensor:
+    """The kernel's gradient with x and g exchanged, so that channels fill a vector's lanes."""
+    pairs = zip(window.pads(x._spec.shape[1:-1]), window.extents())
+    pads = tuple((extent - 1 - before, extent - 1 - after) for (before, after), extent in pairs)
+    mirrored = apply(CONV_KERNEL_GRADIENT, (g, x), (window._replace(padding=pads), 1))[0]
+    return swapaxes(flip(mirrored, tuple(range(len(pads)))), -1, -2)
+
+
 def _conv_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
     (x, kernel, *bias), (window, groups, activation) = step.inputs, step.attributes
     gradients: list[Tensor | None] = [None] * 3
-    if activation == "relu" and not step.needed[0] and not step.watched:  # a first layer
+    is_first_layer = not step.needed[0] and not step.watched
+    if activation == "relu" and is_first_layer and g is not step.gated:
         gradients[1:] = apply(CONV_KERNEL_GRADIENT, (x, g, step.output), (window, groups))
         return gradients
-    if activation:
-        g = apply(FUSED_ACTIVATIONS[activation], (g, step.output))
-    if step.needed[1]:
+    g = through_activation(step, g, activation)
+    if step.needed[1] and _has_few_filters(kernel._spec, window, groups):
+        gradients[1] = _mirrored_kernel_gradient(x, g, window)
+    elif step.needed[1]:
         gradients[1:] = apply(CONV_KERNEL_GRADIENT, (x, g), (window, groups))
-    elif bias and step.needed[2]:
+    if bias and step.needed[2] and gradients[2] is None:
         gradients[2] = apply(SUM, (g,), (0, g._spec.ndim - 1, False))
-    if step.needed[0]:
-        gradients[0] = apply(
-            CONV_TRANSPOSE, (g, kernel), (window, groups, None, x._spec.shape[1:-1])
-        )
+    if step.needed[0] and may_gate(step, x):
+        gradients[0] = step.gated = apply(GATED_CONV_TRANSPOSE, (g, kernel, x), (window, groups))
+    elif step.needed[0]:
+        attributes = (window, groups, None, x._spec.shape[1:-1])
+        gradients[0] = apply(CONV_TRANSPOSE, (g, kernel), attributes)
     return gradients
 
 
 def _transpose_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
     (x, kernel, *bias), (window, groups, activation, _) = step.inputs, step.attributes
-    if activation:
-        g = apply(FUSED_ACTIVATIONS[activation], (g, step.output))
+    g = through_activation(step, g, activation)
     return [
         apply(CONV, (g, kernel), (window, groups, None)) if step.needed[0] else None,
         apply(CONV_KERNEL_GRADIENT, (g, x), (window, groups))[0] if step.needed[1] else None,
@@ -207,6 +239,14 @@ CONV_TRANSPOSE = Op(
     kernel=conv_kernel,
     gradient=_transpose_gradient,
     flops=lambda output, x, kernel, *_, **__: conv_flops(x, kernel),
+)
+# Inputs: a gradient, the kernel, and a ReLU's result, which gates the transpose and has its shape.
+GATED_CONV_TRANSPOSE = Op(
+    "conv_transpose_relu_gradient",
+    attributes=["window", "groups"],
+    rule=_gated_rule,
+    kernel=_gated_kernel,
+    flops=CONV_TRANSPOSE.flops,
 )
 # Inputs: x, the result's gradient, and, where no tape watches, perhaps a ReLU's result to gate it.
 # Gives the gradients of the kernel and of a bias.

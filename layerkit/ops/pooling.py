@@ -16,6 +16,8 @@ from layerkit.core.spec import Spec
 from layerkit.core.tape import is_taping
 from layerkit.core.tensor import Tensor
 from layerkit.ops import reductions
+from layerkit.ops.activations import RELU_GRADIENT
+from layerkit.ops.gating import may_gate
 from layerkit.ops.slicing import concatenate, slice_axis
 from layerkit.ops.windows import (
     Window,
@@ -85,6 +87,15 @@ def _to_winners(step: Step, g: Tensor, winners: Tensor) -> list[Tensor]:
     return [apply(MAX_UNPOOL, (g, winners), (*step.attributes, step.inputs[0]._spec.shape[1:-1]))]
 
 
+def _maxima_gradient(step: Step, upstream: list[Tensor]) -> list[Tensor]:
+    maxima, winners = step.output
+    if not may_gate(step, step.inputs[0]):
+        return _to_winners(step, upstream[0], winners)
+    # A winner is positive just where its maximum is, and there are far fewer of those.
+    (step.gated,) = _to_winners(step, apply(RELU_GRADIENT, (upstream[0], maxima)), winners)
+    return [step.gated]
+
+
 @functools.lru_cache(maxsize=64)
 def _share_inside(window: Window, image: Shape, dtype: str) -> Tensor | None:
     """The fraction of each window that is not padding, or None if there is no padding."""
@@ -117,11 +128,7 @@ MAX_POOL = _pooling(
     ),
 )
 # Also gives a name for the pixel that won each window, so that the gradient need not read x.
-MAX_POOL_WITH_WINNERS = _pooling(
-    "max_pool_with_winners",
-    lambda step, upstream: _to_winners(step, upstream[0], step.output[1]),
-    _with_winners_rule,
-)
+MAX_POOL_WITH_WINNERS = _pooling("max_pool_with_winners", _maxima_gradient, _with_winners_rule)
 # Inputs: pooled values and their winners. Adds each value to its winner's place in `image`.
 MAX_UNPOOL = _unpooling(
     "max_unpool",

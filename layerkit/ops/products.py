@@ -10,16 +10,12 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.activations import RELU_GRADIENT, SIGMOID_GRADIENT
 from layerkit.ops.elementwise import broadcast_shapes
+from layerkit.ops.gating import through_activation
 from layerkit.ops.reductions import SUM, sum
 from layerkit.ops.shaping import broadcast_to, expand_dims, reshape, squeeze
-from layerkit.ops.transcendental import TANH_GRADIENT
 
 __all__ = ["matmul"]
-
-# The activations that a product can apply under a tape: their gradients need only the result.
-FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}
 
 
 def _matrix(x: Spec, transposed: bool) -> tuple[Any, Any]:
@@ -81,8 +77,7 @@ def _as_rows(x: Tensor) -> Tensor:
 def _matmul_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
     a, b = step.inputs[:2]
     transpose_a, transpose_b, activation = step.attributes
-    if activation:
-        g = apply(FUSED_ACTIVATIONS[activation], (g, step.output))
+    g = through_activation(step, g, activation)
     gradients: list[Tensor | None] = [None] * len(step.inputs)
     if step.needed[0]:
         if transpose_a:

@@ -1,4 +1,4 @@
-"""Folds transposes, biases, activations and ReLU gradients into matrix products."""
+"""Folds transposes, biases, activations and ReLU gradients into products and convolutions."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from layerkit.graph.editor import Editor, rewrite
 from layerkit.graph.ir import Node, Value
 from layerkit.ops.activations import GELU, RELU, RELU_GRADIENT, SIGMOID
 from layerkit.ops.arithmetic import ADD
+from layerkit.ops.convolution import CONV, CONV_TRANSPOSE
 from layerkit.ops.products import MATMUL, matmul_flops, matmul_kernel, matmul_rule
 from layerkit.ops.shaping import TRANSPOSE
 from layerkit.ops.transcendental import TANH
@@ -29,13 +30,14 @@ GATED_MATMUL = Op(
 )
 
 
-def _open_product(editor: Editor, value: Value) -> Node | None:
+def _open_product(editor: Editor, value: Value, *convolutions: Op) -> Node | None:
     """The product that makes `value`, if more can be added to its end.
 
     One with a transposed `a` may cut its sum into parts, but only if nothing is fused into it.
     """
-    node = editor.private_producer(value, MATMUL)
-    return node if node and not node.attributes[0] and not node.attributes[2] else None
+    node = editor.private_producer(value, MATMUL, *convolutions)
+    options = node.op.named(node.attributes) if node else {}
+    return None if options.get("transpose_a") or options.get("activation") else node
 
 
 @rewrite(MATMUL)
@@ -55,19 +57,19 @@ def _fold_transpose(editor: Editor, node: Node) -> None:
 @rewrite(ADD)
 def _fold_bias(editor: Editor, node: Node) -> None:
     for result, bias in (node.inputs, node.inputs[::-1]):
-        product = _open_product(editor, result)
+        product = _open_product(editor, result, CONV, CONV_TRANSPOSE)
         if product and len(product.inputs) == 2 and bias.spec.shape == result.spec.shape[-1:]:
-            editor.replace(
-                [product, node], MATMUL, [*product.inputs, bias], product.attributes, node.outputs
-            )
+            inputs = [*product.inputs, bias]
+            editor.replace([product, node], product.op, inputs, product.attributes, node.outputs)
             return
 
 
 @rewrite(RELU, SIGMOID, TANH, GELU)
 def _fold_activation(editor: Editor, node: Node) -> None:
-    if product := _open_product(editor, node.inputs[0]):
-        attributes = (*product.attributes[:2], node.op.name)
-        editor.replace([product, node], MATMUL, product.inputs, attributes, node.outputs)
+    if product := _open_product(editor, node.inputs[0], CONV, CONV_TRANSPOSE):
+        options = {**product.op.named(product.attributes), "activation": node.op.name}
+        attributes = tuple(options.values())
+        editor.replace([product, node], product.op, product.inputs, attributes, node.outputs)
 
 
 @rewrite(RELU_GRADIENT)

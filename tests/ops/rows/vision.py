@@ -78,6 +78,31 @@ row(
     lambda d: [d.normal(*images(d, (1, 1), 2)), d.normal(2, 3, 5, 2), d.normal(5)],
 )
 
+# Few filters take dot products, and 16 or 32 channels a tile of their own.
+for channels, filters in [(8, 1), (16, 2), (37, 3), (32, 7)]:
+    for label, options in [("same", {"padding": "same"}), ("dilated", {"dilation_rate": (1, 2)})]:
+        with_options(
+            "conv",
+            f"{channels}-to-{filters}-{label}",
+            lambda d, c=channels, f=filters: [
+                d.normal(*images(d, (2, 5), c)),
+                d.normal(2, 3, c, f),
+            ],
+            **options,
+        )
+row(
+    "conv-relu-conv",
+    lambda x, k: ops.conv(ops.relu(x), k, strides=2),
+    lambda x, k: reference.conv(np.maximum(x, 0), k, 2),
+    lambda d: [d.distinct(*images(d, (2, 3), 19)), d.normal(2, 3, 19, 5)],
+)
+row(
+    "conv-relu-pool",
+    lambda x, k: ops.max_pool(convolve(x, k, WINDOW, activation="relu"), 2, 1),
+    lambda x, k: reference.max_pool(np.maximum(reference.conv(x, k), 0), 2, 1, "valid"),
+    lambda d: [d.normal(*images(d, (3, 4), 2)), d.normal(2, 3, 2, 19)],
+)
+
 for label, size, strides, padding in [
     ("tiled", (2, 2), None, "valid"),
     ("overlapping", (3, 2), (2, 1), "same"),
