@@ -70,7 +70,7 @@ model = lk.Model(strings, layers.Dense(1, activation="sigmoid")(x))
 model.compile(
     lk.optimizers.Adam(0.003), "binary_crossentropy", metrics=["accuracy"], run_eagerly=args.eager
 )
-model.fit(x_train, y_train, epochs=3 if args.quick else 6)
+model.fit(x_train, y_train, epochs=4 if args.quick else 6)
 
 loss, accuracy = model.evaluate(x_test, y_test, verbose=0)
 print(f"Held-out accuracy: {accuracy:.1%}")

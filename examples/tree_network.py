@@ -58,7 +58,7 @@ network = TreeNetwork()
 crossentropy = lk.losses.BinaryCrossentropy(from_logits=True)
 optimizer = lk.optimizers.Adam(0.01)
 
-for step in range(1, 101 if args.quick else 501):
+for step in range(1, 151 if args.quick else 501):
     formulas = [random_formula(depth=random.randint(1, 3)) for _ in range(BATCH_SIZE)]
     with lk.GradientTape() as tape:
         loss = crossentropy([truth(formula) for formula in formulas], network.logits(formulas))
