@@ -20,16 +20,23 @@ __all__ = ["BackupAndRestore"]
 
 
 class _GlobalStreams(Trackable):
-    """NumPy's and Python's own generators, from which users' code draws. Ranks keep their own."""
+    """NumPy's and Python's own generators, from which users' code draws, as each rank has them."""
+
+    _untracked = frozenset({"_of_ranks"})
+    _of_ranks: Any = None
+
+    def collect(self) -> None:
+        own, group = (np.random.get_state(), random.getstate()), active()
+        self._of_ranks = [own] if group is None else group.ranks.gather("a backup", own)
 
     def get_checkpoint_state(self) -> Any:
-        return None if active() else (np.random.get_state(), random.getstate())
+        return self._of_ranks or [(np.random.get_state(), random.getstate())]
 
     def set_checkpoint_state(self, state: Any) -> None:
-        if not active():
-            (name, key, position, *rest), python = state
-            np.random.set_state((name, key, min(max(position, 0), len(key)), *rest))
-            random.setstate(python)
+        group = active()
+        (name, key, position, *rest), python = state[group.rank % len(state) if group else 0]
+        np.random.set_state((name, key, min(max(position, 0), len(key)), *rest))
+        random.setstate(python)
 
 
 class BackupAndRestore(Callback):
@@ -46,7 +53,7 @@ class BackupAndRestore(Callback):
         delete_checkpoint: Whether the backups are deleted once `fit` has finished.
     """
 
-    _untracked = frozenset({"_manager", "_last_step"})
+    _untracked = frozenset({"_manager", "_last_step", "_streams"})
     _resumed = ("_unsaved",)
 
     def __init__(
@@ -64,6 +71,7 @@ class BackupAndRestore(Callback):
         self._finished_path = os.path.join(self.backup_dir, "backup.finished")
         self._unsaved = self._last_step = 0
         self._manager: Any = None
+        self._streams = _GlobalStreams()
 
     def _needs_batches(self, mode: str) -> bool:
         return (mode == "train" and self.save_freq != "epoch") or super()._needs_batches(mode)
@@ -73,7 +81,7 @@ class BackupAndRestore(Callback):
             raise StateError("BackupAndRestore is for fit. In your own loop use CheckpointManager.")
 
     def _resume(self) -> None:
-        run = Checkpoint(model=self.model, progress=self._progress, streams=_GlobalStreams())
+        run = Checkpoint(model=self.model, progress=self._progress, streams=self._streams)
         self._manager = CheckpointManager(run, self.backup_dir, 2, checkpoint_name="backup")
         self._unsaved = 0
         try:
@@ -100,6 +108,7 @@ class BackupAndRestore(Callback):
 
     def _save(self) -> None:
         self._unsaved = 0
+        self._streams.collect()
         self._manager.save()
         if self._is_chief:
             self._unmark()

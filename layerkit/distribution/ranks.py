@@ -1,6 +1,8 @@
 """The processes of an MPI job, and the few exchanges between them."""
 
+import itertools
 import os
+import pickle
 import time
 import zlib
 from collections.abc import Callable
@@ -86,14 +88,19 @@ class Ranks:
 
     def gather(self, purpose: str, value: T) -> list[T]:
         """Every rank's value, on every rank."""
-        self.meet(purpose)
-        values: list[T] = self._world.allgather(value)
-        return values
+        own = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sizes = [int(size) for size in self.meet(purpose, len(own))]
+        joined = memoryview(bytearray(sum(sizes)))
+        _wait(self._world.Iallgatherv(own, [joined, sizes]))
+        ends = itertools.accumulate(sizes)
+        return [pickle.loads(joined[end - size : end]) for end, size in zip(ends, sizes)]
 
     def broadcast(self, purpose: str, value: T) -> T:
         """Rank 0's value."""
-        self.meet(purpose)
-        result: T = self._world.bcast(value, 0)
+        own = b"" if self.rank else pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        size = int(self.meet(purpose, len(own))[0])
+        _wait(self._world.Ibcast(message := bytearray(own or size), 0))
+        result: T = pickle.loads(message)
         return result
 
     def sum_into(self, own: NDArray[Any], total: NDArray[Any]) -> None:

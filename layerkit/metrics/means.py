@@ -63,12 +63,11 @@ class Mean(Metric):
 
     def update(self, values: Any, sample_weight: Any = None) -> None:
         """Adds values. Weights line up with them from the first axis."""
-        values = _values(values)
-        if sample_weight is None and not values._spec.ndim and (group := active()) is not None:
-            values, sample_weight = group.weighted(values)
-        self._add(values, sample_weight, None)
+        self._add(_values(values), sample_weight, None)
 
     def _add(self, values: Tensor, sample_weight: Any, mask: Any) -> None:
+        if sample_weight is None and not values._spec.ndim and (group := active()) is not None:
+            values, sample_weight = group.weighted(values)
         shape, scale = values._spec.shape, 1.0
         if sample_weight is None or (type(sample_weight) is not int and ops.ndim(sample_weight)):
             shape = shape[1:]  # or else the whole batch counts as one sample

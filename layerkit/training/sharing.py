@@ -21,7 +21,7 @@ from layerkit.training.feeds import ArrayFeed, DatasetFeed, Feed, take_share
 from layerkit.training.runner import Logs, Runner
 
 _MOST_ROWS_COMPARED = 1024
-_MAY_DIFFER = ("name", "built", "seed")
+_MAY_DIFFER = ("name", "path", "output_names", "built", "seed")
 
 
 def make_runner(model: Any, compiled: CompiledStep, feed: Feed, **options: bool) -> Runner:
@@ -163,14 +163,14 @@ class SharedRunner(Runner):
             return super().run_batch(batch)
         if self._predicts:
             return map_nest(lambda y: y if y is None else y[:0], super().run_batch(batch))
-        before = {id(each): each._state() for each in self.model._flat_metrics() if each.variables}
+        before = {id(each): each._state() for each in self.model._flat_metrics()}
         try:
             return super().run_batch(batch)
         finally:
             for metric in self.model._flat_metrics():
-                if id(metric) in before:
+                if before.get(id(metric)):
                     metric._set_state(before[id(metric)])
-                else:
+                else:  # this step made it, or its variables
                     metric.reset_state()
 
     def own_logs(self, result: Any) -> Logs:
