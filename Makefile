@@ -7,6 +7,7 @@ C_FILES := $(shell find core_c -name '*.[ch]')
 
 build: $(VENV)/.runtime
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BIN)/python -m compileall -q layerkit
 
 demo: build
 	$(BIN)/python examples/quickstart.py

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import layerkit
+from layerkit.core.context import Observer
 
 PAGE = Path(__file__).with_name("api.md")
 _INTRODUCTION = """# API reference
@@ -48,6 +49,7 @@ def _is_ours(item: Any) -> bool:
 def _members(cls: type, public: set[Any]) -> Iterator[str]:
     """Documented methods and properties, with those of private bases, less inherited ones."""
     listed = [base for base in cls.__mro__[1:] if base in public or not _is_ours(base)]
+    listed += [Observer] * issubclass(cls, Observer)  # its hooks are dispatch's alone
     for name in dir(cls):
         if name.startswith("_") or any(hasattr(base, name) for base in listed):
             continue

@@ -20,6 +20,6 @@ for package in "$wheel" dist/*.tar.gz "git+file://$project"; do
     "${PYTHON:-python3}" -m venv clean
     clean/bin/pip install --quiet "$package"
     clean/bin/layerkit info
-    clean/bin/python quickstart.py 2> /dev/null | tail -n 1
+    clean/bin/python quickstart.py 2> /dev/null | grep Accuracy
 done
 mkdir -p "$project/dist" && cp dist/* "$project/dist"
