@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import CheckpointError
+from layerkit.core.serialization import UnknownObjectError
 
 MOST_JSON_BYTES = 64 * 2**20
 MOST_JSON_DEPTH = 200
@@ -27,6 +28,10 @@ class DamagedFileError(CheckpointError):
 
 class MissingFileError(CheckpointError, FileNotFoundError):
     """There is no file at the path."""
+
+
+class UnsuppliedError(CheckpointError, UnknownObjectError, TypeError):
+    """A file names a class or a function that nobody has supplied."""
 
 
 def damaged(name: str, fault: str) -> DamagedFileError:

@@ -1,17 +1,20 @@
 """Makes models of the files that Keras wrote, and loads their weights into models."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from layerkit.checkpoint.limits import UnsuppliedError
 from layerkit.checkpoint.source import Source
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError, warn
-from layerkit.core.serialization import custom_object_scope, deserialize
+from layerkit.core.serialization import UnknownObjectError, custom_object_scope, deserialize
 from layerkit.core.trackable import walk
+from layerkit.core.variable import variable_allowance
 from layerkit.interop.keras import KerasFile, open_keras_file
 from layerkit.interop.keras.adapted import adapted_states
-from layerkit.interop.keras.grouped_names import LayersOf, own_order
+from layerkit.interop.keras.grouped_names import LayersOf, is_model, own_order
 from layerkit.interop.keras.grouped_weights import Groups
 from layerkit.interop.keras.legacy_weights import legacy_pairs, weights_in_order
 from layerkit.interop.keras.tensorflow_ops import TensorFlowOp
@@ -19,6 +22,7 @@ from layerkit.interop.keras.upgrade import Upgrader, is_entry, plain_data
 from layerkit.layers import RNN, Bidirectional, Embedding
 from layerkit.models.keras_compiling import compile_arguments, optimizer_values
 
+_SPARE_BYTES = 16 * 2**20
 _LAST_TO_SORT_SLOTS = (2, 0, 5)  # until then an optimizer's slots went by their weights' names
 
 
@@ -27,14 +31,22 @@ def _blaming(file: KerasFile) -> Iterator[None]:
     """A config is only data, so whatever goes wrong in following it is the file's fault."""
     try:
         yield
-    except CheckpointError:
+    except (CheckpointError, Warning):  # the caller may have made warnings errors
         raise
+    except UnknownObjectError as error:
+        raise UnsuppliedError(f"cannot load {file.name}: {error}") from None
     except LayerkitError as error:
         raise CheckpointError(f"cannot load {file.name}: {error}") from error
     except Exception as error:
         raise CheckpointError(
             f"cannot load {file.name}, whose config is damaged or unknown: {error!r:.300}"
         ) from error
+
+
+def _allowance_for(file: KerasFile) -> contextlib.AbstractContextManager[None]:
+    """A model's weights are all in its file. The margin is for copies, wider dtypes and states."""
+    values = sum(math.prod(array.shape) for array in file.every_array)
+    return variable_allowance(16 * values + _SPARE_BYTES)
 
 
 def load_model(source: Source | str, compile: bool = True) -> Any:
@@ -45,19 +57,14 @@ def load_model(source: Source | str, compile: bool = True) -> Any:
                 f"{file.name} holds weights but no architecture. Build the model, and call its "
                 "load_weights."
             )
-        if file.release < (2,):
-            raise CheckpointError(
-                f"{file.name} is from Keras 1, and layerkit reads models from Keras 2.0 on. Load "
-                "it in Keras 2.1, and save it again."
-            )
-        upgrader = Upgrader(file.release)
+        upgrader = Upgrader(file)
         entry = upgrader.value(plain_data(file.config), family="models")
-        with custom_object_scope({"TensorFlowOp": TensorFlowOp}):
+        with custom_object_scope({"TensorFlowOp": TensorFlowOp}), _allowance_for(file):
             model = deserialize(entry, "models")
-        if not hasattr(model, "get_layer"):
-            raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
+            if not is_model(model):
+                raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
+            _build_by_weights(model, file)
         layers_of = _order_in(entry)
-        _build_by_weights(model, file)
         by_name = all(layer.name in file.layers for layer in model.layers if layer.weights)
         pairs = _load(model, file, layers_of, skip_mismatch=False, by_name=by_name)
         if compile and file.compile_config:

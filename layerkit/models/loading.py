@@ -21,10 +21,6 @@ __all__ = ["load_model"]
 Part = str | Sequence[str | int] | None
 
 
-class UnsuppliedError(CheckpointError, UnknownObjectError, TypeError):
-    """A file names a class or a function that nobody has supplied."""
-
-
 @contextlib.contextmanager
 def open_any(filepath: Any) -> Iterator[SavedFile | Source | str]:
     """Gives a SavedFile if layerkit wrote it, and otherwise what the readers for Keras take."""
@@ -134,7 +130,7 @@ def _rebuild(manifest: Manifest, root: int, compile: bool) -> Any:
         with variable_allowance(limits.most_expanded_bytes(manifest.total_bytes)):
             model = deserialize(entry, "models")
     except UnknownObjectError as error:
-        raise UnsuppliedError(f"cannot load {name}: {error}") from None
+        raise limits.UnsuppliedError(f"cannot load {name}: {error}") from None
     except Warning:  # which the caller has made an error
         raise
     except Exception as error:  # a config is only data, so whatever it leads to is the file's fault

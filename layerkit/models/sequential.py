@@ -165,6 +165,12 @@ class Sequential(Model):
     def layers(self, value: Any) -> None:
         Model.layers.fset(self, value)  # type: ignore[attr-defined]
 
+    def get_build_config(self) -> dict[str, Any] | None:
+        """The Input's shape and not the first batch's, which Keras would refuse."""
+        if self._input_layer is None:
+            return super().get_build_config()
+        return {"input_shape": self._input_layer.batch_shape}
+
     def get_config(self) -> dict[str, Any]:
         if not takes(type(self), "layers"):
             return {key: item for key, item in Layer.get_config(self).items() if key != "layers"}

@@ -34,7 +34,16 @@ _RENAMED = {
 }
 # What changes no result, in a class that does not name it.
 _IDLE = {
-    *("implementation", "input_length", "input_dim", "fused", "dynamic", "unroll", "use_cudnn"),
+    *(
+        "rng_type",
+        "implementation",
+        "input_length",
+        "input_dim",
+        "fused",
+        "dynamic",
+        "unroll",
+        "use_cudnn",
+    ),
     *("query_shape", "key_shape", "value_shape", "renorm_momentum", "is_legacy_optimizer"),
     *("kernel_initializer", "jit_compile", "schedule_decay", "has_input_vocabulary", "dtype"),
     *("sample_weight_mode", "name"),

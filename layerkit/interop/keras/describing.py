@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from layerkit.checkpoint.source import Source
-from layerkit.interop.keras.files import KerasFile, Stored, open_keras_file
+from layerkit.interop.keras.files import open_keras_file
 from layerkit.interop.keras.upgrade import is_entry
 
 
@@ -13,7 +13,7 @@ def describe(source: Source | str) -> list[str]:
     with open_keras_file(source) as file:
         writer = f", written by Keras {file.version}" if file.version else ""
         lines = [f"{file.name}: Keras's {file.format}{writer}", *_layers(file.config)]
-        arrays = _arrays(file)
+        arrays = file.every_array
         width = min(max((len(array.path) for array in arrays), default=0), 80)
         sizes = [math.prod(array.shape) * array.dtype.itemsize for array in arrays]
         lines += ["arrays:"] * bool(arrays)
@@ -22,12 +22,6 @@ def describe(source: Source | str) -> list[str]:
         lines += [f"  assets/{path}" for path in file.assets]
         lines.append(f"{len(arrays):,} arrays, {sum(sizes):,} bytes")
     return ["".join(x if x.isprintable() else ascii(x)[1:-1] for x in line) for line in lines]
-
-
-def _arrays(file: KerasFile) -> list[Stored]:
-    if file.is_legacy:
-        return [array for arrays in (*file.layers.values(), file.optimizer) for array in arrays]
-    return list(file.arrays.values())
 
 
 def _layers(entry: Any, indent: str = "") -> list[str]:

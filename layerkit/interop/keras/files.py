@@ -35,6 +35,16 @@ class Stored:
         return np.asarray(values.view("<u2").astype("uint32") << 16).view("float32")
 
 
+class Converted:
+    """An array of a file that changes on its way in."""
+
+    def __init__(
+        self, stored: Stored, shape: tuple[int, ...], change: Callable[[Any], NDArray[Any]]
+    ) -> None:
+        self.path, self.shape = stored.path, shape
+        self.read = lambda: np.ascontiguousarray(change(stored.read()))
+
+
 class KerasFile:
     """What an open file holds, as Keras wrote it.
 
@@ -74,6 +84,13 @@ class KerasFile:
             for store in self._stores
             for path in store.datasets()
         }
+
+    @property
+    def every_array(self) -> list[Stored]:
+        """In a legacy file, those that it lists, in their order."""
+        if self.is_legacy:
+            return [array for arrays in (*self.layers.values(), self.optimizer) for array in arrays]
+        return list(self.arrays.values())
 
 
 @contextlib.contextmanager

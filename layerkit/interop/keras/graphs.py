@@ -3,6 +3,8 @@
 from typing import Any
 
 from layerkit.core.errors import UnsupportedError
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.naming import snake_case
 from layerkit.core.nest import flatten
 from layerkit.interop.keras.arguments import Config
 from layerkit.interop.keras.tensorflow_ops import OP_LAYERS
@@ -10,12 +12,25 @@ from layerkit.interop.keras.tensorflow_ops import OP_LAYERS
 _GRAPH_MODELS = ("Model", "Functional")
 # Keras 2 put their initial states in one list with their input.
 _RECURRENT = ("RNN", "LSTM", "GRU", "Bidirectional", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D")
+_IRREGULAR_OPS = ("BatchNorm", "LayerNorm", "RMSNorm", "ReLU", "SearchSorted")
 _CONSTANT = "_CONSTANT_VALUE"
 
 
 def is_function(entry: Config) -> bool:
     """Whether this is a call of one of Keras 3's ops, which has no legacy form."""
     return str(entry.get("module")).startswith(("keras.src.ops.", "keras.src.activations."))
+
+
+def with_module_of_op(entry: Config) -> Config:
+    """In a legacy file, only its lack of `trainable` tells Keras 3's op Add from the layer Add."""
+    name = entry["class_name"]
+    if "trainable" in entry["config"] or "inbound_nodes" not in entry:
+        return entry
+    if snake_case(name) in FUNCTIONS or name in _IRREGULAR_OPS:
+        return {**entry, "module": "keras.src.ops.numpy"}
+    if f"image.{snake_case(name)}" in FUNCTIONS:
+        return {**entry, "module": "keras.src.ops.image"}
+    return entry
 
 
 def with_input_layer(config: Config, is_keras_2: bool) -> Config:

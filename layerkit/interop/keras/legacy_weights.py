@@ -4,24 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from layerkit.core.errors import CheckpointError
 from layerkit.core.variable import Variable
-from layerkit.interop.keras.files import KerasFile, Stored
+from layerkit.interop.keras.files import Converted, KerasFile, Stored
 from layerkit.interop.keras.grouped_names import LayersOf, own_weights
+from layerkit.interop.keras.keras_1 import keras_1_kernel, with_gates_joined
 from layerkit.layers import GRUCell, Layer, LSTMCell
 from layerkit.layers.state import sublayers
-
-
-class Converted:
-    """An array of a file that changes on its way in."""
-
-    def __init__(
-        self, stored: Stored, shape: tuple[int, ...], change: Callable[[Any], NDArray[Any]]
-    ) -> None:
-        self.path, self.shape = stored.path, shape
-        self.read = lambda: np.ascontiguousarray(change(stored.read()))
 
 
 def weights_in_order(layer: Any, layers_of: LayersOf) -> list[Variable]:
@@ -79,12 +69,14 @@ def _from_theano(layer: Any, arrays: dict[Variable, Any]) -> None:
 
 
 def _is_statistic(name: str) -> bool:
-    return name.rpartition("/")[2].startswith("moving_")
+    return name.rpartition("/")[2].startswith("moving_") or "_running_" in name
 
 
 def _pair_layer(
     layer: Layer, weights: list[Variable], stored: list[Stored], file: KerasFile
 ) -> dict[Variable, Any]:
+    if file.release < (2,):
+        stored = with_gates_joined(stored)
     if len(weights) != len(stored):
         raise CheckpointError(
             f"the layer {layer.name!r} has {len(weights)} weights, but the file has "
@@ -96,8 +88,11 @@ def _pair_layer(
         for part in (layer, *sublayers(layer)):
             if isinstance(part, LSTMCell | GRUCell):
                 _from_cudnn(part, arrays)
-            elif file.backend == "theano" and hasattr(part, "kernel_size") and part.built:
-                _from_theano(part, arrays)
+            elif hasattr(part, "kernel_size") and part.built:
+                if file.release < (2,) and (kernel := getattr(part, "kernel", None)) is not None:
+                    arrays[kernel] = keras_1_kernel(part, arrays[kernel])
+                if file.backend == "theano":
+                    _from_theano(part, arrays)
         shapes_fit = all(variable.shape == array.shape for variable, array in arrays.items())
         names_fit = all(_is_statistic(v.name) == _is_statistic(x.path) for v, x in arrays.items())
         attempts.append((not shapes_fit, not names_fit, len(attempts), arrays))

@@ -6,6 +6,8 @@ from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.serialization import UnknownObjectError, find_custom, find_object
 from layerkit.interop.keras import graphs
 from layerkit.interop.keras.arguments import Config, current_class, keras_2_arguments, without_idle
+from layerkit.interop.keras.files import KerasFile
+from layerkit.interop.keras.keras_1 import keras_1_layer
 from layerkit.interop.keras.tensorflow_ops import OP_LAYERS
 from layerkit.layers import RNN, Bidirectional, TimeDistributed
 
@@ -44,8 +46,11 @@ def _supplied(name: str, what: str) -> Config:
 class Upgrader:
     """Upgrades the configs of one file. `left` collects what could not come along."""
 
-    def __init__(self, release: tuple[int, ...]) -> None:
-        self.is_keras_2 = release < (3,)
+    def __init__(self, file: KerasFile) -> None:
+        release = file.release
+        self.is_keras_2, self._is_keras_1 = release < (3,), release < (2,)
+        self._names_no_modules = file.is_legacy and not self.is_keras_2
+        self._aligns_first_pixels = release < (2, 4) and not file.version.endswith("-tf")
         self._drops_masks = release == (3, 16, 0)  # where recurrent layers do not pass theirs on
         self.left: dict[str, None] = {}
 
@@ -82,6 +87,8 @@ class Upgrader:
         entry = dict(entry)
         custom = find_custom(str(entry.get("registered_name") or name)) or find_custom(name)
         if custom is None:
+            if self._is_keras_1 and family not in ("optimizers", "losses", "metrics"):
+                name, config = keras_1_layer(name, config, self.left)
             name, config = current_class(name, config)
             custom = self._built_in(name, entry, owner, family)
             if name == "Lambda":  # which deals with its own bytecode
@@ -116,6 +123,8 @@ class Upgrader:
     def _built_in_arguments(self, cls: Any, name: str, config: Config, entry: Config) -> Config:
         if self.is_keras_2:
             config = keras_2_arguments(name, config)
+            if self._aligns_first_pixels and config.get("interpolation") == "bilinear":
+                config["interpolation"] = "legacy_bilinear"
             if name != "Sequential":
                 entry.pop("build_config", None)  # it will be built as it is called
         if self._drops_masks and isinstance(cls, type) and issubclass(cls, _OVER_TIME):
@@ -139,6 +148,8 @@ class Upgrader:
         return self.value(value, owner)
 
     def _layer(self, entry: Any) -> Any:
+        if self._names_no_modules and is_entry(entry):
+            entry = graphs.with_module_of_op(entry)
         if is_entry(entry) and entry["class_name"] == "Lambda":
             name = str(entry["config"].get("name"))
             if hasattr(find_custom(name), "get_build_config"):  # a whole layer in its place

@@ -99,6 +99,11 @@ class Discretization(_CategoricalLayer):
         if state is not None:
             self.bin_boundaries = state["bin_boundaries"]
 
+    def _common_config(self) -> dict[str, Any]:
+        config = super()._common_config()
+        config.pop("trainable", None)  # which Keras's class refuses
+        return config
+
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Discretization":
         if config.get("num_bins") is None:

@@ -38,6 +38,12 @@ class Hashing(_CategoricalLayer):
         self.num_bins = whole_number("num_bins", num_bins)
         self.mask_value, self.salt = mask_value, as_salt(salt)
 
+    def _common_config(self) -> dict[str, Any]:
+        config = super()._common_config()
+        if self.output_mode == "int":  # for which Keras refuses a float dtype
+            config["dtype"] = "int64"
+        return config
+
     def call(self, inputs: Any) -> Tensor:
         return encode(self._bins(inputs), self.output_mode, self.num_bins, self._float_dtype)
 

@@ -64,6 +64,11 @@ class _SpatialDropout(Dropout):
         )
         self.input_spec = InputSpec(ndim=self._rank + 2)
 
+    def _common_config(self) -> dict[str, Any]:
+        config = super()._common_config()
+        config.pop("trainable", None)  # which Keras's class refuses
+        return config
+
 
 class SpatialDropout1D(_SpatialDropout):
     """Dropout of whole channels of sequences."""

@@ -10,7 +10,7 @@ from layerkit.layers.reshaping.borders import _Spatial, several
 
 __all__ = ["UpSampling1D", "UpSampling2D", "UpSampling3D"]
 
-_INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
+_INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5", "legacy_bilinear")
 
 
 class _UpSampling(_Spatial):
@@ -28,6 +28,16 @@ class _UpSampling(_Spatial):
         return ops.reshape(repeated, [size * factor for size, factor in axes])
 
 
+def _toward_the_next(x: Any, axis: int, factor: int) -> Any:
+    """Follows each value with even steps toward the next one. The last is repeated."""
+    before, shape = (slice(None),) * axis, list(ops.shape(x))
+    following = ops.concatenate([x[(*before, slice(1, None))], x[(*before, slice(-1, None))]], axis)
+    shares = ops.reshape(ops.arange(factor, dtype=x.dtype), (-1, *[1] * (x.ndim - axis - 1)))
+    start, rise = (ops.expand_dims(part, axis + 1) for part in (x, following - x))
+    shape[axis] *= factor
+    return ops.reshape(start + rise * (shares / factor), shape)
+
+
 class UpSampling1D(_UpSampling):
     """Repeats each step `size` times."""
 
@@ -40,7 +50,8 @@ class UpSampling1D(_UpSampling):
 class UpSampling2D(_UpSampling):
     """Enlarges images by `size`, one factor or (rows, columns).
 
-    `interpolation` is "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5".
+    `interpolation` is "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5". Models from the
+    files of Keras before 2.4 have "legacy_bilinear", which lines up first pixels and not centres.
     """
 
     _rank = 2
@@ -62,6 +73,10 @@ class UpSampling2D(_UpSampling):
     def call(self, inputs: Any) -> Any:
         if self.interpolation == "nearest":
             return super().call(inputs)
+        if self.interpolation == "legacy_bilinear":
+            for axis, factor in enumerate(self._for_every_axis(flatten(self.size), 1)):
+                inputs = _toward_the_next(inputs, axis, factor) if factor > 1 else inputs
+            return inputs
         sizes = ops.shape(inputs)
         sizes = sizes[1:3] if self.data_format == "channels_last" else sizes[2:]
         target = [size * factor for size, factor in zip(sizes, flatten(self.size))]
