@@ -1,6 +1,7 @@
 """Settings of the whole process."""
 
 from layerkit.core.dtypes import floatx, set_floatx
+from layerkit.core.exports import absent_names as _absent_names
 from layerkit.core.settings import (
     backend,
     disable_traceback_filtering,
@@ -31,3 +32,4 @@ __all__ = [
     "set_image_data_format",
     "set_num_threads",
 ]
+__getattr__ = _absent_names(__name__)

@@ -17,6 +17,7 @@ from layerkit.core.errors import (
     SymbolicError,
     UnsupportedError,
 )
+from layerkit.core.exports import absent_names as _absent_names
 
 __all__ = [
     "ArgumentError",
@@ -35,3 +36,4 @@ __all__ = [
     "SymbolicError",
     "UnsupportedError",
 ]
+__getattr__ = _absent_names(__name__)

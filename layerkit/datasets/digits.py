@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.exports import absent_names as _absent_names
+
 __all__ = ["load_data"]
+__getattr__ = _absent_names(__name__)
 
 _TEST_IMAGES = 360
 
