@@ -21,7 +21,7 @@ def has_hooks(layer: Any) -> bool:
 
 
 class KerasHooks(Trackable):
-    """Stands among a built layer's edges for what its `save_own_variables` and `save_assets` give."""
+    """An edge of a built layer, for what its `save_own_variables` and `save_assets` give."""
 
     _untracked = frozenset({"_layer"})
 

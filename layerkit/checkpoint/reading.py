@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import operator
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -158,7 +159,8 @@ def open_saved(target: Any) -> Iterator[SavedFile]:
 @contextlib.contextmanager
 def _open_hdf5(source: Source) -> Iterator[SavedFile | None]:
     head = source.at(0, layout.VALUES_START)
-    marked = head[layout.HEADER_START :].startswith(layout.MAGIC)
+    # Nearly the magic is damage, and not another program's file.
+    marked = sum(map(operator.eq, head[layout.HEADER_START :], layout.MAGIC)) >= 6
     if marked and (manifest := _manifest_by_header(head, source)):
         yield SavedFile(manifest, source)
         return

@@ -174,6 +174,21 @@ class LayerState(Trackable):
         for target, value in zip(targets, values):
             target.assign(value)
 
+    def save_own_variables(self, store: dict[str, Any]) -> None:
+        """Puts this layer's own weights in `store`. Override it to save further arrays."""
+        store.update({str(at): weight.numpy() for at, weight in enumerate(_own_weights(self))})
+
+    def load_own_variables(self, store: dict[str, Any]) -> None:
+        """Takes back what `save_own_variables` stored."""
+        for at, weight in enumerate(_own_weights(self)):
+            weight.assign(store[str(at)])
+
+    def save_assets(self, dir_path: str) -> None:
+        """Override it to write files to this folder, which are then saved with the layer."""
+
+    def load_assets(self, dir_path: str) -> None:
+        """Override it to read the files that `save_assets` wrote."""
+
     def count_params(self) -> int:
         """The number of values in all the weights."""
         if not self.built:

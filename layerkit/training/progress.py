@@ -22,7 +22,10 @@ class Progress(Trackable):
     def __init__(
         self, model: Any, feed: Feed, callbacks: list[Any], epoch: int, validation_freq: Any
     ) -> None:
-        self._model, self._feed, self.callbacks = model, feed, callbacks
+        self._model, self._feed = model, feed
+        self.callbacks: dict[str, list[Any]] = {}  # by class, since a restart may bring others
+        for callback in callbacks:
+            self.callbacks.setdefault(type(callback).__name__, []).append(callback)
         self.random = global_generator
         self.epoch, self.step, self.logs = epoch, 0, dict[str, Any]()
         self.validation_freq = validation_freq  # None if there is no validation

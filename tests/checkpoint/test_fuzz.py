@@ -76,7 +76,8 @@ def places_in(manifest):
 
 def edit(manifest, action, number, value, word):
     chance, found = random.Random(number), places_in(manifest)
-    holder, key = chance.choice(found)
+    nodes = [holder for holder, key in found if key == "kind"]  # which the long configs outnumber
+    holder, key = chance.choice(places_in(chance.choice(nodes)) if nodes and number % 2 else found)
     if action == "copy":  # from a place of the same name, so that it is often nearly right
         other, _ = chance.choice([place for place in found if place[1] == key])
         holder[key] = copy.deepcopy(other[key])
@@ -131,7 +132,9 @@ def test_edited_structure(edits):
 
 
 @settings(fuzzing, max_examples=EXAMPLES // 4 or 30)
-@given(places, st.integers(0, 4), st.binary(max_size=4) | st.text('0123456789-e.[]{}",\\', max_size=4))
+@given(
+    places, st.integers(0, 4), st.binary(max_size=4) | st.text('0123456789-e.[]{}",\\', max_size=4)
+)
 def test_edited_text(number, cut, inserted):
     text = json.dumps(manifest_of(sample())).encode()
     at = random.Random(number).randrange(len(text))

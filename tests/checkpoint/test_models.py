@@ -75,7 +75,8 @@ def through_pickle(model):
 
 
 @pytest.mark.parametrize(
-    "duplicate", [copy.deepcopy, through_pickle, through_a_stream, through_a_folder, through_weights]
+    "duplicate",
+    [copy.deepcopy, through_pickle, through_a_stream, through_a_folder, through_weights],
 )
 def test_a_copy_takes_the_same_next_steps(duplicate):
     model = regressor()
@@ -158,7 +159,7 @@ def test_dicts_go_by_key_even_into_an_unbuilt_model(ending):
 def test_a_subclass_is_rebuilt_from_custom_objects():
     wanted = (model := Keyed(["a", "b"]))(X)
     model.save("model.keras")
-    with pytest.raises(CheckpointError, match="custom_objects=.'Keyed'"):
+    with pytest.raises(CheckpointError, match=r"custom_objects=.'Keyed'"):
         load_model("model.keras")
     np.testing.assert_array_equal(load_model("model.keras", {"Keyed": Keyed})(X), wanted)
     with lk.saving.custom_object_scope({"Keyed": Keyed}):
@@ -204,7 +205,7 @@ class Opaque(layers.Layer):
 def test_code_is_supplied_by_layer_name():
     parts = [layers.Lambda(lambda x: x + 1, name="shift"), Opaque(object(), name="odd")]
     model = lk.Sequential([lk.Input((4,)), *parts])
-    with pytest.warns(LayerkitWarning, match="'shift' is a lambda.*'odd' is a Opaque"):
+    with pytest.warns(LayerkitWarning, match=r"'shift' is a lambda.*'odd' is a Opaque"):
         model.save("model.keras")
     with pytest.raises(CheckpointError, match="'shift'"):
         load_model("model.keras")

@@ -191,7 +191,7 @@ class Counter(lk.Trackable):
 def test_a_hook_that_fails_undoes_the_restore():
     file = saved(a=Counter(5), b=Counter(5), weight=lk.Variable(1.0))
     checkpoint = lk.Checkpoint(a=Counter(0), b=Counter(0, most=1), weight=lk.Variable(0.0))
-    with pytest.raises(CheckpointError, match="Counter.*OverflowError"):
+    with pytest.raises(CheckpointError, match=r"Counter.*OverflowError"):
         checkpoint.restore(file)
     assert (checkpoint.a.count, float(checkpoint.weight)) == (0, 0)
     checkpoint.b.most = 9
@@ -208,7 +208,7 @@ def test_a_compiled_function_sees_the_restore():
 
 
 def test_what_cannot_be_saved_is_named():
-    with pytest.raises(UnsupportedError, match="'thing'.*object"):
+    with pytest.raises(UnsupportedError, match=r"'thing'.*object"):
         saved(thing=object())
     with pytest.raises(UnsupportedError, match="key"):
         saved(table={object(): lk.Variable(1.0)})

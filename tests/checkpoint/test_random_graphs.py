@@ -41,7 +41,10 @@ def graph(seed, values_seed):
         if isinstance(holder, list | collections.deque):
             holder.extend(items)
             continue
-        keys = [*(KEYS if isinstance(holder, dict) else NAMES), *(f"k{n}" for n in range(len(items)))]
+        keys = [
+            *(KEYS if isinstance(holder, dict) else NAMES),
+            *(f"k{n}" for n in range(len(items))),
+        ]
         entries = list(zip(chance.sample(keys, len(items)), items))
         numbers.shuffle(entries)
         (holder if isinstance(holder, dict) else vars(holder)).update(entries)

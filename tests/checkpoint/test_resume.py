@@ -108,7 +108,10 @@ def test_a_killed_run_ends_as_an_unbroken_one(settings, kills, first_epoch):
     for kill in kills:
         with pytest.raises(KilledError):
             train("broken", first=[Kill(*kill)], **settings)
-    assert train("broken", first=[callbacks.Callback()], **settings) == (epochs[first_epoch:], wanted)
+    assert train("broken", first=[callbacks.Callback()], **settings) == (
+        epochs[first_epoch:],
+        wanted,
+    )
 
 
 def test_a_damaged_backup_costs_only_time():
@@ -133,7 +136,9 @@ def test_a_kept_backup_lets_a_stopped_run_go_further():
 
 
 def test_model_checkpoint_counts_batches_across_epochs():
-    saver = callbacks.ModelCheckpoint("{epoch}-{batch}.weights.h5", save_weights_only=True, save_freq=3)
+    saver = callbacks.ModelCheckpoint(
+        "{epoch}-{batch}.weights.h5", save_weights_only=True, save_freq=3
+    )
     fit(regressor(), saver, epochs=2)
     assert sorted(os.listdir()) == ["1-3.weights.h5", "2-2.weights.h5"]
 
@@ -157,7 +162,7 @@ def test_a_path_that_names_a_validation_waits_for_one():
     saver = callbacks.ModelCheckpoint("{epoch}-{val_loss:.1f}.h5")
     fit(regressor(), saver, epochs=2, validation_data=(X, Y), validation_freq=2)
     assert [name[0] for name in os.listdir()] == ["2"]
-    with pytest.raises(ArgumentError, match="val_loss.*'mae'"):
+    with pytest.raises(ArgumentError, match=r"val_loss.*'mae'"):
         fit(regressor(), saver)
 
 
