@@ -39,6 +39,8 @@ def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
             if dtype is not None and array.dtype.kind in "iu":
                 _check_fits(array, dtype)
             natural = _default_dtype(array)
+        if array.dtype.kind == "u" and array.itemsize == 8 and dtype not in (*FLOATS, "bool"):
+            _check_fits(array, "int64")
         if dtype is None or dtype in FLOATS or natural not in FLOATS:
             return from_array(array, dtype or natural)
         tensor = from_array(array, "float64")  # the core's cast is defined for NaN and overflow
@@ -65,7 +67,10 @@ def as_array(value: Any) -> NDArray[Any]:
     for item in array.flat:
         if not isinstance(item, (*_NUMBERS, np.number, np.bool_)):
             raise DTypeError(f"a tensor holds numbers, but got {type(item).__name__} {item!r:.60}")
-    return array.astype("float64")
+    try:
+        return array.astype("float64")
+    except OverflowError:
+        raise ArgumentError("a whole number is too large for any dtype") from None
 
 
 def _first_leaf(value: Any) -> Any:
@@ -100,7 +105,7 @@ def _check_fits(array: NDArray[Any], dtype: str) -> None:
         limits = np.iinfo(dtype)
         for end in (int(array.min()), int(array.max())):
             if not limits.min <= end <= limits.max:
-                raise ArgumentError(f"{end} does not fit in {dtype}; cast to a wider dtype first")
+                raise ArgumentError(f"{end} does not fit in {dtype}; use a wider dtype, or floats")
 
 
 @functools.lru_cache(maxsize=1024)

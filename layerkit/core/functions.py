@@ -9,7 +9,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from layerkit.core.errors import ArgumentError, SymbolicError
+from layerkit.core.errors import ArgumentError, LayerkitError, SymbolicError
+from layerkit.core.options import wrong_option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -38,6 +39,12 @@ def publish(name: str, function: F, module: str) -> F:
             return function(*args, **kwargs)
         except Redirect as redirect:
             handle = redirect.handle
+        except LayerkitError:
+            raise
+        except (TypeError, ValueError, OverflowError) as error:
+            if (clearer := wrong_option(name, function, args, kwargs)) is None:
+                raise
+            raise clearer from error
         return handle(name, function, args, kwargs)
 
     public.__module__ = module

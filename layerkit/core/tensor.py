@@ -90,6 +90,8 @@ def from_array(array: NDArray[Any], dtype: str) -> Tensor:
     """A copy of an array with any layout, byte order and numeric dtype."""
     if dtype not in NUMPY_DTYPES:
         raise DTypeError("a tensor cannot hold text: keep strings in NumPy arrays or lists")
+    if dtype == "bool" and array.dtype.kind == "b":
+        array = array.view("uint8")  # Pillow's true is 255, and kernels rely on 1
     tensor = allocate(intern_spec(array.shape, dtype))
     array_over(tensor._data, tensor._spec)[...] = array
     return tensor

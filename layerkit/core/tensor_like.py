@@ -62,6 +62,8 @@ class Operators:
     __and__, __rand__ = _method("bitwise_and"), _reflected("bitwise_and")
     __or__, __ror__ = _method("bitwise_or"), _reflected("bitwise_or")
     __xor__, __rxor__ = _method("bitwise_xor"), _reflected("bitwise_xor")
+    __lshift__, __rlshift__ = _method("left_shift"), _reflected("left_shift")
+    __rshift__, __rrshift__ = _method("right_shift"), _reflected("right_shift")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __eq__, __ne__ = _equality("equal"), _equality("not_equal")
@@ -174,6 +176,9 @@ class TensorLike(Operators):
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(FUNCTIONS["any"](self == value))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         raise DTypeError(

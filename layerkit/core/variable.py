@@ -95,6 +95,7 @@ class Variable(TensorLike, Trackable):
     ) -> None:
         self.name = name or unique_name("variable")
         self.path = "/".join(filter(None, (layer_path(context.frame), self.name)))
+        self.aggregation, self.synchronization = aggregation, synchronization
         self.trainable = self._made_trainable = bool(trainable)
         with isolated():
             value = _first_value(initializer, shape, dtype)
@@ -161,7 +162,7 @@ def _new_cell(contents: Any, spec: Spec) -> Any:
 
 def _first_value(initializer: Any, shape: Iterable[int] | None, dtype: Any) -> Tensor:
     if shape is not None:
-        shape = tuple(shape)
+        shape = tuple(shape) if isinstance(shape, Iterable) else (shape,)
         if not all(isinstance(size, int | np.integer) and size >= 0 for size in shape):
             raise ShapeError(f"a variable's shape must be fully known, got {shape}")
     if isinstance(initializer, str):

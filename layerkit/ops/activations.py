@@ -208,6 +208,7 @@ def tanh_shrink(x: Any) -> Tensor:
 def soft_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
     """x moved toward zero by `threshold`, and 0 if it is nearer than that."""
     x = as_float(x)
+    threshold = as_tensor(threshold, x.dtype)
     return x - clip(x, -threshold, threshold)
 
 

@@ -9,6 +9,7 @@ from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 
 MAX_RANK = 8  # of a kernel's loops, after neighbouring axes have been merged
+_MOST_PIECES = 2**24
 
 
 def as_int(value: Any, what: str) -> int:
@@ -26,6 +27,13 @@ def as_positive(value: Any, what: str) -> int:
     return number
 
 
+def as_count(value: Any, what: str) -> int:
+    """A number of separate tensors or steps, for a loop in Python."""
+    if (count := as_int(value, what)) > _MOST_PIECES:
+        raise ShapeError(f"{what} can be at most {_MOST_PIECES:,}, got {count:,}")
+    return count
+
+
 def as_size(value: Any, what: str = "a size") -> Size:
     if value is None:
         raise ShapeError(
@@ -38,6 +46,8 @@ def as_sizes(values: Any, what: str = "a size") -> Shape:
     """One size or several, as a tuple of ints and Dims."""
     if type(values) is not tuple:
         if hasattr(values, "tolist"):
+            if values.ndim > 1:
+                raise ShapeError(f"expected {what} or a list of them, got shape {values.shape}")
             values = values.tolist()
         values = tuple(values) if isinstance(values, Iterable) else (values,)
     return tuple([size if type(size) is int else as_size(size, what) for size in values])

@@ -11,7 +11,15 @@ from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
-from layerkit.ops.arguments import as_axes, as_axis, as_int, as_size, as_sizes, check_choice
+from layerkit.ops.arguments import (
+    as_axes,
+    as_axis,
+    as_count,
+    as_int,
+    as_size,
+    as_sizes,
+    check_choice,
+)
 from layerkit.ops.arithmetic import clip, minimum
 from layerkit.ops.creation import iota, ones
 from layerkit.ops.cumulative import cumsum
@@ -72,9 +80,9 @@ def _cut(x: Tensor, axis: int, bounds: Sequence[Size]) -> list[Tensor]:
 def _split(x: Any, how: Any, axis: int, evenly: bool) -> list[Tensor]:
     x = as_tensor(x)
     axis = as_axis(axis, x.ndim)
-    if isinstance(how, list | tuple | range) or getattr(how, "ndim", 0):
+    if _is_several(how):
         return _cut(x, axis, as_sizes(how, "a place to split at"))
-    count, length = as_int(how, "the number of sections"), x._spec.shape[axis]
+    count, length = as_count(how, "the number of sections"), x._spec.shape[axis]
     if count < 1 or (evenly and not agree(length % count, 0)):
         raise ShapeError(f"cannot split axis {axis} of shape {x.shape} into {count} equal parts")
     sizes = [(length + (not evenly) * (count - 1 - i)) // count for i in range(count)]
@@ -99,7 +107,7 @@ def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Tensor]:
     length = x._spec.shape[axis]
     if num is not None and not agree(as_int(num, "num"), length):
         raise ShapeError(f"unstack: axis {axis} of shape {x.shape} does not have size {num}")
-    count = length if num is None else num
+    count = as_count(length if num is None else num, "the number of slices")
     return [squeeze(slice_axis(x, axis, i, 1), axis) for i in range(count)]
 
 
@@ -114,9 +122,14 @@ def fold_places(places: Tensor, length: Size, mode: str) -> Tensor:
     return minimum(places, period - (mode == "symmetric") - places)
 
 
+def _is_several(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
+
+
 def _pad_widths(pad_width: Any, rank: int) -> list[tuple[Size, Size]]:
-    given = pad_width.tolist() if hasattr(pad_width, "tolist") else pad_width
-    is_nested = isinstance(given, list | tuple) and given and hasattr(given[0], "__len__")
+    is_table = getattr(pad_width, "ndim", 0) == 2 and len(pad_width) <= max(rank, 1)
+    given = list(pad_width) if is_table else pad_width
+    is_nested = isinstance(given, list | tuple) and given and _is_several(given[0])
     pairs = [as_sizes(pair, "a width") for pair in (given if is_nested else [given])]
     fits = len(pairs) in (1, rank) and all(len(pair) in (1, 2) for pair in pairs)
     if rank and not (fits and all(w >= 0 for pair in pairs for w in pair if is_known(w))):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
-from layerkit.core.errors import DTypeError, UnsupportedError
+from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, UnsupportedError
 from layerkit.core.functions import rules_for
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
@@ -44,7 +44,9 @@ class _Cast(Elementwise):
 CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x.dtype), attributes=["dtype"])
 
 
-def convert_to_tensor(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> Tensor:
+def convert_to_tensor(
+    x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None
+) -> Tensor:
     """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32."""
     if sparse or ragged:
         raise UnsupportedError(
@@ -61,7 +63,12 @@ def array(x: Any, dtype: Any = None) -> Tensor:
 
 def convert_to_numpy(x: Any) -> NDArray[Any]:
     """A NumPy copy of the values."""
-    return np.array(x if rules_for(x) is None else as_tensor(x))
+    try:
+        return np.array(x if rules_for(x) is None else as_tensor(x))
+    except LayerkitError:
+        raise
+    except ValueError as error:
+        raise ShapeError(f"cannot make an array from rows of unequal length: {error}") from None
 
 
 def cast(x: Any, dtype: Any) -> Tensor:

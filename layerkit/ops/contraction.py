@@ -155,9 +155,12 @@ def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
     """Sums products over the last `axes` of x1 and the first of x2, or over two lists of axes."""
     a, b = promote(x1, x2)
     if not isinstance(axes, list | tuple):
-        axes = (range(-as_int(axes, "axes"), 0), range(axes)) if as_int(axes, "axes") >= 0 else ()
+        count = as_int(axes, "axes")
+        axes = (range(-count, 0), range(count)) if 0 <= count <= min(a.ndim, b.ndim) else ()
     if len(axes) != 2:
-        raise ArgumentError("tensordot: axes must be a count from 0, or a pair of lists of axes")
+        raise ArgumentError(
+            "tensordot: axes must be a count within both ranks, or two lists of axes"
+        )
     left, right = as_axes(axes[0], a.ndim), as_axes(axes[1], b.ndim)
     if not shapes_agree(*(tuple(x._spec.shape[i] for i in s) for x, s in ((a, left), (b, right)))):
         raise ShapeError(f"cannot sum over axes {left} of {a.shape} and axes {right} of {b.shape}")

@@ -15,7 +15,7 @@ from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
 from layerkit.core.nest import flatten, map_nest
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_size
+from layerkit.ops.arguments import as_count, as_int, as_size
 from layerkit.ops.logic import where
 from layerkit.ops.shaping import moveaxis, reshape, stop_gradient
 from layerkit.ops.slicing import concatenate, stack
@@ -36,6 +36,10 @@ Function = Callable[..., Any]
 
 def _is_unknown(value: Any) -> bool:
     return isinstance(value, SymbolicTensor | Dim)
+
+
+def _holds(condition: Any) -> bool:
+    return condition if type(condition) is bool else bool(as_tensor(condition))
 
 
 def _tensors(nest: Any) -> Any:
@@ -64,15 +68,15 @@ def cond(pred: Any, true_fn: Function, false_fn: Function) -> Any:
     """true_fn() if `pred` holds, and false_fn() if not."""
     if _is_unknown(pred):
         return _either(pred, true_fn(), false_fn())
-    return true_fn() if pred else false_fn()
+    return true_fn() if _holds(pred) else false_fn()
 
 
 def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
     """branches[index](*operands), with the index held within the list."""
-    if not branches:
-        raise ArgumentError("switch: expected at least one branch")
+    if not (isinstance(branches, list | tuple) and branches and all(callable(b) for b in branches)):
+        raise ArgumentError(f"switch: expected a list of one or more functions, got {branches!r}")
     if not _is_unknown(index):
-        return branches[min(max(int(index), 0), len(branches) - 1)](*operands)
+        return branches[min(max(as_int(index, "switch's index"), 0), len(branches) - 1)](*operands)
     result = branches[0](*operands)
     for place, branch in enumerate(branches[1:], 1):
         result = _either(as_tensor(index) >= place, branch(*operands), result)
@@ -85,8 +89,9 @@ def while_loop(
     """Replaces `loop_vars` with body(*loop_vars) for as long as cond(*loop_vars) holds."""
     several = isinstance(loop_vars, list | tuple)
     state = _tensors(tuple(loop_vars) if several else (loop_vars,))
-    for _ in itertools.count() if maximum_iterations is None else range(maximum_iterations):
-        if not _is_unknown(going := cond(*state)) and not going:
+    most = None if maximum_iterations is None else as_int(maximum_iterations, "maximum_iterations")
+    for _ in itertools.count() if most is None else range(most):
+        if not _is_unknown(going := cond(*state)) and not _holds(going):
             break
         result = body(*state)
         state = tuple(result) if several and isinstance(result, list | tuple) else (result,)
@@ -137,7 +142,7 @@ def scan(
         return _after_unknown_steps(carry), _after_unknown_steps(y, (count,))
     if count < 1:
         raise ShapeError("cannot loop over no rows, since the result's shape would be unknown")
-    ys = [None] * count
+    ys = [None] * as_count(count, "the number of steps")
     for index in reversed(range(count)) if reverse else range(count):
         carry, ys[index] = f(carry, _rows_at(xs, index))
     return carry, map_nest(lambda *rows: None if rows[0] is None else stack(rows), *ys)

@@ -7,13 +7,15 @@ from typing import Any
 from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
+from layerkit.core.nest import flatten
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_like import TensorLike
 from layerkit.ops.arguments import as_int, as_positive, as_size
 from layerkit.ops.arithmetic import minimum
 from layerkit.ops.arranging import pad
 from layerkit.ops.creation import iota, ones
 from layerkit.ops.cumulative import cumsum
-from layerkit.ops.gathering import SCATTER_ADD, as_indices, take
+from layerkit.ops.gathering import SCATTER_ADD, as_indices, check_places, take
 from layerkit.ops.logic import where
 from layerkit.ops.ranges import linspace
 from layerkit.ops.reductions import any, max, min, sum, summable
@@ -41,13 +43,21 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0, sparse: bool = Fal
     return apply(SCATTER_ADD, (weights, x), (x.ndim - 1, True, False, (*x.shape[:-1], length)))
 
 
+def _is_range(given: Any) -> bool:
+    ends = as_tensor(given, "float64")
+    if ends.shape != (2,):
+        return False
+    has_tensors = builtins.any(isinstance(end, TensorLike) for end in flatten(given))
+    return has_tensors or -math.inf < float(given[0]) <= float(given[1]) < math.inf
+
+
 def histogram(x: Any, bins: int = 10, range: Any = None) -> tuple[Tensor, Tensor]:
     """The counts in equal bins over `range`, or from the least to the largest, and the edges."""
     x, bins = ravel(as_float(x)), as_positive(bins, "bins")
     if range is None:
         range = (0, 1) if x.size == 0 else (min(x), max(x))
-    elif not isinstance(range, list | tuple) or len(range) != 2 or not range[0] <= range[1]:
-        raise ArgumentError(f"histogram: range must be (lowest, highest), got {range!r}")
+    elif not _is_range(range):
+        raise ArgumentError(f"histogram: range must be finite (lowest, highest), got {range!r}")
     low, high = (as_tensor(end, "float64") for end in range)
     margin = where(low == high, 0.5, 0)
     edges = linspace(low - margin, high + margin, bins + 1, dtype=x.dtype)
@@ -83,9 +93,10 @@ def unique(
     """
     x = as_tensor(x)
     items = ravel(x) if axis is None else moveaxis(x, axis, 0)
+    check_places(len(items))
     rows = reshape(items, (len(items), math.prod(items.shape[1:])))
     order = iota(len(rows))
-    for column in reversed(range(rows.shape[1])):
+    for column in reversed(range(rows.shape[1] if len(rows) else 0)):
         order = take(order, argsort(take(rows[:, column], order)))
     rows = take(rows, order, 0)
     later, earlier = rows[1:], rows[:-1]

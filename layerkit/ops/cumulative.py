@@ -3,13 +3,14 @@
 from typing import Any
 
 from layerkit.core.conversion import as_tensor
+from layerkit.core.dim import is_known
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import around_axes, as_axis, as_int
+from layerkit.ops.arguments import around_axes, as_axis, as_count, as_int
 from layerkit.ops.reductions import summable
 from layerkit.ops.shaping import ravel
 from layerkit.ops.slicing import concatenate, slice_axis
@@ -36,7 +37,7 @@ def _along(x: Any, axis: int | None, dtype: Any) -> tuple[Tensor, int]:
 
 
 def _in_dtype(x: Tensor, dtype: Any) -> Tensor:
-    return as_tensor(x, dtype and standardize_dtype(dtype))
+    return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
 
 
 def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
@@ -62,9 +63,10 @@ def diff(a: Any, n: int = 1, axis: int = -1) -> Tensor:
     axis = as_axis(axis, x.ndim)
     if as_int(n, "n") < 0:
         raise ArgumentError(f"diff: n cannot be negative, got {n}")
-    for _ in range(n):
-        if (rest := x._spec.shape[axis] - 1) == -1:
-            break
+    if is_known(length := x._spec.shape[axis]) and (n >= length or x.size == 0):
+        return slice_axis(x, axis, 0, max(length - n, 0))
+    for _ in range(as_count(n, "n")):
+        rest = x._spec.shape[axis] - 1
         later, earlier = slice_axis(x, axis, 1, rest), slice_axis(x, axis, 0, rest)
         x = later != earlier if x.dtype == "bool" else later - earlier
     return x

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from layerkit.core.custom_gradient import custom_gradient as decorate
+from layerkit.core.errors import ArgumentError
 from layerkit.core.nest import flatten, map_nest, pack_like
 from layerkit.core.tape import GradientTape
+from layerkit.ops.arguments import as_int
 from layerkit.ops.creation import zeros_like
 from layerkit.ops.regrouping import copy
 
@@ -21,11 +23,13 @@ def custom_gradient(f: Function) -> Function:
 
 def grad(f: Function, argnums: int | Sequence[int] = 0) -> Function:
     """The function that gives the gradient of the sum of `f` by the arguments at `argnums`."""
-    places = flatten(argnums)
+    places = [as_int(place, "argnums") for place in flatten(argnums)]
 
     def gradient(*args: Any, **kwargs: Any) -> Any:
         inputs = list(args)
         for place in places:
+            if not -len(args) <= place < len(args):
+                raise ArgumentError(f"grad: argnums has {place}, for {len(args)} arguments")
             inputs[place] = map_nest(copy, args[place])
         sources = pack_like(argnums, [inputs[place] for place in places])
         with GradientTape(watch_accessed_variables=False) as tape:
@@ -44,6 +48,9 @@ def jvp(
     Args:
         has_aux: Whether `fun` returns a pair, whose second item is passed on as a third result.
     """
+    listed = isinstance(primals, list | tuple) and isinstance(tangents, list | tuple)
+    if not listed or len(primals) != len(tangents):
+        raise ArgumentError("jvp: primals and tangents must be lists, with an item for each input")
     inputs = map_nest(copy, primals)
     with GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)

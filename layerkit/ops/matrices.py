@@ -6,7 +6,7 @@ from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_int, as_size, check_choice
+from layerkit.ops.arguments import as_axis, as_int, as_size, check_choice
 from layerkit.ops.arranging import flip, pad, unstack
 from layerkit.ops.creation import eye, iota
 from layerkit.ops.gathering import take
@@ -76,9 +76,9 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     x1, x2 = promote(x1, x2)
-    a, b = unstack(x1, axis=axisa), unstack(x2, axis=axisb)
-    if not {len(a), len(b)} <= {2, 3}:
+    if not {x.shape[as_axis(at, x.ndim)] for x, at in ((x1, axisa), (x2, axisb))} <= {2, 3}:
         raise ShapeError(f"cross: expected vectors of 2 or 3, got shapes {x1.shape} and {x2.shape}")
+    a, b = unstack(x1, axis=axisa), unstack(x2, axis=axisb)
     (ax, ay, az), (bx, by, bz) = [*a, 0][:3], [*b, 0][:3]
     last = ax * by - ay * bx
     return (

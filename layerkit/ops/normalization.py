@@ -4,8 +4,7 @@ import functools
 import math
 from typing import Any
 
-import numpy as np
-
+from layerkit.core.context import isolated
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import Size, is_known, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
@@ -15,6 +14,7 @@ from layerkit.core.settings import epsilon as default_epsilon
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_axes, as_axis
+from layerkit.ops.creation import full
 from layerkit.ops.reductions import mean as mean_of
 from layerkit.ops.reductions import sum as sum_of
 from layerkit.ops.shaping import broadcast_to, moveaxis, reshape
@@ -179,7 +179,8 @@ LAYER_NORM_GRADIENT = Op(
 
 @functools.lru_cache(maxsize=64)
 def _constant(size: int, value: int, dtype: str) -> Tensor:
-    return as_tensor(np.full(size, value, dtype))
+    with isolated():
+        return full(size, value, dtype)
 
 
 def vector_or(weight: Any, default: int, size: Size, dtype: str) -> Tensor:

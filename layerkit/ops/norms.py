@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from layerkit.core import settings
-from layerkit.core.conversion import as_float, as_tensor, promote
+from layerkit.core.conversion import as_array, as_float, as_tensor, promote
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_axes
@@ -41,7 +41,7 @@ def _matrix_norm(x: Tensor, order: Any, rows: int, columns: int) -> Tensor:
         raise UnsupportedError(f"norm: order {order!r} of a matrix needs its singular values")
     if order not in (1, -1, math.inf, -math.inf):
         raise ArgumentError(f"norm: a matrix's order must be 'fro', 1, -1, inf or -inf: {order!r}")
-    summed, compared = (rows, columns) if abs(order) == 1 else (columns, rows)
+    summed, compared = (rows, columns) if order in (1, -1) else (columns, rows)
     return (max if order > 0 else min)(sum(absolute(x), summed, True), compared, True)
 
 
@@ -49,6 +49,8 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> T
     """A vector norm along one axis, or a matrix norm over two. By default sqrt(sum(x * x))."""
     x = as_float(x)
     axes = as_axes(axis, x.ndim)
+    if not (ord is None or isinstance(ord, str)):
+        ord = as_array(ord).item() if as_array(ord).shape == () else repr(ord)
     if ord is None or (ord == "fro" and len(axes) == 2):
         result = _vector_norm(x, 2, axes)
     elif len(axes) == 1:

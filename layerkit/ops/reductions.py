@@ -122,7 +122,7 @@ def _reduce(op: Op, x: Tensor, axis: Any, keepdims: bool) -> Tensor:
 
 def summable(x: Any, dtype: Any = None) -> Tensor:
     if type(x) is not Tensor or dtype is not None:
-        x = as_tensor(x, dtype and standardize_dtype(dtype))
+        x = as_tensor(x, None if dtype is None else standardize_dtype(dtype))
     return x if x._spec.is_float else as_tensor(x, _WIDER_FOR_SUMS.get(x.dtype))
 
 

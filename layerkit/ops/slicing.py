@@ -12,7 +12,7 @@ from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, check_shape, contiguous_strides
+from layerkit.ops.arguments import as_axis, as_count, check_shape, contiguous_strides
 from layerkit.ops.shaping import expand_dims, ravel, strided_copy
 
 __all__ = ["concatenate", "stack"]
@@ -129,7 +129,9 @@ def slice_axis(x: Tensor, axis: int, start: Size, size: Size, step: int = 1) -> 
 
 
 def as_parts(name: str, xs: Any) -> list[Tensor]:
-    parts = list(xs) if hasattr(xs, "__iter__") else []
+    if getattr(xs, "ndim", 0):
+        as_count(len(xs), "the number of tensors")
+    parts = list(xs) if hasattr(xs, "__iter__") and getattr(xs, "ndim", 1) else []
     if not parts:
         raise ArgumentError(f"{name}: expected a list of at least one tensor, got {xs!r}")
     return promote(*parts)

@@ -4,17 +4,17 @@ import math
 from typing import Any, NamedTuple
 
 from layerkit.core.conversion import as_tensor, promote
-from layerkit.core.dim import Size, is_known, shapes_agree
+from layerkit.core.dim import Shape, Size, is_known, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES
 from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, as_size, as_sizes, check_choice
+from layerkit.ops.arguments import as_axis, as_size, as_sizes, check_choice, check_shape
 from layerkit.ops.creation import iota
 from layerkit.ops.cumulative import cumsum
-from layerkit.ops.gathering import as_indices, check_places, take_along_axis
+from layerkit.ops.gathering import CHECK_INDICES, as_indices, check_places, take_along_axis
 from layerkit.ops.reductions import sum
 from layerkit.ops.shaping import expand_dims, ravel, reshape, swapaxes
 
@@ -131,8 +131,14 @@ def digitize(x: Any, bins: Any) -> Tensor:
 
 def unravel_index(indices: Any, shape: Any) -> tuple[Tensor, ...]:
     """The place along each axis of `shape`, for indices into its flattened form."""
-    rest, places = as_indices(indices), []
-    for size in reversed(as_sizes(shape)):
+    indices, sizes = as_indices(indices), check_shape(as_sizes(shape))
+    checked = apply(CHECK_INDICES, (indices,), (0, math.prod(sizes), True))
+    return _unravelled(as_tensor(checked, indices.dtype), sizes)
+
+
+def _unravelled(rest: Tensor, shape: Shape) -> tuple[Tensor, ...]:
+    places = []
+    for size in reversed(shape):
         places.append(rest % size)
         rest = rest // size
     return tuple(reversed(places))
@@ -142,4 +148,4 @@ def nonzero(x: Any) -> tuple[Tensor, ...]:
     """The places of the non-zero values, a vector for each axis. It reads their number."""
     x = as_tensor(x, "bool")
     places = searchsorted(cumsum(x), iota(int(sum(x))), "right")
-    return unravel_index(places, x._spec.shape) if x.ndim > 1 else (places,)
+    return _unravelled(places, x._spec.shape) if x.ndim > 1 else (places,)

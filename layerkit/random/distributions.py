@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from layerkit import ops
-from layerkit.core.conversion import as_float, as_tensor, scalar
+from layerkit.core.conversion import as_array, as_float, as_tensor, scalar
 from layerkit.core.dim import Shape, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import FLOATS, INTEGERS, standardize_dtype
@@ -72,7 +72,9 @@ def _draw(op: Op, shape: Any, dtype: Any, seed: Any, *parameters: Tensor) -> Ten
 
 
 def _parameter(value: Any, dtype: str) -> Any:
-    return float(value) if isinstance(value, _NUMBERS) else as_tensor(value, dtype)
+    if isinstance(value, _NUMBERS):
+        return value if type(value) is float else float(as_array(value))
+    return as_tensor(value, dtype)
 
 
 def _stretched(x: Tensor, scale: Any, shift: Any) -> Tensor:
@@ -111,10 +113,10 @@ def uniform(
 
 def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: Any = None) -> Tensor:
     """Whole numbers from `minval` up to, and not including, `maxval`."""
-    if (dtype := standardize_dtype(dtype or "int32")) not in INTEGERS:
+    if (dtype := standardize_dtype("int32" if dtype is None else dtype)) not in INTEGERS:
         raise DTypeError(f"randint: dtype must be one of {', '.join(INTEGERS)}; got {dtype}")
     if isinstance(minval, _NUMBERS) and isinstance(maxval, _NUMBERS):
-        limits, first, end = np.iinfo(dtype), float(minval), float(maxval)
+        limits, first, end = np.iinfo(dtype), as_array(minval).item(), as_array(maxval).item()
         if not (limits.min <= first and end <= limits.max + 1 and 0 < end - first <= 2**63):
             raise ArgumentError(
                 f"randint: expected minval < maxval, both within {dtype}; got {minval} and {maxval}"
@@ -132,13 +134,14 @@ def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -
     x = as_float(inputs)
     shape, dtype = x._spec.shape, x._spec.dtype
     if isinstance(rate, _NUMBERS):
-        if not 0 <= float(rate) <= 1:
+        if not 0 <= rate <= 1:
             raise ArgumentError(f"dropout: the rate must be from 0 to 1, got {rate}")
         if rate == 0:
             return x
         rate = scalar(float(rate), dtype)
     if noise_shape is not None:
-        given = tuple(noise_shape)
+        given = tuple(noise_shape) if isinstance(noise_shape, list) else noise_shape
+        given = given if isinstance(given, tuple) else as_sizes(given)
         sizes = zip(given, shape[len(shape) - len(given) :])
         shape = as_sizes([own if size is None else size for size, own in sizes])
         if len(given) > x.ndim or not shapes_agree(
@@ -160,7 +163,7 @@ def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any =
     bounds = ops.cumsum(ops.softmax(ops.stop_gradient(logits)), axis=-1)
     points = _draw(UNIFORM, (*batch, as_size(num_samples)), "float64", seed) * bounds[..., -1:]
     chosen = ops.minimum(apply(BISECT, (bounds, points), (True,)), classes - 1)
-    return ops.cast(chosen, dtype or "int32")
+    return ops.cast(chosen, "int32" if dtype is None else dtype)
 
 
 def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Tensor:

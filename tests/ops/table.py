@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from layerkit import ops
+
 ROWS = []
 
 
@@ -22,6 +24,9 @@ class Row:
         order: Up to which order gradients are checked by finite differences.
         tolerance: For float32, relative to the largest value expected, or to 1.
         symbolic: False if the output's shape depends on the inputs' values.
+        composed: Whether it only combines ops that other rows test. It then runs on one instruction
+            set and on small inputs.
+        reference_dtype: "float32" if the reference is no more exact than that.
     """
 
     name: str
@@ -31,10 +36,38 @@ class Row:
     order: int = 2
     tolerance: float = 2e-6
     symbolic: bool = True
+    composed: bool = False
+    reference_dtype: str = "float64"
 
 
 def row(*args, **kwargs):
     ROWS.append(Row(*args, **kwargs))
+
+
+def like(library, names, inputs, *args, row_options=None, **kwargs):
+    """A row for each named op, against the function of that name and arguments in `library`."""
+    for name in names.split():
+        ours, theirs = getattr(ops, name), getattr(library, name)
+        shown = [name, *map(str, args), *(f"{key}={value}" for key, value in kwargs.items())]
+        row(
+            "-".join([*shown, inputs.__name__]).replace(" ", ""),
+            lambda *xs, function=ours: function(*xs, *args, **kwargs),
+            lambda *xs, function=theirs: function(*xs, *args, **kwargs),
+            inputs,
+            **(row_options or {}),
+        )
+
+
+def like_numpy(names, inputs, *args, **kwargs):
+    like(np, names, inputs, *args, **kwargs)
+
+
+def composed_like_numpy(names, inputs, *args, **kwargs):
+    like(np, names, inputs, *args, row_options={"composed": True}, **kwargs)
+
+
+def composed(*args, **kwargs):
+    row(*args, composed=True, **kwargs)
 
 
 class Draw:

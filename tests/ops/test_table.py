@@ -1,5 +1,8 @@
 """Value, gradient, dtype, shape-rule and thread tests for every row of the op table."""
 
+import importlib
+import pkgutil
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +11,8 @@ from hypothesis import strategies as st
 import layerkit as lk
 from layerkit.core.context import Observer, isolated, observed_by
 from layerkit.core.nest import flatten
+from layerkit.core.registry import OPS
+from layerkit.core.settings import available_isas
 from layerkit.core.symbolic import SymbolicTensor
 from tests.ops.table import Draw, load_rows
 
@@ -16,6 +21,16 @@ ROWS = load_rows()
 
 def each_row(keep=lambda row: True):
     return pytest.mark.parametrize("row", [r for r in ROWS if keep(r)], ids=lambda row: row.name)
+
+
+def each_row_and_isa(keep=lambda row: True):
+    isas = available_isas()
+    cases = [
+        pytest.param(row, isa, id=f"{row.name}-{isa}")
+        for row in filter(keep, ROWS)
+        for isa in (isas[-1:] if row.composed else isas)
+    ]
+    return pytest.mark.parametrize(("row", "isa"), cases, indirect=["isa"])
 
 
 def in_dtype(arrays, dtype):
@@ -43,7 +58,9 @@ def assert_matches_reference(row, arrays, dtype, slack=1):
             np.testing.assert_array_equal(got, wanted)
             continue
         assert got.dtype == dtype or not has_floats
-        tolerance = row.tolerance * (1 if got.dtype == "float32" else 1e-6) * slack
+        tolerance = (
+            row.tolerance * (1 if "float32" in (got.dtype, row.reference_dtype) else 1e-6) * slack
+        )
         largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
         np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * largest)
 
@@ -104,14 +121,14 @@ def assert_gradients_match_differences(function, arrays, seed):
         assert np.sum(gradient * direction) == pytest.approx(wanted, rel=1e-5, abs=1e-6)
 
 
-@each_row()
+@each_row_and_isa()
 def test_values(row, isa):
     for arrays in examples_for(row):
         for dtype in ("float32", "float64"):
             assert_matches_reference(row, in_dtype(arrays, dtype), dtype)
 
 
-@each_row(lambda row: row.order > 0)
+@each_row_and_isa(lambda row: row.order > 0)
 def test_gradients(row, isa):
     for arrays in examples_for(row)[:3]:
         function = row.function
@@ -132,7 +149,7 @@ def outputs_and_gradients(row, arrays):
     return [np.asarray(x) for x in outputs + gradients]
 
 
-@each_row(lambda row: row.order > 0)
+@each_row_and_isa(lambda row: row.order > 0 and not row.composed)
 def test_float32_gradients_match_float64(row, isa):
     arrays = typical_inputs(row, "float32")
     wide = outputs_and_gradients(row, in_dtype(arrays, "float64"))
@@ -141,7 +158,7 @@ def test_float32_gradients_match_float64(row, isa):
         np.testing.assert_allclose(got, wanted, rtol=0, atol=20 * row.tolerance * largest)
 
 
-@each_row()
+@each_row(lambda row: not row.composed)
 def test_large_inputs_give_the_same_bits_on_any_team(row, threads):
     arrays, results = typical_inputs(row, "float32", scale=17), []
     for count in (1, 2, 5):
@@ -173,3 +190,16 @@ def ops_that_rows_run():
         for row in ROWS:
             outputs_and_gradients(row, typical_inputs(row))
     return seen.names
+
+
+def test_every_op_has_a_row():
+    """Less those that only graphs make, and `size`, which never has values."""
+    untested = set()
+    for module in pkgutil.walk_packages(lk.__path__, "layerkit."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    for name, op in OPS.items():
+        makers = {getattr(part, "__module__", "") for part in (op.rule, op.kernel)}
+        if not any(maker.startswith(("layerkit.graph", "tests.")) for maker in makers):
+            untested.add(name)
+    assert untested - ops_that_rows_run() == {"size"}

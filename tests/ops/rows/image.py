@@ -1,0 +1,160 @@
+import colorsys
+import itertools
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from layerkit import ops
+from layerkit.ops import image
+from tests.ops.table import composed
+
+
+def images(d):
+    return [0.5 + d.distinct(2, d.size(5, 9), d.size(6, 12), 3) / 4]
+
+
+def by_plane(function, x):
+    return np.array(
+        [[function(plane, i) for plane in each] for i, each in enumerate(x.transpose(0, 3, 1, 2))]
+    ).transpose(0, 2, 3, 1)
+
+
+def with_pillow(x, size, method):
+    """Pillow works in float32, so it gives each axis's weights and NumPy applies them."""
+
+    def weights(old, new):
+        return np.array(Image.fromarray(np.eye(old, dtype="float32")).resize((old, new), method))
+
+    return np.einsum(
+        "ih,bhwc,jw->bijc", weights(x.shape[1], size[0]), x, weights(x.shape[2], size[1])
+    )
+
+
+for (name, method), size in itertools.product(
+    {"bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC, "lanczos3": Image.LANCZOS}.items(),
+    [(3, 13), (11, 4)],
+):
+    composed(
+        f"resize-{name}-{size[0]}",
+        lambda x, name=name, size=size: image.resize(x, size, name, antialias=True),
+        lambda x, method=method, size=size: with_pillow(x, size, method),
+        images,
+        reference_dtype="float32",
+    )
+for name, order in [("nearest", 0), ("bilinear", 1)]:
+    composed(
+        f"resize-{name}",
+        lambda x, name=name: image.resize(x, (16, 16 // 4 ** (name == "bilinear")), name),
+        lambda x, order=order: by_plane(
+            lambda p, _: ndimage.zoom(
+                p,
+                np.divide((16, 16 // 4**order), p.shape),
+                order=order,
+                mode="nearest",
+                grid_mode=True,
+            ),
+            x,
+        ),
+        images,
+    )
+
+SCIPY_MODES = {
+    "constant": "grid-constant",
+    "nearest": "nearest",
+    "wrap": "grid-wrap",
+    "mirror": "mirror",
+    "reflect": "reflect",
+}
+for (mode, theirs), order in itertools.product(SCIPY_MODES.items(), (0, 1)):
+    composed(
+        f"map_coordinates-{mode}-{order}",
+        lambda x, at, how=(order, mode, 0.3): image.map_coordinates(x, at, *how),
+        lambda x, at, how=(None, order, theirs, 0.3): ndimage.map_coordinates(x, at, *how),
+        lambda d: [d.normal(3, 4, 5), d.uniform(-3, 7, 3, 9, 6)],
+    )
+
+
+def warped(x, transforms):
+    def warp(plane, i):
+        rows, columns = np.indices(plane.shape)
+        across, down, k = np.tensordot(
+            np.append(transforms[i], 1).reshape(3, 3), [columns, rows, 0 * rows + 1], 1
+        )
+        return ndimage.map_coordinates(plane, [down / k, across / k], order=1, mode="grid-constant")
+
+    return by_plane(warp, x)
+
+
+composed(
+    "affine_transform",
+    image.affine_transform,
+    warped,
+    lambda d: [
+        *images(d),
+        [1, 0, 0, 0, 1, 0, 0, 0] + d.normal(2, 8) * np.repeat([0.3, 0.01], [6, 2]),
+    ],
+)
+
+
+def windows(x):
+    """Of 3 by 2 pixels, 2 apart, with axes (batch, row, column, channel, down, across)."""
+    return np.lib.stride_tricks.sliding_window_view(x, (3, 2), (1, 2))[:, ::2, ::2]
+
+
+def patches(x):
+    y = np.moveaxis(windows(x), 3, -1)
+    return y.reshape(*y.shape[:3], -1)
+
+
+def folded(columns):
+    x = np.zeros((2, 1, 5, 4))
+    for place, (row, column) in enumerate(itertools.product((0, 2), (0, 2))):
+        x[..., row : row + 3, column : column + 2] += columns[..., place].reshape(2, 1, 3, 2)
+    return x[..., 1:-1, :]
+
+
+composed("extract_patches", lambda x: image.extract_patches(x, (3, 2), 2), patches, images)
+composed(
+    "extract_patches-same",
+    lambda x: image.extract_patches(x[:, :5, :5], (3, 2), 2, padding="same"),
+    lambda x: patches(np.pad(x[:, :5, :5], [(0, 0), (1, 1), (0, 1), (0, 0)])),
+    images,
+)
+composed(
+    "unfold",
+    lambda x: ops.unfold(ops.moveaxis(x, -1, 1), (3, 2), stride=2),
+    lambda x: windows(x).reshape(2, -1, 18).swapaxes(1, 2),
+    images,
+)
+composed(
+    "fold",
+    lambda x: ops.fold(x, (3, 4), (3, 2), 1, (1, 0), 2),
+    folded,
+    lambda d: [d.normal(2, 6, 4)],
+)
+composed(
+    "crop-and-pad",
+    lambda x: image.pad_images(image.crop_images(x[0], 1, 2, None, None, 3, 4), None, 1, 2, 0, 6),
+    lambda x: np.pad(x[0, 1:4, 2:6], [(1, 2), (1, 0), (0, 0)]),
+    images,
+)
+composed(
+    "rgb_to_grayscale",
+    lambda x: image.rgb_to_grayscale(ops.moveaxis(x, -1, 1), "channels_first"),
+    lambda x: (x @ [0.2989, 0.587, 0.114])[:, None],
+    images,
+)
+for name in ("rgb_to_hsv", "hsv_to_rgb"):
+    composed(
+        name,
+        getattr(image, name),
+        lambda x, name=name: np.apply_along_axis(lambda c: getattr(colorsys, name)(*c), -1, x),
+        lambda d: [d.uniform(0.05, 1, 4, 5, 3)],
+    )
+composed(
+    "extract_patches_3d",
+    lambda x: image.extract_patches_3d(x, 2),
+    lambda x: x.reshape(2, 2, 1, 2, 3, 2, 2).transpose(0, 2, 4, 1, 3, 5, 6).reshape(2, 1, 3, 16),
+    lambda d: [d.normal(4, 2, 6, 2)],
+)
