@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from layerkit import ops
+from layerkit.core.context import context, isolated
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
@@ -48,12 +49,27 @@ def has_integer_labels(y_true: Tensor, y_pred: Tensor) -> bool:
     )
 
 
+def _refuse_predicted_labels(truths: Tensor, scores: Tensor) -> None:
+    """Taken for scores, the labels of three or more classes would give a wrong result quietly."""
+    if type(truths) is not Tensor or type(scores) is not Tensor or context.symbolic:
+        return
+    if not scores.size or scores._spec.shape[1:] not in ((), (1,)):
+        return
+    with isolated():  # a recording must not see that values were read
+        if ops.max(truths) > 1 and ops.max(scores) > 1 and ops.all(scores == ops.floor(scores)):
+            raise ArgumentError(
+                "this metric needs a score for each class, but the predictions are labels of more "
+                "than two classes. Pass the model's outputs, or ops.one_hot(labels, num_classes)."
+            )
+
+
 def scored_batch(y_true: Any, y_pred: Any, sample_weight: Any) -> list[Tensor]:
     """Truths, scores and any weights, all of one shape."""
     y_true, scores = as_tensor(y_true), as_float(y_pred)
     if has_integer_labels(y_true, scores):
         y_true = encode_labels(labels_for(y_true, scores), ops.shape(scores)[-1], scores.dtype)
     truths, scores = aligned(y_true, scores)
+    _refuse_predicted_labels(truths, scores)
     weights = full_weights(scores, sample_weight, mask_of(y_pred))
     return [truths, scores] if weights is None else [truths, scores, weights]
 

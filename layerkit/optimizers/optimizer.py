@@ -51,6 +51,8 @@ def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> flo
         raise DTypeError(
             f"{name} must be a number, got {value!r:.60}. To change it, set the attribute."
         )
+    if math.isnan(value):
+        raise ArgumentError(f"{name} must be a number, got NaN")
     if not low <= float(value) <= high:
         allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ArgumentError(f"{name} must be {allowed}, got {value}")

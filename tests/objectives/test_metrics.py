@@ -248,6 +248,8 @@ def test_a_bad_label_leaves_the_matrix_alone():
         (lambda: metrics.Precision(thresholds=2), "from 0 to 1"),
         (lambda: metrics.F1Score()(LABELS + 1, CHANCES), "label 4"),
         (lambda: metrics.AUC(multi_label=True, num_labels=3)(*DENSE), "3 columns"),
+        (lambda: metrics.F1Score("macro")(*CHOSEN), "score for each class"),
+        (lambda: metrics.Precision()(*CHOSEN), "score for each class"),
         (lambda: metrics.AUC(1), "above 1"),
     ],
 )

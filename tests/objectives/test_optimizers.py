@@ -240,6 +240,7 @@ def test_missing_gradients():
     [
         (lambda: optimizers.Adam(lr=0.1), "learning_rate"),
         (lambda: optimizers.Adam("fast"), "must be a number"),
+        (lambda: optimizers.Adam(np.nan), "a number, got NaN"),
         (lambda: optimizers.Adam(beta_1=1), "below 1"),
         (lambda: optimizers.SGD(momentum=2), "from 0 to 1"),
         (lambda: optimizers.SGD(clipnorm=1, clipvalue=1), "only one"),
