@@ -215,6 +215,8 @@ def test_sharded_weights(tmp_path):
     ],
 )
 def test_training_goes_on_in_the_other_framework(name, options, route, tmp_path):
+    if (name, route) == ("Adafactor", "read.h5"):
+        pytest.skip("Keras fails to write this file")
     writer, reader = (lk, keras) if route.startswith("write") else (keras, lk)
     model = writer.Sequential([writer.Input((3,)), writer.layers.Dense(3), writer.layers.Dense(3)])
     optimizer = getattr(writer.optimizers, name)(0.05, **options)

@@ -11,6 +11,7 @@ from layerkit.interop.keras.upgrade import Upgrader, is_entry, plain_data
 from layerkit.optimizers import Ftrl, Nadam
 from layerkit.training.objective import look_up
 
+_SUPPLY = " (give it in custom_objects)"
 _KEPT = ("loss_weights", "run_eagerly", "steps_per_execution")
 
 
@@ -31,9 +32,9 @@ def compile_arguments(given: Config, upgrader: Upgrader) -> Config:
         except LayerkitError as error:
             is_unknown = isinstance(error, UnknownObjectError)
             config[name] = entry if is_unknown else None
-            upgrader.left[f"the {name} {_label(entry)}" + ("" if is_unknown else f" ({error})")] = (
-                None
-            )
+            upgrader.left[
+                f"the {name} {_label(entry)}" + (_SUPPLY if is_unknown else f" ({error})")
+            ] = None
     for name in ("metrics", "weighted_metrics"):
         config[name] = _known_metrics(given.get(name), upgrader)
     return config
@@ -78,7 +79,7 @@ def _known_metrics(given: Any, upgrader: Upgrader) -> Any:
         entry = upgrader.value(given, family="metrics")
         look_up(deserialize(entry, "metrics"), "metrics")
     except LayerkitError:
-        upgrader.left[f"the metric {_label(given)}"] = None
+        upgrader.left[f"the metric {_label(given)}{_SUPPLY}"] = None
         return None
     return entry
 

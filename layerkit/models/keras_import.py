@@ -64,16 +64,17 @@ def load_model(source: Source | str, compile: bool = True) -> Any:
             if not is_model(model):
                 raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
             _build_by_weights(model, file)
-        layers_of = _order_in(entry)
+        loading = _Loading(model, file, _order_in(entry))
         by_name = all(layer.name in file.layers for layer in model.layers if layer.weights)
-        pairs = _load(model, file, layers_of, skip_mismatch=False, by_name=by_name)
+        loading.match_weights(skip_mismatch=False, by_name=by_name)
         if compile and file.compile_config:
-            _compile(model, file, upgrader, layers_of, pairs)
+            _compile(model, file, upgrader)
+            if not loading.match_optimizer():
+                upgrader.left["the optimizer's state"] = None
+        loading.finish()
     if upgrader.left:
-        warn(
-            f"{file.name} is loaded and can predict, but these were left behind: "
-            f"{'; '.join(upgrader.left)}. What is your own can be given in custom_objects."
-        )
+        left = "; ".join(upgrader.left)
+        warn(f"{file.name} is loaded and can predict, but these were left behind: {left}.")
     return model
 
 
@@ -86,18 +87,21 @@ def load_weights(
             raise ArgumentError(
                 f"by_name is for legacy .h5 files, but {file.name} is a {file.format}"
             )
-        _build_by_weights(model, file)
-        if not model.built and not model.weights:
-            raise CheckpointError(
-                f"the model {model.name!r} has no weights yet. Call it on some data, or build it, "
-                f"before loading {file.name}."
-            )
-        pairs = _load(model, file, own_order, skip_mismatch, by_name)
-        if not file.is_legacy and getattr(model, "optimizer", None) is not None:
-            if not _load_optimizer(model, file, own_order, pairs) and not skip_mismatch:
-                warn(
-                    f"the weights in {file.name} are loaded, but its optimizer's state does not fit"
+        with _blaming(file):
+            with _allowance_for(file):
+                _build_by_weights(model, file)
+            if not model.built and not model.weights:
+                raise CheckpointError(
+                    f"the model {model.name!r} has no weights yet. Call it on some data, or build "
+                    f"it, before loading {file.name}."
                 )
+            loading = _Loading(model, file, own_order)
+            skipped = loading.match_weights(skip_mismatch, by_name)
+            if not file.is_legacy and not loading.match_optimizer() and not skip_mismatch:
+                skipped = "the optimizer's state, which does not fit"
+            loading.finish()
+    if skipped:
+        warn(f"some of {file.name} was skipped: {skipped}")
 
 
 def _order_in(entry: Any) -> LayersOf:
@@ -133,78 +137,65 @@ def _build_by_weights(model: Any, file: KerasFile) -> None:
             return
 
 
-def _load(
-    model: Any, file: KerasFile, layers_of: LayersOf, skip_mismatch: bool, by_name: bool
-) -> dict[Any, Any]:
-    """Gives each variable's array."""
-    faults: list[str] = []
-    refuse: Callable[[str], None] = faults.append
-    if file.is_legacy:
-        found, adapted = legacy_pairs(model, file, layers_of, by_name, refuse), []
-    else:
-        groups = Groups(model, file, layers_of)
-        found, adapted = groups.pairs(refuse), adapted_states(groups)
-    pairs = {}
-    for variable, array in found:
-        if variable.shape == array.shape:
-            pairs[variable] = array
-        else:
-            refuse(
-                f"{variable.path} has shape {variable.shape}, but {array.path} has {array.shape}"
-            )
-    summary = "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
-    if faults and not skip_mismatch:
-        raise CheckpointError(
-            f"{file.name} does not fit the model, so nothing was loaded: {summary}"
-        )
-    _assign(_values(pairs.items()))
-    for install in adapted:
-        install()
-    if faults:
-        warn(f"some of {file.name} was skipped: {summary}")
-    return pairs
-
-
-def _values(pairs: Any) -> list[tuple[Any, Any]]:
-    return [(variable, as_tensor(array.read(), variable.dtype)) for variable, array in pairs]
-
-
-def _assign(values: list[tuple[Any, Any]]) -> None:
-    for variable, value in values:
-        variable.assign(value)
-
-
-def _compile(
-    model: Any, file: KerasFile, upgrader: Upgrader, layers_of: LayersOf, pairs: dict[Any, Any]
-) -> None:
+def _compile(model: Any, file: KerasFile, upgrader: Upgrader) -> None:
     try:
         model.compile_from_config(compile_arguments(file.compile_config, upgrader))
     except CheckpointError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         upgrader.left[f"the settings of compile ({error})"] = None
-        return
-    if getattr(model, "optimizer", None) is not None:
-        if not _load_optimizer(model, file, layers_of, pairs):
-            upgrader.left["the optimizer's state"] = None
 
 
-def _load_optimizer(
-    model: Any, file: KerasFile, layers_of: LayersOf, pairs: dict[Any, Any]
-) -> bool:
-    """Whether the file's state, if it has any, fits."""
-    optimizer = model.optimizer
-    stored = (
-        file.optimizer if file.is_legacy else Groups(model, file, layers_of).arrays_of(optimizer)
-    )
-    trained = [weight for weight in weights_in_order(model, layers_of) if weight.trainable]
-    if not stored or not trained:
-        return True
-    if not optimizer.built:
-        optimizer.build(trained)
-    if file.release <= _LAST_TO_SORT_SLOTS:
-        trained.sort(key=lambda weight: pairs[weight].path.split("/", 2)[-1])
-    if (found := optimizer_values(optimizer, trained, stored, file)) is None:
-        return False
-    _assign(_values(found))
-    return True
+class _Loading:
+    """Matches a file's arrays with a model's variables. Nothing is assigned until all are read."""
+
+    def __init__(self, model: Any, file: KerasFile, layers_of: LayersOf) -> None:
+        self.model, self.file, self.layers_of = model, file, layers_of
+        self.arrays: dict[Any, Any] = {}  # by variable
+        self.adapted: list[Callable[[], None]] = []
+
+    def match_weights(self, skip_mismatch: bool, by_name: bool) -> str:
+        """Says what was skipped."""
+        faults: list[str] = []
+        if self.file.is_legacy:
+            found = legacy_pairs(self.model, self.file, self.layers_of, by_name, faults.append)
+        else:
+            groups = Groups(self.model, self.file, self.layers_of)
+            found, self.adapted = groups.pairs(faults.append), adapted_states(groups)
+        for variable, array in found:
+            if variable.shape == array.shape:
+                self.arrays[variable] = array
+            else:
+                faults.append(
+                    f"{variable.path} has shape {variable.shape}, but {array.path} has {array.shape}"
+                )
+        summary = "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
+        if faults and not skip_mismatch:
+            raise CheckpointError(
+                f"{self.file.name} does not fit the model, so nothing was loaded: {summary}"
+            )
+        return summary
+
+    def match_optimizer(self) -> bool:
+        """Whether the file's state, if it has any, fits."""
+        model, file = self.model, self.file
+        if (optimizer := getattr(model, "optimizer", None)) is None:
+            return True
+        stored = file.optimizer or Groups(model, file, self.layers_of).arrays_of(optimizer)
+        trained = [weight for weight in weights_in_order(model, self.layers_of) if weight.trainable]
+        if not stored or not trained:
+            return True
+        if not optimizer.built:
+            optimizer.build(trained)
+        if file.release <= _LAST_TO_SORT_SLOTS:
+            trained.sort(key=lambda weight: self.arrays[weight].path.split("/", 2)[-1])
+        found = optimizer_values(optimizer, trained, stored, file)
+        self.arrays.update(found or ())
+        return found is not None
+
+    def finish(self) -> None:
+        values = [as_tensor(array.read(), target.dtype) for target, array in self.arrays.items()]
+        for install in self.adapted:
+            install()
+        for target, value in zip(self.arrays, values):
+            target.assign(value)

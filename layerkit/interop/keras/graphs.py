@@ -40,7 +40,10 @@ def with_input_layer(config: Config, is_keras_2: bool) -> Config:
         return config
     first = layers[0]["config"]
     if layers[0]["class_name"] == "Merge":
-        raise UnsupportedError("a Sequential that starts with a Merge of others is from Keras 1")
+        raise UnsupportedError(
+            "a Sequential starts with a Merge of others. Build it as Model(inputs, outputs), and "
+            "call its load_weights with by_name=True."
+        )
     if not isinstance(first, dict):  # a nested Sequential, which tells its own
         return config
     inner = first.get("layer", {}).get("config", {})

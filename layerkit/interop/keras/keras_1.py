@@ -10,11 +10,22 @@ from layerkit.interop.keras.arguments import Config
 from layerkit.interop.keras.files import Converted
 
 _RENAMED = {
-    "nb_filter": "filters", "filter_length": "kernel_size", "border_mode": "padding",
-    "subsample": "strides", "subsample_length": "strides", "stride": "strides",
-    "pool_length": "pool_size", "length": "size", "atrous_rate": "dilation_rate",
-    "inner_activation": "recurrent_activation", "bias": "use_bias", "input_dtype": "dtype",
-    "p": "rate", "sigma": "stddev", "dropout_W": "dropout", "dropout_U": "recurrent_dropout",
+    "nb_filter": "filters",
+    "filter_length": "kernel_size",
+    "border_mode": "padding",
+    "subsample": "strides",
+    "subsample_length": "strides",
+    "stride": "strides",
+    "pool_length": "pool_size",
+    "length": "size",
+    "atrous_rate": "dilation_rate",
+    "inner_activation": "recurrent_activation",
+    "bias": "use_bias",
+    "input_dtype": "dtype",
+    "p": "rate",
+    "sigma": "stddev",
+    "dropout_W": "dropout",
+    "dropout_U": "recurrent_dropout",
 }
 _WEIGHT_NAMES = {"W": "kernel", "U": "recurrent", "b": "bias"}
 _WINDOWS = (("nb_row", "nb_col"), ("kernel_dim1", "kernel_dim2", "kernel_dim3"))

@@ -15,7 +15,7 @@ from layerkit.layers.recurrent.gated import keep_arguments, own_arguments
 from layerkit.ops import attention
 from layerkit.ops.arguments import as_axes, as_sizes
 
-__all__ = ["GroupQueryAttention", "MultiHeadAttention"]
+__all__ = ["GroupedQueryAttention", "GroupQueryAttention", "MultiHeadAttention"]
 
 _SUBLAYER_ARGUMENTS = (
     *("kernel_initializer", "kernel_regularizer", "kernel_constraint"),
