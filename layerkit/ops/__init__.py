@@ -12,6 +12,7 @@ from layerkit.core.tensor import Tensor as _Tensor
 from layerkit.ops import arithmetic as _arithmetic
 from layerkit.ops import image as image
 from layerkit.ops.activations import *
+from layerkit.ops.algebra import *
 from layerkit.ops.arithmetic import *
 from layerkit.ops.arranging import *
 from layerkit.ops.attention import *
@@ -27,6 +28,7 @@ from layerkit.ops.cumulative import *
 from layerkit.ops.derivatives import *
 from layerkit.ops.floats import *
 from layerkit.ops.folding import *
+from layerkit.ops.fourier import *
 from layerkit.ops.gathering import *
 from layerkit.ops.indexing import *
 from layerkit.ops.integers import *
@@ -40,6 +42,7 @@ from layerkit.ops.probabilities import *
 from layerkit.ops.products import *
 from layerkit.ops.quantiles import *
 from layerkit.ops.ranges import *
+from layerkit.ops.real_numbers import *
 from layerkit.ops.reductions import *
 from layerkit.ops.regrouping import *
 from layerkit.ops.scattering import *
@@ -50,6 +53,7 @@ from layerkit.ops.special import *
 from layerkit.ops.statistics import *
 from layerkit.ops.transcendental import *
 from layerkit.ops.trigonometry import *
+from layerkit.ops.vectorizing import *
 
 __all__ = _exports_of(globals())
 _publish_all(globals())

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.conversion import as_tensor
+from layerkit.core.dim import agree
+from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, UnsupportedError
 from layerkit.core.functions import rules_for
+from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
@@ -24,6 +27,7 @@ __all__ = [
     "dtype",
     "is_tensor",
     "saturate_cast",
+    "view",
 ]
 
 _NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
@@ -42,6 +46,25 @@ class _Cast(Elementwise):
 
 
 CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x.dtype), attributes=["dtype"])
+
+
+def _view_rule(x: Spec, dtype: str) -> Spec:
+    if dtype == "bool" or not {x.dtype, dtype} <= ITEM_BYTES.keys():
+        raise DTypeError(f"cannot read the bytes of {x.dtype} as {dtype}; use cast")
+    old, new = ITEM_BYTES[x.dtype], ITEM_BYTES[dtype]
+    if old == new:
+        return Spec(x.shape, dtype)
+    if not x.ndim or not agree(x.shape[-1] * old % new, 0):
+        raise ShapeError(f"the last axis of {x} does not hold a whole number of {dtype}")
+    return Spec((*x.shape[:-1], x.shape[-1] * old // new), dtype)
+
+
+VIEW = Op(
+    "view",
+    attributes=["dtype"],
+    rule=_view_rule,
+    kernel=lambda _, x, dtype: Kernel("copy", "any", to=1, bytes=x.nbytes),
+)
 
 
 def convert_to_tensor(
@@ -83,6 +106,13 @@ def saturate_cast(x: Any, dtype: Any) -> Tensor:
         limits = np.finfo(dtype) if x._spec.is_float else np.iinfo(dtype)
         x = clip(x, np.asarray(limits.min).item(), np.asarray(limits.max).item())
     return as_tensor(x, dtype)
+
+
+def view(x: Any, dtype: Any = None) -> Tensor:
+    """The same bytes read as another dtype. The last axis grows or shrinks to fit them."""
+    x = as_tensor(x)
+    dtype = x.dtype if dtype is None else standardize_dtype(dtype)
+    return x if dtype == x.dtype else apply(VIEW, (x,), (dtype,))
 
 
 def dtype(x: Any) -> str:

@@ -4,8 +4,9 @@ from typing import Any
 
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import agree
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.ops.algebra import inv
 from layerkit.ops.arguments import as_axis, as_int, as_size, check_choice
 from layerkit.ops.arranging import flip, pad, unstack
 from layerkit.ops.creation import eye, iota
@@ -103,7 +104,7 @@ def matrix_power(x: Any, n: int) -> Tensor:
     if x.ndim < 2 or not agree(*x._spec.shape[-2:]):
         raise ShapeError(f"matrix_power: expected square matrices, got shape {x.shape}")
     if n < 0:
-        raise UnsupportedError("matrix_power: a negative power needs the matrix's inverse")
+        x, n = inv(x), -n
     result = x if n else broadcast_to(eye(x._spec.shape[-1], dtype=x.dtype), x._spec.shape)
     for bit in f"{n:b}"[1:]:
         result = matmul(result, result)

@@ -5,13 +5,14 @@ from typing import Any
 
 from layerkit.core import settings
 from layerkit.core.conversion import as_array, as_float, as_tensor, promote
-from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.ops.algebra import svd
 from layerkit.ops.arguments import as_axes
 from layerkit.ops.arithmetic import absolute, maximum, square
 from layerkit.ops.logic import where
 from layerkit.ops.reductions import max, min, sum
-from layerkit.ops.shaping import expand_dims, squeeze
+from layerkit.ops.shaping import expand_dims, moveaxis, squeeze
 from layerkit.ops.transcendental import rsqrt, sqrt
 
 __all__ = ["cdist", "norm", "normalize"]
@@ -38,9 +39,13 @@ def _vector_norm(x: Tensor, order: Any, axes: tuple[int, ...]) -> Tensor:
 
 def _matrix_norm(x: Tensor, order: Any, rows: int, columns: int) -> Tensor:
     if order in (2, -2, "nuc"):
-        raise UnsupportedError(f"norm: order {order!r} of a matrix needs its singular values")
+        values = svd(moveaxis(x, (rows, columns), (-2, -1)), compute_uv=False)
+        reduce: Any = sum if order == "nuc" else max if order == 2 else min
+        return expand_dims(reduce(values, -1), (rows, columns))
     if order not in (1, -1, math.inf, -math.inf):
-        raise ArgumentError(f"norm: a matrix's order must be 'fro', 1, -1, inf or -inf: {order!r}")
+        raise ArgumentError(
+            f"norm: a matrix's order must be 'fro', 'nuc', ±1, ±2 or ±inf: {order!r}"
+        )
     summed, compared = (rows, columns) if order in (1, -1) else (columns, rows)
     return (max if order > 0 else min)(sum(absolute(x), summed, True), compared, True)
 

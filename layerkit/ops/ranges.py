@@ -11,9 +11,19 @@ from layerkit.ops.arithmetic import absolute, sign
 from layerkit.ops.creation import iota
 from layerkit.ops.logic import where
 from layerkit.ops.shaping import moveaxis, reshape
-from layerkit.ops.transcendental import cos, exp, floor, log
+from layerkit.ops.special import i0
+from layerkit.ops.transcendental import cos, exp, floor, log, sqrt
 
-__all__ = ["bartlett", "blackman", "geomspace", "hamming", "hanning", "linspace", "logspace"]
+__all__ = [
+    "bartlett",
+    "blackman",
+    "geomspace",
+    "hamming",
+    "hanning",
+    "kaiser",
+    "linspace",
+    "logspace",
+]
 
 
 def _result_dtype(dtype: Any, *ends: Any) -> str:
@@ -101,3 +111,9 @@ def blackman(x: Any) -> Tensor:
     """The Blackman window of `x` points."""
     angle = math.pi * _across_window(x)
     return 0.42 + 0.5 * cos(angle) + 0.08 * cos(2 * angle)
+
+
+def kaiser(x: Any, beta: Any) -> Tensor:
+    """The Kaiser window of `x` points, which is narrower for a larger `beta`."""
+    across, beta = as_tensor(_across_window(x), "float64"), as_tensor(beta, "float64")
+    return as_tensor(i0(beta * sqrt(1 - across * across)) / i0(beta), floatx())

@@ -8,9 +8,11 @@ from layerkit.core.errors import DTypeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.activations import softplus
 from layerkit.ops.arithmetic import absolute, maximum, minimum, power
+from layerkit.ops.creation import iota
 from layerkit.ops.elementwise import Elementwise, unary_float
 from layerkit.ops.logic import where
-from layerkit.ops.transcendental import exp, log, round, sin
+from layerkit.ops.reductions import mean
+from layerkit.ops.transcendental import cos, exp, log, round, sin
 
 __all__ = [
     "cbrt",
@@ -18,6 +20,7 @@ __all__ = [
     "erfinv",
     "exp2",
     "float_power",
+    "i0",
     "ldexp",
     "lgamma",
     "log2",
@@ -30,6 +33,8 @@ __all__ = [
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 # Of Stirling's series, for the powers 1 / x ** 11 down to 1 / x.
 _STIRLING = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+
+_BESSEL_POINTS = 128  # enough for every x whose result float64 can hold
 
 CBRT = Elementwise("cbrt", lambda g, y, x: g / (3 * y * y), nanoseconds=10)
 ERFC = Elementwise("erfc", lambda g, y, x: g * -_ERF_SLOPE * exp(-x * x), nanoseconds=10)
@@ -116,3 +121,10 @@ def lgamma(x: Any) -> Tensor:
     sine = absolute(sin(math.pi * where(is_negative, x - round(x), 0.5)))
     y = where(is_negative, math.log(math.pi) - log(sine) - y, y)
     return as_tensor(where(absolute(x) == math.inf, math.inf, y), given.dtype)
+
+
+def i0(x: Any) -> Tensor:
+    """The modified Bessel function of order 0: the mean of exp(x cos t) over a half turn."""
+    x = as_float(x)
+    angles = (as_tensor(iota(_BESSEL_POINTS), "float64") + 0.5) * (math.pi / _BESSEL_POINTS)
+    return as_tensor(mean(exp(x[..., None] * cos(angles)), -1), x.dtype)

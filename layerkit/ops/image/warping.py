@@ -4,22 +4,23 @@ import math
 from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
-from layerkit.core.dim import Size, agree
+from layerkit.core.dim import Size, agree, shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.ops.algebra import solve
 from layerkit.ops.arguments import check_choice
 from layerkit.ops.arithmetic import absolute, clip, minimum, sign
 from layerkit.ops.arranging import tile, unstack
-from layerkit.ops.creation import iota
+from layerkit.ops.creation import iota, ones_like, zeros_like
 from layerkit.ops.image.layout import as_batch
 from layerkit.ops.logic import where
 from layerkit.ops.reductions import sum
 from layerkit.ops.shaping import broadcast_to, expand_dims, ravel, reshape, stop_gradient
-from layerkit.ops.slicing import stack
+from layerkit.ops.slicing import concatenate, stack
 from layerkit.ops.sparse_product import sparse_product
 from layerkit.ops.transcendental import floor, round
 
-__all__ = ["affine_transform", "map_coordinates"]
+__all__ = ["affine_transform", "map_coordinates", "perspective_transform"]
 
 _FILL_MODES = ("constant", "nearest", "wrap", "mirror", "reflect")
 
@@ -124,3 +125,26 @@ def affine_transform(
     places = [(d * x + (e * y + f)) / k, (a * x + (b * y + c)) / k]
     first, order = reshape(iota(count), (count, 1, 1)), int(interpolation == "bilinear")
     return restore(_interpolate(batch, first, places, order, fill_mode, fill_value))
+
+
+def perspective_transform(
+    images: Any,
+    start_points: Any,
+    end_points: Any,
+    interpolation: str = "bilinear",
+    fill_value: Any = 0,
+    data_format: str | None = None,
+) -> Tensor:
+    """Warps so that four points (x, y), or four for each image, move from `start` to `end`."""
+    starts, ends = as_tensor(start_points, "float64"), as_tensor(end_points, "float64")
+    if starts.shape[-2:] != (4, 2) or not shapes_agree(starts._spec.shape, ends._spec.shape):
+        raise ShapeError(
+            "perspective_transform: expected two sets of points of shape (4, 2) or (batch, 4, 2), "
+            f"got {starts.shape} and {ends.shape}"
+        )
+    (u, v), (x, y) = unstack(starts, 2, -1), unstack(ends, 2, -1)
+    one, zero = ones_like(x), zeros_like(x)
+    for_u = stack([x, y, one, zero, zero, zero, -u * x, -u * y], -1)
+    for_v = stack([zero, zero, zero, x, y, one, -v * x, -v * y], -1)
+    transform = solve(concatenate([for_u, for_v], -2), concatenate([u, v], -1))
+    return affine_transform(images, transform, interpolation, "constant", fill_value, data_format)

@@ -48,6 +48,12 @@ for name, function, reference, options in [
         lambda x: x.cumsum(1),
         {},
     ),
+    (
+        "vectorize",
+        lambda x: ops.vectorize(ops.dot, signature="(n),(n)->()")(x[:, None], x),
+        lambda x: x @ x.T,
+        {},
+    ),
     ("grad", lambda x: ops.grad(ops.sin)(x), np.cos, EAGER_ONLY),
     (
         "jvp",

@@ -195,3 +195,13 @@ for name, reference in {
     "hard_shrink": lambda x: x * (abs(x) > 0.5),
 }.items():
     composed(name, getattr(ops, name), reference, wide)
+
+
+composed_like_numpy("real imag conj isreal angle i0", real)
+composed_like_numpy("kaiser", lambda d: [], 6, 3.5)
+composed(
+    "view",
+    lambda x: [ops.view(x, "uint8"), ops.view(ops.view(x, "float64"), "int32")],
+    lambda x: [x.view("uint8"), x.view("int32")],
+    lambda d: [d.integers(-999, 999, 2, d.size(1, 35), dtype="int64")],
+)

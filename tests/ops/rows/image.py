@@ -158,3 +158,44 @@ composed(
     lambda x: x.reshape(2, 2, 1, 2, 3, 2, 2).transpose(0, 2, 4, 1, 3, 5, 6).reshape(2, 1, 3, 16),
     lambda d: [d.normal(4, 2, 6, 2)],
 )
+
+
+composed(
+    "gaussian_blur",
+    lambda x: image.gaussian_blur(x, 5, 1.5),
+    lambda x: ndimage.gaussian_filter(x, 1.5, mode="constant", radius=2, axes=(1, 2)),
+    images,
+)
+composed(
+    "sobel_edges",
+    image.sobel_edges,
+    lambda x: np.stack(
+        [by_plane(lambda p, _, at=at: ndimage.sobel(p, at, mode="mirror"), x) for at in (0, 1)], -1
+    ),
+    images,
+)
+
+
+def similarity_by_hand(a, b):
+    def local(x):
+        return ndimage.gaussian_filter(x, 1.5, radius=1, axes=(1, 2))[:, 1:-1, 1:-1]
+
+    mean_a, mean_b = local(a), local(b)
+    light = (2 * mean_a * mean_b + 1e-4) / (mean_a**2 + mean_b**2 + 1e-4)
+    spread = local(a * a) - mean_a**2 + local(b * b) - mean_b**2
+    return (light * (2 * (local(a * b) - mean_a * mean_b) + 9e-4) / (spread + 9e-4)).mean((1, 2, 3))
+
+
+composed(
+    "ssim",
+    lambda x: image.ssim(x, x * x, filter_size=3),
+    lambda x: similarity_by_hand(x, x * x),
+    images,
+)
+CORNERS = np.array([[0, 0], [4, 0], [0, 3], [5, 4]])
+composed(
+    "perspective_transform",
+    lambda x: image.perspective_transform(x, CORNERS, CORNERS + np.array([2, 1])),
+    lambda x: np.pad(x, [(0, 0), (1, 0), (2, 0), (0, 0)])[:, :-1, :-2],
+    images,
+)

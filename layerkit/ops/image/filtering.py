@@ -1,0 +1,76 @@
+"""Blurring, edges and structural similarity. Each treats the channels separately."""
+
+from typing import Any
+
+from layerkit.core.conversion import as_float, as_tensor, promote
+from layerkit.core.dim import shapes_agree
+from layerkit.core.errors import ShapeError
+from layerkit.core.tensor import Tensor
+from layerkit.ops.arguments import as_positive, per_axis
+from layerkit.ops.arithmetic import square
+from layerkit.ops.arranging import pad
+from layerkit.ops.convolution import depthwise_conv
+from layerkit.ops.creation import iota
+from layerkit.ops.image.layout import as_batch
+from layerkit.ops.probabilities import softmax
+from layerkit.ops.reductions import mean
+from layerkit.ops.shaping import broadcast_to
+from layerkit.ops.slicing import stack
+
+__all__ = ["gaussian_blur", "sobel_edges", "ssim"]
+
+
+def _bell(size: int, sigma: Any, dtype: str) -> Tensor:
+    return softmax(-square((as_tensor(iota(size), dtype) - (size - 1) / 2) / sigma) / 2)
+
+
+def _filtered(x: Tensor, down: Any, across: Any, padding: str) -> Tensor:
+    """Slides one vector of weights down each channel, and another across it."""
+    for weights in (as_tensor(down, x.dtype)[:, None], as_tensor(across, x.dtype)[None]):
+        kernel = broadcast_to(weights[..., None, None], (*weights.shape, x._spec.shape[-1], 1))
+        x = depthwise_conv(x, kernel, padding=padding)
+    return x
+
+
+def gaussian_blur(
+    images: Any, kernel_size: Any = (3, 3), sigma: Any = (1.0, 1.0), data_format: str | None = None
+) -> Tensor:
+    """Blurs with a Gaussian of this size and deviation. Beyond the edges are zeros."""
+    x, restore = as_batch(as_float(images), data_format)
+    sizes, sigmas = per_axis(kernel_size, 2, "kernel_size"), broadcast_to(as_float(sigma), (2,))
+    across, down = (_bell(n, as_tensor(s, x.dtype), x.dtype) for n, s in zip(sizes, sigmas))
+    return restore(_filtered(x, down, across, "same"))
+
+
+def sobel_edges(images: Any, data_format: str | None = None) -> Tensor:
+    """The slope down and the slope across at each pixel, along a new last axis."""
+    x, restore = as_batch(as_float(images), data_format)
+    x, slope, smooth = pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect"), [-1, 0, 1], [1, 2, 1]
+    pairs = (slope, smooth), (smooth, slope)
+    return stack([restore(_filtered(x, *pair, "valid")) for pair in pairs], -1)
+
+
+def ssim(
+    image1: Any,
+    image2: Any,
+    max_val: float = 1.0,
+    filter_size: int = 11,
+    filter_sigma: float = 1.5,
+    k1: float = 0.01,
+    k2: float = 0.03,
+    data_format: str | None = None,
+) -> Tensor:
+    """The mean structural similarity of each pair of images, which is 1 if they are equal."""
+    first, second = promote(image1, image2, floating=True)
+    if not shapes_agree(first._spec.shape, second._spec.shape):
+        raise ShapeError(f"ssim: expected one shape, got {first.shape} and {second.shape}")
+    a, b = as_batch(first, data_format)[0], as_batch(second, data_format)[0]
+    bell = _bell(as_positive(filter_size, "filter_size"), float(filter_sigma), a.dtype)
+    mean_a, mean_b, product, energy = (
+        _filtered(x, bell, bell, "valid") for x in (a, b, a * b, a * a + b * b)
+    )
+    c1, c2 = (square(as_tensor(float(k) * float(max_val), a.dtype)) for k in (k1, k2))
+    shared, own = 2 * mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
+    similarity = (shared + c1) / (own + c1) * (2 * product - shared + c2) / (energy - own + c2)
+    scores = mean(similarity, (1, 2, 3))
+    return scores if first.ndim == 4 else scores[0]
