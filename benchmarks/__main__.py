@@ -3,7 +3,7 @@
 import argparse
 
 import layerkit as lk
-from benchmarks import distributed, kernels, overhead, steps
+from benchmarks import data, distributed, kernels, overhead, steps
 from benchmarks.models import WORKLOADS
 
 SECTIONS = {
@@ -14,6 +14,8 @@ SECTIONS = {
     "shares": (kernels.shares, ["names"]),
     "growth": (steps.growth, ["names", "rounds"]),
     "circumstances": (steps.circumstances, ["names", "rounds"]),
+    "pipelines": (data.pipelines, ["rounds"]),
+    "memory": (data.memory, []),
     "ranks": (distributed.two_ranks, ["names", "rounds"]),
     "cluster": (distributed.cost_model, ["names", "rounds"]),
 }
