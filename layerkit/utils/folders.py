@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,17 @@ def _subsets(
     return {use: part for use, part in parts.items() if subset in (use, "both")}
 
 
+def _letterboxed(pixels: Any, frame: Resizing) -> Any:
+    """Resized to fit, and then padded. Resizing pads first, which blurs the picture's edge."""
+    sizes, room = pixels.shape[:2], (frame.height, frame.width)
+    scale = min(map(Fraction, room, sizes))
+    inner = [max(int(size * scale), 1) for size in sizes]
+    before = [(most - size * scale) // 2 for most, size in zip(room, sizes)]
+    margins = [(first, most - first - size) for first, most, size in zip(before, room, inner)]
+    image = ops.image.resize(ops.cast(pixels, "float32"), tuple(inner), frame.interpolation)
+    return ops.pad(image, [*margins, (0, 0)])
+
+
 def image_dataset_from_directory(
     directory: Any,
     labels: Any = "inferred",
@@ -205,7 +217,8 @@ def image_dataset_from_directory(
 
     def load(path: str) -> Any:
         pixels = np.atleast_3d(np.asarray(read_image(path, color_mode)))
-        return ops.transpose(ops.cast(resize(pixels), "float32"), axes)
+        image = _letterboxed(pixels, resize) if pad_to_aspect_ratio else resize(pixels)
+        return ops.transpose(ops.cast(image, "float32"), axes)
 
     listing = _Listing(directory, _IMAGE_ENDINGS, labels, label_mode, class_names, follow_links)
     return listing.datasets(

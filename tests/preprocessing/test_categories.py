@@ -165,3 +165,12 @@ MISTAKES = [
 def test_mistakes_are_explained(attempt, error, words):
     with pytest.raises(error, match=words):
         attempt()
+
+
+def test_a_pipeline_takes_text_and_is_saved_with_its_vocabulary(tmp_path):
+    steps = [lk.layers.StringLookup(), lk.layers.CategoryEncoding(3, "one_hot")]
+    steps[0].adapt(["a", "a", "b"])
+    model = lk.Sequential([lk.Input((1,), dtype="string"), lk.layers.Pipeline(steps)])
+    model.save(tmp_path / "model.keras")
+    loaded = lk.models.load_model(tmp_path / "model.keras")
+    assert loaded.predict(np.array([["b"], ["?"]])).tolist() == [[0, 0, 1], [1, 0, 0]]

@@ -56,6 +56,12 @@ def test_options(pets, options, shape, last_label):
     assert y is None or (y[-1] if y.ndim else y).numpy().tolist() == last_label
 
 
+def test_padding_leaves_the_picture_whole_between_black_bars(tmp_path):
+    Image.new("L", (8, 4), 200).save(tmp_path / "wide.png")
+    (x,) = images_in(tmp_path, labels=None, image_size=(5, 4), pad_to_aspect_ratio=True)
+    assert x[0, ..., 0].tolist() == [[shade] * 4 for shade in (0, 200, 200, 0, 0)]
+
+
 def test_the_subsets_share_no_image(pets):
     split = {"validation_split": 0.3, "seed": 2}
     training, validation = map(shades, images_in(pets, subset="both", **split))

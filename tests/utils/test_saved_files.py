@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from layerkit import layers, utils
-from layerkit.errors import DataFileError
+from layerkit.errors import DataFileError, LayerkitWarning
 
 GREY = np.arange(0, 240, 10, dtype="uint8").reshape(4, 6)
 CLEAN = Image.fromarray(GREY)
@@ -151,6 +151,19 @@ def test_texts_and_vocabularies(tmp_path, saver):
         assert read(path) == expected
     path.write_bytes(SAVERS[saver]("12\n7\n"))
     assert layers.IntegerLookup(vocabulary=path).get_vocabulary() == [-1, 12, 7]
+
+
+@pytest.mark.parametrize("text", ["the \ncafé\n", "the\ncafé\n  \n"])
+def test_stray_spaces_are_dropped_where_no_token_has_any_and_reported_elsewhere(tmp_path, text):
+    (path := tmp_path / "words.txt").write_text(text, "utf-8")
+    assert layers.TextVectorization(vocabulary=path).get_vocabulary()[2:] == ["the", "café"]
+    with pytest.warns(LayerkitWarning, match=r"words\.txt has the line .*spaces"):
+        layers.StringLookup(vocabulary=path)
+
+
+def test_a_space_is_a_token_among_letters(tmp_path):
+    (path := tmp_path / "letters.txt").write_text("[UNK]\na\n \nb\n")
+    assert layers.StringLookup(vocabulary=path)([" ", "b"]).tolist() == [2, 3]
 
 
 @pytest.mark.parametrize("reader", READERS)

@@ -7,6 +7,7 @@ from layerkit.layers.preprocessing.encoding import *
 from layerkit.layers.preprocessing.hashing import *
 from layerkit.layers.preprocessing.images import *
 from layerkit.layers.preprocessing.lookup import *
+from layerkit.layers.preprocessing.pipeline import *
 from layerkit.layers.preprocessing.scaling import *
 from layerkit.layers.preprocessing.text_vectorization import *
 

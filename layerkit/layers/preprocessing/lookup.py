@@ -123,9 +123,10 @@ class StringLookup(_TextLayer):
 
     def _read_file(self, path: str) -> list[Any]:
         tokens = super()._read_file(path)
-        padded = next((token for token in tokens if token.strip() not in ("", token)), None)
+        are_letters = all(len(token) <= 1 for token in tokens if token != self.oov_token)
+        padded = next((x for x in tokens if x.strip() != x and not are_letters), None)
         if padded is not None:
-            warn(f"{path} has spaces round {padded!r}, which count as part of that token")
+            warn(f"{path} has the line {padded!r}, whose spaces count as part of a token")
         return tokens
 
     def call(self, inputs: Any) -> Any:

@@ -20,6 +20,13 @@ case(
     reference=lambda x: x * 2 + [[1], [2], [3]],
     keras=False,
 )
+case(
+    "Pipeline",
+    lambda: layers.Pipeline([layers.Rescaling(2), layers.RandomFlip(), layers.CenterCrop(2, 3)]),
+    IMAGE,
+    reference=lambda x: 2 * x[:, 1:3, 1:4],
+    random=True,
+)
 case("Resizing", lambda: layers.Resizing(3, 8), IMAGE)
 case("CenterCrop", lambda: layers.CenterCrop(2, 3), IMAGE, reference=lambda x: x[:, 1:3, 1:4])
 case(

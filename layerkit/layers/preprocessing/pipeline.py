@@ -1,0 +1,30 @@
+"""Several preprocessing layers as one."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from layerkit.core.errors import DTypeError
+from layerkit.layers.layer import Layer
+
+__all__ = ["Pipeline"]
+
+
+class Pipeline(Layer):
+    """Calls its layers in turn. Unlike Sequential it is no model, and takes any shape of input."""
+
+    def __init__(self, layers: Iterable[Layer], name: str | None = None, **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+        self.layers = list(layers)
+        for layer in self.layers:
+            if not isinstance(layer, Layer):
+                raise DTypeError(f"expected layers, got {layer!r:.60}: wrap a function in Lambda")
+        self._cast_to = None  # each layer casts its own input
+
+    def _common_config(self) -> dict[str, Any]:
+        return {"name": self.name}
+
+    def call(self, inputs: Any, training: bool = True) -> Any:
+        for layer in self.layers:
+            takes_flag = "training" in layer._call_signature.names
+            inputs = layer(inputs, training=training) if takes_flag else layer(inputs)
+        return inputs
