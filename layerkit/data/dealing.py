@@ -34,7 +34,7 @@ class _ShareIterator(DatasetIterator):
     def __next__(self) -> Any:
         self._group.deal(None)
         batch = super().__next__()
-        shapes = [getattr(leaf, "shape", ()) for leaf in flatten(batch)]
+        shapes: list[Any] = [getattr(leaf, "shape", ()) for leaf in flatten(batch)]
         self._group.deal(next((shape[0] for shape in shapes if len(shape)), 1), dealer=self)
         return batch
 

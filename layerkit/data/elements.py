@@ -222,5 +222,6 @@ def _pad(arrays: list[NDArray[Any]], shape: Any, value: Any) -> Any:
     default = "" if dtype.kind == "O" else 0
     batch = np.full((len(arrays), *sizes), default if value is None else value, dtype)
     for index, array in enumerate(arrays):
-        batch[(index, *map(slice, array.shape), ...)] = array
+        corner: Any = (index, *map(slice, array.shape), ...)
+        batch[corner] = array
     return leaf_from(batch)

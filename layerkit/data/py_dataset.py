@@ -36,7 +36,7 @@ class PyDataset:
     @property
     def num_batches(self) -> int | None:
         """The number of batches in an epoch: `len(self)`, or None for no end."""
-        return len(self) if hasattr(self, "__len__") else None  # type: ignore[arg-type]
+        return len(self) if hasattr(self, "__len__") else None
 
     def on_epoch_begin(self) -> None:
         """Called by `fit` before each epoch."""

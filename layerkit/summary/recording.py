@@ -75,8 +75,8 @@ def _record(
     numbers = {key: as_tensor(own.pop(key)) for key in list(own) if _is_number(own[key])}
 
     def write(x: Tensor, numbers: dict[str, Tensor]) -> bool:
-        now = {key: getattr(defaults, key).value for key in settings} | own | numbers
-        writer, step, condition = now.values()
+        now = {key: getattr(defaults, key).value for key in settings}
+        writer, step, condition = {**now, **own, **numbers}.values()
         if not (writer and writer._file and (condition() if callable(condition) else condition)):
             return False
         if step is None:

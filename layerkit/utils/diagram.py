@@ -1,6 +1,7 @@
 """Drawing boxes and arrows in rows, with matplotlib."""
 
 import itertools
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,13 @@ def _in_rows(boxes: list[Box]) -> list[list[Box]]:
 
 def _spread(row: list[Box], axis: int) -> None:
     """Puts each box as near as it can be to the middle of its sources."""
-    wanted = {box: np.mean([each.place for each in box.sources] or [0]) for box in row}
+    wanted = {box: fmean([each.place for each in box.sources] or [0]) for box in row}
     row.sort(key=wanted.__getitem__)
     row[0].place = wanted[row[0]]
     for before, box in itertools.pairwise(row):
         clear = before.place + (before.size()[axis] + box.size()[axis]) / 2 + _GAP
         box.place = max(wanted[box], clear)
-    drift = np.mean([box.place - wanted[box] for box in row])
+    drift = fmean(box.place - wanted[box] for box in row)
     for box in row:
         box.place -= drift
 

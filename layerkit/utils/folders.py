@@ -15,7 +15,7 @@ from layerkit.data import AUTOTUNE, Dataset
 from layerkit.data.arguments import is_channels_first, one_of, whole_number
 from layerkit.data.text_files import check_encoding, read_text
 from layerkit.distribution.group import is_chief
-from layerkit.layers import Resizing
+from layerkit.layers.preprocessing.images import Resizing
 from layerkit.utils.arrays import to_categorical
 from layerkit.utils.images import COLOR_MODES, image_size_of, read_image
 
@@ -108,7 +108,7 @@ class _Listing:
         order = np.arange(len(self.paths))
         parts = _subsets(len(order), validation_split, subset, bool(shuffle) and seed is None)
         if shuffle and seed is not None:  # with none, ranks would list the files differently
-            np.random.RandomState(seed).shuffle(order)  # so that a seed splits as it does in Keras
+            np.random.RandomState(seed % 2**32).shuffle(order)  # the split that Keras makes
         if verbose and is_chief():
             classes = f" in {len(self.class_names)} classes" if self.class_names else ""
             used = "".join(f", {len(order[part])} for {use}" for use, part in parts.items() if use)

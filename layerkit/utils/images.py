@@ -106,9 +106,11 @@ def array_to_img(
     if scale:
         x = x - x.min()
         x = x / (x.max() or 1) * 255
-    if x.shape[-1] == 1:
-        return _pillow().fromarray(x[..., 0].astype("int32" if x.max() > 255 else "uint8"))
-    return _pillow().fromarray(x.clip(0, 255).astype("uint8"))
+    x = x[..., 0] if x.shape[-1] == 1 else x
+    levels = "uint8"
+    if x.ndim == 2 and x.max() > 255:
+        levels = "uint16" if x.max() < 2**16 else "int32"
+    return _pillow().fromarray(x.clip(0, np.iinfo(levels).max).astype(levels))
 
 
 def save_img(

@@ -105,6 +105,12 @@ def test_array_to_img_stretches_the_values():
     assert_array_equal(utils.array_to_img([[[-1.0], [0.0], [1.0]]]), [[0, 127, 255]])
 
 
+@pytest.mark.parametrize("top", [200, 60000])
+def test_unscaled_grey_values_do_not_wrap_round(tmp_path, top):
+    utils.save_img(tmp_path / "a.png", [[[-3], [top]]], scale=False)
+    assert_array_equal(utils.load_img(tmp_path / "a.png", "grayscale"), [[0, top]])
+
+
 def test_progbar_writes_one_line_to_a_log(capsys):
     bar = utils.Progbar(4, stateful_metrics=["rate"])
     bar.add(3, [("loss", lk.tensor(1.0)), ("rate", 0.5)])

@@ -124,7 +124,8 @@ class RandomBrightness(_RandomImageLayer):
 
     def _augment(self, images: Tensor) -> Tensor:
         low, high = self.value_range
-        shift = self._draw(images, *(bound * (high - low) for bound in _bounds(self.factor)))
+        least, most = (bound * (high - low) for bound in _bounds(self.factor))
+        shift = self._draw(images, least, most)
         return ops.clip(images + shift, low, high)
 
 

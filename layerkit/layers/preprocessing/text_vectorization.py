@@ -129,7 +129,9 @@ class TextVectorization(_TextLayer):
             return (self._with_ngrams([self._tokenize(s)[0] for s in row]) for row in rows)
         return (self._with_ngrams(self._tokenize(text)) for text in self._as_tokens(piece))
 
-    def adapt(self, data: Any, batch_size: int | None = None, steps: int | None = None) -> None:
+    def adapt(  # type: ignore[override]
+        self, data: Any, batch_size: int | None = None, steps: int | None = None
+    ) -> None:
         """Takes the commonest tokens of some texts, or of their first `steps` batches."""
         if steps is not None and not adapting.is_stream(data):
             data = Dataset.from_tensor_slices(data).batch(batch_size or 32)
