@@ -1,6 +1,7 @@
 """Joining an MPI job: finding the launcher, sharing out cores, and ending the job on a failure."""
 
 import atexit
+import faulthandler
 import functools
 import os
 import sys
@@ -8,13 +9,14 @@ import time
 from typing import Any
 
 from layerkit.core import settings
-from layerkit.core.errors import StateError
+from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.optional import require
 from layerkit.distribution.ranks import Ranks
 from layerkit.native.cores import cgroup_quota, usable_cores
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 _OWNER = "LAYERKIT_MPI_PROCESS"  # a rank's children inherit its environment, but are no ranks
+_SECONDS_TO_JOIN, _STANDARD_ERROR = "300", 2
 _SECONDS_FOR_OUTPUT = 0.2  # an abort drops whatever the launcher has not yet forwarded
 
 
@@ -30,7 +32,7 @@ def join_job() -> Ranks | None:
     may_be_rank = size > 1 or "PMIX_RANK" in os.environ or "mpi4py.MPI" in sys.modules
     if not may_be_rank or os.environ.setdefault(_OWNER, process) != process:
         return None
-    mpi = require("mpi4py.MPI", "Training under mpiexec")
+    mpi = _wait_for_every_rank_to_start()
     if mpi.COMM_WORLD.size == 1:
         if size > 1:
             raise StateError(
@@ -43,6 +45,20 @@ def join_job() -> Ranks | None:
     _end_job_on_failure(ranks)
     _divide_cores(ranks.on_this_host(_own_cpus()))
     return ranks
+
+
+def _wait_for_every_rank_to_start() -> Any:
+    """MPI would wait for ever for a rank that failed before it joined, and holds the GIL."""
+    seconds = os.environ.get("LAYERKIT_JOIN_SECONDS", _SECONDS_TO_JOIN)
+    if not seconds.isdecimal() or not int(seconds):
+        raise ArgumentError(
+            f"LAYERKIT_JOIN_SECONDS must be a whole number above 0, got {seconds!r}"
+        )
+    faulthandler.dump_traceback_later(int(seconds), exit=True, file=_STANDARD_ERROR)
+    try:
+        return require("mpi4py.MPI", "Training under mpiexec")
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _own_cpus() -> set[int]:

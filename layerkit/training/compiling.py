@@ -50,7 +50,8 @@ class Compiled:
             if isinstance(node, Variable) or (isinstance(node, LayerState) and not node.built)
             if node is not model and not node.trainable  # type: ignore[union-attr]
         ]
-        self.was_trainable, self.noticed = model.trainable, False
+        self.was_trainable = model.trainable
+        self.noticed = self.warned_of_loss = False
 
 
 def _own_metrics(model: Any) -> list[Metric]:

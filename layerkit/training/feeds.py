@@ -38,6 +38,7 @@ class Feed:
 
     steps: int | None = None
     position = 0
+    data: Any = None  # all of it, if it is columns
     group: Any = None  # the ranks among which each batch is divided, if it is
     text_columns: list[Any] = []  # their names, for a model that turns out to want numbers
 

@@ -1,7 +1,6 @@
 """The loops over batches and epochs."""
 
 import contextlib
-import math
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from layerkit.callbacks import CallbackList, TerminateOnNaN
-from layerkit.core.errors import ArgumentError, DTypeError, add_context, warn
-from layerkit.core.nest import flatten, map_nest
+from layerkit.core.errors import ArgumentError, LayerkitError, warn
+from layerkit.core.nest import map_nest
 from layerkit.data.arguments import one_of
+from layerkit.training.diagnosis import explain, likely_cause, non_finite_loss
 from layerkit.training.feeds import ArrayFeed, Feed
 from layerkit.training.primitives import NonFiniteLossError
 from layerkit.training.progress import Progress
@@ -19,7 +19,6 @@ from layerkit.training.runner import Logs, Runner
 from layerkit.training.sharing import make_runner
 
 _STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
-_MOST_VALUES_SEARCHED = 2**24
 
 
 @contextlib.contextmanager
@@ -32,9 +31,8 @@ def reporting(
     hooks = CallbackList(callbacks, history, verbose > 0, model, verbose=verbose, **params)
     try:
         yield hooks
-    except DTypeError as error:
-        if feed.text_columns:
-            add_context(error, f"the columns {feed.text_columns} hold text")
+    except LayerkitError as error:
+        explain(error, feed)
         raise
     finally:
         if hooks._bar is not None:
@@ -228,7 +226,7 @@ class Training:
             loss, batch = error.loss, batches.done + getattr(error, "steps_done", 0)
             self._guard._stop(
                 f"Epoch {progress.epoch + 1}, batch {batch}: the loss is {loss}, so training "
-                f"stops, and that step was not applied. {_likely_cause(feed)}"
+                f"stops, and that step was not applied. {likely_cause(feed.data)}"
             )
             return {**self._step.logs(batches.result, final=True), "loss": loss}
 
@@ -241,10 +239,11 @@ class Training:
         if batches.done == resumed_at:
             return dict(progress.logs) if resumed_at else None
         logs = self._step.logs(batches.result, final=True)
-        if isinstance(loss := logs.get("loss"), float) and not math.isfinite(loss):
+        if (loss := non_finite_loss(logs)) is not None:
+            model._compiled.warned_of_loss = True
             self._warn_once(
                 "loss",
-                f"the loss became {loss} in epoch {progress.epoch + 1}. {_likely_cause(feed)} "
+                f"the loss became {loss} in epoch {progress.epoch + 1}. {likely_cause(feed.data)} "
                 "With callbacks.TerminateOnNaN, fit stops before such a step is applied.",
             )
         return logs
@@ -259,17 +258,3 @@ _RAN_OUT = (
     "ran out. A generator can be used only once: give it a batch for every step of every epoch, "
     "or pass something that can be iterated again, with at least as many batches as an epoch."
 )
-
-
-def _likely_cause(feed: Feed) -> str:
-    if not isinstance(feed, ArrayFeed):
-        return "Look for NaN or infinite values in the data, or lower the learning rate."
-    parts = feed.data if isinstance(feed.data, tuple) else (feed.data,)
-    for name, part in zip(("x", "y", "sample_weight"), parts):
-        for column in flatten(part):
-            if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-                head = column[: 1 + _MOST_VALUES_SEARCHED // max(column[0].size, 1)]
-                if not (finite := np.isfinite(head)).all():
-                    row = int(np.argmin(finite.reshape(len(head), -1).all(axis=1)))
-                    return f"{name} holds NaN or infinite values, first in row {row}."
-    return "The learning rate is probably too high, or the inputs need scaling."

@@ -15,7 +15,7 @@ from layerkit.training.columns import rows_of
 from layerkit.training.outputs import Outputs
 
 # Names that stand for the binary, sparse or one-hot form, whichever suits the targets.
-_ACCURACY, _CROSSENTROPY = ("accuracy", "acc"), ("crossentropy", "ce")
+_ACCURACY, _CROSSENTROPY = ("accuracy", "acc", "binary_accuracy"), ("crossentropy", "ce")
 
 
 def look_up(given: Any, family: str) -> Any:
@@ -185,7 +185,7 @@ class CompiledMetrics(Metric):
         logits = self._loss.takes_logits(outputs, place)
         if name.lower() in _CROSSENTROPY:
             return getattr(metrics, f"{form}Crossentropy")(name=name, from_logits=logits)
-        if form == "Binary":
+        if form == "Binary" or name.lower() == "binary_accuracy":
             return metrics.BinaryAccuracy(name=name, threshold=0.0 if logits else 0.5)
         return getattr(metrics, f"{form}Accuracy")(name=name)
 

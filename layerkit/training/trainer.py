@@ -3,11 +3,12 @@
 from typing import Any
 
 from layerkit.callbacks.history import History, HistoryLink
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, warn
 from layerkit.data.arguments import whole_number
 from layerkit.training import loops, sources
 from layerkit.training.class_weights import read_class_weight
 from layerkit.training.compiling import Compilable
+from layerkit.training.diagnosis import likely_cause, non_finite_loss
 from layerkit.training.progress import read_validation_freq
 from layerkit.training.runner import Runner
 from layerkit.training.sharing import make_runner, runner_for_batch
@@ -129,7 +130,7 @@ class Trainer(Compilable):
             logs = loops.run_evaluation(step, feed, hooks, steps)
         if logs is None:
             raise ArgumentError("evaluate got no batch. A generator can be used only once.")
-        return self._as_scores(logs, return_dict)
+        return self._as_scores(logs, feed.data, return_dict)
 
     def predict(
         self,
@@ -194,9 +195,12 @@ class Trainer(Compilable):
     def _run_one(self, compiled: Any, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
         self.reset_metrics()
         step, batch = runner_for_batch(self, compiled, batch)
-        return self._as_scores(step.logs(step.run_batch(batch)), return_dict)
+        return self._as_scores(step.logs(step.run_batch(batch)), batch, return_dict)
 
-    def _as_scores(self, logs: dict[str, Any], return_dict: bool) -> Any:
+    def _as_scores(self, logs: dict[str, Any], data: Any, return_dict: bool) -> Any:
+        if (loss := non_finite_loss(logs)) is not None and not self._compiled.warned_of_loss:
+            self._compiled.warned_of_loss = True
+            warn(f"the loss is {loss}. {likely_cause(data)}")
         if return_dict:
             return logs
         known = [key for key in self._metrics_by_key() if key in logs]

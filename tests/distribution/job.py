@@ -13,6 +13,9 @@ import layerkit as lk
 from layerkit import layers, ops
 from tests.distribution.cases import CASES, LABELS, QUIET, X, classifier, dataset
 
+if sys.argv[1] == "absent" and os.environ["PMI_RANK"] == "1":
+    raise FileNotFoundError("before joining")
+
 parallel = lk.distribution.DataParallel()
 RANK, SIZE = parallel.rank, parallel.size
 

@@ -61,6 +61,12 @@ def test_a_fault_on_one_rank_ends_the_job_with_its_cause(scenario, words, tmp_pa
     assert job.returncode and all(word in job.stderr for word in words), job.stderr
 
 
+def test_a_rank_that_never_joins_is_not_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAYERKIT_JOIN_SECONDS", "1")
+    job = launch(2, "absent", tmp_path)
+    assert job.returncode and "_wait_for_every_rank_to_start" in job.stderr
+
+
 @pytest.mark.parametrize(
     ("cores", "quota", "on_host", "share"),
     [
