@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core import settings
 from layerkit.core.errors import ArgumentError, LayerkitWarning, UnsupportedError
 from layerkit.core.trackable import walk
 from layerkit.core.variable import Variable
@@ -79,6 +80,8 @@ def set_distribution(value: DataParallel | None) -> None:
     seeding.key_filter = None if group is None else group.own_key
     if group is None:
         return
+    isa = f"{settings.isa()} (set LAYERKIT_ISA to one that every host has)"
+    group.require_same("their instruction sets, and so in their rounding", [isa])
     states = seeding._fresh_seeds.getstate(), random.getstate(), np.random.get_state()
     ours, pythons, numpys = group.ranks.broadcast("set_distribution", states)
     seeding._fresh_seeds.setstate(ours)

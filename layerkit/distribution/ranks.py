@@ -16,7 +16,7 @@ from layerkit.core.errors import StateError
 T = TypeVar("T")
 
 _SAVED = -1.0  # in place of a purpose's checksum: rank 0 has written a file
-_SECONDS_AWAKE, _NAP_SECONDS = 0.05, 0.001
+_SECONDS_AWAKE, _NAP_SECONDS = 0.01, 0.0002
 
 
 def _wait(request: Any) -> None:

@@ -199,6 +199,7 @@ class Training:
         if logs is None:
             return None
         feed.end_epoch()
+        self._step.end_epoch()
         if self._validation is not None and progress.validates(epoch):
             scores = run_evaluation(
                 self._test_step, self._validation[0], hooks, self._validation[1]

@@ -154,6 +154,9 @@ class Runner:
     def start(self, feeds: Sequence[Feed], call: str) -> None:
         pass
 
+    def end_epoch(self) -> None:
+        pass
+
     def on_any_rank(self, flag: bool) -> bool:
         return flag
 

@@ -92,6 +92,9 @@ def _describe(model: Any) -> Iterator[str]:
         yield f"weight {number} of shape {weight.shape}{'' if weight.trainable else ', frozen'}"
     if model.compiled:
         yield f"the optimizer {type(model.optimizer).__name__}"
+        for name, value in getattr(model.optimizer, "__dict__", {}).items():
+            if name[0] != "_" and name not in _MAY_DIFFER and isinstance(value, int | float | None):
+                yield f"an optimizer with {name}={value}"
         yield f"the losses {model._compiled.loss.names()}"
 
 
@@ -197,6 +200,11 @@ class SharedRunner(Runner):
             elif isinstance(value, float | np.ndarray):
                 logs[key] = sum(each[key] * (rows / total) for rows, each, _ in everyone)
         return logs
+
+    def end_epoch(self) -> None:
+        """State that a user's layer keeps has followed this rank's rows alone."""
+        state = [weight for weight in self.model.weights if not weight._made_trainable]
+        self._group.agree_on(state)
 
     def on_any_rank(self, flag: bool) -> bool:
         return any(self._group.ranks.meet("the callbacks' decisions", bool(flag)))

@@ -67,9 +67,19 @@ def different_models_are_refused():
         raise AssertionError("different models were trained")
 
 
+class Tally(layers.Layer):
+    def build(self, input_shape):
+        self.total = self.add_weight((), "zeros", trainable=False)
+
+    def call(self, x, training=False):
+        if training:
+            self.total.assign_add(ops.sum(x))
+        return x
+
+
 def ranks_start_alike_and_draw_apart():
     lk.utils.set_random_seed(RANK)
-    model = classifier(layers.BatchNormalization(momentum=0.0), layers.Dropout(0.5))
+    model = classifier(layers.BatchNormalization(momentum=0.0), layers.Dropout(0.5), Tally())
     start = everyone(model.get_weights())[0]
     model.fit(X, LABELS, epochs=0, verbose=0)
     assert all(map(np.array_equal, start, model.get_weights()))
