@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import CheckpointError
+from layerkit.core.nest import flatten
 from layerkit.core.serialization import UnknownObjectError
+from layerkit.core.trackable import walk
 
 MOST_JSON_BYTES = 64 * 2**20
 MOST_JSON_DEPTH = 200
@@ -14,9 +16,12 @@ MOST_JSON_CONTAINERS = 2_000_000
 MOST_STATE_DEPTH = 32
 MOST_AXES = 32
 MOST_ZIP_MEMBERS = 10_000
+MOST_REPEATS = 100_000
 _ALWAYS_ALLOWED_BYTES = 64 * 2**20
 _MOST_EXPANSION = 100
 
+# Arguments that make a list of their own length, by how the names of their classes start.
+_REPEATS = {"num_thresholds": "", "num_oov_indices": "", "ngrams": "", "output_size": "Adaptive"}
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], "int8")
 _BLOCK = 2**20
@@ -38,7 +43,7 @@ def damaged(name: str, fault: str) -> DamagedFileError:
     return DamagedFileError(f"{name} is damaged: {fault}. Use another copy or an earlier save.")
 
 
-def past_limit(name: str, what: str, found: int, limit: int) -> CheckpointError:
+def past_limit(name: str, what: str, found: float, limit: int) -> CheckpointError:
     return CheckpointError(f"{name}: {what} is {found:,}, and the limit is {limit:,}")
 
 
@@ -65,6 +70,17 @@ def check_json(text: bytes, name: str) -> None:
             what = "the number of lists and objects in its JSON"
             raise past_limit(name, what, containers, MOST_JSON_CONTAINERS)
         depth, in_string = int(depths[-1]), bool(quoted[-1])
+
+
+def check_repeats(config: Any, name: str) -> None:
+    """Refuses a model's config in which one number asks for a long loop."""
+    for entry, _, _ in walk(config):
+        if isinstance(entry, dict) and isinstance(arguments := entry.get("config"), dict):
+            for key, start in _REPEATS.items():
+                if key in arguments and str(entry.get("class_name")).startswith(start):
+                    for count in flatten(arguments[key]):
+                        if isinstance(count, int | float) and count > MOST_REPEATS:
+                            raise past_limit(name, f"{key} in its config", count, MOST_REPEATS)
 
 
 def parse_json(text: bytes | str, name: str) -> Any:

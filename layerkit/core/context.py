@@ -32,6 +32,7 @@ class Context(threading.local):
     recorder: Any = None  # the observer that is recording a graph, if any
     symbolic = False  # whether shapes alone are being traced, and variables left unwritten
     frame: Frame | None = None
+    most_bytes: int | None = None  # of any one tensor, while a file's config is followed
 
 
 context = Context()

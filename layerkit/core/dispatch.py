@@ -5,7 +5,7 @@ from typing import Any
 
 from layerkit.core.context import context
 from layerkit.core.dim import Dim
-from layerkit.core.errors import DTypeError
+from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.nest import flatten
 from layerkit.core.plan import Plan, fault_error, infer
 from layerkit.core.registry import Op
@@ -95,6 +95,9 @@ def _plan_for(
         raise DTypeError(f"{op.name}: cannot use {op.named(attributes)} as its options") from None
     variables = sum(type(x) is not Tensor for x in inputs) if op.writes else 0
     plan = Plan(op, key[:-1], attributes, variables)
+    for spec in plan.specs if context.most_bytes is not None else ():
+        if spec.nbytes > context.most_bytes:
+            raise ShapeError(f"a tensor of shape {spec.shape} is past the limit for this file")
     if len(op.plans) >= _MOST_PLANS_PER_OP:
         op.plans.clear()
     op.plans[key] = plan

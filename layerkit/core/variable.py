@@ -36,12 +36,13 @@ _allowance = _Allowance()
 
 @contextlib.contextmanager
 def variable_allowance(most_bytes: int) -> Iterator[None]:
-    """Bounds what initializers may make in the block, since a config can ask for any size."""
+    """Bounds the block's variables, and each of its tensors. A config can ask for any size."""
     outer, _allowance.bytes_left = _allowance.bytes_left, most_bytes
+    outer_most, context.most_bytes = context.most_bytes, most_bytes
     try:
         yield
     finally:
-        _allowance.bytes_left = outer
+        _allowance.bytes_left, context.most_bytes = outer, outer_most
 
 
 def _spend(spec: Spec) -> None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.checkpoint.limits import UnsuppliedError
+from layerkit.checkpoint.limits import UnsuppliedError, check_repeats
 from layerkit.checkpoint.source import Source
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError, warn
@@ -57,10 +57,10 @@ def load_model(source: Source | str, compile: bool = True) -> Any:
                 f"{file.name} holds weights but no architecture. Build the model, and call its "
                 "load_weights."
             )
+        check_repeats([file.config, file.compile_config], file.name)
         upgrader = Upgrader(file)
-        entry = upgrader.value(plain_data(file.config), family="models")
-        with custom_object_scope({"TensorFlowOp": TensorFlowOp}), _allowance_for(file):
-            model = deserialize(entry, "models")
+        with _allowance_for(file):
+            model, entry = _rebuilt(file.config, upgrader)
             if not is_model(model):
                 raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
             _build_by_weights(model, file)
@@ -72,10 +72,31 @@ def load_model(source: Source | str, compile: bool = True) -> Any:
             if not loading.match_optimizer():
                 upgrader.left["the optimizer's state"] = None
         loading.finish()
+    _warn_of_what_is_left(file, upgrader)
+    return model
+
+
+def model_from_keras_2(entry: dict[str, Any]) -> Any:
+    """The model in what Keras 2's `to_json` gave, which names its release."""
+    file = KerasFile("the JSON", "legacy .h5", [])
+    file.version = str(entry["keras_version"])
+    with _blaming(file):
+        model, _ = _rebuilt(entry, upgrader := Upgrader(file))
+    _warn_of_what_is_left(file, upgrader)
+    return model
+
+
+def _rebuilt(config: Any, upgrader: Upgrader) -> tuple[Any, Any]:
+    """The model, and the upgraded entry that it was made from."""
+    entry = upgrader.value(plain_data(config), family="models")
+    with custom_object_scope({"TensorFlowOp": TensorFlowOp}):
+        return deserialize(entry, "models"), entry
+
+
+def _warn_of_what_is_left(file: KerasFile, upgrader: Upgrader) -> None:
     if upgrader.left:
         left = "; ".join(upgrader.left)
         warn(f"{file.name} is loaded and can predict, but these were left behind: {left}.")
-    return model
 
 
 def load_weights(
@@ -166,9 +187,8 @@ class _Loading:
             if variable.shape == array.shape:
                 self.arrays[variable] = array
             else:
-                faults.append(
-                    f"{variable.path} has shape {variable.shape}, but {array.path} has {array.shape}"
-                )
+                wanted = f"{variable.path} has shape {variable.shape}"
+                faults.append(f"{wanted}, but {array.path} has {array.shape}")
         summary = "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
         if faults and not skip_mismatch:
             raise CheckpointError(

@@ -126,6 +126,7 @@ def _rebuild(manifest: Manifest, root: int, compile: bool) -> Any:
     entry = {
         key: item for key, item in node["config"].items() if compile or key != "compile_config"
     }
+    limits.check_repeats(entry, name)
     try:
         with variable_allowance(limits.most_expanded_bytes(manifest.total_bytes)):
             model = deserialize(entry, "models")

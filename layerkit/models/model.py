@@ -27,6 +27,7 @@ from layerkit.layers.running import run
 from layerkit.models import configs, loading, saving, text
 from layerkit.models.connecting import NESTED, connect
 from layerkit.models.inputs import conform, match
+from layerkit.models.keras_import import model_from_keras_2
 from layerkit.models.network import Network, names_of, operation_key, operations_in_order
 from layerkit.models.summary import print_summary
 from layerkit.training.trainer import Trainer
@@ -308,13 +309,14 @@ class ReservedNameError(ArgumentError, AttributeError):
 
 
 def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """A model with new weights, from what `Model.to_json` gave."""
+    """A model with new weights, from what `Model.to_json` gave, here or in Keras 2 or 3."""
     try:
         entry = json.loads(json_string)
     except ValueError as error:
         raise ArgumentError(f"expected the JSON that Model.to_json gives: {error}") from None
     with custom_object_scope(custom_objects):
-        model = deserialize(entry, "models")
+        is_old = isinstance(entry, dict) and "keras_version" in entry
+        model = model_from_keras_2(entry) if is_old else deserialize(entry, "models")
     if not isinstance(model, Model):
         raise ArgumentError(f"expected the JSON of a model, got {json_string!r:.80}")
     return model

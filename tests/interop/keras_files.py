@@ -42,7 +42,7 @@ def called(model, *calls):
 
 
 def legacy(config, weights, version="2.2.4", backend="tensorflow", training=None, slots=None):
-    """A `.h5`. `weights` has each layer's arrays, in a list or by name. With no config, only they."""
+    """A `.h5`, of weights alone if there is no config. A layer's arrays are a list or a dict."""
 
     def fill(group, arrays):
         named = (

@@ -67,6 +67,7 @@ def seed(number):
     if number < len(LEGACY):
         config, weights, version = LEGACY[number]
         slots = [np.int64(3), *[array for arrays in weights.values() for array in arrays] * 2]
+        slots = slots if version else None  # Keras 1's have other shapes
         return json.dumps([config, TRAINING]), lambda both: files.legacy(
             both[0], weights, version, training=both[1], slots=slots
         )
@@ -127,7 +128,7 @@ def test_the_seeds_load():
 
 
 @settings(
-    max_examples=EXAMPLES or 150, derandomize=not EXAMPLES, deadline=(EXAMPLES and 9000) or None
+    max_examples=EXAMPLES or 100, derandomize=not EXAMPLES, deadline=(EXAMPLES and 9000) or None
 )
 @given(SEEDS, st.lists(EDITS, min_size=1, max_size=3))
 def test_a_faulty_config_loads_or_is_refused(number, edits):

@@ -21,7 +21,7 @@ def describe(source: Source | str) -> list[str]:
             lines.append(f"  {array.path:{width}}  {array.dtype} {array.shape}  {size:,} bytes")
         lines += [f"  assets/{path}" for path in file.assets]
         lines.append(f"{len(arrays):,} arrays, {sum(sizes):,} bytes")
-    return ["".join(x if x.isprintable() else ascii(x)[1:-1] for x in line) for line in lines]
+    return lines
 
 
 def _layers(entry: Any, indent: str = "") -> list[str]:

@@ -16,6 +16,7 @@ from layerkit.checkpoint.safe_zip import Archive
 from layerkit.checkpoint.source import Source, open_source, sniff
 from layerkit.core.errors import CheckpointError
 
+_ONLY_KERAS_2 = ("_layer_checkpoint_dependencies/", "metrics/mean/")
 _WEIGHTS, _SHARD_INDEX = "model.weights.h5", "model.weights.json"
 
 
@@ -70,11 +71,13 @@ class KerasFile:
     def is_legacy(self) -> bool:
         return self.format == "legacy .h5"
 
-    @property
+    @functools.cached_property
     def release(self) -> tuple[int, ...]:
         """The version as numbers. Keras 1 did not always give one, nor does a `.weights.h5`."""
         numbers = re.findall(r"\d{1,6}", self.version)[:3]
-        return tuple(map(int, numbers)) or ((1,) if self.is_legacy else (3,))
+        if numbers or self.is_legacy:
+            return tuple(map(int, numbers)) or (1,)
+        return (2, 13) if any(path.startswith(_ONLY_KERAS_2) for path in self.arrays) else (3,)
 
     @functools.cached_property
     def arrays(self) -> dict[str, Stored]:
