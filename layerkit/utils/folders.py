@@ -211,8 +211,9 @@ def image_dataset_from_directory(
     one_of("color_mode", color_mode, COLOR_MODES)
     require("PIL.Image", "image_dataset_from_directory")
     size = (image_size, image_size) if isinstance(image_size, int) else image_size
+    height, width = image_size_of("image_size", size)
     options = interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio
-    resize = Resizing(*image_size_of("image_size", size), *options, name="image_size")
+    resize = Resizing(height, width, *options, name="image_size")
     axes = (2, 0, 1) if is_channels_first(data_format) else (0, 1, 2)
 
     def load(path: str) -> Any:
