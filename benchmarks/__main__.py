@@ -3,7 +3,7 @@
 import argparse
 
 import layerkit as lk
-from benchmarks import data, distributed, kernels, overhead, steps
+from benchmarks import checkpoints, data, distributed, kernels, overhead, steps
 from benchmarks.models import WORKLOADS
 
 SECTIONS = {
@@ -16,6 +16,7 @@ SECTIONS = {
     "circumstances": (steps.circumstances, ["names", "rounds"]),
     "pipelines": (data.pipelines, ["rounds"]),
     "memory": (data.memory, []),
+    "checkpoints": (checkpoints.save_and_load, ["rounds"]),
     "ranks": (distributed.two_ranks, ["names", "rounds"]),
     "cluster": (distributed.cost_model, ["names", "rounds"]),
 }

@@ -27,6 +27,7 @@ OUTCOMES = {
         and g["loss"] < np.log(10)
     ),
     "fashion_mnist": lambda g, text: g["accuracy"] > 0.85 and g["digest"][:16] in text,
+    "gan": lambda g, text: g["accuracy"] > 0.8 and g["picture"].stat().st_size > 1000,
     "language_model": lambda g, text: g["perplexity"] < 2 and " plus " in g["sample"],
     "line_search": lambda g, text: np.allclose(g["x"], 1),
     "pandas_table": lambda g, text: (
@@ -69,6 +70,14 @@ def test_outcome_and_the_same_bits_when_eager(name, run):
     assert OUTCOMES[name](variables, text), text
     if '"--eager"' in (FOLDER / f"{name}.py").read_text():
         assert results(run(name, "--eager")[0]) == results(variables)
+
+
+def test_the_gan_goes_on_exactly_from_an_earlier_checkpoint(run):
+    unbroken, _ = run("gan")
+    Path(unbroken["manager"].latest_checkpoint).unlink()
+    resumed, text = run("gan")
+    assert "from step 40" in text
+    assert resumed["samples"].tobytes() == unbroken["samples"].tobytes()
 
 
 def test_the_digest_does_not_depend_on_threads(run):

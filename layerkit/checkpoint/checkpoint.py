@@ -6,6 +6,7 @@ from typing import Any
 
 from layerkit.checkpoint.atomic import write
 from layerkit.checkpoint.capture import Capture
+from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.edges import Names
 from layerkit.checkpoint.reading import open_saved
 from layerkit.checkpoint.restoring import Restore
@@ -54,6 +55,7 @@ class Checkpoint(Names):
         save_once(path, lambda: self._write(path))
         return os.fspath(path) if isinstance(path, os.PathLike) else path
 
+    @collector_paused()
     def _write(self, path: Any) -> None:
         capture = Capture(*self._roots())
         capture.add_configs()
@@ -79,7 +81,7 @@ class Checkpoint(Names):
         """
         if path is None:
             return RestoreStatus(None)
-        with open_saved(path) as saved:
+        with collector_paused(), open_saved(path) as saved:
             options = {"allow_missing": allow_missing, "skip_mismatch": skip_mismatch}
             restore = Restore(saved.manifest, path, saved.manifest.find(part), **options)
             restore.start(saved, *self._roots())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from layerkit.checkpoint import layout, limits
+from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.manifest import Manifest, some_of
 from layerkit.checkpoint.reading import SavedFile, open_if_ours
 from layerkit.checkpoint.restoring import Restore
@@ -56,7 +57,7 @@ def load_model(
     """
     if not isinstance(custom_objects, Mapping | None):
         raise ArgumentError(f"custom_objects must be a dict by name, got {custom_objects!r:.80}")
-    with open_any(filepath) as saved, custom_object_scope(custom_objects):
+    with collector_paused(), open_any(filepath) as saved, custom_object_scope(custom_objects):
         if not isinstance(saved, SavedFile):
             _refuse_part(part, saved)
             return keras_import.load_model(saved, compile)
@@ -84,7 +85,7 @@ def load_weights(
     """
     if not isinstance(model, Layer):
         raise ArgumentError(f"expected a model, got {model!r:.80}. Checkpoint loads other objects.")
-    with open_any(filepath) as saved:
+    with collector_paused(), open_any(filepath) as saved:
         if not isinstance(saved, SavedFile):
             _refuse_part(part, saved)
             keras_import.load_weights(model, saved, skip_mismatch, by_name)

@@ -12,6 +12,7 @@ from layerkit.checkpoint.archive import pieces_of_archive
 from layerkit.checkpoint.atomic import write
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
+from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.source import is_stream
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
 from layerkit.interop.keras.grouped_names import keras_datasets
@@ -51,6 +52,7 @@ def save_model(
     _check_model(model)
     form = _format_of(filepath, zipped, save_format)
 
+    @collector_paused()
     def save() -> None:
         _check_free(filepath, overwrite)
         left_out = [] if include_optimizer else [getattr(model, "optimizer", None)]
@@ -90,6 +92,7 @@ def save_weights(
     if not name.endswith(_NATIVE_ENDINGS):
         raise ArgumentError(f"a file of weights must end in .weights.h5 or .h5, got {name!r}")
 
+    @collector_paused()
     def save() -> None:
         _check_free(filepath, overwrite)
         capture = Capture(model)

@@ -31,7 +31,7 @@ class Sequential(Model):
     `build(batch_shape)` or by the first call.
     """
 
-    _untracked = frozenset({"_ends", "_input_layer", "_declared_input"})
+    _untracked = frozenset({"_ends", "_input_layer", "_declared_input", "_names"})
     _held_layers: list[Layer]
     # The symbolic input and output. They become a Network only when one is needed, so that adding
     # a layer costs the same however many there are.
@@ -49,6 +49,7 @@ class Sequential(Model):
         super().__init__(trainable=trainable, name=name, **kwargs)
         self._cast_to = None  # the Input or the first layer knows better
         self._held_layers = []
+        self._names: set[str] = set()  # all that were ever added, so that most need no search
         for layer in [layers] if isinstance(layers, Layer) else layers or ():
             self.add(layer)
 
@@ -75,7 +76,9 @@ class Sequential(Model):
                 raise ArgumentError("an Input can only be the first item of a Sequential")
             self._start_at(layer, declared=True)
             return
-        check_names([layer, *(other for other in self._held_layers if other.name == layer.name)])
+        if layer.name in self._names:
+            check_names([layer, *self._held_layers])
+        self._names.add(layer.name)
         if is_first and layer._input_shape_argument is not None:
             shape = layer._input_shape_argument
             self._start_at(InputLayer(batch_shape=shape, dtype=layer.dtype), declared=True)
