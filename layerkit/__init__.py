@@ -45,6 +45,7 @@ _HOMES = {
     "Initializer": "initializers",
     "Input": "layers",
     "InputSpec": "layers",
+    "KerasTensor": "core.symbolic",
     "Layer": "layers",
     "Loss": "losses",
     "Metric": "metrics",
@@ -69,8 +70,14 @@ __all__ = [
     "errors",
     "ops",
     "tensor",
+    "version",
 ]
 __all__ += [*_MODULES, *_HOMES]
+
+
+def version() -> str:
+    """The same as `__version__`."""
+    return __version__
 
 
 def __getattr__(name: str) -> Any:

@@ -26,6 +26,7 @@ OUTCOMES = {
         and g["profile"].by_op["matmul"].calls > 0
         and g["loss"] < np.log(10)
     ),
+    "export_onnx": lambda g, text: g["accuracy"] > 0.85 and g["difference"] < 1e-5,
     "fashion_mnist": lambda g, text: g["accuracy"] > 0.85 and g["digest"][:16] in text,
     "gan": lambda g, text: g["accuracy"] > 0.8 and g["picture"].stat().st_size > 1000,
     "language_model": lambda g, text: g["perplexity"] < 2 and " plus " in g["sample"],

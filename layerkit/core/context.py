@@ -33,6 +33,7 @@ class Context(threading.local):
     symbolic = False  # whether shapes alone are being traced, and variables left unwritten
     frame: Frame | None = None
     most_bytes: int | None = None  # of any one tensor, while a file's config is followed
+    shows_dims_to: Frame | None = None  # the call in which `.shape` has Dims in place of None
 
 
 context = Context()

@@ -22,6 +22,24 @@ def exports_of(namespace: dict[str, Any]) -> list[str]:
     )
 
 
+class Absent:
+    """A class attribute for a member of Keras's class that layerkit lacks. It says what to use."""
+
+    def __init__(self, advice: str) -> None:
+        self.advice = advice
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: Any) -> Any:
+        if instance is None:
+            return self
+        raise AbsentNameError(
+            f"{owner.__name__} has no attribute {self.name!r}: {self.advice}. The manual's "
+            "docs/keras.md lists what layerkit leaves out of Keras."
+        )
+
+
 def absent_names(module: str) -> Callable[[str], NoReturn]:
     """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks."""
 

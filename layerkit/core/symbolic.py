@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from layerkit.core.context import context, isolated
 from layerkit.core.dim import Dim, Shape, public_shape
-from layerkit.core.errors import SymbolicError
+from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.errors import SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
 from layerkit.core.nest import map_nest
 from layerkit.core.spec import Spec
@@ -32,14 +33,19 @@ class SymbolicTensor(Tensor):
     """
 
     __slots__ = ("name",)
+    sparse = ragged = False
 
-    def __init__(self, shape: Shape, dtype: str, name: str | None = None) -> None:
-        self._spec = Spec(tuple(Dim.unknown() if size is None else size for size in shape), dtype)
+    def __init__(self, shape: Shape, dtype: Any = "float32", name: str | None = None) -> None:
+        sizes = tuple(Dim.unknown() if size is None else size for size in shape)
+        self._spec = Spec(sizes, standardize_dtype(dtype))
         self._notes = self._origin = None
         self.name = name
 
     @property
     def shape(self) -> tuple[Any, ...]:
+        shows_dims = context.frame is not None and context.frame is context.shows_dims_to
+        if shows_dims and user_frame()[1] == 1:  # only to the user's own code
+            return self._spec.shape
         return public_shape(self._spec.shape)
 
     @property
@@ -132,4 +138,5 @@ def redirect_to_graph(op_name: str) -> Redirect:
     return Redirect(message, _add_function_node)
 
 
+KerasTensor = SymbolicTensor
 FUNCTIONS["mask_of"] = lambda x: x._keras_mask

@@ -43,7 +43,8 @@ class Tensor(TensorLike):
 
     def __dlpack__(self, **options: Any) -> Any:
         # Older consumers cannot be told that the memory is read-only, and NumPy would refuse them.
-        array = self._view() if options.get("max_version") else array_over(self._data, self._spec)
+        view = self._view()
+        array = view if options.get("max_version") else array_over(self._data, self._spec)
         return array.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -25,6 +25,8 @@ def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..
             shapes = {"input_shape": next(iter((*args, *kwargs.values())), None)}
         outer = context.frame
         by_hand = outer is None or outer[0] is not self
+        if by_hand and _is_done(self, shapes):
+            return
         frozen = not (self._trainable or is_built_in(type(self)))
         settled = {id(part) for part in sublayers(self) if part.built} if frozen else set()
         try:
@@ -49,6 +51,18 @@ def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..
 
     vars(wrapper).update(marks_built=True, is_empty=empty)
     return wrapper
+
+
+def _is_done(layer: Any, shapes: dict[str, Any]) -> bool:
+    """Whether a second `build` would only replace or double the weights that the layer has."""
+    if not (layer.built and layer._build_shapes and layer.weights):
+        return False
+    if layer._family == "models":
+        return bool(shapes == layer._build_shapes)
+    if layer.input_spec is not None and (first := next(iter(shapes.values()))) is not None:
+        stand_in = functools.partial(SymbolicTensor, dtype=layer.dtype)
+        check_inputs(layer.input_spec, calling.map_shapes(stand_in, first))
+    return True
 
 
 def build_for(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

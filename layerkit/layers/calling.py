@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.conversion import as_array, as_tensor
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.nest import flatten, is_nest, map_nest, pack_like
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
@@ -39,6 +39,11 @@ class Signature:
             if not self.positional or self.positional[0] not in kwargs:
                 raise ArgumentError("a layer must be called with its input")
             return (kwargs.pop(self.positional[0]),), kwargs
+        if len(args) > len(self.positional) and not self.takes_any_position:
+            raise DTypeError(
+                f"this layer's call takes {self.positional}, but got {len(args)} arguments. To "
+                "give it several inputs, put them in a list."
+            )
         for index, name in enumerate(self.positional[1 : len(args)], 1):
             if name in ("training", "mask") and len(args) <= len(self.positional):
                 return args[:index], {**dict(zip(self.positional[index:], args[index:])), **kwargs}
@@ -77,7 +82,7 @@ def convert_input(value: Any, dtype: str | None, first: bool = False) -> Any:
             return array
         array = as_array(array)
         return as_tensor(array, dtype if array.dtype.kind == "f" else None)
-    elif first and isinstance(value, int | float | np.number):
+    elif hasattr(value, "__dlpack__") or (first and isinstance(value, int | float | np.number)):
         value = as_tensor(value)
     if isinstance(value, Tensor) and value._spec.is_float and dtype not in (None, value.dtype):
         return attach_masks(as_tensor(value, dtype), value._keras_mask)

@@ -9,6 +9,7 @@ from layerkit import constraints, initializers, regularizers  # noqa: F401  (fil
 from layerkit.core.context import context, isolated
 from layerkit.core.dtypes import FLOATS, standardize_dtype
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
+from layerkit.core.exports import Absent
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.nest import map_nest
 from layerkit.core.serialization import Configurable, resolve, serialize
@@ -23,6 +24,10 @@ __all__ = ["Layer"]
 
 class NoHistoryError(StateError, AttributeError):
     """A layer or model was asked for symbolic tensors that it does not have."""
+
+
+class _Policy(str):
+    name = compute_dtype = variable_dtype = property(str)
 
 
 class Layer(LayerState, Configurable):
@@ -54,6 +59,10 @@ class Layer(LayerState, Configurable):
     _build_shapes: dict[str, Any] | None = None
     _call_nodes: tuple[weakref.ref[Node], ...] = ()
     _accepted_spec: tuple[Any, Any] = (None, None)  # the last to pass, and the input_spec it passed
+    add_metric = Absent("keep a Metric as an attribute, and update it in `call`")
+    enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
+    quantize = Absent("export the model to ONNX, and quantize it there")
+    stateless_call = Absent("call the layer, under a GradientTape for gradients")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -96,7 +105,17 @@ class Layer(LayerState, Configurable):
         """The dtype of the weights and of the arithmetic."""
         return self._dtype
 
-    compute_dtype = variable_dtype = input_dtype = dtype_policy = dtype
+    compute_dtype = variable_dtype = input_dtype = dtype
+
+    @property
+    def dtype_policy(self) -> "_Policy":
+        """The dtype, with the `name`, `compute_dtype` and `variable_dtype` of Keras's policies."""
+        return _Policy(self._dtype)
+
+    @dtype_policy.setter
+    def dtype_policy(self, value: Any) -> None:
+        if standardize_dtype(value) != self._dtype:
+            raise UnsupportedError("a layer's dtype cannot change: give `dtype` to its constructor")
 
     def build(self, input_shape: Any) -> None:
         """Makes the weights. It runs once, before the first call, outside any tape or graph."""

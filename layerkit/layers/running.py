@@ -17,6 +17,7 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.layers import building, calling
 from layerkit.layers.input_spec import check_inputs
+from layerkit.layers.unknown_sizes import call_with_unknown_sizes
 
 _next_serial = itertools.count(1).__next__
 
@@ -69,7 +70,7 @@ def trace(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any], ask_spec: b
     """Calls the layer on shapes alone. An exporter must see the ops, so gets no shortcut."""
     ask_spec = ask_spec and layer._declares_specs
     if context.observers or not (ask_spec or layer._declares_shapes):
-        return run(layer, layer.call, args, kwargs)
+        return run(layer, functools.partial(call_with_unknown_sizes, layer), args, kwargs)
     return run(layer, functools.partial(_declared_outputs, layer, ask_spec), args, kwargs)
 
 

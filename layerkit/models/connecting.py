@@ -62,7 +62,7 @@ def _inline_model_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> A
     Its call is replaced too, so that a tapped tensor lies on the path to the outputs that follow,
     and has a gradient with respect to them.
     """
-    use = _use_of(stray, outputs, sources)
+    use = _outermost(_use_of(stray, outputs, sources), outputs, sources)
     network = use.operation._network
     expected = sorted_leaves(network.inputs)
     given = [conform(x, y, False) for x, y in zip(match(network.inputs, use.args[0]), expected)]
@@ -79,6 +79,17 @@ def _inline_model_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> A
     results = sorted_leaves(network.replay(given, call))
     changes.update({(use, index): x for index, x in enumerate(results)})
     return _substitute(outputs, {k: x for k, x in changes.items() if x is not None}, sources)
+
+
+def _outermost(use: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
+    """The call behind the outputs that encloses this one, if any, which must be opened first."""
+    behind, outer = set(history(outputs, sources)[0]), use
+    seen = {use}
+    while outer not in behind and (strays := _inputs_reached(outer.inputs, sources)):
+        if (outer := _use_of(strays[0], outputs, sources)) in seen:
+            return use
+        seen.add(outer)
+    return outer if outer in behind else use
 
 
 def _use_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
@@ -111,7 +122,7 @@ def _uses_from(starts: set[Node]) -> list[Node]:
     return [
         node
         for model in list(NESTED.values())
-        if model._network and any(x._origin[0] in starts for x in model.inputs)
+        if model._network and any(x._origin[0] in starts for x in model._network.sources)
         for reference in model._call_nodes
         if (node := reference()) is not None
     ]

@@ -9,6 +9,7 @@ from typing import Any
 from layerkit.core.context import context
 from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.exports import Absent
 from layerkit.core.nest import flatten
 from layerkit.core.serialization import (
     custom_object_scope,
@@ -35,6 +36,16 @@ from layerkit.training.trainer import Trainer
 __all__ = ["Functional", "Model", "model_from_json"]
 
 
+class _Replaceable:
+    """A property whose name a subclass may take for an attribute of its own."""
+
+    def __init__(self, getter: Callable[[Any], Any]) -> None:
+        self.getter, self.__doc__ = getter, getter.__doc__
+
+    def __get__(self, model: Any, owner: Any) -> Any:
+        return self if model is None else self.getter(model)
+
+
 class Model(Trainer, Layer):
     """A layer with `fit`, `predict`, `save` and `summary`.
 
@@ -50,6 +61,10 @@ class Model(Trainer, Layer):
     _held_layers: Sequence[Layer] = ()  # the same less InputLayers, which hold no state
     _text_split: Any = None
     _first_dtypes: tuple[str | None, ...] = ()  # of the leaves of the first call's arguments
+    get_state_tree = Absent("use `get_weights`, or a Checkpoint")
+    set_state_tree = Absent("use `set_weights`, or a Checkpoint")
+    operations = Absent("`layers` has the layers, and `summary` shows the ops too")
+    stateless_compute_loss = Absent("use `compute_loss`")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (args or "inputs" in kwargs)
@@ -164,39 +179,34 @@ class Model(Trainer, Layer):
         """The symbolic outputs, nested as they were given."""
         return super().output if self._network is None else self._network.outputs
 
-    @property
+    @_Replaceable
     def inputs(self) -> list[Any]:
         """The symbolic inputs as a list, with a dict's in the order of its keys."""
         return list(self._network_for("inputs").sources)
 
-    @property
+    @_Replaceable
     def outputs(self) -> list[Any]:
         """The symbolic outputs as a list, with a dict's in the order of its keys."""
         return sorted_leaves(self._network_for("outputs").outputs)
 
-    @property
+    @_Replaceable
     def input_shape(self) -> Any:
         """The shape of the input, or a list of them."""
-        return unwrapped([x.shape for x in self.inputs])
+        return unwrapped([x.shape for x in self._network_for("input_shape").sources])
 
-    @property
+    @_Replaceable
     def output_shape(self) -> Any:
         """The shape of the output, or a list of them."""
-        return unwrapped([x.shape for x in self.outputs])
+        outputs = sorted_leaves(self._network_for("output_shape").outputs)
+        return unwrapped([x.shape for x in outputs])
 
-    @property
+    @_Replaceable
     def output_names(self) -> list[str]:
         """For each output, the name of the layer that gives it."""
-        if "output_names" in vars(self):
-            return vars(self)["output_names"]
         network = self._network_for("output_names")
         operations = [operation_key(x._origin[0]) for x in flatten(network.outputs)]
         names = names_of(network) if Node in map(type, operations) else {}
         return [names.get(id(operation)) or operation.name for operation in operations]
-
-    @output_names.setter
-    def output_names(self, names: list[str]) -> None:
-        vars(self)["output_names"] = names
 
     def summary(
         self,

@@ -82,6 +82,8 @@ def _rows(model: Any, expand: bool, depth: int = 0) -> list[dict[str, str]]:
 
 
 def _traced_shape(layer: Any) -> str:
+    if (network := getattr(layer, "_network", None)) is not None:
+        return str(calling.shapes_of(network.outputs))
     found = ["?"]
     if layer._build_shapes and sorted_leaves(list(layer._build_shapes.values())) != [None]:
         first, *others = layer._build_shapes.items()

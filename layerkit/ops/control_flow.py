@@ -46,6 +46,11 @@ def _tensors(nest: Any) -> Any:
     return map_nest(lambda leaf: None if leaf is None else as_tensor(leaf), nest)
 
 
+def loop_tracer() -> Any:
+    """The observer, if any, that can keep a `scan` of unknown length as a loop."""
+    return next((each for each in context.observers if hasattr(each, "trace_scan")), None)
+
+
 def _after_unknown_steps(nest: Any, leading: tuple[Size, ...] = ()) -> Any:
     """While a model is built, stands for the result of a loop whose length is not known."""
     if context.observers:
@@ -138,6 +143,8 @@ def scan(
     """
     carry, xs = _tensors(init), _tensors(xs)
     if not is_known(count := _rows_in(xs, length)):
+        if (exporter := loop_tracer()) is not None:
+            return exporter.trace_scan(f, carry, xs, count, reverse)
         carry, y = f(carry, _rows_at(xs, 0))
         return _after_unknown_steps(carry), _after_unknown_steps(y, (count,))
     if count < 1:

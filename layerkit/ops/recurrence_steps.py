@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 from layerkit.core.dim import is_known
 from layerkit.core.nest import flatten, map_nest, pack_like
 from layerkit.core.tensor import Tensor
+from layerkit.ops.control_flow import loop_tracer
 from layerkit.ops.creation import zeros_like
 from layerkit.ops.logic import where
 from layerkit.ops.products import matmul
-from layerkit.ops.shaping import broadcast_to, expand_dims, reshape, squeeze
+from layerkit.ops.shaping import broadcast_to, expand_dims, moveaxis, reshape, squeeze
 from layerkit.ops.slicing import concatenate, slice_axis, stack
 
 Function: TypeAlias = Callable[[Tensor], Tensor]
@@ -92,6 +93,28 @@ def _stand_in_step(x: Tensor) -> Tensor:
     return zeros_like(x.sum(axis=1), x.dtype)
 
 
+def as_loop(
+    step: Any, scanned: Any, states: Any, first_output: Any, backwards: bool, zero_masked: bool
+) -> tuple[Any, Any, Any]:
+    """(all the outputs, the last, the states) from a loop that the exporter keeps whole."""
+
+    def time_first(x: Tensor | None) -> Tensor | None:
+        return None if x is None else moveaxis(reverse_time(x) if backwards else x, 1, 0)
+
+    def body(carry: Any, row: Any) -> Any:
+        (previous, old), (x, live) = carry, row
+        output, new = step(x, old)
+        if live is not None:
+            skipped = map_nest(zeros_like, output) if zero_masked else previous
+            output, new = _where_live(live, output, skipped), _where_live(live, new, old)
+        return (output, new), output
+
+    xs, carry = map_nest(time_first, scanned), (first_output, states)
+    steps = flatten(xs)[0]._spec.shape[0]
+    (last, states), ys = loop_tracer().trace_scan(body, carry, xs, steps, False)
+    return map_nest(lambda y: moveaxis(y, 0, 1), ys), last, states
+
+
 def scan_time(
     step: Callable[[Any, Any], tuple[Any, Any]],
     sequences: Any,
@@ -118,6 +141,10 @@ def scan_time(
 
         output, _ = step(map_nest(_stand_in_step, sequences), states)
         output = map_nest(zeros_like, output) if first_output is None else first_output
+        if not is_known(steps) and loop_tracer() is not None:
+            scanned = (sequences, mask)
+            ys, last, states = as_loop(step, scanned, states, output, backwards, zero_masked)
+            return ys if keeps_sequence else last, states
         return map_nest(along_time, output) if keeps_sequence else output, states
     inputs = [pack_like(sequences, each) for each in zip(*map(time_steps, leaves))]
     lives = [None] * steps if mask is None else time_steps(mask)

@@ -34,7 +34,7 @@ def is_numeric(column: Any) -> bool:
 
 
 def is_column(value: Any) -> bool:
-    return hasattr(value, "__array__") or hasattr(value, "shape")
+    return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
 
 
 def as_columns(given: Any, what: str, parts: int | None = None) -> Any:

@@ -85,6 +85,14 @@ FUNCTIONS = {
     "updates": lambda x: ops.scatter_update(x[0, 0], [[1], [3]], x[0, 1, :2]),
     "products": lambda x: [ops.einsum("bqd,bkd->bqk", x, x), ops.transpose(x[0]) @ x[0]],
     "moments": lambda x: [ops.rms_normalization(x), ops.layer_normalization(x, axis=(1, 2))],
+    "scans": lambda x: ops.scan(
+        lambda c, row: (c / 2 + row * x[:, 0], c), x[:, 1], ops.moveaxis(x, 1, 0), reverse=True
+    ),
+    "counted": lambda x: ops.scan(lambda c, _: (ops.sin(c), None), x, length=ops.shape(x)[1])[0],
+    "maps": lambda x: ops.vectorized_map(lambda rows: ops.map(ops.softmax, rows), x),
+    "branches": lambda x: ops.cond(ops.sum(x) > 0, lambda: x, lambda: -x),
+    "plain_sizes": lambda x: ops.reshape(x, (x.shape[0], x.shape[1] * 2, 2)),
+    "positions": lambda x: x + ops.arange(36.0).reshape(9, 4)[: x.shape[1]],
     "resizing": lambda x: [
         ops.image.resize(x[..., None], (5, 3), k) for k in ("nearest", "bicubic")
     ],
@@ -123,6 +131,36 @@ def test_sequences_of_any_length(kind, masked):
     batches = [RNG.integers(0, 3, shape).astype("int32") for shape in ((1, 2), (3, 7))]
     exported = assert_exports(model, *batches)
     assert exported.kinds.count("Scan" if masked else kind.removeprefix("Simple")) == 3
+
+
+class LeakyCell(layers.Layer):
+    state_size = 2
+
+    def build(self, input_shape):
+        self.kernel = self.add_weight((input_shape[-1], 2))
+
+    def call(self, x, states):
+        state = states[0] / 2 + x @ self.kernel
+        return ops.sin(state), [state]
+
+
+@pytest.mark.parametrize(
+    ("make", "sizes"),
+    [
+        (lambda: layers.RNN([LeakyCell(), layers.GRUCell(2)]), (3,)),
+        (lambda: layers.Bidirectional(layers.RNN(LeakyCell(), return_sequences=True)), (3,)),
+        (lambda: layers.LSTM(2, lambda x: x / 2, return_sequences=True), (3,)),
+        (lambda: layers.ConvLSTM2D(2, 2, return_sequences=True, go_backwards=True), (3, 3, 1)),
+        (lambda: layers.TimeDistributed(layers.Conv1D(2, 2)), (3, 2)),
+    ],
+)
+@pytest.mark.parametrize("masked", [False, True])
+def test_any_cell_loops_over_any_length(make, sizes, masked):
+    x = lk.Input((None, *sizes))
+    model = lk.Model(x, make()(layers.Masking()(x) if masked else x))
+    padded = normal(2, 5, *sizes)
+    padded[0, 3:] = padded[1, 0] = 0
+    assert_exports(model, normal(1, 2, *sizes), padded)
 
 
 class Tagger(lk.Model):

@@ -115,8 +115,8 @@ def test_compiled_steps_match_eager_ones(case):
     twin = copy.deepcopy(layer)
     compiled = lk.function(lambda inputs, call: forward_and_backward(twin, inputs, call))
     for _ in range(3):
-        assert_close(compiled(inputs, call), forward_and_backward(layer, inputs, call), 1e-6)
-    assert_close(twin.weights, layer.weights, 1e-6)
+        assert_close(compiled(inputs, call), forward_and_backward(layer, inputs, call), 0)
+    assert_close(twin.weights, layer.weights, 0)
     assert compiled.trace_count == 1
 
 

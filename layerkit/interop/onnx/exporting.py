@@ -149,8 +149,8 @@ def _trace(model: Any, arguments: list[Any]) -> tuple[Graph, Body]:
 
 def _refuse_state(graph: Graph, model: Any) -> None:
     harmless = {id(variable) for variable in model.metrics_variables}
-    read = {id(variable) for _, variable in graph.reads.values()} - harmless
-    for call in graph.assignments:
+    read = {id(variable) for _, variable in graph.effects.reads.values()} - harmless
+    for call in graph.effects.assignments:
         if id(call.inputs[0]) in read:
             raise UnsupportedError(
                 f"{describe_layer(call.frame)}: each call changes {call.inputs[0].path!r}, and an "

@@ -1,4 +1,4 @@
-"""An ONNX graph in the making, as plain records, and the trace that feeds it."""
+"""An ONNX graph in the making, as plain records."""
 
 import collections
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.core.context import Observer, context, isolated, layer_path, observed_by
+from layerkit.core.context import layer_path
 from layerkit.core.dim import Dim, Size, is_known
 from layerkit.core.errors import UnsupportedError, add_context
 from layerkit.core.nest import flatten
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.interop.onnx.tracing import Call, Effects, Traced, trace
 
 # ONNX's numbers for our dtypes.
 ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "bool": 9, "float64": 11}
@@ -51,41 +52,13 @@ class Body(NamedTuple):
     outputs: list[tuple[str, Any]]
 
 
-class Call(NamedTuple):
-    op: Any
-    inputs: tuple[Any, ...]
-    attributes: dict[str, Any]
-    outputs: list[Any]
-    frame: Any
-
-
-class _Trace(Observer):
-    """Keeps the ops that depend on the inputs. The others have run, and are constants by now."""
-
-    def __init__(self, graph: "Graph") -> None:
-        self.graph, self.calls = graph, list[Call]()
-
-    def observe(
-        self, op: Any, inputs: tuple[Any, ...], attributes: tuple[Any, ...], result: Any
-    ) -> None:
-        call = Call(op, inputs, op.named(attributes), flatten(result), context.frame)
-        if op.name == "assign":
-            self.graph.assignments.append(call)
-        if SymbolicTensor in map(type, call.outputs):
-            self.calls.append(call)
-
-    def observe_read(self, variable: Any, value: Any) -> None:
-        self.graph.reads[id(value)] = (value, variable)
-
-
 class Graph:
     """Operands of its methods may be names, tensors, arrays, None for absent, or lists of sizes."""
 
     def __init__(self) -> None:
         self.nodes = self._root = list[Node]()
         self.constants: dict[str, NDArray[Any]] = {}
-        self.assignments: list[Call] = []
-        self.reads: dict[int, tuple[Tensor, Any]] = {}
+        self.effects = Effects()
         self.makers: dict[int, Call] = {}
         self._names: dict[int, tuple[str, Any]] = {}  # with each tensor, so that its id stays its
         self._constant_names: dict[Any, str] = {}
@@ -113,24 +86,19 @@ class Graph:
 
     def translate(self, function: Callable[[], Any]) -> list[str]:
         """Adds what `function` computes, and gives a name for each leaf of its result."""
-        trace = _Trace(self)
-        with isolated(symbolic=True), observed_by(trace):
-            results = flatten(function())
-        wanted, needed = set(map(id, results)), []
-        for call in reversed(trace.calls):
-            if not wanted.isdisjoint(map(id, call.outputs)):
-                wanted.update(map(id, call.inputs))
-                needed.append(call)
-        for call in reversed(needed):
+        return self._add_calls(trace(function, self.effects))
+
+    def _add_calls(self, traced: Traced) -> list[str]:
+        for call in traced.calls:
             self._add_call(call)
-        return list(map(self.name_of, results))
+        return list(map(self.name_of, traced.results))
 
     def _add_call(self, call: Call) -> None:
         outer, self._scope = self._scope, layer_path(call.frame) or self._scope
         try:
-            if call.op.name not in RULES:
-                raise UnsupportedError(f"the op {call.op.name!r} has no translation to ONNX")
-            names = flatten(RULES[call.op.name](self, *call.inputs, **call.attributes))
+            if call.op not in RULES:
+                raise UnsupportedError(f"the op {call.op!r} has no translation to ONNX")
+            names = flatten(RULES[call.op](self, *call.inputs, **call.attributes))
         except UnsupportedError as error:
             if call.frame is not None:
                 add_context(error, describe_layer(call.frame))
@@ -152,7 +120,7 @@ class Graph:
         array = np.asarray(value)
         key = (array.dtype, array.shape, array.tobytes())
         if key not in self._constant_names:
-            read = self.reads.get(id(value))
+            read = self.effects.reads.get(id(value))
             stem = read[1].path if read else f"{self._scope}/constant"
             self._constant_names[key] = name = self.new_name(stem)
             self.constants[name] = array
@@ -223,18 +191,13 @@ class Graph:
             total = term if total is None else self.add("Add", total, term)
         return self.name_of(total)
 
-    def body(self, inputs: Iterable[SymbolicTensor], function: Callable[..., Any]) -> Body:
-        """A subgraph that computes `function(*inputs)`."""
+    def body(self, inputs: Iterable[SymbolicTensor], traced: Traced) -> Body:
+        """A subgraph that computes what was traced from `inputs`."""
         outer, self.nodes = self.nodes, []
-        named, results = [self.add_input("step_input", x) for x in inputs], list[Any]()
-
-        def traced() -> Any:
-            results.extend(flatten(function(*[x for _, x in named])))
-            return results
-
-        names = [self.add("Identity", name) for name in self.translate(traced)]
+        named = [self.add_input("step_input", x) for x in inputs]
+        names = [self.add("Identity", name) for name in self._add_calls(traced)]
         nodes, self.nodes = self.nodes, outer
-        return Body(named, nodes, list(zip(names, results)))
+        return Body(named, nodes, list(zip(names, traced.results)))
 
 
 def describe_layer(frame: Any) -> str:

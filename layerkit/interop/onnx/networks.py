@@ -11,9 +11,10 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.interop.onnx.elementwise import activated
 from layerkit.interop.onnx.graph import Graph, composed, rule
+from layerkit.interop.onnx.tracing import Traced
 from layerkit.ops.attention import attention_scores, attention_weights, weighted_values
 from layerkit.ops.recurrence import ACTIVATIONS, Form
-from layerkit.ops.recurrence_steps import advance, reverse_time
+from layerkit.ops.recurrence_steps import advance, as_loop, reverse_time
 from layerkit.ops.windows import Window
 
 # For each cell: ONNX's op, and the order in which that wants our gates.
@@ -166,14 +167,15 @@ def _recurrence(graph: Graph, projected: Tensor, weights: Tensor, *rest: Any, **
         and dropout is None
         and functions <= {"relu", "sigmoid", "tanh"}
         and source is not None
-        and source.op.name == "matmul"
+        and source.op == "matmul"
         and not any(source.attributes.values())
         and source.inputs[1].ndim == 2
         and SymbolicTensor not in map(type, (*source.inputs[1:], weights, bias))
     )
     if source is not None and is_usual:
         return _native(graph, options, states, weights, bias, *source.inputs)
-    return _scan(graph, options, projected, states, mask, (weights, bias, dropout))
+    parameters = (weights, bias, dropout)
+    return graph.translate(lambda: _step_by_step(options, projected, states, mask, parameters))
 
 
 def _native(
@@ -211,36 +213,31 @@ def _native(
     return [*last, graph.transpose(graph.add("Squeeze", sequence, [1]), [1, 0, 2])]
 
 
-def _scan(
-    graph: Graph,
-    form: Form,
-    projected: Tensor,
-    states: tuple[Tensor, ...],
-    mask: Tensor | None,
-    parameters: tuple[Any, ...],
-) -> list[str]:
-    scanned = [projected] if mask is None else [projected, mask]
+def _step_by_step(
+    form: Form, projected: Tensor, states: Any, mask: Tensor | None, parameters: tuple[Any, ...]
+) -> list[Tensor]:
     functions = (ACTIVATIONS[form.activation], ACTIVATIONS[form.gate_activation])
 
-    def step(*values: Tensor) -> list[Tensor]:
-        old, (x, *live) = list(values[: len(states)]), values[len(states) :]
+    def step(x: Tensor, old: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         new = advance(form.cell, x, old, *parameters, *functions)
-        if not live:
-            return [*new, new[0]]
-        column = ops.expand_dims(live[0], 1)
-        kept = [ops.where(column, after, before) for after, before in zip(new, old)]
-        return [*kept, ops.where(column, new[0], 0) if form.zero_masked else kept[0]]
+        return new[0], new
 
-    inputs = [SymbolicTensor(x._spec.shape, x.dtype) for x in states]
-    inputs += [SymbolicTensor(x._spec.shape[:1] + x._spec.shape[2:], x.dtype) for x in scanned]
+    scanned, options = (projected, mask), (form.backwards, form.zero_masked)
+    sequence, _, last = as_loop(step, scanned, list(states), states[0], *options)
+    return [*last, sequence]
+
+
+@rule("scan")
+def _scan(
+    graph: Graph, *inputs: Tensor, step: Traced, stand_ins: list[Any], rows: int, reverse: bool
+) -> list[str]:
+    stacked = len(step.results) - (len(stand_ins) - rows)
+    directions = {"scan_input_directions": [1] * rows, "scan_output_directions": [1] * stacked}
     return graph.add(
         "Scan",
-        *states,
-        *scanned,
-        outputs=len(states) + 1,
-        body=graph.body(inputs, step),
-        num_scan_inputs=len(scanned),
-        scan_input_axes=[1] * len(scanned),
-        scan_input_directions=[int(form.backwards)] * len(scanned),
-        scan_output_axes=[1],
+        *inputs[: len(stand_ins)],
+        outputs=len(step.results),
+        body=graph.body(stand_ins, step),
+        num_scan_inputs=rows,
+        **{name: flags for name, flags in directions.items() if reverse and flags},
     )

@@ -21,7 +21,7 @@ def _next_key(graph: Graph, state: Any) -> str:
 
 def _draw(kind: str, graph: Graph, key: Tensor, shape: Shape, dtype: str) -> str:
     maker = graph.makers.get(id(key))
-    if maker is None or maker.op.name != "next_key":
+    if maker is None or maker.op != "next_key":
         raise UnsupportedError(
             "ONNX cannot repeat the numbers of a fixed seed. Draw from a SeedGenerator."
         )

@@ -8,13 +8,11 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.layers.arguments import data_format_of, refuse_adapters
+from layerkit.layers.core.dense import FUSED
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
 from layerkit.layers.weight_options import add_weight_from_options, keep_weight_options
 from layerkit.ops.windows import Window, from_channels_last, padding_of, per_axis, to_channels_last
-
-# Not sigmoid, whose result must keep its logits for the loss.
-_FUSED = {activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
 
 
 class _Convolution(Layer):
@@ -28,6 +26,7 @@ class _Convolution(Layer):
         """Takes the arguments that every constructor has, and those about weights."""
         refuse_adapters(arguments["kwargs"])
         Layer.__init__(self, **arguments["kwargs"])
+        self.rank = self._rank
         self.kernel_size = per_axis(arguments["kernel_size"], self._rank, "kernel_size")
         self.strides = per_axis(arguments["strides"], self._rank, "strides")
         self.dilation_rate = per_axis(arguments["dilation_rate"], self._rank, "dilation_rate")
@@ -62,6 +61,6 @@ class _Convolution(Layer):
 
     def call(self, inputs: Any) -> Any:
         x = to_channels_last(as_tensor(inputs, self._dtype), self.data_format)
-        y = self._convolve(x, self._window(), _FUSED.get(self.activation))
+        y = self._convolve(x, self._window(), FUSED.get(self.activation))
         y = from_channels_last(y, self.data_format)
-        return y if self.activation in _FUSED else self.activation(y)
+        return y if self.activation in FUSED else self.activation(y)

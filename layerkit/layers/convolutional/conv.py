@@ -65,7 +65,7 @@ class _Conv(_Convolution):
             y = from_channels_last(
                 to_channels_last(y, self.data_format) + self.bias, self.data_format
             )
-        return self.activation(y)
+        return y if self.activation is None else self.activation(y)
 
 
 class Conv1D(_Conv):

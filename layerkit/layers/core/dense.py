@@ -16,7 +16,7 @@ from layerkit.ops.products import dense
 __all__ = ["Dense"]
 
 # Not sigmoid, whose result must keep its logits for the loss.
-FUSED = {activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
+FUSED = {None: None, activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
 
 
 def affine(x: Tensor, kernel: Any, bias: Any, activation: Callable[..., Any]) -> Any:
@@ -93,10 +93,12 @@ class Dense(_Projection):
             self.bias = self._add_own_weight("bias", (self.units,))
         self.input_spec = InputSpec(min_ndim=2, axes={-1: input_shape[-1]})
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
         if isinstance(inputs, Tensor):
             if inputs._spec.dtype != self._dtype:
                 inputs = ops.cast(inputs, self._dtype)
             return affine(inputs, self.kernel, self.bias, self.activation)
         outputs = ops.matmul(inputs, self.kernel)
-        return self.activation(outputs if self.bias is None else outputs + self.bias)
+        return activations.get(self.activation)(
+            outputs if self.bias is None else outputs + self.bias
+        )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from layerkit import initializers, ops
+from layerkit import activations, initializers, ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.nest import flatten
 from layerkit.layers.arguments import refuse_adapters
@@ -113,10 +113,10 @@ class EinsumDense(_Projection):
             raise ShapeError(f"`output_shape` must give the size of axis {unknown[0]!r}")
         return sizes
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
         if inputs.dtype != self._dtype:
             inputs = ops.cast(inputs, self._dtype)
-        bias, activation = self.bias, self.activation
+        bias, activation = self.bias, self.activation or activations.linear
         if (summed := self._summed_axes) is None:
             outputs = ops.einsum(self.equation, inputs, self.kernel)
         else:
