@@ -124,5 +124,9 @@ def _call_backward(
             f"{name} reads the variables {[v.path for v in variables]}, so its custom gradient "
             "must take `variables=` and return (input_gradients, variable_gradients)"
         )
-    input_gradients, variable_gradients = backward(*upstream, variables=variables)
-    return input_gradients, variable_gradients
+    both = backward(*upstream, variables=variables)
+    if not isinstance(both, list | tuple) or len(both) != 2:
+        raise GradientError(
+            f"the custom gradient of {name} must return (input_gradients, variable_gradients)"
+        )
+    return both[0], both[1]

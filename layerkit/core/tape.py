@@ -8,9 +8,16 @@ import numpy as np
 
 from layerkit.core.context import Observer, add_observer, context, remove_observer
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import ArgumentError, DTypeError, GradientError, ShapeError, StateError
+from layerkit.core.errors import (
+    ArgumentError,
+    DTypeError,
+    GradientError,
+    ShapeError,
+    StateError,
+    add_context,
+)
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.nest import flatten, is_nest, pack_like
+from layerkit.core.nest import flatten, is_nest, map_nest, pack_like
 from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
@@ -30,14 +37,14 @@ class GradientTape(Observer):
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent = persistent
-        self._watches_variables = watch_accessed_variables
+        self._asked_to_watch_variables = watch_accessed_variables
         self.reset()
 
     def reset(self) -> None:
         """Forgets all that was recorded and watched."""
         self._entries: list[Entry] = []
         self._watched: dict[Any, None] = {}  # a set that keeps its order
-        self._spent = False
+        self._spent, self._watches_variables = False, self._asked_to_watch_variables
 
     def __enter__(self) -> "GradientTape":
         if self in context.observers:
@@ -120,7 +127,8 @@ class GradientTape(Observer):
         """The derivative of each value of `target`, with shape `target.shape + source.shape`."""
         wants_zeros = _wants_zeros(unconnected_gradients)
         wanted = _differentiable(sources)
-        (target,) = _seeds([target], None)
+        if is_nest(target) or not _seeds(target, None):
+            raise ArgumentError("a jacobian's target must be one tensor, of floats")
         entries = self._take_entries(wanted)
         rows = []
         for index in range(target.size):
@@ -228,19 +236,30 @@ def _differentiable(nest: Any) -> list[Any]:
     return leaves
 
 
+def _weights_for(target: Any, weights: Any) -> list[Any]:
+    """One for each target. They are nested as it is, or listed in its order."""
+    given = flatten(weights)
+    if not (is_nest(target) and len(given) == len(flatten(target))) or isinstance(weights, dict):
+        given = []
+        try:
+            map_nest(lambda _, weight: given.append(weight), target, weights)
+        except ArgumentError as error:
+            add_context(error, "output_gradients")
+            raise
+    return given
+
+
 def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
     targets = flatten(target)
-    given = [None] * len(targets) if weights is None else [weights]
-    if weights is not None and is_nest(target):
-        given = flatten(weights)
-    if len(given) != len(targets):
-        raise ArgumentError(f"expected {len(targets)} output_gradients, got {len(given)}")
+    given = [None] * len(targets) if weights is None else _weights_for(target, weights)
     seeds: dict[Any, Any] = {}
     for output, weight in zip(targets, given):
         if not isinstance(output, (Tensor, Variable)):
             raise DTypeError(
                 f"the target must be a tensor computed under the tape, got {type(output).__name__}"
             )
+        if not output._spec.is_float:
+            continue
         if weight is None:
             seed = FUNCTIONS["ones_like"](output)
         elif (seed := as_tensor(weight, output.dtype)).shape != output.shape:

@@ -213,7 +213,7 @@ def dot_product_attention(
     mask = fitted_mask(mask, query, key, value)
     if scale is None:
         scale = 1 / math.sqrt(query._spec.shape[3] or 1)
-    elif not isinstance(scale, int | float):
+    elif not isinstance(scale, float):
         query, scale = query * as_tensor(scale, query.dtype), 1
     if bias is None and attn_logits_soft_cap is None:
         return attend(query, key, value, float(scale), mask, is_causal, spreads=True)

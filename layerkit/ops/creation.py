@@ -1,6 +1,7 @@
 """Tensors made from a shape."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,7 @@ def _bound(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
     if not isinstance(value, int | float | Dim):
         raise DTypeError(f"arange: expected single numbers, got {value!r}")
-    if isinstance(value, float) and not math.isfinite(value):
+    if is_known(value) and not abs(value) <= sys.float_info.max:
         raise ArgumentError(f"arange: expected finite numbers, got {value}")
     return value
 
@@ -108,7 +109,8 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
     if step == 0:
         raise ArgumentError("arange: the step cannot be 0")
     if any(isinstance(x, float) for x in bounds):
-        natural, working, count = floatx(), "float64", math.ceil((stop - start) / step)
+        steps = min(max((float(stop) - float(start)) / step, 0), 2**63)
+        natural, working, count = floatx(), "float64", math.ceil(steps)
     else:
         natural = working = (
             "int64" if any(is_known(x) and abs(x) >= 2**31 for x in bounds) else "int32"

@@ -122,7 +122,10 @@ def fabs(x: Any) -> Tensor:
 def fmod(x1: Any, x2: Any) -> Tensor:
     """The remainder of x1 / x2, with the sign of x1."""
     a, b = promote(x1, x2)
-    return sign(a) * (absolute(a) % absolute(b))
+    if a._spec.is_float:
+        return sign(a) * (absolute(a) % absolute(b))
+    rest = a % b  # the lowest integer has no absolute value
+    return where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
 
 def copysign(x1: Any, x2: Any) -> Tensor:

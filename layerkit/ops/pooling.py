@@ -111,7 +111,7 @@ def _share_inside(window: Window, image: Shape, dtype: str) -> Tensor | None:
 
 def _average_gradient(step: Step, g: Tensor) -> list[Tensor]:
     (window,), image = step.attributes, step.inputs[0]._spec.shape[1:-1]
-    share = _share_inside(window, image, g.dtype)
+    share = None if g.size == 0 else _share_inside(window, image, g.dtype)
     return [apply(AVERAGE_UNPOOL, (g if share is None else g / share,), (window, image))]
 
 

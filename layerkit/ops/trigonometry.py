@@ -85,14 +85,15 @@ def hypot(x1: Any, x2: Any) -> Tensor:
 
 def sinh(x: Any) -> Tensor:
     """(exp(x) - exp(-x)) / 2"""
-    x = as_float(x)
-    return (expm1(x) - expm1(-x)) / 2
+    half = as_float(x) / 2  # exp(x) would overflow before the result does
+    return (expm1(half) - expm1(-half)) * cosh(half)
 
 
 def cosh(x: Any) -> Tensor:
     """(exp(x) + exp(-x)) / 2"""
-    x = as_float(x)
-    return (exp(x) + exp(-x)) / 2
+    half = as_float(x) / 2
+    up, down = exp(half), exp(-half)
+    return up * (up / 2) + down * (down / 2)
 
 
 def arcsinh(x: Any) -> Tensor:
