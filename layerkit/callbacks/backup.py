@@ -35,7 +35,8 @@ class _GlobalStreams(Trackable):
     def set_checkpoint_state(self, state: Any) -> None:
         group = active()
         (name, key, position, *rest), python = state[group.rank % len(state) if group else 0]
-        np.random.set_state((name, key, min(max(position, 0), len(key)), *rest))
+        numpy: Any = (name, key, min(max(position, 0), len(key)), *rest)
+        np.random.set_state(numpy)
         random.setstate(python)
 
 

@@ -1,7 +1,7 @@
 """What the callbacks that watch one key of the logs have in common."""
 
 import math
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _HIGHER_IS_BETTER = ("accuracy", "acc", "auc", "precision", "recall", "f1", "iou
 
 
 class _MonitorCallback(Callback):
-    _resumed: Any = ("best",)
+    _resumed: ClassVar[tuple[str, ...]] = ("best",)
 
     def __init__(self, monitor: str, mode: str = "auto", min_delta: float = 0) -> None:
         if not isinstance(monitor, str):

@@ -65,7 +65,7 @@ def _untaped() -> Iterator[None]:
 def _buffers(tensors: Sequence[Any]) -> Iterator[list[int]]:
     """Groups the tensors' places into runs of one dtype that each fit a buffer."""
     for dtype in dict.fromkeys(tensor.dtype for tensor in tensors):
-        places, filled = [], 0
+        places, filled = list[int](), 0
         for place, tensor in enumerate(tensors):
             if tensor.dtype == dtype:
                 if places and filled + tensor._spec.nbytes > _BUFFER_BYTES:
@@ -235,7 +235,7 @@ class Group:
         with isolated():
             kinds = [f"variable {i} as {v.dtype}{list(v.shape)}" for i, v in enumerate(variables)]
             self.require_same("their models", kinds)
-            own = [zlib.crc32(variable.value._view()) for variable in variables]
+            own = [zlib.crc32(variable.value._view().data) for variable in variables]
             checksums = zip(*self.ranks.gather("comparing weights", own))
             differing = [v for v, sums in zip(variables, checksums) if len(set(sums)) > 1]
             for variable in differing:

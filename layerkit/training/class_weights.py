@@ -19,7 +19,7 @@ class ClassWeights:
 
     def __init__(self, given: dict[Any, Any]) -> None:
         for key, weight in given.items():
-            is_number = isinstance(key, numbers.Real | np.bool_) and 0 <= key < _MOST_CLASSES
+            is_number = isinstance(key, numbers.Real | np.bool_) and 0 <= float(key) < _MOST_CLASSES
             if not is_number or key != int(key):
                 raise ArgumentError(
                     f"class_weight has the key {key!r}, which is not a class. Classes are whole "

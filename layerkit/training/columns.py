@@ -140,7 +140,7 @@ def count_rows(columns: Any) -> int:
 
 
 def rows_of(batch: Any) -> Any:
-    shapes = (getattr(leaf, "shape", ()) for leaf in flatten(batch))
+    shapes: Any = (getattr(leaf, "shape", ()) for leaf in flatten(batch))
     return next((shape[0] for shape in shapes if len(shape)), 1)
 
 

@@ -48,7 +48,7 @@ class Compiled:
             node
             for node, _, _ in walk(model)
             if isinstance(node, Variable) or (isinstance(node, LayerState) and not node.built)
-            if node is not model and not node.trainable  # type: ignore[union-attr]
+            if node is not model and not node.trainable
         ]
         self.was_trainable = model.trainable
         self.noticed = self.warned_of_loss = False

@@ -224,12 +224,12 @@ class Training:
         except NonFiniteLossError as error:
             if self._guard is None:
                 raise
-            loss, batch = error.loss, batches.done + getattr(error, "steps_done", 0)
+            batch = batches.done + getattr(error, "steps_done", 0)
             self._guard._stop(
-                f"Epoch {progress.epoch + 1}, batch {batch}: the loss is {loss}, so training "
+                f"Epoch {progress.epoch + 1}, batch {batch}: the loss is {error.loss}, so training "
                 f"stops, and that step was not applied. {likely_cause(feed.data)}"
             )
-            return {**self._step.logs(batches.result, final=True), "loss": loss}
+            return {**self._step.logs(batches.result, final=True), "loss": error.loss}
 
         ran_dry = not model.stop_training and batches.done < (self._steps or sys.maxsize)
         if ran_dry and (self._steps or not batches.done):

@@ -99,8 +99,10 @@ def _describe(model: Any) -> Iterator[str]:
 
 
 def _blank_row(column: Any) -> Any:
-    if column is None or not (type(column) is Tensor or isinstance(column, np.ndarray)):
-        return column if not columns.is_scipy_sparse(column) else type(column)((1, column.shape[1]))
+    if columns.is_scipy_sparse(column):
+        return type(column)((1, column.shape[1]))
+    if not (type(column) is Tensor or isinstance(column, np.ndarray)):
+        return column
     column = np.asarray(column)
     return np.full((1, *column.shape[1:]), 0 if columns.is_numeric(column) else "", column.dtype)
 
@@ -189,7 +191,7 @@ class SharedRunner(Runner):
         measured = group.pooled(metrics, lambda: self.own_logs(None))
         if own.keys() == measured.keys():
             return measured
-        copied = {key for key in own if np.array_equal(own[key], unpooled.get(key))}
+        copied = {key for key in own.keys() & unpooled if np.array_equal(own[key], unpooled[key])}
         everyone = [
             each for each in group.ranks.gather("the logs", (self._rows, own, copied)) if each[0]
         ]

@@ -98,8 +98,8 @@ def _batch_feed(x: Any, y: Any, sample_weight: Any, shuffling: Shuffling | None)
 
 
 def validation_feed(model: Any, given: Any, batch_size: int | None, steps: int | None) -> Feed:
-    parts = (given, None, None) if is_batches(given) else unpack_x_y_sample_weight(given)
-    return require_rows(make_feed(model, *parts, batch_size, steps), "validation_data")
+    x, y, weights = (given, None, None) if is_batches(given) else unpack_x_y_sample_weight(given)
+    return require_rows(make_feed(model, x, y, weights, batch_size, steps), "validation_data")
 
 
 def require_rows(feed: Feed, what: str) -> Feed:

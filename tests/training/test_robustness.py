@@ -1,6 +1,7 @@
 """Threads, forks, signals and memory."""
 
 import gc
+import itertools
 import os
 import signal
 import threading
@@ -91,3 +92,28 @@ def test_memory_is_flat_over_calls():
     _, before, after = work(), work(), work()
     tracemalloc.stop()
     assert after[0] - before[0] < 5000 and after[1] == before[1]
+
+
+def test_each_allocation_of_a_fit_may_fail_while_it_records_and_compiles():
+    x, y = table(10)
+
+    def fails_and_recovers(survivors):
+        model = regressor(optimizer=lk.optimizers.Adam(0.01))
+        lib.lk_pool_fail_after(survivors)
+        try:
+            model.fit(x, y, batch_size=2, verbose=0)
+            return False
+        except MemoryError:
+            lib.lk_pool_fail_after(-1)
+            losses = model.fit(x, y, epochs=2, verbose=0).history["loss"]
+            assert losses[1] < losses[0], survivors
+            return True
+        finally:
+            lib.lk_pool_fail_after(-1)
+
+    assert fails_and_recovers(0) and not fails_and_recovers(-1)  # these fill the caches
+    gc.collect()
+    before = lib.lk_pool_read_stats().live_bytes
+    assert len(list(itertools.takewhile(fails_and_recovers, itertools.count()))) > 50
+    gc.collect()
+    assert lib.lk_pool_read_stats().live_bytes == before
