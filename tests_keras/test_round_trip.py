@@ -93,6 +93,11 @@ def nested_and_shared(k):
     return k.Model([a, b], outputs), [normal(4, 3), normal(4, 3)]
 
 
+def in_two_models(k):
+    shared, inner, outer = k.layers.Dense(3), k.Input((3,)), k.Input((3,))
+    return k.Model(outer, shared(k.Model(inner, shared(inner))(outer))), normal(4, 3)
+
+
 def with_ops(k):
     a, b = k.Input((4, 3), name="a"), k.Input((3,), name="b")
     x = k.ops.concatenate([a * 2 + 1, k.ops.expand_dims(b, 1)], axis=1)[:, 1:, ::-1]
@@ -166,7 +171,11 @@ def adapted_text(**options):
 
 
 MODELS = [nested_and_shared, with_ops, masked, stateful, many_layers, subclassed, adapted_numbers]
-MODELS += [adapted_text(output_sequence_length=4), adapted_text(output_mode="multi_hot")]
+MODELS += [
+    in_two_models,
+    adapted_text(output_sequence_length=4),
+    adapted_text(output_mode="multi_hot"),
+]
 MODELS += [adapted_text(output_mode="tf_idf", pad_to_max_tokens=pad) for pad in (False, True)]
 
 

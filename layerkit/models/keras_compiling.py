@@ -19,7 +19,7 @@ def compile_arguments(given: Config, upgrader: Upgrader) -> Config:
     """What `compile_from_config` takes. An unknown loss stays, so that `fit` can name it."""
     given = plain_data(given)
     config = {name: given[name] for name in _KEPT if given.get(name) is not None}
-    optimizer = given.get("optimizer_config", given.get("optimizer"))
+    optimizer = given.get("optimizer_config", given.get("optimizer", "rmsprop"))
     if is_entry(optimizer) and upgrader.is_keras_2:
         optimizer = _keras_2_optimizer(optimizer)
     for name, family, entry in (

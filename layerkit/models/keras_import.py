@@ -14,7 +14,7 @@ from layerkit.core.trackable import walk
 from layerkit.core.variable import variable_allowance
 from layerkit.interop.keras import KerasFile, open_keras_file
 from layerkit.interop.keras.adapted import adapted_states
-from layerkit.interop.keras.grouped_names import LayersOf, is_model, own_order
+from layerkit.interop.keras.grouped_names import LayersOf, is_model, own_order, places
 from layerkit.interop.keras.grouped_weights import Groups
 from layerkit.interop.keras.legacy_weights import legacy_pairs, weights_in_order
 from layerkit.interop.keras.tensorflow_ops import TensorFlowOp
@@ -72,6 +72,9 @@ def load_model(source: Source | str, compile: bool = True) -> Any:
             if not loading.match_optimizer():
                 upgrader.left["the optimizer's state"] = None
         loading.finish()
+    for _, layer in places(model):
+        if getattr(layer, "_tokens", ()) is None:
+            upgrader.left[f"the vocabulary of {layer.name!r} (call its set_vocabulary)"] = None
     _warn_of_what_is_left(file, upgrader)
     return model
 
@@ -96,7 +99,7 @@ def _rebuilt(config: Any, upgrader: Upgrader) -> tuple[Any, Any]:
 def _warn_of_what_is_left(file: KerasFile, upgrader: Upgrader) -> None:
     if upgrader.left:
         left = "; ".join(upgrader.left)
-        warn(f"{file.name} is loaded and can predict, but these were left behind: {left}.")
+        warn(f"{file.name} is loaded, but these were left behind: {left}.")
 
 
 def load_weights(

@@ -52,6 +52,19 @@ def test_keras_2_13_counts_each_layer_twice(slash):
     check(model)
 
 
+def test_a_layer_in_two_models_is_one_though_only_its_second_entry_says_so():
+    entry = layer_3("Dense", "a", units=3)
+    config = sequential(start_3(3), sequential(entry, name="in"), {**entry, "shared_object_id": 9})
+    model = load_model(zipped(members(config, {"layers/sequential/layers/dense": [X[:3], X[0]]})))
+    assert model.layers[1] is model.layers[0].layers[0]
+
+
+def test_a_missing_vocabulary_is_named():
+    config = sequential(start_3(1, dtype="string"), layer_3("StringLookup", "words"))
+    with pytest.warns(LayerkitWarning, match="vocabulary of 'words'"):
+        load_model(files.legacy(config, {}, "3.6.0"))
+
+
 def test_shards(tmp_path):
     index = {f"/{path}/vars": [f"{n}.weights.h5"] for n, path in enumerate(GROUPS)}
     for n, path in enumerate(GROUPS):

@@ -10,7 +10,7 @@ import os
 import warnings
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import layerkit as lk
@@ -128,7 +128,10 @@ def test_the_seeds_load():
 
 
 @settings(
-    max_examples=EXAMPLES or 100, derandomize=not EXAMPLES, deadline=(EXAMPLES and 9000) or None
+    phases=[Phase.generate],
+    max_examples=EXAMPLES or 100,
+    derandomize=not EXAMPLES,
+    deadline=(EXAMPLES and 9000) or None,
 )
 @given(SEEDS, st.lists(EDITS, min_size=1, max_size=3))
 def test_a_faulty_config_loads_or_is_refused(number, edits):
@@ -141,4 +144,5 @@ def test_a_faulty_config_loads_or_is_refused(number, edits):
         try:
             assert isinstance(lk.models.load_model(file), lk.Model)
         except CheckpointError as error:
-            assert not isinstance(error.__cause__, MemoryError | RecursionError)
+            assert type(error.__cause__) not in (MemoryError, RecursionError)
+            assert "could not allocate" not in str(error)

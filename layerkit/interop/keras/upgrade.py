@@ -52,6 +52,7 @@ class Upgrader:
         self._names_no_modules = file.is_legacy and not self.is_keras_2
         self._aligns_first_pixels = release < (2, 4) and not file.version.endswith("-tf")
         self._drops_masks = release == (3, 16, 0)  # where recurrent layers do not pass theirs on
+        self._layers: dict[tuple[str, str], list[Config]] = {}  # by class and name
         self.left: dict[str, None] = {}
 
     def value(self, value: Any, owner: str = "", family: str | None = None) -> Any:
@@ -154,7 +155,18 @@ class Upgrader:
             name = str(entry["config"].get("name"))
             if hasattr(find_custom(name), "get_build_config"):  # a whole layer in its place
                 return {**entry, **_supplied(name, "a Lambda")}
-        return self.value(entry, family="layers")
+        entry = self.value(entry, family="layers")
+        if is_entry(entry) and isinstance(entry["config"], dict):
+            self._mark_if_shared(entry)
+        return entry
+
+    def _mark_if_shared(self, entry: Config) -> None:
+        """For a layer that is in two models, Keras may number the second entry and not the first."""
+        key = entry["class_name"], str(entry["config"].get("name"))
+        namesakes = self._layers.setdefault(key, [])
+        if "shared_object_id" in entry and len(namesakes) == 1:
+            namesakes[0].setdefault("shared_object_id", entry["shared_object_id"])
+        namesakes.append(entry)
 
     def _dtype(self, policy: Any) -> Any:
         name = policy["config"].get("name") if is_entry(policy) else policy
