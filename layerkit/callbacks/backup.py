@@ -56,6 +56,7 @@ class BackupAndRestore(Callback):
 
     _untracked = frozenset({"_manager", "_last_step", "_streams"})
     _resumed = ("_unsaved",)
+    _comes_last = True
 
     def __init__(
         self,
@@ -91,7 +92,10 @@ class BackupAndRestore(Callback):
             if not isinstance(error, DamagedFileError):
                 add_context(error, f"cannot resume. Delete {self.backup_dir} to start afresh")
             raise
-        self._last_step = self._progress.step
+        self._last_step, optimizer = self._progress.step, self.model.optimizer
+        if getattr(optimizer, "use_ema", False) and optimizer._waiting and not optimizer.built:
+            if weights := self.model.trainable_weights:  # the averages may be read before a step
+                optimizer.build(weights)
         if os.path.exists(self._finished_path):  # what stopped that run does not stop this one
             self.model.stop_training = False
 
@@ -104,7 +108,9 @@ class BackupAndRestore(Callback):
 
     def _after_epoch(self) -> None:
         self._last_step = 0
-        if self.save_freq == "epoch":
+        # A kill after the last epoch repeats it, so that `fit` ends in the usual way.
+        is_last = self.model.stop_training or self._progress.epoch >= self.params["epochs"]
+        if self.save_freq == "epoch" and not (is_last and self.delete_checkpoint):
             self._save()
 
     def _save(self) -> None:

@@ -28,6 +28,7 @@ class Callback(Trackable):
 
     _untracked = frozenset({"model", "params", "_progress"})
     _resumed: ClassVar[tuple[str, ...]] = ()  # attributes of plain data that a resumed run needs
+    _comes_last: ClassVar[bool] = False  # whether its `_after_epoch` must follow the others'
     model: Any = None
     params: Any = None
     _progress: Any = None  # while `fit` runs, how far it has come

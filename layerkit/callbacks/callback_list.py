@@ -114,5 +114,5 @@ class CallbackList(Callback):
             callback._after_batch()
 
     def _after_epoch(self) -> None:
-        for callback in self.callbacks:
+        for callback in sorted(self.callbacks, key=lambda callback: callback._comes_last):
             callback._after_epoch()

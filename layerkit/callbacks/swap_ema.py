@@ -16,8 +16,6 @@ class SwapEMAWeights(Callback):
             such as ModelCheckpoint, see the averages.
     """
 
-    _resumed = ("_swapped",)
-
     def __init__(self, swap_on_epoch: bool = False) -> None:
         self.swap_on_epoch = swap_on_epoch
         self._swapped = False
@@ -47,9 +45,8 @@ class SwapEMAWeights(Callback):
         self._use_averages(self.swap_on_epoch)
 
     def _after_epoch(self) -> None:
-        # `fit` ends by copying the averages into the weights, so they must be back in place.
-        if self.model.stop_training or self._progress.epoch >= self.params["epochs"]:
-            self._use_averages(False)
+        # For a backup, and since `fit` ends by copying the averages into the weights.
+        self._use_averages(False)
 
     def on_test_begin(self, logs: Logs = None) -> None:
         self._use_averages(True)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.checkpoint import edges, layout, limits, plain
+from layerkit.checkpoint.carrying import carry_waiting
 from layerkit.checkpoint.manifest import Node, join
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
@@ -55,6 +56,7 @@ class Capture:
             for number in range(len(self.nodes)):
                 if "slots" in self.nodes[number]:
                     self._add_slots(number)
+            carry_waiting(self)
 
     def _add(self, item: Any, path: str, named: bool) -> int | None:
         """The item's node, or None if it is not state. Plain data is state if it is `named`."""
@@ -69,16 +71,22 @@ class Capture:
             raise
         if node is None:
             return None
-        number = len(self.nodes)
+        number = self.append(node, item, path)
         if type(item) not in plain.SCALARS:
             self._numbers[id(item)] = number
-        self.nodes.append(node)
-        self.objects.append(item)
-        self._paths.append(path)
         if "edges" in node:
             inherited = named and not isinstance(item, Trackable)
             self._waiting.append((number, inherited or isinstance(item, edges.Names)))
         return number
+
+    def append(self, node: Node, item: Any, path: str) -> int:
+        self.nodes.append(node)
+        self.objects.append(item)
+        self._paths.append(path)
+        return len(self.nodes) - 1
+
+    def path_under(self, parent: int, label: str) -> str:
+        return join(self._paths[parent], _hdf5_name(label))
 
     def _describe(self, item: Any, path: str, named: bool) -> Node | None:
         if isinstance(item, Variable):
@@ -157,7 +165,7 @@ class Capture:
             if label is None:
                 self._unlabelled.append((path, key, child))
                 continue
-            if (target := self._add(child, join(path, _hdf5_name(label)), named)) is None:
+            if (target := self._add(child, self.path_under(number, label), named)) is None:
                 continue
             if label in found:
                 raise ArgumentError(f"cannot save two things called {join(path, label)!r}")
@@ -176,7 +184,7 @@ class Capture:
         for variable, slots in (edges.slots_of(self.objects[number]) or {}).items():
             if (owner := self._numbers.get(id(variable))) is not None:
                 for name, slot in slots.items():
-                    path = join(join(self._paths[number], _hdf5_name(name)), self._paths[owner])
+                    path = join(self.path_under(number, name), self._paths[owner])
                     held = self._add(slot, path, named=False)
                     self.nodes[number]["slots"].append([owner, name, held])
 

@@ -1,6 +1,7 @@
 """The losses and metrics that `compile` was given, bound to the outputs at the first batch."""
 
 import numbers
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,6 +52,13 @@ def _unique(name: str, taken: Iterable[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+def resumed_key(totals: dict[str, Any], key: str) -> str | None:
+    """The saved key for a metric, whose name has another number if a notebook's cell is rerun."""
+    stem = re.sub(r"_\d+", "", key)
+    alike = (saved for saved in totals if re.sub(r"_\d+", "", saved) == stem)
+    return key if key in totals else next(alike, None)
+
+
 class CompiledLoss:
     """The weighted sum of each output's loss. With several, each has a tracker of its own."""
 
@@ -89,8 +97,8 @@ class CompiledLoss:
         for place, loss, _ in terms if len(terms) > 1 else ():
             name = _unique(f"{outputs.names[place] or loss.name}_loss", trackers)
             trackers[name] = Mean(name=name)
-            if name in self.resumed:
-                trackers[name]._set_state(self.resumed.pop(name))
+            if (saved := resumed_key(self.resumed, name)) is not None:
+                trackers[name]._set_state(self.resumed.pop(saved))
         self.terms, self.trackers = terms, list(trackers.values())
 
     def __call__(self, outputs: Outputs, y: Any, sample_weight: Any) -> Any:
@@ -196,11 +204,14 @@ class CompiledMetrics(Metric):
         if not self._entries:
             with isolated():
                 self._bind(outputs, targets)
-        if not self._loss.resumed.keys().isdisjoint(self.by_key):
+        resumed = self._loss.resumed
+        if resumed and any(resumed_key(resumed, key) is not None for key in self.by_key):
             with isolated():
                 self._update(outputs, targets, row_weights)  # some make their variables only now
                 for key, metric in self.by_key.items():
-                    metric._set_state(self._loss.resumed.pop(key))
+                    metric.reset_state()
+                    if (saved := resumed_key(resumed, key)) is not None:
+                        metric._set_state(resumed.pop(saved))
         self._update(outputs, targets, row_weights)
 
     def _update(self, outputs: Outputs, targets: list[Any], row_weights: list[Any]) -> None:

@@ -6,6 +6,7 @@ from layerkit.core.trackable import Trackable
 from layerkit.data.arguments import whole_number
 from layerkit.random.seeding import global_generator
 from layerkit.training.feeds import Feed
+from layerkit.training.objective import resumed_key
 
 
 class Progress(Trackable):
@@ -53,8 +54,8 @@ class Progress(Trackable):
         self._feed.set_state(state["data"])
         model.reset_metrics()
         for metric in model.metrics:
-            if metric.name in totals:
-                metric._set_state(totals.pop(metric.name))
+            if (saved := resumed_key(totals, metric.name)) is not None:
+                metric._set_state(totals.pop(saved))
         model._compiled.resumed.update(totals)
 
 

@@ -108,6 +108,7 @@ def read_in_every_way(content):
         unbuilt = lk.Sequential([type(x).from_config(x.get_config()) for x in target.model.layers])
         unbuilt.compile("adam", "mse")
         lk.Checkpoint(model=unbuilt).restore(io.BytesIO(content))
+        file_of(lk.Checkpoint(unbuilt))  # with what still waits
         unbuilt(X)
         unbuilt.optimizer.build(unbuilt.trainable_weights)
 

@@ -87,6 +87,36 @@ def test_weights_and_slots_land_when_they_are_made(tmp_path):
     status.assert_consumed()
 
 
+class Lazy(lk.Model):
+    def __init__(self):
+        super().__init__()
+        self.first, self.rest = layers.Dense(3), []
+
+    def build(self, shape):
+        self.rest.append(layers.Dense(2))
+        self.made = {"norm": [layers.BatchNormalization()], "tied": self.first}
+
+    def call(self, x):
+        return self.made["norm"][0](self.rest[0](self.first(x)))
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_save_keeps_what_still_waits(is_built):
+    def fresh():
+        return lk.Checkpoint(model=Lazy(), optimizer=lk.optimizers.Adam(0.1))
+
+    first, second, third = fresh(), fresh(), fresh()
+    step(first.model, first.optimizer)
+    if is_built:
+        second.model(X)
+    second.restore(first.save(io.BytesIO()))
+    status = third.restore(second.save(io.BytesIO()))
+    for each in (first, second, third):
+        step(each.model, each.optimizer)
+        assert bits(each.model) == bits(first.model)
+    status.assert_consumed()
+
+
 def test_a_name_that_is_attached_later_is_restored():
     (checkpoint := lk.Checkpoint()).restore(saved(scale=lk.Variable(5.0)))
     checkpoint.scale = lk.Variable(0.0)

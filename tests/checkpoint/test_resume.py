@@ -126,6 +126,26 @@ def fit(model, *hooks, **options):
     return model.fit(X, Y, batch_size=6, callbacks=list(hooks), verbose=0, **options).epoch
 
 
+@pytest.mark.parametrize("save_freq", ["epoch", 1])
+def test_averages_and_renumbered_metrics_resume(save_freq):
+    def run(folder, *first):
+        lk.utils.set_random_seed(0)
+        metrics = [lk.metrics.AUC(num_thresholds=None), lk.metrics.AUC(), "accuracy"]
+        model = lk.Sequential([layers.Dense(2, "sigmoid")])
+        model.compile(lk.optimizers.Adam(0.1, use_ema=True), "bce", metrics=metrics)
+        hooks = [
+            *first,
+            callbacks.BackupAndRestore(folder, save_freq),
+            callbacks.SwapEMAWeights(True),
+        ]
+        history = model.fit(X, 1.0 * (Y > 0), 6, 3, verbose=0, callbacks=hooks).history
+        return bits(model), [values[-1] for values in history.values()]
+
+    with pytest.raises(KilledError):
+        run("broken", Kill(2, 1))
+    assert run("broken") == run("unbroken")
+
+
 def test_a_kept_backup_lets_a_stopped_run_go_further():
     backup = callbacks.BackupAndRestore("backup", delete_checkpoint=False)
     assert fit(regressor(), backup, callbacks.EarlyStopping("loss", 9), epochs=9) == [0, 1]
