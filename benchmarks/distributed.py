@@ -84,7 +84,7 @@ def cost_model(names: list[str], rounds: int) -> None:
         exchange = functools.partial(_exchange_seconds, fixed, size)
         cases = [(ranks, whole, part) for ranks, part in zip(_CLUSTER_SIZES, parts)]
         cells = [
-            " / ".join(f"{alone / (part + exchange(ranks, link)):.1f}x" for link in _LINKS)
+            " / ".join(f"{alone / (part + exchange(ranks, link)):.2f}x" for link in _LINKS)
             for ranks, alone, part in [*cases, (most, most * whole, whole)]
         ]
         print(f"| {name} | {size / 1e6:.2f} MB | {' | '.join(cells)} |", flush=True)
