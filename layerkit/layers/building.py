@@ -58,7 +58,7 @@ def _is_done(layer: Any, shapes: dict[str, Any]) -> bool:
     if not (layer.built and layer._build_shapes and layer.weights):
         return False
     if layer._family == "models":
-        return bool(shapes == layer._build_shapes)
+        return bool(layer._made_weights or shapes == layer._build_shapes)
     if layer.input_spec is not None and (first := next(iter(shapes.values()))) is not None:
         stand_in = functools.partial(SymbolicTensor, dtype=layer.dtype)
         check_inputs(layer.input_spec, calling.map_shapes(stand_in, first))

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import ArgumentError, ShapeError, StateError
+from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
 from layerkit.core.serialization import resolve
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Trackable, remembered, walk
 from layerkit.core.variable import Variable
@@ -78,11 +79,15 @@ class LayerState(Trackable):
         regularizer: Any = None,
         constraint: Any = None,
         aggregation: str = "none",
+        overwrite_with_gradient: bool = False,
         name: str | None = None,
+        layout: Any = None,
     ) -> Variable:
         """Makes a variable that belongs to this layer. Floats are Glorot-uniform by default."""
         if isinstance(shape, str):
             raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
+        if overwrite_with_gradient or layout is not None:
+            raise UnsupportedError("`overwrite_with_gradient` and `layout` are not supported")
         dtype = dtype or self.dtype
         if initializer is None:
             initializer = "glorot_uniform" if "float" in str(dtype) else "zeros"
@@ -203,6 +208,11 @@ class LayerState(Trackable):
             raise ArgumentError("add_loss takes a tensor: compute it in the layer's `call`")
         added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))
         if not context.symbolic:
+            if SymbolicTensor in map(type, added):
+                raise ArgumentError(
+                    "add_loss cannot take a symbolic tensor: compute the loss in a layer's `call`, "
+                    "and put that layer in the model"
+                )
             call, earlier = self._added_losses
             self._added_losses = (
                 self._last_call,

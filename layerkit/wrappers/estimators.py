@@ -108,6 +108,10 @@ class SKLearnRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
     A function that makes the model gets `y` with two axes, even for one target.
     """
 
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The targets as float64, with as many axes as `fit` was given."""
+        return super().predict(X).astype("float64")
+
 
 class SKLearnTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
     """A scikit-learn transformer whose new features are a model's outputs.

@@ -17,9 +17,8 @@ LABELS = np.array(["ant", "bee", "cow"])[X.argmax(1)]
 QUICK = {"epochs": 10, "verbose": 0}
 
 
-def compiled(width, outputs, activation, loss, dtype=None):
-    head = layers.Dense(outputs, activation, dtype=dtype)
-    model = lk.Sequential([lk.Input((width,), dtype=dtype), head])
+def compiled(width, outputs, activation, loss):
+    model = lk.Sequential([lk.Input((width,)), layers.Dense(outputs, activation)])
     model.compile(lk.optimizers.Adam(0.15), loss)
     return model
 
@@ -29,7 +28,7 @@ def classifier(X, y):
 
 
 def regressor(X, y):
-    return compiled(X.shape[1], y.shape[1], None, "mse", dtype="float64")
+    return compiled(X.shape[1], y.shape[1], None, "mse")
 
 
 @parametrize_with_checks(
