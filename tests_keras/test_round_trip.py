@@ -205,6 +205,16 @@ def test_whole_models(make, writer, reader, tmp_path):
         assert_close(run(twin, inputs), wanted, 2e-5)
 
 
+def test_keras_can_be_given_the_old_hard_sigmoid(tmp_path):
+    rnn = lk.layers.LSTM(2, recurrent_activation="legacy_hard_sigmoid")
+    ours, inputs = lk.Sequential([lk.Input((4, 3)), rnn]), normal(2, 4, 3)
+    ours.save(tmp_path / "a.keras")
+    custom = {"legacy_hard_sigmoid": lambda x: keras.ops.clip(0.2 * x + 0.5, 0, 1)}
+    assert_close(
+        run(ours, inputs), run(keras.models.load_model(tmp_path / "a.keras", custom), inputs)
+    )
+
+
 def test_sharded_weights(tmp_path):
     (theirs, inputs), (ours, _) = many_layers(keras), many_layers(lk)
     theirs.save_weights(tmp_path / "a.weights.json", max_shard_size=100 / 2**30)

@@ -95,8 +95,8 @@ def _plan_for(
         raise DTypeError(f"{op.name}: cannot use {op.named(attributes)} as its options") from None
     variables = sum(type(x) is not Tensor for x in inputs) if op.writes else 0
     plan = Plan(op, key[:-1], attributes, variables)
-    for spec in plan.specs if context.most_bytes is not None else ():
-        if spec.nbytes > context.most_bytes:
+    for spec in plan.specs:
+        if context.most_bytes is not None and spec.nbytes > context.most_bytes:
             raise ShapeError(f"a tensor of shape {spec.shape} is past the limit for this file")
     if len(op.plans) >= _MOST_PLANS_PER_OP:
         op.plans.clear()

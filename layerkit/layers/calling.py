@@ -109,6 +109,8 @@ def map_shapes(function: Callable[[tuple[Any, ...]], Any], shapes: Any) -> Any:
         return function(tuple(shapes))
     if isinstance(shapes, dict):
         return {key: map_shapes(function, item) for key, item in shapes.items()}
+    if isinstance(shapes, str):
+        raise ArgumentError(f"expected a shape, got {shapes!r:.80}")
     return [map_shapes(function, item) for item in shapes]
 
 

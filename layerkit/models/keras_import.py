@@ -137,9 +137,9 @@ def _order_in(entry: Any) -> LayersOf:
             orders.setdefault(config.get("name"), []).append({x: i for i, x in enumerate(names)})
 
     def layers_of(model: Any) -> list[Any]:
-        for places in orders.get(model.name, ()):
-            if all(layer.name in places for layer in model.layers):
-                return sorted(model.layers, key=lambda layer: places[layer.name])
+        for order in orders.get(model.name, ()):
+            if all(layer.name in order for layer in model.layers):
+                return sorted(model.layers, key=lambda layer: order[layer.name])
         return model.layers
 
     return layers_of

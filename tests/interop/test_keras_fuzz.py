@@ -127,12 +127,7 @@ def test_the_seeds_load():
         assert lk.models.load_model(make(json.loads(text))).optimizer is not None
 
 
-@settings(
-    phases=[Phase.generate],
-    max_examples=EXAMPLES or 100,
-    derandomize=not EXAMPLES,
-    deadline=(EXAMPLES and 9000) or None,
-)
+@settings(max_examples=EXAMPLES or 100, derandomize=not EXAMPLES, phases=[Phase.generate])
 @given(SEEDS, st.lists(EDITS, min_size=1, max_size=3))
 def test_a_faulty_config_loads_or_is_refused(number, edits):
     text, make = seed(number)

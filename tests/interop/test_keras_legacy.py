@@ -248,6 +248,23 @@ def test_keras_1():
         check(alone("Convolution2D", x, [kernel], "1.2.2", **config), x, wanted)
 
 
+def test_a_slash_in_a_layers_name():
+    config = graph([start("x", 3), layer("Dense", "a/b", ["x"], units=3)], ["x"], ["a/b"])
+    check(legacy(config, {"a/b": DENSE}), X, dense(X))
+
+
+@pytest.mark.parametrize("kind", ["DepthwiseConv2D", "SeparableConv2D"])
+def test_arguments_that_a_convolution_inherited_and_never_used(kind):
+    penalty = {"class_name": "L1L2", "config": {"l2": 0.1}}
+    config = {"kernel_size": 1, "use_bias": False, "groups": 1, "kernel_regularizer": penalty}
+    weights = [np.full((1, 1, 1, 1), 2.0)]
+    if kind == "SeparableConv2D":
+        config["filters"], weights = 1, weights * 2
+    assert not check(
+        alone(kind, IMAGES, weights, **config), IMAGES, IMAGES * 2 ** len(weights)
+    ).losses
+
+
 def test_long_lists_of_names_are_split():
     file = one_dense()
     with h5py.File(file, "r+") as opened:

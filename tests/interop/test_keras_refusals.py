@@ -89,6 +89,9 @@ REFUSED = {
     "no architecture": lambda: legacy(None, {"a": DENSE}),
     "Build the model": lambda: grouped(GROUPS),
     "quantized": lambda: zipped(members(sequential(QUANTIZED), GROUPS)),
+    "expected a shape": lambda: zipped(
+        members({**sequential(layer_3("ELU", "a")), "build_config": {"input_shape": "a"}}, GROUPS)
+    ),
     "nesting of its JSON": lambda: nested(100_000),
     "number of its members": lambda: zipped({**PARTS, **{str(n): b"" for n in range(10_001)}}),
     "neither stored nor deflated": lambda: zipped(PARTS, zipfile.ZIP_BZIP2),

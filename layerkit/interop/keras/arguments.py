@@ -33,21 +33,10 @@ _RENAMED = {
     },
 }
 # What changes no result, in a class that does not name it.
-_IDLE = {
-    *(
-        "rng_type",
-        "implementation",
-        "input_length",
-        "input_dim",
-        "fused",
-        "dynamic",
-        "unroll",
-        "use_cudnn",
-    ),
-    *("query_shape", "key_shape", "value_shape", "renorm_momentum", "is_legacy_optimizer"),
-    *("kernel_initializer", "jit_compile", "schedule_decay", "has_input_vocabulary", "dtype"),
-    *("sample_weight_mode", "name"),
-}
+_IDLE = """dtype dynamic fused has_input_vocabulary implementation input_dim input_length
+    is_legacy_optimizer jit_compile kernel_constraint kernel_initializer kernel_regularizer
+    key_shape name query_shape renorm_momentum rng_type sample_weight_mode schedule_decay unroll
+    use_cudnn value_range value_shape"""
 # The value at which an argument does nothing, where that is not None or False.
 _NEUTRAL = {"groups": 1, "decay": 0.0}
 
@@ -65,7 +54,9 @@ def without_idle(cls: type, config: Config) -> Config:
         name: value
         for name, value in config.items()
         if name in _accepted(cls)
-        or not (name in _IDLE or value is None or value is False or value == _NEUTRAL.get(name))
+        or not (
+            name in _IDLE.split() or value is None or value is False or value == _NEUTRAL.get(name)
+        )
     }
 
 

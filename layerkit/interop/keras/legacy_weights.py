@@ -1,5 +1,6 @@
 """Pairs the arrays of a legacy `.h5` with a model's variables."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -63,9 +64,8 @@ def _from_theano(layer: Any, arrays: dict[Variable, Any]) -> None:
     for variable in own_weights(layer):
         if variable.name.endswith("kernel") and variable.ndim > 2:
             stored, window = arrays[variable], tuple(range(variable.ndim - 2))
-            arrays[variable] = Converted(
-                stored, stored.shape, lambda x, axes=window: np.flip(x, axes)
-            )  # type: ignore[misc]
+            flip = functools.partial(np.flip, axis=window)
+            arrays[variable] = Converted(stored, stored.shape, flip)
 
 
 def _is_statistic(name: str) -> bool:
@@ -82,7 +82,7 @@ def _pair_layer(
             f"the layer {layer.name!r} has {len(weights)} weights, but the file has "
             f"{len(stored)} for it: {[array.shape for array in stored][:8]}"
         )
-    attempts = []
+    attempts: list[tuple[bool, bool, int, dict[Variable, Any]]] = []
     for order in _likely_orders(weights):
         arrays = dict(zip(order, stored))
         for part in (layer, *sublayers(layer)):

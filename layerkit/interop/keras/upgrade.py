@@ -161,7 +161,7 @@ class Upgrader:
         return entry
 
     def _mark_if_shared(self, entry: Config) -> None:
-        """For a layer that is in two models, Keras may number the second entry and not the first."""
+        """For a layer that is in two models, Keras may number only the second entry."""
         key = entry["class_name"], str(entry["config"].get("name"))
         namesakes = self._layers.setdefault(key, [])
         if "shared_object_id" in entry and len(namesakes) == 1:
@@ -182,12 +182,14 @@ class Upgrader:
 
 def _keras_2_lambda(config: Config) -> Config:
     """Keeps no code. Keras 2 says beside each function whether it is bytecode or a name."""
-    kept = {
+    kept: Config = {
         key: config[key] for key in ("name", "trainable", "dtype", "arguments") if key in config
     }
     for key in ("function", "mask", "output_shape"):
         value, kind = config.get(key), config.get(f"{key}_type")
-        if kind == "lambda" or (is_entry(value) and value["class_name"] == "__lambda__"):
+        if kind == "lambda" or (
+            isinstance(value, dict) and value.get("class_name") == "__lambda__"
+        ):
             kept[key] = {"class_name": "__lambda__", "config": {}}
         elif kind == "function" and key != "output_shape":  # which tracing will find
             kept[key] = {"class_name": "function", "config": value}
