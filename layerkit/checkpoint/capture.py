@@ -94,7 +94,7 @@ class Capture:
             return {"kind": "variable", "value": self._store(item.value._view(), path), **frozen}
         if isinstance(item, Trackable):
             return self._describe_object(item, path)
-        container = {"kind": "dict" if isinstance(item, dict) else "list", "edges": {}}
+        container: Node = {"kind": "dict" if isinstance(item, dict) else "list", "edges": {}}
         is_container = isinstance(item, CONTAINERS)
         if is_container and self._leads_to_objects(item):
             return container

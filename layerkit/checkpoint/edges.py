@@ -68,7 +68,8 @@ def label_of(key: Any) -> str | None:
 def labelled_edges(node: Any) -> list[tuple[str | None, Any, Any]]:
     """Each (label, key, value) of a Trackable or a container."""
     edges = list(edges_of(node))
-    if not isinstance(node, Trackable | dict):
+    is_keyed = isinstance(node, Trackable | dict)
+    if not is_keyed:
         return [(str(key), key, value) for key, value in edges]
     if is_layer(node):
         edges = [edge for edge in edges if edge[1] is not node._made_weights]

@@ -27,7 +27,9 @@ class Pairing:
 
     def __init__(self, restore: "Restore", node: int | None, path: str, optional: bool) -> None:
         self.restore, self.node, self.path, self.optional = restore, node, path, optional
-        self.taken: set[tuple[int, str]] = set()  # saved edges, as (parent, label), and slots
+        self.taken: set[tuple[int | None, str]] = (
+            set()
+        )  # saved edges, as (parent, label), and slots
         self.left: list[int] = []  # the nodes at the end of the others
         self.left_in_containers = self.unbuilt = False
         self.key_before_build: Any = None
@@ -86,7 +88,8 @@ class Matching:
     def finish(self, first: bool) -> None:
         while any(self._queues):
             optional = not self._queues[False]
-            self._pair(*self._queues[optional].popleft(), optional)
+            live, number, path = self._queues[optional].popleft()
+            self._pair(live, number, path, optional)
         for owner, pairing in self.pairings:
             if pairing.node is not None and "slots" in self._nodes[pairing.node]:
                 self._pair_slots(owner, pairing, strict=first)
@@ -153,7 +156,7 @@ class Matching:
             saved = (_NOTHING if number is None else self._nodes[number]).get("edges", {})
             unpaired = {k: v for k, v in saved.items() if (number, k) not in pairing.taken}
             for label, key, child in self._aligned(holder, saved):
-                target = unpaired.get(label)
+                target: Any = unpaired.get(label)
                 if target is None and not isinstance(child, edges.FOLLOWED):
                     continue
                 node = _NOTHING if target is None else self._nodes[target]

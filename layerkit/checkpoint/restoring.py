@@ -129,7 +129,8 @@ class Restore:
         name, nodes = self.manifest.name, self.manifest.nodes
         if matching.problems:
             self._report(matching)
-        needed = [pair[-1] for pair in (*matching.variables, *matching.states, *matching.data)]
+        pairs: list[Any] = [*matching.variables, *matching.states, *matching.data]
+        needed = [pair[-1] for pair in pairs]
         ahead = self._expected_by(matching)
         with isolated():
             values = self._read([*needed, *ahead], saved)

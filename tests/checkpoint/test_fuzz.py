@@ -112,7 +112,7 @@ def read_in_every_way(content):
         unbuilt(X)
         unbuilt.optimizer.build(unbuilt.trainable_weights)
 
-    target = everything()
+    target, refused = everything(), []
     for read in (look, restore, load_weights, load_model, land):
         before = bits(target.model), target.step
         try:
@@ -121,6 +121,12 @@ def read_in_every_way(content):
                 read()
         except CheckpointError:
             assert (bits(target.model), target.step) == before
+            refused.append(read.__name__)
+    return refused
+
+
+def test_the_unedited_file_is_read_in_every_way():
+    assert read_in_every_way(resealed(sample(), manifest_of(sample()))) == []
 
 
 @fuzzing
