@@ -1,6 +1,7 @@
 """Tracing a user's `call` that computes with `x.shape`, where an unknown size shows as None."""
 
 import contextlib
+import functools
 from typing import Any
 
 from layerkit.core.context import context
@@ -44,7 +45,7 @@ def _with_numbers(layer: Any, args: Any, kwargs: Any) -> Any:
     """A size of the output is unknown if it differs between two trials."""
     trials = []
     for size in _TRIAL_SIZES:
-        given, named = map_nest(lambda x, size=size: _sized(x, size), (args, kwargs))  # type: ignore[misc]
+        given, named = map_nest(functools.partial(_sized, size=size), (args, kwargs))
         trials.append(layer.call(*given, **named))
     leading = [
         x._spec.shape[0] for x in flatten((args, kwargs)) if isinstance(x, Tensor) and x.ndim

@@ -53,8 +53,8 @@ class Sequential(Model):
         for layer in [layers] if isinstance(layers, Layer) else layers or ():
             self.add(layer)
 
-    @property  # type: ignore[override]
-    def _network(self) -> Network | None:
+    @property
+    def _network(self) -> Network | None:  # type: ignore[override]
         if isinstance(self._ends, tuple):
             self._ends = Network(*self._ends)
         return self._ends

@@ -51,8 +51,8 @@ class _Estimator(BaseEstimator):
     def fit(self, X: Any, y: Any, **kwargs: Any) -> Any:
         """Trains a model, and gives the estimator. Other arguments go to `Model.fit`."""
         resumes = bool(self.warm_start) and self.__sklearn_is_fitted__()
-        if not resumes:
-            vars(self).pop("history_", None)
+        if not resumes and self.__sklearn_is_fitted__():
+            delattr(self, "history_")  # so that a fit that fails leaves it unfitted
         X, y = validate_data(
             self, X, y, reset=not resumes, **_FEATURE_CHECKS, **self._target_checks
         )

@@ -53,6 +53,24 @@ def test_each_layer_is_exported_or_refused_by_name(case):
             Exported(model)
 
 
+def builds_with_open_sizes(case):
+    if not case.onnx or all(len(data.sizes) < 2 for data in flatten(case.inputs)):
+        return False
+    try:
+        model_of(case, open_sizes=True)
+    except ArgumentError:  # its weights depend on those sizes
+        return False
+    return True
+
+
+def test_each_layer_that_takes_unknown_sizes_is_exported_with_them():
+    cases = list(filter(builds_with_open_sizes, load_cases()))
+    assert len(cases) > 80
+    for case in cases:
+        print(case.name)
+        assert_exports(model_of(case, open_sizes=True), arrays_for(case, 2))
+
+
 def whole(x):
     return ops.cast(x * 5, "int32")
 

@@ -59,13 +59,17 @@ def built(case, floats="float32"):
     return layer, inputs, call
 
 
-def model_of(case, framework=lk, layer=None):
-    """A Functional model round the layer, with a flat list of inputs and of outputs."""
+def model_of(case, framework=lk, layer=None, open_sizes=False):
+    """A Functional model round the layer, with a flat list of inputs and of outputs.
+
+    With `open_sizes`, only the last size of each input is known.
+    """
     sources = []
 
     def symbolic(data):
         dtype = "float32" if data.dtype == "float" else data.dtype
-        sources.append(framework.Input(data.sizes, case.batch, dtype))
+        sizes = (*[None for _ in data.sizes[1:]], *data.sizes[-1:]) if open_sizes else data.sizes
+        sources.append(framework.Input(sizes, case.batch, dtype))
         return sources[-1]
 
     inputs, call = case.arguments(symbolic)

@@ -214,7 +214,11 @@ def _native(
 
 
 def _step_by_step(
-    form: Form, projected: Tensor, states: Any, mask: Tensor | None, parameters: tuple[Any, ...]
+    form: Form,
+    projected: Tensor,
+    states: Any,
+    mask: Tensor | None,
+    parameters: tuple[Any, Any, Any],
 ) -> list[Tensor]:
     functions = (ACTIVATIONS[form.activation], ACTIVATIONS[form.gate_activation])
 

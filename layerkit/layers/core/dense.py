@@ -30,6 +30,8 @@ class _Projection(Layer):
     """The options and weights that Dense and EinsumDense share."""
 
     supports_masking = True
+    activation: Any
+    kernel_initializer: Any
     kernel: Variable
     bias: Variable | None = None
 

@@ -116,7 +116,7 @@ class ReversibleEmbedding(Embedding):
     def call(self, inputs: Any, reverse: bool = False) -> Any:
         if not reverse:
             return attach_masks(super().call(inputs), super().compute_mask(inputs))
-        table = self.embeddings if self.tie_weights else self.reverse_embeddings
+        table: Any = self.embeddings if self.tie_weights else self.reverse_embeddings
         inputs, table = (ops.cast(x, self.reverse_dtype or self.dtype) for x in (inputs, table))
         logits, cap = product(inputs, table, False, self.tie_weights), self.logit_soft_cap
         return cap * ops.tanh(logits / cap) if cap else logits
