@@ -55,7 +55,7 @@ def _members(cls: type, public: set[Any]) -> Iterator[str]:
             continue
         member = inspect.getattr_static(cls, name)
         member = getattr(member, "__func__", member)
-        if isinstance(member, property) and member.__doc__:
+        if (isinstance(member, property) or hasattr(member, "getter")) and member.__doc__:
             yield f"  - `{name}`: {_summary(member)}"
         elif inspect.isfunction(member) and member.__doc__:
             yield f"  - `{name}{_arguments(member, skip_self=True)}`: {_summary(member)}"
