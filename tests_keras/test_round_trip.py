@@ -184,6 +184,8 @@ MODELS += [adapted_text(output_mode="tf_idf", pad_to_max_tokens=pad) for pad in 
 def test_whole_models(make, writer, reader, tmp_path):
     if "text" in make.__name__ and keras.backend.backend() != "tensorflow":
         pytest.skip("Keras reads text only on TensorFlow")
+    if make is in_two_models and reader is keras:
+        pytest.skip("Keras cannot open its own file of this model either")
     (model, inputs), (twin, _) = make(writer), make(reader)
     run(model, inputs)
     for weight in model.weights:

@@ -171,6 +171,8 @@ class _Reader:
             if item.get("class_name") == "__tuple__":
                 return self.ends(tuple(item["config"]))
             return {key: self.ends(part) for key, part in item.items()}
+        if not isinstance(item, list | tuple):
+            raise ArgumentError(f"expected [layer, call, output] in the config, got {item!r:.80}")
         if len(item) == 3 and isinstance(item[0], str):
             name, number, index = item
             return self.tensor(

@@ -12,6 +12,7 @@ import layerkit as lk
 from layerkit.core.errors import CheckpointError
 from layerkit.models import load_model
 from tests.interop.keras_files import (
+    graph,
     grouped,
     layer,
     layer_3,
@@ -92,6 +93,7 @@ REFUSED = {
     "expected a shape": lambda: zipped(
         members({**sequential(layer_3("ELU", "a")), "build_config": {"input_shape": "a"}}, GROUPS)
     ),
+    "layer, call, output": lambda: zipped(members(graph([start_3(3)], ["x"], [["x"]]), GROUPS)),
     "nesting of its JSON": lambda: nested(100_000),
     "number of its members": lambda: zipped({**PARTS, **{str(n): b"" for n in range(10_001)}}),
     "neither stored nor deflated": lambda: zipped(PARTS, zipfile.ZIP_BZIP2),
