@@ -68,7 +68,10 @@ def slice(inputs: Any, start_indices: Any, shape: Any) -> Tensor:
             starts[axis] = start = as_size(start)
             sizes[axis] = x._spec.shape[axis] - start
         elif isinstance(start, Tensor):
-            x, starts[axis] = apply(GATHER, (x, iota(size) + start), (axis, False, False)), 0
+            x, starts[axis] = (
+                apply(GATHER, (x, iota(size, x._spec.shape[axis]) + start), (axis, False, False)),
+                0,
+            )
     return apply(SLICE, (x,), (tuple(starts), tuple(sizes), (1,) * x.ndim))
 
 
@@ -155,7 +158,7 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = N
             raise ArgumentError(f"pad: constant_values is for the mode 'constant', not {mode!r}")
         for axis, (old, new) in enumerate(zip(x._spec.shape, shape)):
             if old != new:
-                x = take(x, fold_places(iota(new) - widths[axis][0], old, mode), axis)
+                x = take(x, fold_places(iota(new, 2 * old) - widths[axis][0], old, mode), axis)
         return x
     block = (tuple(before for before, _ in widths), shape, (1,) * x.ndim)
     padded = apply(UNSLICE, (x,), block)
@@ -227,7 +230,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
     count = shifts.size if len(axes) == 1 else len(axes)
     for each, by in zip(itertools.cycle(axes), broadcast_to(shifts, (count,))):
         length = x._spec.shape[each]
-        x = take(x, (iota(length) - by) % length, each)
+        x = take(x, (iota(length, 2 * length) - by % length) % length, each)
     return x
 
 

@@ -59,7 +59,9 @@ def _without_repeats(x: Tensor, labels: list[Any]) -> Labelled:
         *rest, rows, columns = x._spec.shape
         if not agree(rows, columns):
             raise ShapeError(f"einsum: axis {repeated[0]!r} has sizes {rows} and {columns}")
-        x = take(reshape(x, (*rest, rows * columns)), iota(rows) * (columns + 1), -1)
+        x = take(
+            reshape(x, (*rest, rows * columns)), iota(rows, rows * columns) * (columns + 1), -1
+        )
         labels = [label for axis, label in enumerate(labels) if axis not in pair] + repeated[:1]
     return x, labels
 

@@ -46,9 +46,10 @@ IOTA = Op(
 )
 
 
-def iota(size: Size) -> Tensor:
-    """0, 1, ..., size - 1, as int32 if they fit."""
-    return apply(IOTA, (), (size, "int64" if is_known(size) and size >= 2**31 else "int32"))
+def iota(size: Size, reach: Size = 0) -> Tensor:
+    """0, 1, ..., size - 1, as int32 if they fit, and so does the `reach` of sums made of them."""
+    is_long = any(is_known(count) and count >= 2**31 for count in (size, reach))
+    return apply(IOTA, (), (size, "int64" if is_long else "int32"))
 
 
 def _filled(shape: Any, value: int, dtype: Any) -> Tensor:

@@ -14,10 +14,9 @@ from layerkit.ops.arguments import as_axis, as_int, as_positive, check_choice
 from layerkit.ops.arithmetic import divide_no_nan
 from layerkit.ops.arranging import flip, pad
 from layerkit.ops.creation import iota, ones
-from layerkit.ops.gathering import SCATTER_ADD, take
+from layerkit.ops.gathering import SCATTER_ADD
 from layerkit.ops.regrouping import extract_sequences
-from layerkit.ops.scattering import segment_sum
-from layerkit.ops.shaping import reshape, swapaxes
+from layerkit.ops.shaping import broadcast_to, reshape, swapaxes
 from layerkit.ops.slicing import concatenate
 from layerkit.ops.transcendental import cos, sin
 
@@ -176,6 +175,13 @@ def stft(
     return rfft(extract_sequences(x, fft_length, sequence_stride) * weights)
 
 
+def _overlapped(frames: Tensor, stride: int) -> Tensor:
+    *batch, count, length = frames._spec.shape
+    shape = (*batch, max((count - 1) * stride + length, 0))
+    places = _places(count)[:, None] * stride + iota(length)
+    return apply(SCATTER_ADD, (frames, places), (len(batch), False, False, shape))
+
+
 def istft(
     x: Any,
     sequence_length: int,
@@ -185,18 +191,14 @@ def istft(
     window: Any = "hann",
     center: bool = True,
 ) -> Tensor:
-    """The signal whose `stft` is `x`, cut to `length`. It fades where fewer frames overlap."""
+    """The signal whose `stft` is `x`, cut to `length`."""
     frames, stride = irfft(_as_complex(x, 2), fft_length), as_positive(sequence_stride, "a stride")
     weights = _window(window, sequence_length, fft_length, frames.dtype)
-    if window is not None:
-        phases = iota(fft_length) % min(stride, fft_length)
-        overlaps = segment_sum(weights * weights, phases, fft_length)
-        frames = frames * divide_no_nan(weights, take(overlaps, phases))
-    *batch, count, _ = frames._spec.shape
-    shape = (*batch, max((count - 1) * stride + fft_length, 0))
-    places = _places(count)[:, None] * stride + iota(fft_length)
-    signal = apply(SCATTER_ADD, (frames, places), (len(batch), False, False, shape))
+    signal = _overlapped(frames * weights, stride)
+    overlap = _overlapped(broadcast_to(weights * weights, frames._spec.shape[-2:]), stride)
+    signal = signal if window is None else divide_no_nan(signal, overlap)
     start = fft_length // 2 if center else 0
     return signal[
-        ..., start : shape[-1] - start if length is None else start + as_int(length, "length")
+        ...,
+        start : signal.shape[-1] - start if length is None else start + as_int(length, "length"),
     ]

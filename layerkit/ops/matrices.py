@@ -35,9 +35,11 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """A diagonal of two axes, `offset` above the main one, as the last axis."""
     x, offset = moveaxis(x, (axis1, axis2), (-2, -1)), as_int(offset, "offset")
     *rest, rows, columns = x._spec.shape
-    row, column = min(max(-offset, 0), 2**31), min(max(offset, 0), 2**31)
+    row, column = max(-offset, 0), max(offset, 0)
     count = rows if rows == columns and not offset else max(min(rows - row, columns - column), 0)
-    places = iota(count) * (columns + 1) + (row * columns + column if count != 0 else 0)
+    places = iota(count, rows * columns) * (columns + 1) + (
+        row * columns + column if count != 0 else 0
+    )
     return take(reshape(x, (*rest, rows * columns)), places, -1)
 
 

@@ -111,7 +111,7 @@ def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Ten
         as_positive(sequence_stride, "a stride"),
     )
     count = (x._spec.shape[as_axis(-1, x.ndim)] - length) // stride + 1
-    starts = iota(max(count, 0) if is_known(count) else count) * stride
+    starts = iota(max(count, 0) if is_known(count) else count, x._spec.shape[-1]) * stride
     return take(x, expand_dims(starts, 1) + iota(length), -1)
 
 

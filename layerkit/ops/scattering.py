@@ -142,7 +142,7 @@ def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Tensor:
         inside = apply(UNSLICE, (ones(updates._spec.shape, "bool"),), block)
         return where(inside, apply(UNSLICE, (updates,), block), x)
     places = [
-        reshape(iota(size) + start, (size,) + (1,) * (x.ndim - axis - 1))
+        reshape(iota(size, shape[axis]) + start, (size,) + (1,) * (x.ndim - axis - 1))
         for axis, (start, size) in enumerate(zip(starts, updates._spec.shape))
     ]
     flat = ravel(flat_indices(places, shape, wraps=False))

@@ -8,7 +8,6 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_positive, per_axis
 from layerkit.ops.arithmetic import square
-from layerkit.ops.arranging import pad
 from layerkit.ops.convolution import depthwise_conv
 from layerkit.ops.creation import iota
 from layerkit.ops.image.layout import as_batch
@@ -35,19 +34,19 @@ def _filtered(x: Tensor, down: Any, across: Any, padding: str) -> Tensor:
 def gaussian_blur(
     images: Any, kernel_size: Any = (3, 3), sigma: Any = (1.0, 1.0), data_format: str | None = None
 ) -> Tensor:
-    """Blurs with a Gaussian of this size and deviation. Beyond the edges are zeros."""
+    """Blurs with a Gaussian of this size and deviation, down and across. Outside are zeros."""
     x, restore = as_batch(as_float(images), data_format)
     sizes, sigmas = per_axis(kernel_size, 2, "kernel_size"), broadcast_to(as_float(sigma), (2,))
-    across, down = (_bell(n, as_tensor(s, x.dtype), x.dtype) for n, s in zip(sizes, sigmas))
+    down, across = (_bell(n, as_tensor(s, x.dtype), x.dtype) for n, s in zip(sizes, sigmas))
     return restore(_filtered(x, down, across, "same"))
 
 
 def sobel_edges(images: Any, data_format: str | None = None) -> Tensor:
-    """The slope down and the slope across at each pixel, along a new last axis."""
+    """The slopes down and across at each pixel, along a new last axis. Outside are zeros."""
     x, restore = as_batch(as_float(images), data_format)
-    x, slope, smooth = pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect"), [-1, 0, 1], [1, 2, 1]
+    slope, smooth = [-1, 0, 1], [1, 2, 1]
     pairs = (slope, smooth), (smooth, slope)
-    return stack([restore(_filtered(x, *pair, "valid")) for pair in pairs], -1)
+    return stack([restore(_filtered(x, *pair, "same")) for pair in pairs], -1)
 
 
 def ssim(

@@ -89,8 +89,8 @@ def _patches(
         extra = (count - 1) * step + reach - length if padding == "same" else 0
         extra = max(extra, 0) if is_known(extra) else extra
         margins.append((extra // 2, extra - extra // 2))
-        starts = reshape(iota(count) * step, (count,) + (1,) * (2 * axes - axis - 1))
-        offsets = reshape(iota(taps) * gap, (taps,) + (1,) * (axes - axis - 1))
+        starts = reshape(iota(count, x.size) * step, (count,) + (1,) * (2 * axes - axis - 1))
+        offsets = reshape(iota(taps, x.size) * gap, (taps,) + (1,) * (axes - axis - 1))
         places = places * (length + extra) + (starts + offsets)
     if padding == "same":
         x = pad(x, [(0, 0), *margins, (0, 0)])

@@ -64,7 +64,7 @@ def _interpolate(
         corners = [(at * length + place, w * weight) for at, w in corners for place, weight in taps]
     columns, weights = (stack([broadcast_to(y, shape) for y in each]) for each in zip(*corners))
     count, table = math.prod(shape), reshape(table, (math.prod(lengths), channels))
-    rows = tile(iota(count), len(corners))
+    rows = tile(as_tensor(iota(count), columns.dtype), len(corners))
     y = sparse_product(ravel(weights), rows, ravel(columns), table, 0, count)
     y = reshape(y, (*shape, channels))
     if fill_mode == "constant" and not (isinstance(fill_value, int | float) and fill_value == 0):
@@ -123,7 +123,7 @@ def affine_transform(
     x, y = iota(width), expand_dims(iota(height), 1)
     k = g * x + (h * y + 1)
     places = [(d * x + (e * y + f)) / k, (a * x + (b * y + c)) / k]
-    first, order = reshape(iota(count), (count, 1, 1)), int(interpolation == "bilinear")
+    first, order = reshape(iota(count, batch.size), (count, 1, 1)), int(interpolation == "bilinear")
     return restore(_interpolate(batch, first, places, order, fill_mode, fill_value))
 
 

@@ -141,7 +141,7 @@ def frames_by_hand(x):
 composed("stft", lambda x: ops.stft(x, 6, 2, 8), frames_by_hand, lambda d: [d.normal(20)])
 composed(
     "istft",
-    lambda x: ops.istft(ops.stft(x, 6, 2, 8, "hamming"), 6, 2, 8, window="hamming")[:, 4:-4],
-    lambda x: x[:, 4:-4],
+    lambda x: ops.istft(ops.stft(x, 6, 2, 8, "hamming"), 6, 2, 8, window="hamming"),
+    lambda x: x,
     lambda d: [d.normal(2, 20)],
 )

@@ -170,7 +170,8 @@ composed(
     "sobel_edges",
     image.sobel_edges,
     lambda x: np.stack(
-        [by_plane(lambda p, _, at=at: ndimage.sobel(p, at, mode="mirror"), x) for at in (0, 1)], -1
+        [by_plane(lambda p, _, at=at: ndimage.sobel(p, at, mode="constant"), x) for at in (0, 1)],
+        -1,
     ),
     images,
 )
