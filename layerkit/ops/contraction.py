@@ -185,9 +185,11 @@ def inner(x1: Any, x2: Any) -> Tensor:
 
 def vdot(x1: Any, x2: Any) -> Tensor:
     """The dot product of two tensors, both flattened."""
-    return tensordot(*map(ravel, promote(x1, x2)), 1)
+    a, b = promote(x1, x2)
+    return tensordot(ravel(a), ravel(b), 1)
 
 
 def outer(x1: Any, x2: Any) -> Tensor:
     """The matrix of each value of x1 times each value of x2."""
-    return tensordot(*map(ravel, promote(x1, x2)), 0)
+    a, b = promote(x1, x2)
+    return tensordot(ravel(a), ravel(b), 0)

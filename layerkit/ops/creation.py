@@ -97,7 +97,7 @@ def _bound(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
     if not isinstance(value, int | float | Dim):
         raise DTypeError(f"arange: expected single numbers, got {value!r}")
-    if is_known(value) and not abs(value) <= sys.float_info.max:
+    if not isinstance(value, Dim) and not abs(value) <= sys.float_info.max:
         raise ArgumentError(f"arange: expected finite numbers, got {value}")
     return value
 

@@ -81,7 +81,8 @@ def cross(
     x1, x2 = promote(x1, x2)
     if not {x.shape[as_axis(at, x.ndim)] for x, at in ((x1, axisa), (x2, axisb))} <= {2, 3}:
         raise ShapeError(f"cross: expected vectors of 2 or 3, got shapes {x1.shape} and {x2.shape}")
-    a, b = unstack(x1, axis=axisa), unstack(x2, axis=axisb)
+    a: list[Any] = unstack(x1, axis=axisa)
+    b: list[Any] = unstack(x2, axis=axisb)
     (ax, ay, az), (bx, by, bz) = [*a, 0][:3], [*b, 0][:3]
     last = ax * by - ay * bx
     return (

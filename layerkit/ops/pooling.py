@@ -128,15 +128,15 @@ MAX_POOL = _pooling(
     ),
 )
 # Also gives a name for the pixel that won each window, so that the gradient need not read x.
-MAX_POOL_WITH_WINNERS = _pooling("max_pool_with_winners", _maxima_gradient, _with_winners_rule)
+MAX_POOL_WITH_WINNERS: Op = _pooling("max_pool_with_winners", _maxima_gradient, _with_winners_rule)
 # Inputs: pooled values and their winners. Adds each value to its winner's place in `image`.
-MAX_UNPOOL = _unpooling(
+MAX_UNPOOL: Op = _unpooling(
     "max_unpool",
     "max_unpool",
     lambda step, h: [apply(POOL_WINNERS, (h, step.inputs[1]), step.attributes[:1])],
 )
 # Inputs: images and winners. Takes the values at the winners' places.
-POOL_WINNERS = _pooling("pool_winners", lambda step, g: _to_winners(step, g, step.inputs[1]))
+POOL_WINNERS: Op = _pooling("pool_winners", lambda step, g: _to_winners(step, g, step.inputs[1]))
 AVERAGE_POOL = _pooling("average_pool", _average_gradient)
 # Spreads each value evenly over its whole window, padding included.
 AVERAGE_UNPOOL = _unpooling("average_unpool", "average_pool", _average_unpool_gradient)

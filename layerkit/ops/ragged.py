@@ -165,7 +165,7 @@ def _row_means(values: Tensor, rows: Tensor, count: int) -> Tensor:
     return ops.segment_sum(values, rows, count) / ops.segment_sum(ones, rows, count)
 
 
-_OVER_ROWS = {
+_OVER_ROWS: dict[Any, Any] = {
     ops.sum: ops.segment_sum,
     ops.prod: ops.segment_prod,
     ops.max: ops.segment_max,

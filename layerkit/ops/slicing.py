@@ -131,7 +131,7 @@ def slice_axis(x: Tensor, axis: int, start: Size, size: Size, step: int = 1) -> 
 def as_parts(name: str, xs: Any) -> list[Tensor]:
     if getattr(xs, "ndim", 0):
         as_count(len(xs), "the number of tensors")
-    parts = list(xs) if hasattr(xs, "__iter__") and getattr(xs, "ndim", 1) else []
+    parts = list(xs) if hasattr(xs, "__iter__") and getattr(xs, "ndim", None) != 0 else []
     if not parts:
         raise ArgumentError(f"{name}: expected a list of at least one tensor, got {xs!r}")
     return promote(*parts)

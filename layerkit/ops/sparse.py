@@ -222,8 +222,8 @@ def _dropout(inputs: SparseTensor, rate: Any, noise_shape: Any = None, seed: Any
 
 @register_rule(ops.convert_to_tensor, SparseTensor)
 def _convert(x: SparseTensor, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> Any:
-    x = x if dtype is None else ops.cast(x, dtype)
-    return x.to_dense() if sparse is False else x
+    y: Any = x if dtype is None else ops.cast(x, dtype)
+    return y.to_dense() if sparse is False else y
 
 
 register_rule(ops.convert_to_numpy, SparseTensor)(SparseTensor.numpy)

@@ -20,7 +20,8 @@ def _margins(what: str, size: Size, sign: int, *given: Any) -> tuple[Size, Size]
     """The margins before and after, from any two of them and the target size."""
     if sum(each is None for each in given) != 1:
         raise ArgumentError(f"give exactly two of {what}; got {given}")
-    before, after, target = (None if each is None else as_size(each, what) for each in given)
+    checked: list[Size] = [None if each is None else as_size(each, what) for each in given]
+    before, after, target = checked
     if target is not None:
         both = sign * (target - size)
         before, after = (both - after, after) if before is None else (before, both - before)
