@@ -197,9 +197,10 @@ class Configurable:
 
     def _config_value(self, name: str) -> Any:
         value = getattr(self, name)
-        # Keras writes its own activations as bare names.
-        is_activation = getattr(value, "function_name", "").startswith("activations.")
-        return value.__name__ if is_activation else serialize(value)
+        # Keras writes its own activations as bare names, and looks for no others under those.
+        path = getattr(value, "function_name", "")
+        is_bare = path.startswith("activations.") and not path.startswith("activations.legacy_")
+        return value.__name__ if is_bare else serialize(value)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
