@@ -62,4 +62,7 @@ class Identity(Initializer):
     def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
         if len(shape) != 2:
             raise ShapeError(f"Identity makes matrices, but the shape is {tuple(shape)}")
-        return ops.convert_to_tensor(np.eye(*shape, dtype=standardize_dtype(dtype))) * self.gain
+        return (
+            ops.convert_to_tensor(np.eye(shape[0], shape[1], dtype=standardize_dtype(dtype)))
+            * self.gain
+        )

@@ -67,7 +67,7 @@ class Metric(Trackable, Configurable):
                 setattr(cls, ours, method)
                 setattr(cls, theirs, method)
         if "result" in vars(cls):
-            cls.result = _pooled(cls.result)  # type: ignore[method-assign]
+            cls.result = _pooled(cls.result)  # type: ignore[method-assign, assignment]
 
     def __init__(self, dtype: Any = None, name: str | None = None) -> None:
         self.name = name or unique_name(snake_case(type(self).__name__))
