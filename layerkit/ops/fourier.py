@@ -196,7 +196,7 @@ def istft(
     weights = _window(window, sequence_length, fft_length, frames.dtype)
     signal = _overlapped(frames * weights, stride)
     overlap = _overlapped(broadcast_to(weights * weights, frames._spec.shape[-2:]), stride)
-    signal = signal if window is None else divide_no_nan(signal, overlap)
+    signal = divide_no_nan(signal, overlap)
     start = fft_length // 2 if center else 0
     return signal[
         ...,

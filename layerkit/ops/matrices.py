@@ -84,7 +84,7 @@ def cross(
     a: list[Any] = unstack(x1, axis=axisa)
     b: list[Any] = unstack(x2, axis=axisb)
     (ax, ay, az), (bx, by, bz) = [*a, 0][:3], [*b, 0][:3]
-    last = ax * by - ay * bx
+    last: Any = ax * by - ay * bx
     return (
         last
         if len(a) == len(b) == 2
