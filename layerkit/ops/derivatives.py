@@ -49,12 +49,15 @@ def jvp(
         has_aux: Whether `fun` returns a pair, whose second item is passed on as a third result.
     """
     listed = isinstance(primals, list | tuple) and isinstance(tangents, list | tuple)
-    if not listed or len(primals) != len(tangents):
+    if not listed or not 0 < len(primals) == len(tangents):
         raise ArgumentError("jvp: primals and tangents must be lists, with an item for each input")
     inputs = map_nest(copy, primals)
     with GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)
-        result, *rest = fun(*inputs) if has_aux else (fun(*inputs),)
+        returned = fun(*inputs)
+    if has_aux and not (isinstance(returned, list | tuple) and len(returned) == 2):
+        raise ArgumentError("jvp: with has_aux, the function must return (result, anything else)")
+    result, *rest = returned if has_aux else (returned,)
     # The gradient is linear in the outputs' weights, so its own gradient by them is the answer.
     weights = map_nest(zeros_like, result)
     with GradientTape(watch_accessed_variables=False) as outer:

@@ -17,6 +17,7 @@ from layerkit.core.tape import is_taping
 from layerkit.core.tensor import Tensor
 from layerkit.ops import reductions
 from layerkit.ops.activations import RELU_GRADIENT
+from layerkit.ops.arguments import as_count
 from layerkit.ops.gating import may_gate
 from layerkit.ops.slicing import concatenate, slice_axis
 from layerkit.ops.windows import (
@@ -200,7 +201,8 @@ def _adaptive_pool(
         sizes.append(length // count if divides else 1)
         if not divides:
             ends = [
-                (i * length // count, ((i + 1) * length - 1) // count + 1) for i in range(count)
+                (i * length // count, ((i + 1) * length - 1) // count + 1)
+                for i in range(as_count(count, "output_size"))
             ]
             parts = [slice_axis(x, axis, start, end - start) for start, end in ends]
             x = concatenate([reduce(part, axis, keepdims=True) for part in parts], axis)

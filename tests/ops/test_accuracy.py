@@ -12,9 +12,18 @@ SAME_IN_NUMPY = (
     "exp expm1 exp2 log log1p log2 log10 sqrt cbrt sin cos tan tanh sinh cosh arcsin arccos arctan "
     "arcsinh arccosh arctanh floor ceil round trunc sign reciprocal"
 )
+
+
+def erfinv(x):
+    """SciPy throws in C++ outside (-1, 1), which a preloaded AddressSanitizer cannot follow."""
+    inside = abs(x) < 1
+    return np.where(inside, special.erfinv(np.where(inside, x, 0)), np.arctanh(x))
+
+
 REFERENCES = {
     **{name: getattr(np, name) for name in SAME_IN_NUMPY.split()},
-    **{name: getattr(special, name) for name in ("erf", "erfc", "erfinv")},
+    **{name: getattr(special, name) for name in ("erf", "erfc")},
+    "erfinv": erfinv,
     "sigmoid": special.expit,
     "log_sigmoid": special.log_expit,
     "softplus": lambda x: np.logaddexp(x, 0),
