@@ -19,7 +19,9 @@ def compile_arguments(given: Config, upgrader: Upgrader) -> Config:
     """What `compile_from_config` takes. An unknown loss stays, so that `fit` can name it."""
     given = plain_data(given)
     config = {name: given[name] for name in _KEPT if given.get(name) is not None}
-    optimizer = given.get("optimizer_config", given.get("optimizer", "rmsprop"))
+    optimizer = given.get("optimizer_config", given.get("optimizer"))
+    if not given.keys() & {"optimizer", "optimizer_config"}:  # Keras 3 can lose it in saving twice
+        upgrader.left["the optimizer, which the file does not name"] = None
     if is_entry(optimizer) and upgrader.is_keras_2:
         optimizer = _keras_2_optimizer(optimizer)
     for name, family, entry in (

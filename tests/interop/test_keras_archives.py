@@ -65,6 +65,13 @@ def test_a_missing_vocabulary_is_named():
         load_model(files.legacy(config, {}, "3.6.0"))
 
 
+def test_state_is_not_given_to_an_optimizer_that_the_file_does_not_name():
+    config = {**CONFIG, "compile_config": {"loss": "mse"}}
+    groups = {**GROUPS, "optimizer": [1, 0.1, *FIRST, *SECOND]}
+    with pytest.warns(LayerkitWarning, match="does not name"):
+        assert load_model(zipped(members(config, groups))).optimizer is None
+
+
 def test_shards(tmp_path):
     index = {f"/{path}/vars": [f"{n}.weights.h5"] for n, path in enumerate(GROUPS)}
     for n, path in enumerate(GROUPS):
