@@ -23,7 +23,8 @@ from tests.ops.hostile import PUBLIC, awkwardly_stored, good_calls, hostile_call
 ROUNDS = int(os.environ.get("HOSTILE_ROUNDS", 25))
 # Here NumPy leaves the result open, at least for unsorted input, or means something else.
 UNLIKE_NUMPY = {"argpartition", "digitize", "searchsorted", "empty", "empty_like"}
-UNLIKE_NUMPY |= {"array", "dtype", "reciprocal", "vectorize", "i0", "nan_to_num"}
+UNLIKE_NUMPY |= {"array", "dtype", "reciprocal", "vectorize", "nan_to_num"}
+UNLIKE_NUMPY |= {"i0", "linspace"}  # NumPy turns an infinity into NaN
 UNLIKE_NUMPY |= {"correlate"}  # its margins are zeros, which a NaN spreads to
 
 
