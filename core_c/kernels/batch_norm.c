@@ -179,3 +179,23 @@ static void run_gradient(const batch_norm *p, void *const *operands, lk_worker *
 LK_KERNEL(batch_norm, batch_norm, prepare, run);
 LK_KERNEL(batch_norm_inference, batch_norm, prepare, run_with_statistics);
 LK_KERNEL(batch_norm_gradient, batch_norm, prepare, run_gradient);
+
+// Operands: the moving mean and variance, then the batch's.
+LK_PARAMS(blending, int64_t channels; double momentum;);
+
+static void prepare_blend(blending *p, lk_needs *needs) {
+    needs->nanoseconds = 0.2 * (double)p->channels;
+}
+
+static void run_blend(const blending *p, void *const *operands, lk_worker *worker) {
+    lk_range mine = lk_share(p->channels, 16, worker);
+    element kept = (element)p->momentum, taken = (element)(1 - p->momentum);
+    for (int i = 0; i < 2; i++) {
+        element *restrict average = operands[i];
+        const element *restrict batch = operands[2 + i];
+        for (int64_t c = mine.begin; c < mine.end; c++)
+            average[c] = average[c] * kept + batch[c] * taken;
+    }
+}
+
+LK_KERNEL(blend_moments, blending, prepare_blend, run_blend);

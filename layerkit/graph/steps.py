@@ -18,7 +18,8 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import NUMPY_DTYPES
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
 from layerkit.core.nest import map_nest
-from layerkit.core.tensor import Tensor, allocate
+from layerkit.core.spec import intern_spec
+from layerkit.core.tensor import Tensor, allocate, array_over
 from layerkit.core.tensor_like import TensorLike
 from layerkit.graph import options, signature
 from layerkit.graph.compiled_function import eager_notice
@@ -102,7 +103,7 @@ class CompiledStep:
                 if order is None
                 else order[first : first + batch_rows]
             )
-            outputs = self(owner, map_nest(lambda x: None if x is None else x[rows], arrays))
+            outputs = self(owner, map_nest(lambda x: _take(x, rows), arrays))
             return 1, map_nest(_as_rows, outputs) if collect else outputs
 
         done, results = _feed(program, leaves, order, first, batch_rows, steps, seconds, collect)
@@ -166,6 +167,17 @@ class CompiledStep:
             entry.disagreements += 1
             entry.eager_steps_left = 4**entry.disagreements
         return result
+
+
+def _take(array: Any, rows: Any) -> Any:
+    """Some rows of an array. Shuffled ones go straight into a tensor, which saves a copy."""
+    is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous
+    dtype = _DTYPE_NAMES.get(array.dtype) if is_plain and array.dtype.kind == "f" else None
+    if dtype is None or isinstance(rows, slice):
+        return None if array is None else array[rows]
+    batch = allocate(intern_spec((len(rows), *array.shape[1:]), dtype))
+    array.take(rows, 0, array_over(batch._data, batch._spec), "clip")  # "raise" would copy twice
+    return batch
 
 
 def _tensor_if_numeric(leaf: Any) -> Any:

@@ -127,6 +127,23 @@ BATCH_NORM_GRADIENT = Op(
 )
 
 
+def _blend_rule(average: Spec, *others: Spec, momentum: float) -> tuple[()]:
+    _check(average, (average, *others))
+    return ()
+
+
+# Inputs: the variables of a moving mean and variance, then a batch's, towards which they move.
+BLEND_MOMENTS = Op(
+    "blend_moments",
+    attributes=["momentum"],
+    rule=_blend_rule,
+    kernel=lambda _, x, *__, momentum: Kernel(
+        "blend_moments", x.dtype, channels=x.size, momentum=momentum
+    ),
+    writes=True,
+)
+
+
 def layer_norm_rule(x: Spec, gamma: Spec, beta: Spec, *residual: Spec, **_: Any) -> Any:
     _check(x, (gamma, beta), residual)
     return x, Spec((*x.shape[:-1], 2), x.dtype), *residual

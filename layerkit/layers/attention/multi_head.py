@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, cast
 
 from layerkit import ops, random
 from layerkit.core.dim import shapes_agree
@@ -130,7 +130,7 @@ class _ProjectedAttention(Layer):
         """On (batch, time, heads, size). Gives the mixed values, and the weights if wanted."""
         (batch, queries, heads, size), keys = ops.shape(query), ops.shape(key)[1]
         masks = [ops.expand_dims(mask, 1) if mask.ndim == 3 else mask for mask in masks]
-        masks = [attention.fitted_mask(mask, query, key, value) for mask in masks]
+        masks = [cast(Tensor, attention.fitted_mask(mask, query, key, value)) for mask in masks]
         if self.sliding_window is not None:
             masks.append(ops.abs(attention.query_minus_key(queries, keys)) < self.sliding_window)
         mask = functools.reduce(ops.logical_and, masks) if masks else None
@@ -200,7 +200,7 @@ class MultiHeadAttention(_ProjectedAttention):
     _value_dense = property(lambda self: self.value_dense)
     _output_dense = property(lambda self: self.output_dense)
 
-    def build(self, query_shape: Any, value_shape: Any, key_shape: Any = None) -> None:
+    def build(self, query_shape: Any, value_shape: Any, key_shape: Any = None) -> None:  # type: ignore[override]
         rank, axes = len(query_shape), self.attention_axes
         self._axes = tuple(range(1, rank - 1)) if axes is None else as_axes(axes, rank)
         if 0 in self._axes or rank - 1 in self._axes:
@@ -249,8 +249,13 @@ class MultiHeadAttention(_ProjectedAttention):
             return ops.reshape(ops.broadcast_to(mask, whole), sizes)
 
         mixed, scores = super()._attend(
-            *(joined(query, queries), joined(key, keys), joined(value, keys)),
-            *([joined_mask(mask) for mask in masks], causal, training, wants_scores),
+            joined(query, queries),
+            joined(key, keys),
+            joined(value, keys),
+            [joined_mask(mask) for mask in masks],
+            causal,
+            training,
+            wants_scores,
         )
         mixed = ops.reshape(mixed, (*batch, *queries, self.num_heads, self.value_dim))
         mixed = ops.transpose(mixed, sorted(range(rank), key=order.__getitem__))
@@ -297,7 +302,7 @@ class GroupedQueryAttention(_ProjectedAttention):
                 f"{num_query_heads}"
             )
 
-    def build(self, query_shape: Any, value_shape: Any, key_shape: Any = None) -> None:
+    def build(self, query_shape: Any, value_shape: Any, key_shape: Any = None) -> None:  # type: ignore[override]
         if len(query_shape) != 3:
             raise ShapeError(f"expected (batch, time, features), got shape {tuple(query_shape)}")
         heads, sizes = (self.num_query_heads, self.num_key_value_heads), (self.head_dim,) * 2

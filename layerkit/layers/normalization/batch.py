@@ -15,7 +15,7 @@ from layerkit.layers.arguments import number_in
 from layerkit.layers.normalization.base import _Normalization, fix_axes
 from layerkit.layers.weight_options import add_weight_from_options
 from layerkit.ops.arguments import as_int
-from layerkit.ops.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, vector_or
+from layerkit.ops.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
 
 __all__ = ["BatchNormalization"]
 
@@ -138,10 +138,11 @@ class BatchNormalization(_Normalization):
     def _update(self, mean: Tensor, variance: Tensor) -> None:
         if not self.synchronized and (group := active()) is not None:
             group.note_statistics(self)
-        _blend(self.moving_mean, mean, self.momentum)
         if not self.renorm:
-            _blend(self.moving_variance, variance, self.momentum)
+            averages = (self.moving_mean, self.moving_variance)
+            apply(BLEND_MOMENTS, (*averages, mean, variance), (float(self.momentum),))
             return
+        _blend(self.moving_mean, mean, self.momentum)
         deviation = ops.sqrt(variance + self.epsilon)
         _blend(self.renorm_mean, mean, self.renorm_momentum)
         _blend(self.renorm_stddev, deviation, self.renorm_momentum)

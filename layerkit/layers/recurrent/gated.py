@@ -178,7 +178,7 @@ class _GatedCell(Layer):
         return new[0], new if is_nest(states) else new[0]
 
     def _run_sequence(
-        self, x: Tensor, states: Any, mask: Any, training: bool | None, **options: bool
+        self, x: Tensor, states: Any, mask: Any, training: bool | None, **options: Any
     ) -> tuple[Tensor, list[Tensor]]:
         """What `scan_time` would give from `call`, with all the inputs projected at once."""
         depends_on(self)

@@ -185,7 +185,7 @@ def _step_mask(mask: Any, shape: tuple[Any, ...]) -> Any:
     return mask if mask.ndim == 2 else ops.any(mask, axis=tuple(range(2, mask.ndim)))
 
 
-def _is_plain(cell: Any, kind: type) -> bool:
+def _is_plain(cell: Any, kind: Any) -> bool:
     """Whether calling the cell would run layerkit's own step and nothing else."""
     own_call = isinstance(cell, kind) and type(cell).call.__module__.startswith("layerkit.")
     return own_call and cell.activity_regularizer is None

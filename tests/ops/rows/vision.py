@@ -4,8 +4,10 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.core.dispatch import apply
+from layerkit.core.variable import Variable
 from layerkit.ops import normalization, pooling
 from layerkit.ops.convolution import convolve, convolve_transposed, transposed_window
+from layerkit.ops.normalization import BLEND_MOMENTS
 from layerkit.ops.windows import Window
 from tests.ops.table import row
 from tests.vision import reference
@@ -183,4 +185,20 @@ row(
     partial(ops.rms_normalization, epsilon=0.01),
     lambda x, scale: reference.normalized(x, (2,), 0.01, centres=False) * scale,
     rows_and_vectors(1),
+)
+
+
+def blended(moving_mean, moving_variance, mean, variance):
+    averages = [Variable(moving_mean), Variable(moving_variance)]
+    apply(BLEND_MOMENTS, (*averages, mean, variance), (0.9,))
+    return [average.value for average in averages]
+
+
+row(
+    "blend_moments",
+    blended,
+    lambda *v: [0.9 * v[0] + 0.1 * v[2], 0.9 * v[1] + 0.1 * v[3]],
+    lambda d: list(d.normal(4, d.long())),
+    order=0,
+    symbolic=False,
 )
