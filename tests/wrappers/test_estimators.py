@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import layerkit as lk
 from layerkit import layers, losses
@@ -31,15 +31,18 @@ def regressor(X, y):
     return compiled(X.shape[1], y.shape[1], None, "mse")
 
 
-@parametrize_with_checks(
+@pytest.mark.parametrize(
+    "estimator",
     [
         SKLearnClassifier(classifier, fit_kwargs={"epochs": 3, "verbose": 0}),
         SKLearnRegressor(regressor, fit_kwargs={"epochs": 3, "verbose": 0}),
         SKLearnTransformer(regressor, fit_kwargs={"verbose": 0}),
-    ]
+    ],
+    ids=lambda estimator: type(estimator).__name__,
 )
-def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
+def test_scikit_learns_own_checks(estimator):
+    statuses = [result["status"] for result in check_estimator(estimator, on_skip=None)]
+    assert statuses.count("passed") > 30 and set(statuses) <= {"passed", "skipped"}
 
 
 def test_a_search_in_two_processes_gives_what_one_gives():
