@@ -135,7 +135,7 @@ static int32_t search_row(const search *p, const element *x) {
     element best =
         p->smallest ? reduce_row(MINIMUM, x, p->length) : reduce_row(MAXIMUM, x, p->length);
     int32_t place = 0;
-    while (x[place] != best && x[place] == x[place]) place++;
+    while (x[place] != best && !isnan((double)x[place])) place++;
     return place;
 }
 

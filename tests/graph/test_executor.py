@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -36,6 +37,7 @@ def test_the_arena_is_smaller_than_the_sum_of_the_intermediates():
     assert 0 < executable.program.arena_bytes < executable.program.intermediate_bytes
 
 
+@pytest.mark.skipif(os.environ.get("LAYERKIT_POOL") == "off", reason="the frame is not reused")
 def test_a_hundred_compiled_steps_allocate_nothing():
     model, step = training_step()
     order = RNG.permutation(len(X))
