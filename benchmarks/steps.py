@@ -1,7 +1,13 @@
 """Training steps: against the peers, at other sizes, and in other circumstances."""
 
+import contextlib
+import io
+import math
+import statistics
+import time
 from typing import Any
 
+import layerkit as lk
 from benchmarks import trial
 from benchmarks.models import WORKLOADS
 
@@ -45,14 +51,42 @@ def growth(names: list[str], rounds: int) -> None:
         print(f"| {name} | {' | '.join(f'{ms / base:.1f}x' for ms in times)} |", flush=True)
 
 
+class _Terminal(io.StringIO):
+    def isatty(self) -> bool:
+        return True
+
+
+def _in_turns(name: str, turns: int) -> list[float]:
+    """Eager and chatty epochs over silent, compiled ones. They alternate, so that drift cancels."""
+    workload = WORKLOADS[name]
+    x, y = workload.data()
+    compiled, eager = workload.compiled(lk), workload.compiled(lk, run_eagerly=True)
+    chatty = {"verbose": 1, "callbacks": [lk.callbacks.EarlyStopping("loss", patience=99)]}
+
+    def seconds(model: Any, **options: Any) -> float:
+        began = time.perf_counter()
+        model.fit(x, y, workload.batch_size, **{"verbose": 0, **options})
+        return time.perf_counter() - began
+
+    with contextlib.redirect_stdout(_Terminal()):
+        times = [
+            (seconds(eager), seconds(compiled), seconds(compiled, **chatty)) for _ in range(turns)
+        ]
+    return [statistics.median(turn[i] / turn[1] for turn in times[1:]) for i in (0, 2)]
+
+
+def _sharing(name: str) -> float:
+    """Each of two processes over one alone, for about three seconds."""
+    epochs = math.ceil(3000 / WORKLOADS[name].steps / trial.best(1, "layerkit", name)["ms"])
+    alone = trial.best(1, "layerkit", name, epochs=epochs)["mean_ms"]
+    pair = [trial.start("layerkit", name, epochs=epochs) for _ in range(2)]
+    return max(trial.finish(process)["mean_ms"] for process in pair) / alone
+
+
 def circumstances(names: list[str], rounds: int) -> None:
-    """A step's time beside that of a silent, compiled `fit` that has the machine to itself."""
+    """A step's median time beside that of a silent, compiled `fit` with the machine to itself."""
     print("| model | eager | progress bar and a callback | two at once |\n|---|---|---|---|")
     for name in names:
-        alone = trial.best(rounds, "layerkit", name, epochs=8)
-        eager = trial.best(rounds, "layerkit", name, run_eagerly=True)
-        chatty = trial.best(rounds, "layerkit", name, epochs=8, chatty=True)
-        pair = [trial.start("layerkit", name, epochs=12) for _ in range(2)]
-        shared = max(trial.finish(process)["mean_ms"] for process in pair)
-        ratios = [eager["ms"] / alone["ms"], chatty["ms"] / alone["ms"], shared / alone["mean_ms"]]
+        shared = statistics.median(_sharing(name) for _ in range(rounds))
+        ratios = [*_in_turns(name, 8 * rounds), shared]
         print(f"| {name} | {' | '.join(f'{ratio:.2f}x' for ratio in ratios)} |", flush=True)

@@ -41,15 +41,14 @@ def best(rounds: int, framework: str, workload: str, **options: Any) -> dict[str
 
 
 def _keras_epoch(
-    framework: str, name: str, x: Any, y: Any, batch_size: int, chatty: bool = False, **options: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, **options: Any
 ) -> Callable[[], Any]:
     os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
     k = importlib.import_module("layerkit" if framework == "layerkit" else "keras")
     model = WORKLOADS[name].compiled(k, **options)
     if framework == "keras-tf":
         model.steps_per_execution = min(64, len(x) // batch_size)
-    callbacks = [k.callbacks.EarlyStopping("loss", patience=99)] if chatty else []
-    return lambda: model.fit(x, y, batch_size, verbose=int(chatty), callbacks=callbacks)
+    return lambda: model.fit(x, y, batch_size, verbose=0)
 
 
 def _torch_epoch(

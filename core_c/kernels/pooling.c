@@ -120,3 +120,41 @@ POOLING_KERNEL(max_pool, TALL, find_maxima, operands[1], NULL);
 POOLING_KERNEL(max_pool_with_winners, TALL, find_maxima, operands[1], operands[2]);
 POOLING_KERNEL(max_unpool, TALL, return_to_winners, operands[2], operands[1]);
 POOLING_KERNEL(pool_winners, 1, take_winners, operands[2], operands[1]);
+
+// Where windows do not overlap, a pixel lies in at most one, and the image is written in order.
+// Operands: the pooled values, their winners, the image.
+LK_PARAMS(tiling, int64_t batch, channels, image[3], pooled[3], strides[3], before[3];);
+
+static int64_t lines_of(const tiling *p) { return p->batch * p->image[0] * p->image[1]; }
+
+static void prepare_tiling(tiling *p, lk_needs *needs) {
+    needs->nanoseconds = 0.15 * (double)(lines_of(p) * p->image[2]) * (double)(p->channels + LANES);
+}
+
+static void unpool_tiles(const tiling *given, void *const *operands, lk_worker *worker) {
+    const tiling p = *given;
+    const element *values = operands[0];
+    const int32_t *won = operands[1];
+    element *image = operands[2];
+    lk_range lines = lk_share(lines_of(&p), 1, worker);
+    for (int64_t line = lines.begin; line < lines.end; line++) {
+        int64_t plane = line / p.image[1], to = line * p.image[2] * p.channels;
+        int64_t z = (plane % p.image[0] + p.before[0]) / p.strides[0];
+        int64_t y = (line % p.image[1] + p.before[1]) / p.strides[1];
+        int64_t end = to + p.image[2] * p.channels, phase = p.before[2];
+        int64_t first = ((plane / p.image[0] * p.pooled[0] + z) * p.pooled[1] + y) * p.pooled[2];
+        int64_t windows = z < p.pooled[0] && y < p.pooled[1] ? p.pooled[2] : 0;
+        for (int64_t x = 0; x < windows && to < end; to += p.channels) {
+            int64_t from = (first + x) * p.channels;
+            for (int64_t c = 0, left; (left = p.channels - c) > 0; c += LANES) {
+                vmask wins = load_winners(won + from + c, left) == name_of(to);
+                vec value = vload_up_to(values + from + c, left);
+                vstore_up_to(image + to + c, vselect(wins, value, vsplat(0)), left);
+            }
+            if (++phase == p.strides[2]) phase = 0, x++;
+        }
+        fill_elements(image + to, 0, end - to);
+    }
+}
+
+LK_KERNEL(max_unpool_tiles, tiling, prepare_tiling, unpool_tiles);

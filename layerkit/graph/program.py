@@ -12,6 +12,7 @@ from layerkit.graph.memory import MemoryPlan
 from layerkit.native import ffi, lib
 
 _run = lib.lk_program_run
+_LARGE_ARENA = 8 * 2**20
 
 
 def _plan(node: Node) -> Plan:
@@ -79,6 +80,8 @@ class Program:
             raise OutOfMemoryError("could not allocate a program")
         self._native = ffi.gc(native, lib.lk_program_free)
         self._borrowed = (plans, arrays, variables, constants)
+        if self.arena_bytes >= _LARGE_ARENA:  # it takes the place of the recording's buffers
+            lib.lk_pool_trim()
 
     def run(self, inputs_and_outputs: list[Any], feed: Any = ffi.NULL) -> None:
         """Takes pointers. Any observers are profilers: the rest make a function run inline."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ from layerkit.ops.arguments import as_count
 from layerkit.ops.gating import may_gate
 from layerkit.ops.slicing import concatenate, slice_axis
 from layerkit.ops.windows import (
+    MOST_AXES,
     Window,
     from_channels_last,
     padding_of,
@@ -69,8 +71,24 @@ def _pooling(name: str, gradient: Callable[..., Any], rule: Callable[..., Any] =
     return Op(name, attributes=["window"], rule=rule, kernel=kernel, gradient=gradient, flops=flops)
 
 
+def _tiled_kernel(output: Spec, g: Spec, window: Window) -> Kernel:
+    image, missing = output.shape[1:-1], MOST_AXES - len(window.size)
+    return Kernel(
+        "max_unpool_tiles",
+        g.dtype,
+        batch=g.shape[0],
+        channels=g.shape[-1],
+        image=[1] * missing + list(image),
+        pooled=[1] * missing + list(g.shape[1:-1]),
+        strides=[1] * missing + list(window.strides),
+        before=[0] * missing + [before for before, _ in window.pads(image)],
+    )
+
+
 def _unpooling(name: str, gathering: str, gradient: Callable[..., Any]) -> Op:
     def kernel(output: Spec, g: Spec, *_: Spec, window: Window, image: Shape) -> Kernel:
+        if gathering == "max_unpool" and all(map(operator.le, window.size, window.strides)):
+            return _tiled_kernel(output, g, window)
         table = window.table(output.shape, g.shape, backwards=True)
         return Kernel(gathering, g.dtype, divisor=math.prod(window.size), windows=table)
 

@@ -109,6 +109,7 @@ for label, size, strides, padding in [
     ("tiled", (2, 2), None, "valid"),
     ("overlapping", (3, 2), (2, 1), "same"),
     ("gaps", (2,), (3,), "same"),
+    ("padded-tiles", (2, 3, 3), None, "same"),
 ]:
     for name in ("max_pool", "average_pool"):
         row(
