@@ -2,7 +2,7 @@
 #include <omp.h>
 #include <stdio.h>
 
-enum { CHAINS = 12, ROUNDS = 20000000, LANES = __BIGGEST_ALIGNMENT__ / sizeof(float) };
+enum { CHAINS = 12, ROUNDS = 1000000, LANES = __BIGGEST_ALIGNMENT__ / sizeof(float) };
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 
@@ -19,7 +19,7 @@ static void spin(void) {
 
 int main(void) {
     double best = 0;
-    for (int attempt = 0; attempt < 8; attempt++) {
+    for (int attempt = 0; attempt < 1000; attempt++) { // short ones, so that some are undisturbed
         double start = omp_get_wtime();
 #pragma omp parallel
         spin();
