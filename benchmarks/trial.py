@@ -14,7 +14,12 @@ from typing import Any
 
 from benchmarks.models import WORKLOADS
 
-PEERS = {"torch": ["torch"], "keras-jax": ["keras", "jax"], "keras-tf": ["keras", "tensorflow"]}
+PEERS = {
+    "torch": ["torch"],
+    "torch-compile": ["torch"],
+    "keras-jax": ["keras", "jax"],
+    "keras-tf": ["keras", "tensorflow"],
+}
 _TIMED_EPOCHS = 3
 
 
@@ -52,13 +57,14 @@ def _keras_epoch(
 
 
 def _torch_epoch(
-    _: str, name: str, x: Any, y: Any, batch_size: int, **sizes: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, **sizes: Any
 ) -> Callable[[], Any]:
     torch = importlib.import_module("torch")
     torch.set_flush_denormal(True)
     model = getattr(importlib.import_module("benchmarks.torch_models"), name)(**sizes)
     model = model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    model = torch.compile(model) if framework == "torch-compile" else model
     x, y = torch.from_numpy(x), torch.from_numpy(y)
 
     def step(rows: Any) -> tuple[float, float]:
@@ -83,7 +89,7 @@ def _measure(
 ) -> dict[str, float]:
     workload = WORKLOADS[name]
     batch_size, steps = batch_size or workload.batch_size, steps or workload.steps
-    make = _torch_epoch if framework == "torch" else _keras_epoch
+    make = _torch_epoch if framework.startswith("torch") else _keras_epoch
     epoch, milliseconds = (
         make(framework, name, *workload.data(batch_size * steps), batch_size, **options),
         [],
