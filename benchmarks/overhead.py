@@ -1,5 +1,6 @@
 """Fixed costs beside PyTorch's, each framework in a process of its own."""
 
+import contextlib
 import importlib
 import json
 import subprocess
@@ -8,6 +9,8 @@ import time
 import timeit
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from benchmarks.models import WORKLOADS
 from benchmarks.trial import installed_peers
@@ -72,21 +75,33 @@ def _torch() -> list[Callable[[], Any]]:
     return [lambda: _add_up(square), lambda: _add_up(leaf), step, predict]
 
 
-def _measure(framework: str) -> list[float]:
-    """Microseconds for each case, then for a new process to train an epoch and predict."""
-    command = [sys.executable, "-m", "benchmarks.overhead", framework]
-    warm, began = json.loads(subprocess.check_output([*command, "warm"])), time.perf_counter()
-    subprocess.run([*command, "cold"], check=True)
-    return [*warm, (time.perf_counter() - began) * 1e6]
+def _command(framework: str) -> list[str]:
+    return [sys.executable, "-m", "benchmarks.overhead", framework]
+
+
+def _ask(worker: Any) -> list[float]:
+    print(file=worker.stdin, flush=True)
+    return json.loads(worker.stdout.readline())
+
+
+def _cold_start(framework: str) -> float:
+    """Microseconds for a new process to train an epoch and predict."""
+    began = time.perf_counter()
+    subprocess.run(_command(framework), input="", check=True)
+    return (time.perf_counter() - began) * 1e6
 
 
 def fixed_costs(rounds: int) -> None:
     """What an op, an eager step, a prediction and a start cost with the `tabular` model."""
     field = ["layerkit", *{"torch"} & set(installed_peers())]
-    best = [list(map(min, zip(*[_measure(name) for _ in range(rounds)]))) for name in field]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with contextlib.ExitStack() as stack:  # many short turns, since a machine's speed drifts
+        workers = [stack.enter_context(subprocess.Popen(_command(name), **pipes)) for name in field]
+        warm = np.min([list(map(_ask, workers)) for _ in range(30 * rounds)], axis=0)
+    cold = np.min([list(map(_cold_start, field)) for _ in range(2 * rounds)], axis=0)
     columns = ["case", *field, *["lead"] * (len(field) - 1)]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for case, ours, *theirs in zip([*_CASES, "cold start"], *best):
+    for case, (ours, *theirs) in zip([*_CASES, "cold start"], [*warm.T, cold]):
         cells = [f"{us:,.2f} us" for us in (ours, *theirs)] + [f"{us / ours:.1f}x" for us in theirs]
         print(f"| {case} | {' | '.join(cells)} |")
 
@@ -94,6 +109,7 @@ def fixed_costs(rounds: int) -> None:
 if __name__ == "__main__":
     calls = _layerkit() if sys.argv[1] == "layerkit" else _torch()
     calls[-1]()
-    if sys.argv[2] == "warm":
-        seconds = [min(timeit.repeat(call, number=50, repeat=20)) for call in calls]
-        print(json.dumps([s / 50 / count * 1e6 for s, count in zip(seconds, _CASES.values())]))
+    for _ in sys.stdin:
+        seconds = [min(timeit.repeat(call, number=50, repeat=3)) for call in calls]
+        each = [s / 50 / count * 1e6 for s, count in zip(seconds, _CASES.values())]
+        print(json.dumps(each), flush=True)

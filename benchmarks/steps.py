@@ -19,7 +19,9 @@ def _race(names: list[str], rounds: int, **sizes: Any) -> None:
     columns = ["model", "layerkit", *peers, *["lead", "memory"] * bool(peers)]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     for name in names:
-        ours, *theirs = [trial.best(rounds, each, name, **sizes) for each in ["layerkit", *peers]]
+        field = ["layerkit", *peers]  # in turns, since a machine's speed drifts
+        turns = [[trial.best(1, each, name, **sizes) for each in field] for _ in range(rounds)]
+        ours, *theirs = [min(results, key=lambda result: result["ms"]) for results in zip(*turns)]
         cells = [f"{result['ms']:.3g} ms" for result in (ours, *theirs)]
         if theirs:
             cells.append(f"{min(result['ms'] for result in theirs) / ours['ms']:.2f}x")

@@ -113,7 +113,10 @@ static lk_epilogue epilogue_at(const lk_product *p, int64_t row, int64_t column)
 }
 
 void lk_multiply(const lk_product *p, void *scratch) {
-    int64_t depth_block = even_block(p->depth, DEPTH_BLOCK, 16);
+    // A row or two use each value of `b` just once, so it is best read in the order in which it
+    // lies.
+    bool streams = p->rows <= 2 && !packs_b(p) && p->depth * p->columns > 16384;
+    int64_t depth_block = even_block(p->depth, streams ? 16 : DEPTH_BLOCK, 16);
     int64_t row_block = even_block(p->rows, ROW_BLOCK, 24);
     element *room_for_a = packs_a(p) ? (element *)scratch + depth_block * PANEL_COLUMNS : NULL;
     for (int64_t row = 0; row < p->rows; row += row_block) {

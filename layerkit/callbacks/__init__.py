@@ -1,6 +1,5 @@
 """Objects that `fit`, `evaluate` and `predict` call as they go."""
 
-from layerkit.callbacks.backup import *
 from layerkit.callbacks.callback import *
 from layerkit.callbacks.callback_list import *
 from layerkit.callbacks.csv_logger import *
@@ -10,8 +9,13 @@ from layerkit.callbacks.model_checkpoint import *
 from layerkit.callbacks.progress_bar import *
 from layerkit.callbacks.stopping import *
 from layerkit.callbacks.swap_ema import *
-from layerkit.callbacks.tensorboard import *
 from layerkit.core import exports
 
-__all__ = exports.exports_of(globals())
-__getattr__ = exports.absent_names(__name__)
+_LATE = {"BackupAndRestore": "backup", "TensorBoard": "tensorboard"}
+
+__all__ = [*exports.exports_of(globals()), *_LATE]
+__getattr__ = exports.absent_names(__name__, **_LATE)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

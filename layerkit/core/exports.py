@@ -1,10 +1,11 @@
 """How packages declare their public names."""
 
 import difflib
+import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 from layerkit.core.errors import LayerkitError
 
@@ -40,10 +41,15 @@ class Absent:
         )
 
 
-def absent_names(module: str) -> Callable[[str], NoReturn]:
-    """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks."""
+def absent_names(module: str, **late: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks.
 
-    def refuse(name: str) -> NoReturn:
+    `late` gives the submodule of each name that is imported only when it is asked for.
+    """
+
+    def find(name: str) -> Any:
+        if name in late:
+            return getattr(importlib.import_module(f"{module}.{late[name]}"), name)
         known = vars(sys.modules[module]).get("__all__", ())
         near = [] if name.startswith("_") else difflib.get_close_matches(name, known, 1, 0.8)
         raise AbsentNameError(
@@ -52,4 +58,4 @@ def absent_names(module: str) -> Callable[[str], NoReturn]:
             + " The manual's docs/keras.md lists what layerkit leaves out of Keras."
         )
 
-    return refuse
+    return find

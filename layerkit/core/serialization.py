@@ -132,10 +132,11 @@ def find_object(name: str, family: str | None = None) -> Any:
     for key, item in known.items():
         if family and isinstance(item, type) and name.lower() in (key.lower(), snake_case(key)):
             return item
-    near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+    spellings = {key.lower(): key for key in known}
+    near = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.8)
     raise UnknownObjectError(
         f"{name!r} is not among layerkit's {family or 'classes and functions'}."
-        + (f" Did you mean {near[0]!r}?" if near else "")
+        + (f" Did you mean {spellings[near[0]]!r}?" if near else "")
         + f" If it is your own, pass custom_objects={{{name.rpartition('>')[2]!r}: ...}} or"
         " decorate it with @layerkit.saving.register_keras_serializable()."
     )

@@ -3,10 +3,14 @@
 from layerkit.core.exports import absent_names as _absent_names
 from layerkit.core.exports import exports_of as _exports_of
 from layerkit.models.cloning import *
-from layerkit.models.loading import *
 from layerkit.models.model import *
-from layerkit.models.saving import *
 from layerkit.models.sequential import *
 
-__all__ = _exports_of(globals())
-__getattr__ = _absent_names(__name__)
+_LATE = {"load_model": "loading", "save_model": "saving"}
+
+__all__ = [*_exports_of(globals()), *_LATE]
+__getattr__ = _absent_names(__name__, **_LATE)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

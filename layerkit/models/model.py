@@ -4,13 +4,14 @@ import collections
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from layerkit.core.context import context
 from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.exports import Absent
 from layerkit.core.nest import flatten
+from layerkit.core.optional import LateModule
 from layerkit.core.serialization import (
     custom_object_scope,
     deserialize,
@@ -20,18 +21,25 @@ from layerkit.core.serialization import (
 from layerkit.core.symbolic import Node, sorted_leaves
 from layerkit.core.trackable import Trackable, remembered, walk
 from layerkit.distribution.group import is_chief, on_chief
-from layerkit.interop.onnx import export_onnx
 from layerkit.layers import InputLayer, Layer
 from layerkit.layers.calling import attach_masks, is_text
 from layerkit.layers.layer import NoHistoryError
 from layerkit.layers.running import run
-from layerkit.models import configs, loading, saving, text
+from layerkit.models import configs, text
 from layerkit.models.connecting import NESTED, connect
 from layerkit.models.inputs import conform, match
-from layerkit.models.keras_import import model_from_keras_2
 from layerkit.models.network import Network, names_of, operation_key, operations_in_order
 from layerkit.models.summary import print_summary
 from layerkit.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from layerkit.interop import onnx
+    from layerkit.models import keras_import, loading, saving
+else:  # files take a fifth of the time of all imports
+    onnx = LateModule("layerkit.interop.onnx")
+    keras_import = LateModule("layerkit.models.keras_import")
+    loading = LateModule("layerkit.models.loading")
+    saving = LateModule("layerkit.models.saving")
 
 __all__ = ["Functional", "Model", "model_from_json"]
 
@@ -269,7 +277,7 @@ class Model(Trainer, Layer):
         """
         if format != "onnx":
             raise UnsupportedError(f"layerkit exports only to format='onnx', got {format!r}")
-        on_chief(lambda: export_onnx(self, filepath, input_signature, opset_version))
+        on_chief(lambda: onnx.export_onnx(self, filepath, input_signature, opset_version))
         if verbose and is_chief():
             print(f"Exported {self.name!r} to {filepath}")
 
@@ -326,7 +334,7 @@ def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None =
         raise ArgumentError(f"expected the JSON that Model.to_json gives: {error}") from None
     with custom_object_scope(custom_objects):
         is_old = isinstance(entry, dict) and "keras_version" in entry
-        model = model_from_keras_2(entry) if is_old else deserialize(entry, "models")
+        model = keras_import.model_from_keras_2(entry) if is_old else deserialize(entry, "models")
     if not isinstance(model, Model):
         raise ArgumentError(f"expected the JSON of a model, got {json_string!r:.80}")
     return model

@@ -1,5 +1,6 @@
 """Whatever holds one input or target, as something whose rows can be read."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,11 @@ def _as_column(given: Any) -> Any:
             return given
     if is_nest(given) and any(isinstance(leaf, str | bytes) for leaf in flatten(given)):
         given = np.array(given, dtype=object)
-    if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
+    if (
+        "numpy.ma" in sys.modules
+        and isinstance(given, np.ma.MaskedArray)
+        and np.ma.is_masked(given)
+    ):
         raise DTypeError("a masked array has no value in its masked places: use its `filled`")
     if hasattr(given, "__array__") and is_text(given := np.asarray(given)):
         return given

@@ -8,7 +8,7 @@ from layerkit.graph.editor import Editor, rewrite
 from layerkit.graph.ir import Node, Value
 from layerkit.ops.activations import GELU, RELU, RELU_GRADIENT, SIGMOID
 from layerkit.ops.arithmetic import ADD
-from layerkit.ops.convolution import CONV, CONV_TRANSPOSE
+from layerkit.ops.convolution_records import CONV, CONV_TRANSPOSE
 from layerkit.ops.products import MATMUL, matmul_flops, matmul_kernel, matmul_rule
 from layerkit.ops.shaping import TRANSPOSE
 from layerkit.ops.transcendental import TANH
