@@ -1,6 +1,7 @@
 """The one place through which every op runs."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from layerkit.core.context import context
@@ -14,6 +15,7 @@ from layerkit.core.tensor import Tensor, own, wrap
 from layerkit.native import ffi, lib
 
 _MOST_PLANS_PER_OP = 1024
+_spec_of, _data_of = attrgetter("_spec"), attrgetter("_data")
 _gc, _release = ffi.gc, lib.lk_buffer_release
 _run_one, _run_unary, _run_binary = lib.lk_run_one, lib.lk_run_unary, lib.lk_run_binary
 
@@ -26,8 +28,10 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
         key = (inputs[0]._spec, inputs[1]._spec, attributes)
     elif count == 1:
         key = (inputs[0]._spec, attributes)
+    elif count == 3:
+        key = (inputs[0]._spec, inputs[1]._spec, inputs[2]._spec, attributes)
     else:
-        key = (*[x._spec for x in inputs], attributes)
+        key = (*map(_spec_of, inputs), attributes)
     try:
         plan = op.plans[key]
     except (KeyError, TypeError):
@@ -46,7 +50,7 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
         elif count == 1:
             buffer = _run_unary(plan.native, inputs[0]._data)
         else:
-            buffer = _run_one(plan.native, [x._data for x in inputs])
+            buffer = _run_one(plan.native, [*map(_data_of, inputs)])
         if not buffer:
             raise fault_error(op, attributes)
         result = Tensor()
@@ -109,7 +113,7 @@ def _run_in_general(
 ) -> Any:
     if op.writes and context.symbolic:
         return _symbolic_outputs(op, inputs, attributes)
-    operands = [x._data for x in inputs]
+    operands = [*map(_data_of, inputs)]
     if not plan.specs:
         if lib.lk_run(plan.native, operands, ffi.NULL):
             raise fault_error(op, attributes)

@@ -1,13 +1,14 @@
 """The gradient tape."""
 
 import contextlib
+import operator
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from layerkit.core.context import Observer, add_observer, context, remove_observer
-from layerkit.core.conversion import as_tensor
+from layerkit.core.conversion import as_tensor, scalar
 from layerkit.core.errors import (
     ArgumentError,
     DTypeError,
@@ -19,7 +20,7 @@ from layerkit.core.errors import (
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.nest import flatten, is_nest, map_nest, pack_like
 from layerkit.core.registry import Step
-from layerkit.core.tensor import Tensor
+from layerkit.core.tensor import Tensor, wrap
 from layerkit.core.variable import Variable
 
 # (op, inputs, attributes, result). The op is None where a variable was read.
@@ -118,10 +119,13 @@ class GradientTape(Observer):
         wanted = _differentiable(sources)
         seeds = _seeds(target, output_gradients)
         found = _backpropagate(self._take_entries(wanted), seeds, wanted)
-        gradients = [found.get(source) for source in wanted]
+        gradients = list(map(found.get, wanted))
         if wants_zeros:
             gradients = [_zeros_like(x) if g is None else g for g, x in zip(gradients, wanted)]
-        return pack_like(sources, gradients)
+        is_flat = type(sources) is list and all(map(operator.is_, sources, wanted))
+        return (
+            gradients if is_flat and len(sources) == len(wanted) else pack_like(sources, gradients)
+        )
 
     def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:
         """The derivative of each value of `target`, with shape `target.shape + source.shape`."""
@@ -153,8 +157,9 @@ class GradientTape(Observer):
                 "more than once."
             )
         reached, relevant = set(sources), []
+        is_reached = reached.__contains__
         for entry in self._entries:
-            needed = [x in reached for x in entry[1]]
+            needed = [*map(is_reached, entry[1])]
             if True in needed:
                 relevant.append((entry, needed))
                 result = entry[3]
@@ -169,7 +174,8 @@ class GradientTape(Observer):
 
 
 def is_taping() -> bool:
-    return any(isinstance(observer, GradientTape) for observer in context.observers)
+    observers = context.observers
+    return bool(observers) and any(isinstance(observer, GradientTape) for observer in observers)
 
 
 def _backpropagate(
@@ -200,6 +206,9 @@ def _backpropagate(
                 if all(g is None for g in upstream):
                     continue
             elif (upstream := take(result)) is None:
+                continue
+            elif op is None and inputs[0] not in gradients:  # a variable that was read once
+                gradients[inputs[0]] = upstream
                 continue
             elif op is not None and type(upstream) is not Tensor:
                 upstream = upstream._as_tensor()  # only a variable takes a gradient in another form
@@ -250,6 +259,8 @@ def _weights_for(target: Any, weights: Any) -> list[Any]:
 
 
 def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
+    if weights is None and type(target) is Tensor and not (spec := target._spec).shape:
+        return {target: wrap(scalar(1, spec.dtype)._data, spec)} if spec.is_float else {}
     targets = flatten(target)
     given = [None] * len(targets) if weights is None else _weights_for(target, weights)
     seeds: dict[Any, Any] = {}

@@ -14,7 +14,7 @@ from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arranging import flip
-from layerkit.ops.gating import may_gate, through_activation
+from layerkit.ops.gating import check_gate, may_gate, through_activation
 from layerkit.ops.reductions import SUM
 from layerkit.ops.shaping import broadcast_to, swapaxes
 from layerkit.ops.windows import (
@@ -26,11 +26,6 @@ from layerkit.ops.windows import (
 def _check_dtypes(*specs: Spec | None) -> None:
     if len({spec.dtype for spec in specs if spec is not None}) > 1:
         raise DTypeError(f"expected one dtype, got {[spec for spec in specs if spec is not None]}")
-
-
-def _check_gate(gate: Spec | None, gated: Spec) -> None:
-    if gate and not (gate.dtype == gated.dtype and shapes_agree(gate.shape, gated.shape)):
-        raise ShapeError(f"expected a gate like {gated}, got {gate}")
 
 
 def _check_groups(inputs: Any, filters: Any, groups: int) -> None:
@@ -89,7 +84,7 @@ def kernel_gradient_rule(
     window.check_result(x, g)
     _check_groups(x.shape[-1], g.shape[-1], groups)
     _check_dtypes(x, g)
-    _check_gate(gate, g)
+    check_gate(gate, g)
     shape = (*window.size, x.shape[-1] // groups, g.shape[-1])
     return Spec(shape, x.dtype), Spec(shape[-1:], x.dtype)
 
@@ -132,7 +127,7 @@ def _gated_kernel(output: Spec, g: Spec, weights: Spec, gate: Spec, **attributes
 
 def _gated_rule(g: Spec, weights: Spec, gate: Spec, **attributes: Any) -> Spec:
     output = transpose_rule(g, weights, image=gate.shape[1:-1], **attributes)
-    _check_gate(gate, output)
+    check_gate(gate, output)
     return output
 
 

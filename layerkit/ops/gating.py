@@ -4,8 +4,11 @@ A ReLU's gradient is a gate: it zeroes what flows back wherever the result is no
 that follows the ReLU can often apply the gate for less, and passing it twice changes nothing.
 """
 
+from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
+from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Step
+from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.activations import RELU, RELU_GRADIENT, SIGMOID_GRADIENT
 from layerkit.ops.transcendental import TANH_GRADIENT
@@ -13,6 +16,11 @@ from layerkit.ops.transcendental import TANH_GRADIENT
 # The activations that a product can apply under a tape: their gradients need only the result.
 FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}
 _PRODUCTS = ("matmul", "conv", "conv_transpose")
+
+
+def check_gate(gate: Spec | None, gated: Spec) -> None:
+    if gate and not (gate.dtype == gated.dtype and shapes_agree(gate.shape, gated.shape)):
+        raise ShapeError(f"expected a gate like {gated}, got {gate}")
 
 
 def may_gate(step: Step, x: Tensor) -> bool:

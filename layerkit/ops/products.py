@@ -11,7 +11,7 @@ from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.elementwise import broadcast_shapes
-from layerkit.ops.gating import through_activation
+from layerkit.ops.gating import check_gate, may_gate, through_activation
 from layerkit.ops.reductions import SUM, sum
 from layerkit.ops.shaping import broadcast_to, expand_dims, reshape, squeeze
 
@@ -82,6 +82,8 @@ def _matmul_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
     if step.needed[0]:
         if transpose_a:
             gradients[0] = product(b, g, transpose_b, True)
+        elif may_gate(step, a):
+            gradients[0] = step.gated = apply(GATED_MATMUL, (g, b, a), (False, not transpose_b))
         else:
             gradients[0] = product(g, b, False, not transpose_b)
     if len(gradients) == 3 and step.needed[2]:
@@ -103,6 +105,28 @@ MATMUL = Op(
     rule=matmul_rule,
     kernel=matmul_kernel,
     gradient=_matmul_gradient,
+    flops=matmul_flops,
+)
+
+
+def _gated_kernel(output: Spec, a: Spec, b: Spec, gate: Spec, **attributes: Any) -> Kernel:
+    kernel = matmul_kernel(output, a, b, activation=None, **attributes)
+    kernel.params["has_gate"] = True
+    return kernel
+
+
+def _gated_rule(a: Spec, b: Spec, gate: Spec, **attributes: Any) -> Spec:
+    output = matmul_rule(a, b, **attributes)
+    check_gate(gate, output)
+    return output
+
+
+# A product that is zero wherever its third input is not positive.
+GATED_MATMUL = Op(
+    "matmul_relu_gradient",
+    attributes=["transpose_a", "transpose_b"],
+    rule=_gated_rule,
+    kernel=_gated_kernel,
     flops=matmul_flops,
 )
 

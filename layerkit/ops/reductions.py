@@ -13,9 +13,9 @@ from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import around_axes, as_axes, as_axis
-from layerkit.ops.arithmetic import maximum, minimum
+from layerkit.ops.arithmetic import divide, maximum, minimum
 from layerkit.ops.logic import where
-from layerkit.ops.shaping import broadcast_to, ravel, reshape
+from layerkit.ops.shaping import BROADCAST_TO, broadcast_to, ravel, reshape
 
 __all__ = ["all", "amax", "amin", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
 
@@ -71,12 +71,13 @@ def _kept(step: Step, reduced: Tensor) -> Tensor:
 
 
 def _sum_partial(step: Step, upstream: Tensor) -> Tensor:
-    return broadcast_to(upstream, step.inputs[0]._spec.shape)
+    shape = step.inputs[0]._spec.shape
+    return upstream if upstream._spec.shape == shape else apply(BROADCAST_TO, (upstream,), (shape,))
 
 
 def _mean_partial(step: Step, upstream: Tensor) -> Tensor:
     first, last, _ = step.attributes
-    return _sum_partial(step, upstream / math.prod(step.inputs[0]._spec.shape[first:last]))
+    return _sum_partial(step, divide(upstream, math.prod(step.inputs[0]._spec.shape[first:last])))
 
 
 def _extreme_partial(step: Step, upstream: Tensor) -> Tensor:

@@ -294,12 +294,15 @@ class Optimizer(OptimizerState, Configurable):
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Variable]]) -> Variable:
         """The same as `apply`, from (gradient, variable) pairs."""
-        pairs = list(grads_and_vars)
-        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-            raise ArgumentError(
-                "expected (gradient, variable) pairs, as from zip(grads, variables)"
-            )
-        self.apply([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+        gradients, variables = [], []
+        for pair in grads_and_vars:
+            if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+                raise ArgumentError(
+                    "expected (gradient, variable) pairs, as from zip(grads, variables)"
+                )
+            gradients.append(pair[0])
+            variables.append(pair[1])
+        self.apply(gradients, variables)
         return self._iterations
 
     def apply(

@@ -1,33 +1,15 @@
 """Folds transposes, biases, activations and ReLU gradients into products and convolutions."""
 
-from typing import Any
 
-from layerkit.core.registry import Kernel, Op
-from layerkit.core.spec import Spec
+from layerkit.core.registry import Op
 from layerkit.graph.editor import Editor, rewrite
 from layerkit.graph.ir import Node, Value
 from layerkit.ops.activations import GELU, RELU, RELU_GRADIENT, SIGMOID
 from layerkit.ops.arithmetic import ADD
 from layerkit.ops.convolution_records import CONV, CONV_TRANSPOSE
-from layerkit.ops.products import MATMUL, matmul_flops, matmul_kernel, matmul_rule
+from layerkit.ops.products import GATED_MATMUL, MATMUL
 from layerkit.ops.shaping import TRANSPOSE
 from layerkit.ops.transcendental import TANH
-
-
-def _gated_kernel(output: Spec, a: Spec, b: Spec, gate: Spec, **attributes: Any) -> Kernel:
-    kernel = matmul_kernel(output, a, b, activation=None, **attributes)
-    kernel.params["has_gate"] = True
-    return kernel
-
-
-# A product that is zero wherever its third input is not positive.
-GATED_MATMUL = Op(
-    "matmul_relu_gradient",
-    attributes=["transpose_a", "transpose_b"],
-    rule=lambda a, b, gate, **attributes: matmul_rule(a, b, **attributes),
-    kernel=_gated_kernel,
-    flops=matmul_flops,
-)
 
 
 def _open_product(editor: Editor, value: Value, *convolutions: Op) -> Node | None:

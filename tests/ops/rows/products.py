@@ -101,3 +101,16 @@ for sizes, ta, tb in [
         long_and_thin(*sizes, ta, tb),
         order=0,
     )
+row(
+    "relu-matmul",
+    lambda a, b: ops.matmul(ops.relu(a), b),
+    lambda a, b: np.maximum(a, 0) @ b,
+    lambda draw: [draw.distinct(draw.long(), 19), draw.normal(19, draw.size())],
+)
+row(
+    "matmul-one-row-of-a-large-matrix",
+    ops.matmul,
+    np.matmul,
+    lambda draw: [draw.normal(draw.size(1, 2), 150), draw.normal(150, 131)],
+    order=0,
+)
