@@ -36,7 +36,7 @@ def finish(process: subprocess.Popen[str]) -> dict[str, float]:
     """Milliseconds a step, in the best and the mean epoch, and the peak of resident megabytes."""
     output, errors = process.communicate()
     if process.returncode:
-        raise RuntimeError(f"a trial failed:\n{errors}")
+        raise RuntimeError(f"the trial ended with status {process.returncode}\n{errors}")
     return json.loads(output.splitlines()[-1])
 
 

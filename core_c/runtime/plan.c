@@ -127,3 +127,8 @@ void *lk_run_binary(const lk_plan *plan, void *first, void *second) {
     void *inputs[] = {first, second};
     return lk_run_one(plan, inputs);
 }
+
+lk_status lk_run_binary_into(const lk_plan *plan, void *first, void *second, void *output) {
+    void *operands[] = {first, second, output};
+    return run_on(plan, operands, operands);
+}

@@ -16,7 +16,8 @@ from layerkit.native import ffi, lib
 
 _MOST_PLANS_PER_OP = 1024
 _spec_of, _data_of = attrgetter("_spec"), attrgetter("_data")
-_gc, _release = ffi.gc, lib.lk_buffer_release
+_new, _gc, _release = ffi.new, ffi.gc, lib.lk_buffer_release
+_run_binary_into = lib.lk_run_binary_into
 _run_one, _run_unary, _run_binary = lib.lk_run_one, lib.lk_run_unary, lib.lk_run_binary
 
 
@@ -44,6 +45,10 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
         result = _run_in_general(op, plan, inputs, attributes)
     elif plan.native is None:
         result = wrap(inputs[0]._data, plan.spec)
+    elif count == 2 and plan.small is not None:
+        result = wrap(_new(plan.small), plan.spec)
+        if _run_binary_into(plan.native, inputs[0]._data, inputs[1]._data, result._data):
+            raise fault_error(op, attributes)
     else:
         if count == 2:
             buffer = _run_binary(plan.native, inputs[0]._data, inputs[1]._data)
@@ -70,11 +75,15 @@ def binary_operator(op: Op, general: Callable[[Any, Any], Any]) -> Callable[[Ten
         plan = plans.get((self._spec, other._spec, ())) if type(other) is Tensor else None
         if plan is None:
             return general(self, other)
-        buffer = _run_binary(plan.native, self._data, other._data)
-        if not buffer:
-            raise fault_error(op)
         result = Tensor()
-        result._data = _gc(buffer, _release)
+        if plan.small is not None:
+            result._data = memory = _new(plan.small)
+            if _run_binary_into(plan.native, self._data, other._data, memory):
+                raise fault_error(op)
+        elif buffer := _run_binary(plan.native, self._data, other._data):
+            result._data = _gc(buffer, _release)
+        else:
+            raise fault_error(op)
         result._spec = plan.spec
         result._notes = None
         for observer in context.observers:

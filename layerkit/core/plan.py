@@ -1,5 +1,6 @@
 """Plans: an op bound to shapes, dtypes and attributes. Eager ops and graphs run the same ones."""
 
+import functools
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -18,12 +19,22 @@ from layerkit.native import ffi, lib
 from layerkit.native.params import pack_params
 
 _NOTHING_TO_DO = Kernel("copy", "any")
+_SMALL_BYTES = 256
+
+
+@functools.cache
+def _bytes_type(count: int) -> Any:
+    return ffi.typeof(f"char[{count}]")
 
 
 class Plan:
-    """`spec` is the only output's, or None if the op gives a tuple. A view has no `native`."""
+    """`spec` is the only output's, or None if the op gives a tuple. A view has no `native`.
 
-    __slots__ = ("native", "spec", "specs", "variables")
+    `small` is the C type of a result that Python allocates itself, or None. That saves a call to
+    release it, which is a fifth of the cost of a small op.
+    """
+
+    __slots__ = ("native", "spec", "specs", "variables", "small")
 
     def __init__(
         self, op: Op, inputs: Sequence[Spec], attributes: tuple[Any, ...], variables: int = 0
@@ -33,6 +44,8 @@ class Plan:
         self.specs = tuple(intern_spec(spec.shape, spec.dtype) for spec in as_tuple(output))
         self.spec: Any = None if isinstance(output, tuple) else self.specs[0]
         self.native: Any = None
+        is_small = self.spec is not None and 0 < self.spec.nbytes <= _SMALL_BYTES
+        self.small = _bytes_type(self.spec.nbytes) if is_small else None
         if op.kernel is None:
             return
         idle = self.specs and not variables and not any(spec.size for spec in self.specs)

@@ -69,3 +69,15 @@ def test_each_allocation_of_a_training_step_may_fail(eager):
     assert [step() for _ in range(30)][-1] < first_loss
     gc.collect()
     assert lib.lk_pool_read_stats().live_bytes == before.live_bytes
+
+
+def test_a_small_result_outside_the_pool_serves_as_any_other():
+    x = lk.tensor([1.0, 2.0])
+    before = lib.lk_pool_read_stats().requests
+    total = ops.multiply(x + x, x)
+    assert lib.lk_pool_read_stats().requests == before
+    view, variable = np.asarray(total), lk.Variable(total)
+    assert lk.function(ops.negative)(total).tolist() == [-2, -8]
+    del total
+    gc.collect()
+    assert view.tolist() == variable.tolist() == [2, 8]

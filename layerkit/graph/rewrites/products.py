@@ -1,6 +1,5 @@
 """Folds transposes, biases, activations and ReLU gradients into products and convolutions."""
 
-
 from layerkit.core.registry import Op
 from layerkit.graph.editor import Editor, rewrite
 from layerkit.graph.ir import Node, Value
