@@ -161,7 +161,7 @@ def test_float32_gradients_match_float64(row, isa):
 @each_row(lambda row: not row.composed)
 def test_large_inputs_give_the_same_bits_on_any_team(row, threads):
     arrays, results = typical_inputs(row, "float32", scale=17), []
-    for count in (1, 2, 5):
+    for count in (1, 2, 5, 16):
         threads(count)
         results.append([x.tobytes() for x in outputs_and_gradients(row, arrays)])
     assert results[0] == results[1] == results[2]
