@@ -60,7 +60,8 @@ def check_json(text: bytes, name: str) -> None:
     depth, containers, in_string = 0, 0, False
     for start in range(0, len(marks), _BLOCK):
         block = np.frombuffer(marks[start : start + _BLOCK], "uint8")
-        quoted = np.logical_xor.accumulate(block == ord('"')) ^ in_string
+        # Not logical_xor.accumulate, which is wrong in NumPy 1.24.0.
+        quoted = np.cumsum(block == ord('"'), dtype="uint8") % 2 != in_string
         changes = _DEPTH_CHANGE[block] * ~quoted
         depths = depth + np.cumsum(changes)
         containers += int(np.count_nonzero(changes > 0))

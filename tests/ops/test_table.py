@@ -164,7 +164,7 @@ def test_large_inputs_give_the_same_bits_on_any_team(row, threads):
     for count in (1, 2, 5, 16):
         threads(count)
         results.append([x.tobytes() for x in outputs_and_gradients(row, arrays)])
-    assert results[0] == results[1] == results[2]
+    assert all(result == results[0] for result in results)
     assert_matches_reference(row, arrays, "float32", slack=4)
 
 
