@@ -44,8 +44,8 @@ class Plan:
         self.specs = tuple(intern_spec(spec.shape, spec.dtype) for spec in as_tuple(output))
         self.spec: Any = None if isinstance(output, tuple) else self.specs[0]
         self.native: Any = None
-        is_small = self.spec is not None and 0 < self.spec.nbytes <= _SMALL_BYTES
-        self.small = _bytes_type(self.spec.nbytes) if is_small else None
+        size = 0 if self.spec is None else self.spec.nbytes
+        self.small = _bytes_type(size) if 0 < size <= _SMALL_BYTES else None
         if op.kernel is None:
             return
         idle = self.specs and not variables and not any(spec.size for spec in self.specs)
