@@ -3,7 +3,7 @@
 #include "support/product.h"
 
 // Each row of a tile needs a pointer, unless the rows are neighbours in a cache line.
-enum { TALLEST = 8, LINE_ROWS = 16 };
+enum { TALLEST = 8, LINE_ROWS = 16, STEPS_AT_ONCE = 4 };
 
 INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int64_t row, int rows) {
     if (table) {
@@ -25,6 +25,15 @@ INLINE vec load_part(const element *from, int part, int vectors, bool ragged, in
 
 typedef vec tile[LINE_ROWS][PANEL_VECTORS];
 
+// Left to choose among the forms of the instruction, gcc moves sums about until some are spilled.
+INLINE void add_product(vec *sum, vec a, vec b) {
+#if defined(LK_FLOAT32) && defined(__AVX2__) && !defined(__AVX512F__)
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
+#else
+    *sum = vfma(a, b, *sum);
+#endif
+}
+
 INLINE void add_step(tile sums, const element *const *a, int64_t at, const element *b, int rows,
                      int vectors, bool ragged, int64_t last) {
     vec across[PANEL_VECTORS];
@@ -33,7 +42,7 @@ INLINE void add_step(tile sums, const element *const *a, int64_t at, const eleme
     if (rows == LINE_ROWS) OPAQUE(line);
     UNROLLED for (int i = 0; i < rows; i++) {
         vec down = vsplat(rows == LINE_ROWS ? line[i] : a[i][at]);
-        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vfma(down, across[j], sums[i][j]);
+        UNROLLED for (int j = 0; j < vectors; j++) add_product(&sums[i][j], down, across[j]);
     }
 }
 
@@ -68,16 +77,25 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
             b += b_step;
         }
     } else if (p->depth) {
-        int64_t a_step = p->a_step;
+        int64_t a_step = p->a_step, width = vectors * LANES;
         for (int64_t segment = 0; segment < (p->a_segments ? p->segments : 1); segment++) {
             int64_t at = p->a_segments ? p->a_segments[segment] : 0, left = p->depth;
             if (p->b_segments) b = p->b + p->b_segments[segment];
-            do {
+            if (rows >= 6 && rows < LINE_ROWS && !ragged && a_step == 1 && b_step == width) {
+                for (; left >= STEPS_AT_ONCE; left -= STEPS_AT_ONCE) {
+                    UNROLLED for (int k = 0; k < STEPS_AT_ONCE; k++)
+                        add_step(sums, a, at + k, b + k * width, rows, vectors, false, 0);
+                    at += STEPS_AT_ONCE;
+                    b += STEPS_AT_ONCE * width;
+                    OPAQUE(at);
+                }
+            }
+            for (; left; left--) {
                 add_step(sums, a, at, b, rows, vectors, ragged, last);
                 at += a_step;
                 b += b_step;
                 OPAQUE(at);
-            } while (--left);
+            }
             OPAQUE(p);
         }
     }
@@ -115,6 +133,15 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
     }
 }
 
+// A tile starts with its sums so far, so they are asked for while the tile before it works.
+INLINE void fetch_rows(const lk_panel *p, int64_t row, int rows, int vectors) {
+    uintptr_t step = (uintptr_t)p->c_row_step * ELEMENT_BYTES, line = (uintptr_t)p->c + row * step;
+    UNROLLED for (int i = 0; i < rows; i++, line += step) {
+        UNROLLED for (int at = 0; at < vectors * VECTOR_BYTES; at += 64) __builtin_prefetch(
+            (const char *)(line + at + lk_min(64, vectors * VECTOR_BYTES - at) - 1));
+    }
+}
+
 INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     int tall = (TALLEST + 1) * vectors < VECTOR_REGISTERS ? TALLEST : 6;
     int64_t row = 0;
@@ -127,6 +154,7 @@ INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     // Eight rows left make two tiles of four, which run better than one of six and one of two.
     for (; p->rows - row >= tall && (tall == TALLEST || p->rows - row != 8); row += tall) {
         if (p->ahead) lk_fetch_more(p->ahead);
+        if (p->fetches_c) fetch_rows(p, row + tall, tall, vectors);
         multiply_tile(p, row, tall, vectors, ragged);
     }
     for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged);

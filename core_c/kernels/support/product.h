@@ -60,6 +60,7 @@ typedef struct {
     int64_t c_row_step;
     const int64_t *c_rows; // replaces i * c_row_step unless NULL
     bool accumulate;       // continue the sums that are in c
+    bool fetches_c;        // c is unlikely to be in the cache, and has no table
     lk_epilogue epilogue;
     lk_stream *ahead; // two of them, or NULL
 } lk_panel;

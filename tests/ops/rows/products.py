@@ -93,6 +93,7 @@ for sizes, ta, tb in [
     ((21, 2100, 33), True, False),
     ((401, 280, 141), True, False),
     ((401, 280, 141), False, True),
+    ((2, 90, 301), True, False),
 ]:
     row(
         f"product-{'NT'[ta]}{'NT'[tb]}-{sizes}",
