@@ -3,10 +3,10 @@
 #include "support/product.h"
 #include "support/windows.h"
 
-// Operands: the source, the weights, the bias and the gate if there are any, the target.
-// `activation` is an elementwise function other than ReLU, or 0.
-LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, relu, activation, packs,
-          thin, box_pixels, windows[];);
+// Operands: the source, the weights, the bias, the gate and the addend if there are any, the
+// target. `activation` is an elementwise function other than ReLU, or 0.
+LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, has_addend, relu, activation,
+          packs, thin, box_pixels, windows[];);
 
 enum {
     BOX_BYTES = 256 << 10,
@@ -175,7 +175,8 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     const element *source = operands[0], *weights = operands[1];
     const element *bias = p->has_bias ? operands[2] : NULL;
     const element *gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
-    element *target = operands[2 + p->has_bias + p->has_gate];
+    const element *addend = p->has_addend ? operands[2 + p->has_bias + p->has_gate] : NULL;
+    element *target = operands[2 + p->has_bias + p->has_gate + p->has_addend];
     if (p->thin)
         pack_thin(p, &l, weights, worker);
     else if (p->packs)
@@ -187,13 +188,9 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     const lk_axis *last = &w->axes[SPATIAL_AXES - 1];
     bool taps_adjoin = p->groups == 1 && last->tap_reach == 1 && last->place_step == 1;
     int64_t *tables = (int64_t *)((char *)worker->scratch + lk_sweep_bytes(w, p->box_pixels));
-    lk_sweep sweep = {w,
-                      pixels,
-                      p->box_pixels,
-                      worker->scratch,
-                      source,
-                      gate ? gate : target,
-                      .tiles_per_pixel = (double)(panels.end - panels.begin) / 8};
+    lk_sweep sweep = {w, pixels, p->box_pixels, worker->scratch, source, .target = target};
+    sweep.others[0] = gate, sweep.others[1] = addend;
+    sweep.tiles_per_pixel = (double)(panels.end - panels.begin) / 8;
     for (const lk_patch *patch; (patch = lk_next_patch(&sweep));) {
         for (int64_t unit = panels.begin; unit < panels.end; unit++) {
             int64_t group = unit / l.panels;
@@ -210,7 +207,8 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
                 .c = target + channel,
                 .c_rows = patch->targets,
                 .ahead = patch->ahead,
-                .epilogue = {bias ? bias + channel : NULL, p->relu, gate ? gate + channel : NULL},
+                .epilogue = {bias ? bias + channel : NULL, p->relu,
+                             addend ? addend + channel : NULL, gate ? gate + channel : NULL},
             };
             if (p->thin) {
                 panel.b = worker->shared;

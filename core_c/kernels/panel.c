@@ -115,6 +115,13 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
     }
     find_rows(offsets, p->c_rows, p->c_row_step, row, rows);
     if (p->epilogue.gate) {
+        if (p->epilogue.addend) {
+            UNROLLED for (int i = 0; i < rows; i++) {
+                const element *addend = p->epilogue.addend + offsets[i];
+                UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] +=
+                    load_part(addend, j, vectors, ragged, last);
+            }
+        }
         UNROLLED for (int i = 0; i < rows; i++) {
             UNROLLED for (int j = 0; j < vectors; j++) {
                 vec gate = load_part(p->epilogue.gate + offsets[i], j, vectors, ragged, last);

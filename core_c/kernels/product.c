@@ -146,6 +146,7 @@ static void pack_b(const lk_product *p, int64_t k, int64_t depth, lk_range colum
 static lk_epilogue epilogue_at(const lk_product *p, int64_t row, int64_t column) {
     lk_epilogue epilogue = p->epilogue;
     if (epilogue.bias) epilogue.bias += column;
+    if (epilogue.addend) epilogue.addend += row * p->c_step + column;
     if (epilogue.gate) epilogue.gate += row * p->c_step + column;
     return epilogue;
 }

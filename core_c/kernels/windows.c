@@ -41,8 +41,10 @@ static void take_box(lk_sweep *sweep) {
     sweep->pixels.begin += pixels;
     sweep->ahead[0] =
         next_part(sweep, sweep->source, lk_source_pixels(w) * w->source_channels, pixels);
-    sweep->ahead[1] =
-        next_part(sweep, sweep->target, lk_target_pixels(w) * w->target_channels, pixels);
+    int64_t size = lk_target_pixels(w) * w->target_channels;
+    sweep->ahead[1] = next_part(sweep, sweep->target, size, pixels);
+    for (int i = 0; i < 2 && sweep->others[i]; i++)
+        sweep->ahead[2 + i] = next_part(sweep, sweep->others[i], size, pixels);
 }
 
 static lk_span clip(lk_span span, const lk_axis *axis, lk_range box) {

@@ -22,7 +22,16 @@ class Kernel:
 class Step:
     """One use of an op, as its gradient rule sees it."""
 
-    __slots__ = ("inputs", "attributes", "output", "needed", "watched", "gated", "maker_of")
+    __slots__ = (
+        "inputs",
+        "attributes",
+        "output",
+        "needed",
+        "watched",
+        "gated",
+        "found",
+        "maker_of",
+    )
 
     inputs: tuple[Any, ...]
     attributes: tuple[Any, ...]
@@ -30,12 +39,17 @@ class Step:
     needed: list[bool]  # for each input, whether its gradient is wanted
     watched: bool  # whether a tape is recording the rule, which must then be differentiable
     gated: Any  # a gradient that has already passed the ReLU that it is on its way to
-    # The op and attributes that made an input, if it is next and alone sees this gradient.
+    found: dict[Any, Any]  # the gradients so far
+    # The op and attributes that made an input, if it is next and alone sees the input's gradient.
     maker_of: Callable[[Any], tuple["Op", tuple[Any, ...]] | None]
 
     def take_gated(self, upstream: Any) -> bool:
         gated, self.gated = self.gated, None
         return upstream is gated
+
+    def take_earlier(self, x: Any) -> tuple[Any, ...]:
+        """The gradient that an input has so far, if any, which the rule must add to its own."""
+        return (self.found.pop(x)._as_tensor(),) if x in self.found else ()
 
 
 class Op:

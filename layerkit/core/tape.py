@@ -188,11 +188,10 @@ def _backpropagate(
     def maker_of(x: Tensor) -> Any:
         for (op, _, attributes, result), _needed in reversed(entries):
             if op is not None:
-                is_private = result is x and x not in kept and x not in gradients
-                return (op, attributes) if is_private else None
+                return (op, attributes) if result is x and x not in kept else None
         return None
 
-    step.watched, step.gated, step.maker_of = is_taping(), None, maker_of
+    step.watched, step.gated, step.found, step.maker_of = is_taping(), None, gradients, maker_of
 
     def take(output: Tensor) -> Any:
         return gradients.get(output) if output in kept else gradients.pop(output, None)

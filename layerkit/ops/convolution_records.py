@@ -119,15 +119,24 @@ def conv_kernel(
     )
 
 
-def _gated_kernel(output: Spec, g: Spec, weights: Spec, gate: Spec, **attributes: Any) -> Kernel:
+def _gated_kernel(
+    output: Spec, g: Spec, weights: Spec, gate: Spec, addend: Spec | None = None, **attributes: Any
+) -> Kernel:
     kernel = conv_kernel(output, g, weights, activation=None, image=gate.shape[1:-1], **attributes)
     kernel.params["has_gate"] = True
+    if addend is not None:
+        kernel.params["has_addend"] = True
     return kernel
 
 
-def _gated_rule(g: Spec, weights: Spec, gate: Spec, **attributes: Any) -> Spec:
+def _gated_rule(
+    g: Spec, weights: Spec, gate: Spec, addend: Spec | None = None, **attributes: Any
+) -> Spec:
     output = transpose_rule(g, weights, image=gate.shape[1:-1], **attributes)
     check_gate(gate, output)
+    check_gate(addend, output)
+    if addend is not None and attributes["groups"] != 1:
+        raise ShapeError("a grouped convolution's gradient takes no addend")
     return output
 
 
@@ -175,8 +184,9 @@ def _conv_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
         gradients[1:] = apply(CONV_KERNEL_GRADIENT, (x, g), (window, groups))
     if bias and step.needed[2] and gradients[2] is None:
         gradients[2] = apply(SUM, (g,), (0, g._spec.ndim - 1, False))
-    if step.needed[0] and may_gate(step, x):
-        gradients[0] = step.gated = apply(GATED_CONV_TRANSPOSE, (g, kernel, x), (window, groups))
+    if step.needed[0] and may_gate(step, x, adds_earlier=groups == 1):
+        operands = (g, kernel, x, *step.take_earlier(x))
+        gradients[0] = step.gated = apply(GATED_CONV_TRANSPOSE, operands, (window, groups))
     elif step.needed[0]:
         attributes = (window, groups, None, x._spec.shape[1:-1])
         gradients[0] = apply(CONV_TRANSPOSE, (g, kernel), attributes)
@@ -225,6 +235,7 @@ CONV_TRANSPOSE = Op(
     flops=lambda output, x, kernel, *_, **__: conv_flops(x, kernel),
 )
 # Inputs: a gradient, the kernel, and a ReLU's result, which gates the transpose and has its shape.
+# A fourth, such as what came back through a shortcut, is added before the gate.
 GATED_CONV_TRANSPOSE = Op(
     "conv_transpose_relu_gradient",
     attributes=["window", "groups"],

@@ -23,12 +23,15 @@ def check_gate(gate: Spec | None, gated: Spec) -> None:
         raise ShapeError(f"expected a gate like {gated}, got {gate}")
 
 
-def may_gate(step: Step, x: Tensor) -> bool:
+def may_gate(step: Step, x: Tensor, adds_earlier: bool = False) -> bool:
     """Whether the gradient of the input `x` goes straight into a ReLU's, and nobody else sees it.
 
-    A rule that then gates its result says so by setting `step.gated` to it.
+    A rule that then gates its result says so by setting `step.gated` to it. With
+    `adds_earlier`, it will first add what other uses of `x` gave, from `step.take_earlier`.
     """
-    if step.watched or (maker := step.maker_of(x)) is None:
+    if step.watched or (x in step.found and not adds_earlier):
+        return False
+    if (maker := step.maker_of(x)) is None:
         return False
     op, attributes = maker
     return op is RELU or (op.name in _PRODUCTS and "relu" in attributes)

@@ -5,6 +5,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
+from layerkit.core.settings import available_isas
 
 RNG = np.random.default_rng(0)
 X = lk.tensor(RNG.standard_normal((3, 6, 7, 19)), "float32")
@@ -52,3 +53,22 @@ def test_the_gradient_of_a_relu_result_is_not_gated(follow):
     by_x, by_y = tape.gradient(z, [X, y])
     assert np.any(by_y.numpy()[y.numpy() == 0] != 0)
     np.testing.assert_array_equal(tape.gradient(z, X), by_x)
+
+
+@pytest.mark.parametrize("isa", available_isas(), indirect=True)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("channels", "groups"), [(2, 1), (16, 1), (70, 1), (6, 6)])
+@pytest.mark.parametrize(("size", "strides"), [(3, 1), (3, 2), (1, 2)])
+def test_a_shortcuts_gradient_joins_a_convolutions(size, strides, channels, groups, dtype, isa):
+    x = lk.tensor(RNG.standard_normal((5, 9, 10, channels)), dtype)
+    filters = 24 if groups == 1 else groups
+    kernel = lk.tensor(RNG.standard_normal((size, size, channels // groups, filters)), dtype)
+    with lk.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = ops.relu(x)
+        total = ops.sum(ops.square(ops.conv(y, kernel, strides, "same"))) + ops.sum(ops.sin(y))
+    with lk.profile() as profile:
+        joined = tape.gradient(total, x)
+    assert ("relu_gradient" in profile.by_op) == (groups > 1)
+    apart, _ = tape.gradient(total, [x, y])  # asking for y's keeps the sum and the gate apart
+    np.testing.assert_array_equal(joined, apart)

@@ -11,11 +11,12 @@
 #define PANEL_VECTORS (VECTOR_REGISTERS / 8)
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
 
-// What happens to each finished sum, in this order. `gate` is laid out as the result is.
+// What happens to each finished sum, in this order. The last two are laid out as the result is.
 typedef struct {
     const element *bias;
     bool relu;
-    const element *gate; // zeroes the result where the gate is not positive
+    const element *addend; // only beside a gate
+    const element *gate;   // zeroes the result where the gate is not positive
 } lk_epilogue;
 
 // The epilogue for one sum, which is in `column` and goes to offset `at` of the result.
@@ -23,6 +24,7 @@ INLINE element lk_finish(const lk_epilogue *epilogue, element sum, int64_t colum
     if (epilogue->bias) sum += epilogue->bias[column];
     // In vectors, since a branch on a sum's sign cannot be predicted.
     vec result = vmax(vsplat(epilogue->relu ? 0 : LK_LOWEST), vsplat(sum));
+    if (epilogue->addend) result += epilogue->addend[at];
     if (epilogue->gate) result = vselect(vsplat(epilogue->gate[at]) > 0, result, vsplat(0));
     return result[0];
 }
@@ -34,8 +36,9 @@ typedef struct {
     int64_t bytes_per_tile;
 } lk_stream;
 
-INLINE void lk_fetch_more(lk_stream streams[2]) {
-    for (lk_stream *stream = streams; stream < streams + 2; stream++) {
+// The first stream whose `end` is NULL ends the list.
+INLINE void lk_fetch_more(lk_stream *streams) {
+    for (lk_stream *stream = streams; stream->end; stream++) {
         const char *line = stream->next;
         const char *end = line + lk_min(stream->bytes_per_tile, stream->end - line);
         for (; line < end; line += 64) __builtin_prefetch(line, 0, 2);
@@ -62,7 +65,7 @@ typedef struct {
     bool accumulate;       // continue the sums that are in c
     bool fetches_c;        // c is unlikely to be in the cache, and has no table
     lk_epilogue epilogue;
-    lk_stream *ahead; // two of them, or NULL
+    lk_stream *ahead; // a list, or NULL
 } lk_panel;
 
 #define lk_multiply_panel LK_PER_BUILD(lk_multiply_panel)

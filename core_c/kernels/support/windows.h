@@ -35,7 +35,7 @@ typedef struct {
     int64_t pixels, taps;
     int64_t taps_across; // along the last axis
     int64_t *targets, *sources, *reaches, *places;
-    lk_stream *ahead; // the next box of the source and of the target
+    lk_stream *ahead; // the next box of each of the sweep's tensors
 } lk_patch;
 
 // Goes through a range of target pixels by boxes that fit the cache, and each box by patches. The
@@ -46,12 +46,13 @@ typedef struct {
     int64_t box_pixels;
     void *scratch; // of lk_sweep_bytes
     const element *source, *target;
-    double tiles_per_pixel; // how often lk_fetch_more will be called
+    const element *others[2]; // more that are laid out as the target is, or NULL
+    double tiles_per_pixel;   // how often lk_fetch_more will be called
 
     lk_range box[1 + SPATIAL_AXES];
     bool in_box;
     int64_t next[SPATIAL_AXES]; // the spans of the next patch
-    lk_stream ahead[2];
+    lk_stream ahead[5];
     lk_patch patch;
 } lk_sweep;
 
