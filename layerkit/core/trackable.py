@@ -4,6 +4,7 @@ import collections
 import itertools
 import types
 from collections.abc import Callable, Iterable, Iterator
+from operator import is_
 from typing import Any, ClassVar, TypeVar
 
 from layerkit.core.context import context
@@ -15,6 +16,7 @@ CONTAINERS = (list, tuple, dict, collections.deque)
 _SIMPLE = (bool, int, float, str, type(None))
 _MISSING = object()
 _CACHES = frozenset({"_changed_at", "_reachable"})
+_chained = itertools.chain.from_iterable
 _UNORDERED = (set, frozenset)
 _ticks = itertools.count(1)
 
@@ -157,25 +159,17 @@ class Contents:
     """What the lists and dicts in a walk held, since editing one sets no attribute."""
 
     def __init__(self, nodes: Iterable[Any]) -> None:
-        self._containers = [
-            (node, _identities(node), _items(node))  # the items, so that their ids stay theirs
+        self._views = [
+            node.values() if isinstance(node, dict) else node
             for node in nodes
             if isinstance(node, CONTAINERS) and not isinstance(node, tuple)
         ]
+        self._lengths = list(map(len, self._views))
+        self._items = list(_chained(self._views))
 
     def unchanged(self) -> bool:
-        for node, identities, _ in self._containers:
-            if len(node) != len(identities) or _identities(node) != identities:
-                return False
-        return True
-
-
-def _items(container: Any) -> list[Any]:
-    return list(container.values() if isinstance(container, dict) else container)
-
-
-def _identities(container: Any) -> list[int]:
-    return list(map(id, container.values() if isinstance(container, dict) else container))
+        views = self._views  # every step asks, so no loop is in Python
+        return [*map(len, views)] == self._lengths and all(map(is_, _chained(views), self._items))
 
 
 class Reachable:

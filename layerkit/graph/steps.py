@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.core.context import depends_on
+from layerkit.core.context import depends_on, isolated
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import NUMPY_DTYPES
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
-from layerkit.core.nest import map_nest
+from layerkit.core.nest import flatten, map_nest
 from layerkit.core.spec import intern_spec
-from layerkit.core.tensor import Tensor, allocate, array_over
+from layerkit.core.tensor import Tensor, allocate, from_array, wrap
 from layerkit.core.tensor_like import TensorLike
 from layerkit.graph import options, signature
 from layerkit.graph.compiled_function import eager_notice
@@ -27,6 +27,7 @@ from layerkit.graph.executable import Executable
 from layerkit.graph.program import Program
 from layerkit.graph.recorder import Recording
 from layerkit.native import ffi
+from layerkit.ops.gathering import GATHER
 from layerkit.ops.shaping import STOP_GRADIENT
 
 _MOST_SIGNATURES, _MOST_SIGHTINGS = 32, 512
@@ -95,7 +96,7 @@ class CompiledStep:
         after others have run, the error's `steps_done` counts those.
         """
         leaves: list[NDArray[Any]] = []
-        compiled = self._compiled(_rows_key(arrays, batch_rows, leaves))
+        compiled = None if self.eager else self._compiled(_rows_key(arrays, batch_rows, leaves))
         program = compiled and compiled[0].program
         if not (compiled and program and leaves and batch_rows):
             rows = (
@@ -103,7 +104,9 @@ class CompiledStep:
                 if order is None
                 else order[first : first + batch_rows]
             )
-            outputs = self(owner, map_nest(lambda x: _take(x, rows), arrays))
+            batch = map_nest(lambda x: _take(x, rows), arrays)
+            is_ready = self.eager and {*map(type, flatten(batch))} == {Tensor}
+            outputs = self._run_eagerly(owner, batch) if is_ready else self(owner, batch)
             return 1, map_nest(_as_rows, outputs) if collect else outputs
 
         done, results = _feed(program, leaves, order, first, batch_rows, steps, seconds, collect)
@@ -170,14 +173,19 @@ class CompiledStep:
 
 
 def _take(array: Any, rows: Any) -> Any:
-    """Some rows of an array. Shuffled ones go straight into a tensor, which saves a copy."""
-    is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous
-    dtype = _DTYPE_NAMES.get(array.dtype) if is_plain and array.dtype.kind == "f" else None
-    if dtype is None or isinstance(rows, slice):
+    """Some rows of an array. Plain numbers go straight into a tensor, which saves a copy."""
+    is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.aligned
+    dtype = _DTYPE_NAMES.get(array.dtype) if is_plain else None
+    if dtype is None or dtype == "bool":
         return None if array is None else array[rows]
-    batch = allocate(intern_spec((len(rows), *array.shape[1:]), dtype))
-    array.take(rows, 0, array_over(batch._data, batch._spec), "clip")  # "raise" would copy twice
-    return batch
+    if type(rows) is slice:
+        return from_array(array[rows], dtype)
+    with isolated():  # these two borrow the arrays' memory, so nothing may keep them
+        whole = wrap(_pointer(array), intern_spec(array.shape, dtype))
+        order = wrap(
+            _pointer(np.ascontiguousarray(rows, np.int64)), intern_spec(rows.shape, "int64")
+        )
+        return apply(GATHER, (whole, order), (0, False, True))
 
 
 def _tensor_if_numeric(leaf: Any) -> Any:

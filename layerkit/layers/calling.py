@@ -89,6 +89,13 @@ def convert_input(value: Any, dtype: str | None, first: bool = False) -> Any:
     return value
 
 
+def is_plain_list(value: Any, dtype: str | None) -> bool:
+    """Whether this is a list of tensors that need no cast and carry no mask."""
+    return type(value) is list and all(
+        type(x) is Tensor and not x._notes and x._spec.dtype == dtype for x in value
+    )
+
+
 def has_symbolic(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     return SymbolicTensor in map(type, flatten((args, kwargs)))
 

@@ -159,6 +159,8 @@ class Layer(LayerState, Configurable):
         if len(args) == 1 and type(args[0]) is np.ndarray and kwargs.keys() <= {"training"}:
             plain = not self._converts_inputs and self.input_spec is None
             return run(self, self.call, args, kwargs, plain)
+        if len(args) == 1 and not kwargs and calling.is_plain_list(args[0], cast_to):
+            return run(self, self.call, (args[0].copy(),), kwargs, True)
         args, kwargs = self._call_signature.normalise(args, kwargs)
         if not calling.has_symbolic(args, kwargs):
             return run(self, self.call, args, kwargs)

@@ -49,13 +49,14 @@ def run(
         if not layer.built:
             building.build_for(layer, args, kwargs)
         if (input_spec := layer.input_spec) is not None:
-            if not (plain and layer._accepted_spec == (args[0]._spec, input_spec)):
+            spec = args[0]._spec if plain and type(args[0]) is Tensor else None
+            if spec is None or layer._accepted_spec != (spec, input_spec):
                 check_inputs(input_spec, args[0])
-                vars(layer)["_accepted_spec"] = (args[0]._spec if plain else None, input_spec)
+                vars(layer)["_accepted_spec"] = (spec, input_spec)
         if plain and not layer._computes_masks:
             outputs = call(*args, **kwargs) if kwargs else call(args[0])
         else:
-            outputs = _call_with_masks(layer, call, args, kwargs)
+            outputs = _call_with_masks(layer, call, args, kwargs, plain)
         if layer.activity_regularizer is not None:
             _penalise_activity(layer, outputs)
         return outputs
@@ -109,7 +110,7 @@ def _prepare(
 
 
 def _call_with_masks(
-    layer: Any, call: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    layer: Any, call: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], plain: bool
 ) -> Any:
     mask, signature = kwargs.get("mask"), layer._call_signature
     if "mask" not in signature.names and not (signature.takes_any_keyword and mask is not None):
@@ -117,7 +118,7 @@ def _call_with_masks(
     outputs = call(*args, **kwargs)
     if not layer.supports_masking:
         return outputs
-    incoming = calling.masks_of(args[0]) if mask is None else mask
+    incoming = calling.masks_of(args[0]) if mask is None and not plain else mask
     return calling.attach_masks(outputs, layer.compute_mask(args[0], incoming))
 
 

@@ -69,7 +69,7 @@ def read_class_weight(given: Any) -> Any:
 
 def weights_by_class(model: Any, class_weights: Any, y: Any, y_pred: Any) -> Any:
     """Sample weights in the structure of `y_pred`, which need only have the outputs' shapes."""
-    outputs = Outputs(y_pred, model._layer_names())
+    outputs = Outputs(y_pred, model._layer_names)
     binary = all("binary" in name for name in model._compiled.loss.names() or [""])
     found = []
     for output, target, weights in zip(

@@ -145,8 +145,11 @@ def count_rows(columns: Any) -> int:
 
 
 def rows_of(batch: Any) -> Any:
-    shapes: Any = (getattr(leaf, "shape", ()) for leaf in flatten(batch))
-    return next((shape[0] for shape in shapes if len(shape)), 1)
+    for leaf in flatten(batch):
+        shape: Any = getattr(leaf, "shape", ())
+        if len(shape):
+            return shape[0]
+    return 1
 
 
 def row_bytes(column: Any) -> int:

@@ -267,7 +267,7 @@ class Compilable(Trackable):
         """The loss given to `compile`, plus the layers' `losses`. Subclasses may override it."""
         terms = [ops.sum(loss) if loss.ndim else loss for loss in map(as_float, self.losses)]
         if self._compiled is not None and self._compiled.arguments["loss"] is not None:
-            value = self._compiled.loss(Outputs(y_pred, self._layer_names()), y, sample_weight)
+            value = self._compiled.loss(Outputs(y_pred, self._layer_names), y, sample_weight)
             terms = terms if value is None else [value, *terms]
         if not terms:
             raise StateError("there is no loss: pass one to compile(), or use add_loss in a layer")

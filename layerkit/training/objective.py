@@ -198,7 +198,7 @@ class CompiledMetrics(Metric):
         return getattr(metrics, f"{form}Accuracy")(name=name)
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        outputs = Outputs(y_pred, self._layer_names)
+        outputs = Outputs(y_pred, lambda: self._layer_names)
         targets = outputs.targets(y_true)
         row_weights = outputs.spread(sample_weight, "sample_weight")
         if not self._entries:

@@ -1,6 +1,7 @@
 """Matches targets, weights, losses and metrics to a model's outputs."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
@@ -27,28 +28,42 @@ def _leaves(nest: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 class Outputs:
-    """One batch's outputs, flat.
+    """One batch's outputs, flat. Their names are worked out only if something is given by name.
 
     Attributes:
         tensors: The outputs, with a dict's in the order of its sorted keys.
-        names: Each one's key, or else its layer's name, or else None.
     """
 
-    def __init__(self, nest: Any, layer_names: Sequence[str] | None) -> None:
-        self._nest = nest
-        leaves = list(_leaves(nest))
+    def __init__(self, nest: Any, layer_names: Callable[[], Sequence[str] | None]) -> None:
+        self._nest, self._layer_names = nest, layer_names
+        self._is_single = nest is not None and not is_nest(nest)
+        self.tensors = [nest] if self._is_single else [tensor for _, tensor, _ in self._found]
+
+    @functools.cached_property
+    def _found(self) -> list[tuple[Path, Any, str]]:
+        """Each output's path, tensor and layer's name."""
+        leaves, layer_names = list(_leaves(self._nest)), self._layer_names()
         if layer_names is None or len(layer_names) != len(leaves):
             layer_names = [""] * len(leaves)
         found = [(*leaf, name) for leaf, name in zip(leaves, layer_names) if leaf[1] is not None]
-        found.sort(key=lambda entry: [(type(key).__name__, key) for key in entry[0]])
-        self._paths = [path for path, _, _ in found]
-        self.tensors = [tensor for _, tensor, _ in found]
-        self.names: list[str | None] = [
+        return sorted(found, key=lambda entry: [(type(key).__name__, key) for key in entry[0]])
+
+    @functools.cached_property
+    def _paths(self) -> list[Path]:
+        return [path for path, _, _ in self._found]
+
+    @functools.cached_property
+    def names(self) -> list[str | None]:
+        """Each one's key, or else its layer's name, or else None."""
+        return [
             "_".join(map(str, path)) if any(type(key) is str for key in path) else name or None
-            for path, _, name in found
+            for path, _, name in self._found
         ]
-        self._places = {name: place for place, (_, _, name) in enumerate(found) if name}
-        self._places.update({name: place for place, name in enumerate(self.names) if name})
+
+    @functools.cached_property
+    def _places(self) -> dict[str, int]:
+        places = {name: place for place, (_, _, name) in enumerate(self._found) if name}
+        return places | {name: place for place, name in enumerate(self.names) if name}
 
     def pack(self, values: Sequence[Any]) -> Any:
         """One value for each output, in the outputs' structure."""
@@ -74,6 +89,8 @@ class Outputs:
 
         With `shared`, one value may serve many outputs. With `several`, an output may take a nest.
         """
+        if self._is_single and not is_nest(given):
+            return [given]
         found: list[Any] = [None] * len(self.tensors)
         if isinstance(given, dict) and given.keys() <= self._places.keys():
             for name, value in given.items():

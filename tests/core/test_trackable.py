@@ -5,7 +5,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import errors
-from layerkit.core.trackable import remembered, walk
+from layerkit.core.trackable import Contents, remembered, walk
 
 
 class Box(lk.Trackable):
@@ -62,3 +62,19 @@ def test_a_variable_that_the_walk_would_miss_is_an_error(holder):
     with pytest.raises(errors.UnsupportedError, match=r"'hidden' in a Box .* neither trained"):
         remembered(Box(hidden=holder(variable)), names_in)
     assert remembered(Box(hidden=holder(variable), shown=variable), names_in) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda first, second: first.reverse(),
+        lambda first, second: second.update(key=object()),
+        lambda first, second: first.append(second.pop("key")),  # the same items in the same order
+    ],
+)
+def test_an_edit_that_keeps_the_number_of_items_is_noticed(edit):
+    containers = [[object(), object()], {"key": object()}]
+    contents = Contents(containers)
+    assert contents.unchanged()
+    edit(*containers)
+    assert not contents.unchanged()

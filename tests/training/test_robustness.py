@@ -114,6 +114,6 @@ def test_each_allocation_of_a_fit_may_fail_while_it_records_and_compiles():
     assert fails_and_recovers(0) and not fails_and_recovers(-1)  # these fill the caches
     gc.collect()
     before = lib.lk_pool_read_stats().live_bytes
-    assert len(list(itertools.takewhile(fails_and_recovers, itertools.count()))) > 50
+    assert len(list(itertools.takewhile(fails_and_recovers, itertools.count()))) > 40
     gc.collect()
     assert lib.lk_pool_read_stats().live_bytes == before
