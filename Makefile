@@ -39,11 +39,12 @@ sanitize: $(VENV)/.test
 
 # Replays the op table's kernel calls on other builds. Needs clang, libomp-dev,
 # gcc-aarch64-linux-gnu and qemu-user.
-REPLAY = CFLAGS=-Werror LAYERKIT_BUILD_DIR=build/$(1) $(BIN)/python setup.py --quiet build_replay
+REPLAY = CFLAGS="-Werror $(2)" LAYERKIT_BUILD_DIR=build/$(1) $(BIN)/python setup.py --quiet build_replay
 portability: build $(VENV)/.test
 	$(BIN)/python -m tests.ops.record_calls build/calls.bin
 	CC=clang $(call REPLAY,clang) && build/clang/replay build/calls.bin
 	LAYERKIT_OPENMP=off $(call REPLAY,strict) && build/strict/replay build/calls.bin
+	$(call REPLAY,wide,-O1 -DLK_SIXTEEN_LANES -Wno-psabi) && build/wide/replay build/calls.bin
 	CC=aarch64-linux-gnu-gcc $(call REPLAY,aarch64)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/replay build/calls.bin
 

@@ -27,7 +27,7 @@ typedef vec tile[LINE_ROWS][PANEL_VECTORS];
 
 // Left to choose among the forms of the instruction, gcc moves sums about until some are spilled.
 INLINE void add_product(vec *sum, vec a, vec b) {
-#if defined(LK_FLOAT32) && defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(LK_FLOAT32) && VECTOR_BYTES == 32
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
 #else
     *sum = vfma(a, b, *sum);

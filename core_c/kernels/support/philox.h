@@ -18,9 +18,9 @@ typedef uint64_t vwide __attribute__((vector_size(VECTOR_BYTES)));
 INLINE vwide widening_product(vwide words, uint32_t factor) {
 #if defined(__AVX512F__)
     return (vwide)_mm512_mul_epu32((__m512i)words, _mm512_set1_epi64(factor));
-#elif defined(__AVX2__)
+#elif VECTOR_BYTES == 32
     return (vwide)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
-#elif defined(__x86_64__)
+#elif defined(__x86_64__) && VECTOR_BYTES == 16
     return (vwide)_mm_mul_epu32((__m128i)words, _mm_set1_epi64x(factor));
 #else
     return (words & UINT32_MAX) * factor;

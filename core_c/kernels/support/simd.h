@@ -51,7 +51,9 @@ typedef int8_t lane_bits;
 #define LK_IS_FLOAT 0
 #endif
 
-#if defined(__AVX512F__)
+// With LK_SIXTEEN_LANES, the AVX2 build has AVX-512's widths and tiles in plain C. It is slow, and
+// lets a processor without AVX-512 test them.
+#if defined(__AVX512F__) || (defined(__AVX2__) && defined(LK_SIXTEEN_LANES))
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
@@ -59,7 +61,7 @@ typedef int8_t lane_bits;
 #define VECTOR_BYTES 16
 #endif
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
 #define VECTOR_REGISTERS 32
 #else
 #define VECTOR_REGISTERS 16
@@ -100,7 +102,7 @@ INLINE vmask vfirst(int64_t count) {
 INLINE vec vload_first(const element *from, int64_t count) {
 #if LK_IS_FLOAT && defined(__AVX512F__)
     return LK_X86(_mm512_maskz_loadu)((1u << count) - 1, from);
-#elif LK_IS_FLOAT && defined(__AVX2__)
+#elif LK_IS_FLOAT && VECTOR_BYTES == 32
     return LK_X86(_mm256_maskload)(from, (__m256i)vfirst(count));
 #else
     vec v = {0};
@@ -113,7 +115,7 @@ INLINE vec vload_first(const element *from, int64_t count) {
 INLINE void vstore_first(element *to, vec v, int64_t count) {
 #if LK_IS_FLOAT && defined(__AVX512F__)
     LK_X86(_mm512_mask_storeu)(to, (1u << count) - 1, v);
-#elif defined(LK_FLOAT32) && defined(__AVX2__) // AVX2's masked store is slow on AMD
+#elif defined(LK_FLOAT32) && VECTOR_BYTES == 32 // AVX2's masked store is slow on AMD
     __m128 part = _mm256_castps256_ps128(v);
     for (; count >= 4; count -= 4, to += 4, part = _mm256_extractf128_ps(v, 1))
         _mm_storeu_ps(to, part);
@@ -146,7 +148,7 @@ INLINE vec vselect_(vmask mask, vec yes, vec no) {
 INLINE vec vfma(vec a, vec b, vec c) {
 #if LK_IS_FLOAT && defined(__AVX512F__)
     return LK_X86(_mm512_fmadd)(a, b, c);
-#elif LK_IS_FLOAT && defined(__AVX2__)
+#elif LK_IS_FLOAT && VECTOR_BYTES == 32
     return LK_X86(_mm256_fmadd)(a, b, c);
 #elif defined(LK_FLOAT32) && defined(__aarch64__)
     return vfmaq_f32(c, a, b);
@@ -159,9 +161,9 @@ INLINE vec vfma(vec a, vec b, vec c) {
 
 #if LK_IS_FLOAT && defined(__AVX512F__)
 #define LK_NATIVE(name) LK_X86(_mm512_##name)
-#elif LK_IS_FLOAT && defined(__AVX2__)
+#elif LK_IS_FLOAT && VECTOR_BYTES == 32
 #define LK_NATIVE(name) LK_X86(_mm256_##name)
-#elif LK_IS_FLOAT && defined(__x86_64__)
+#elif LK_IS_FLOAT && defined(__x86_64__) && VECTOR_BYTES == 16
 #define LK_NATIVE(name) LK_X86(_mm_##name)
 #endif
 
@@ -204,7 +206,8 @@ INLINE vec vmin_or_nan(vec a, vec b) {
         return lanes[0];                                                                           \
     }
 
-#if defined(LK_FLOAT32) && defined(__AVX2__) // the same order, without leaving the registers
+// The same order, without leaving the registers.
+#if defined(LK_FLOAT32) && (defined(__AVX512F__) || VECTOR_BYTES == 32)
 INLINE element vsum_lanes(vec v) {
 #ifdef __AVX512F__
     __m256 eight = _mm512_castps512_ps256(v) + _mm512_extractf32x8_ps(v, 1);
