@@ -10,7 +10,7 @@ SECTIONS = {
     "race": (steps.race, ["names", "rounds"]),
     "odd": (steps.odd, ["names", "rounds"]),
     "overhead": (overhead.fixed_costs, ["rounds"]),
-    "products": (kernels.products, []),
+    "products": (kernels.products, ["rounds"]),
     "shares": (kernels.shares, ["names"]),
     "growth": (steps.growth, ["names", "rounds"]),
     "circumstances": (steps.circumstances, ["names", "rounds"]),

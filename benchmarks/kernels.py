@@ -38,10 +38,10 @@ def peak_gflops() -> float:
 def _gflops(multiply: Callable[[], Any], flops: int) -> float:
     time.sleep(0.2)  # until the other library's threads have stopped spinning
     number = max(1, min(2000, int(3e9 / flops)))
-    return flops * number / min(timeit.repeat(multiply, number=number, repeat=7)) / 1e9
+    return flops * number / min(timeit.repeat(multiply, number=number, repeat=4)) / 1e9
 
 
-def products() -> None:
+def products(rounds: int) -> None:
     """Matrix products in GFLOP/s, and as a ratio to NumPy's BLAS."""
     print(f"peak: {peak_gflops():.0f} GFLOP/s\n\n| rows x depth x columns | A B | A Bt | At B |")
     print("|---|---|---|---|")
@@ -52,12 +52,12 @@ def products() -> None:
             a = rng.random((depth, rows) if flip_a else (rows, depth), np.float32)
             b = rng.random((columns, depth) if flip_b else (depth, columns), np.float32)
             flops = 2 * rows * depth * columns
-            ours = _gflops(
-                functools.partial(product, lk.tensor(a), lk.tensor(b), flip_a, flip_b), flops
-            )
-            theirs = _gflops(
-                functools.partial(np.matmul, a.T if flip_a else a, b.T if flip_b else b), flops
-            )
+            rivals = [
+                functools.partial(product, lk.tensor(a), lk.tensor(b), flip_a, flip_b),
+                functools.partial(np.matmul, a.T if flip_a else a, b.T if flip_b else b),
+            ]
+            turns = [[_gflops(rival, flops) for rival in rivals] for _ in range(rounds)]
+            ours, theirs = map(max, zip(*turns))
             cells.append(f"{ours:.0f} ({ours / theirs:.2f}x)")
         print(f"| {rows} x {depth} x {columns} | {' | '.join(cells)} |")
 
