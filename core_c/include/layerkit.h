@@ -32,6 +32,8 @@ typedef struct {
 
 void *lk_buffer_new(int64_t bytes);
 void lk_buffer_release(void *buffer);
+// Large buffers ask for huge pages. This decides it for the parts that have not been touched yet.
+void lk_buffer_use_huge_pages(void *buffer, int wanted);
 lk_pool_stats lk_pool_read_stats(void);
 void lk_pool_trim(void);
 // Refuses the request that follows `requests` more, once. Negative cancels. For tests.

@@ -54,14 +54,23 @@ static void shrink_idle_to(int64_t bytes) {
     }
 }
 
+static bool is_huge(int64_t capacity) { return capacity >= 2 * HUGE_PAGE; }
+
+static void advise(void *block, int64_t capacity, bool huge_pages) {
+#ifdef MADV_HUGEPAGE
+    if (is_huge(capacity))
+        madvise(block, sizeof(header) + (size_t)capacity,
+                huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#else
+    (void)block, (void)capacity, (void)huge_pages;
+#endif
+}
+
 static header *ask_system(int64_t capacity) {
     void *block;
-    size_t bytes = sizeof(header) + (size_t)capacity;
-    bool huge = capacity >= 2 * HUGE_PAGE;
-    if (posix_memalign(&block, huge ? HUGE_PAGE : LK_ALIGNMENT, bytes)) return NULL;
-#ifdef MADV_HUGEPAGE
-    if (huge) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
+    size_t alignment = is_huge(capacity) ? HUGE_PAGE : LK_ALIGNMENT;
+    if (posix_memalign(&block, alignment, sizeof(header) + (size_t)capacity)) return NULL;
+    advise(block, capacity, true);
     return block;
 }
 
@@ -103,6 +112,10 @@ void *lk_buffer_new(int64_t bytes) {
     block->size_class = size_class;
     block->capacity = capacity;
     return block + 1;
+}
+
+void lk_buffer_use_huge_pages(void *buffer, int wanted) {
+    advise(header_of(buffer), header_of(buffer)->capacity, wanted);
 }
 
 void lk_buffer_retain(void *buffer) { atomic_fetch_add(&header_of(buffer)->references, 1); }

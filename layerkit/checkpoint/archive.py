@@ -1,17 +1,17 @@
 """Writes a zip archive of stored members as a list of buffers, so that no value is copied."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from layerkit.checkpoint.digest import crc32
+from layerkit.checkpoint.digest import Pieces
 
 _LEAST_FOR_ZIP64 = 2**31
 _SEE_ZIP64 = 0xFFFFFFFF
 _UTF8_NAMES, _FIRST_DATE, _REGULAR_FILE, _MADE_ON_UNIX = 0x800, 0x21, 0o100644 << 16, 3 << 8
 
 
-def pieces_of_archive(members: Mapping[str, Sequence[Any]]) -> list[Any]:
+def pieces_of_archive(members: Mapping[str, Pieces]) -> list[Any]:
     """The buffers that make the archive, in order, from those that make each member."""
     large = sum(len(piece) for each in members.values() for piece in each) >= _LEAST_FOR_ZIP64
     version = 45 if large else 20
@@ -24,9 +24,7 @@ def pieces_of_archive(members: Mapping[str, Sequence[Any]]) -> list[Any]:
 
     pieces, directory, offset = list[Any](), b"", 0
     for name, content in members.items():
-        text, size, digest = name.encode(), sum(map(len, content)), 0
-        for piece in content:
-            digest = crc32(piece, digest)
+        text, size, digest = name.encode(), sum(map(len, content)), content.crc32()
         fields = (version, _UTF8_NAMES, 0, 0, _FIRST_DATE, digest, narrow(size), narrow(size))
         common = struct.pack("<5H3IH", *fields, len(text))
         extra = wide(size, size)

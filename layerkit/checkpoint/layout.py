@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 import layerkit
 from layerkit.checkpoint import hdf5_structure, limits
-from layerkit.checkpoint.digest import crc32
+from layerkit.checkpoint.digest import Pieces, crc32
 from layerkit.checkpoint.manifest import DTYPES, VERSION, Node
 
 MAGIC = b"layerkit"
@@ -42,9 +42,9 @@ def bytes_of(array: NDArray[Any]) -> Any:
 
 def pieces_of_file(
     nodes: list[Node], arrays: Sequence[NDArray[Any]], datasets: Sequence[str], **fields: Any
-) -> list[Any]:
+) -> Pieces:
     """The buffers that make the file, in order. `fields` go in the manifest."""
-    values, contents, offset = [], [], VALUES_START
+    values, contents, offset = list[dict[str, Any]](), [], VALUES_START
     for array, dataset in zip(arrays, datasets, strict=True):
         array = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
         contents.append(content := bytes_of(array))
@@ -55,7 +55,8 @@ def pieces_of_file(
     manifest = {"format": "layerkit", "version": VERSION, "writer": writer, **fields}
     text = json.dumps({**manifest, "nodes": nodes, "values": values}, separators=(",", ":"))
     limits.check_json(encoded := text.encode(), "the checkpoint could not be read back")
-    return surround(contents, values, encoded)
+    digests = {place: value["crc32"] for place, value in enumerate(values, 1)}
+    return Pieces(surround(contents, values, encoded), digests)
 
 
 def surround(contents: list[Any], values: list[dict[str, Any]], manifest: bytes) -> list[Any]:

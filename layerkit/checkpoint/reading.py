@@ -21,6 +21,7 @@ from layerkit.core.errors import CheckpointError
 from layerkit.core.settings import get_num_threads
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import allocate, array_over
+from layerkit.native import lib
 
 _BLOCK = 2**19  # read, and then digested while it is still in the cache
 _BYTES_PER_THREAD = 16 * 2**20
@@ -48,11 +49,12 @@ class SavedFile:
         places.sort(key=lambda place: place[0])
         total = sum(array.nbytes for _, array in places)
         threads = min(get_num_threads(), _MOST_THREADS, total // _BYTES_PER_THREAD)
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self._fill_all, _runs(places)))
-        else:
-            self._fill_all(places)
+        with _small_pages([item._data for key, item in found.items() if key[0] == "tensor"]):
+            if threads > 1:
+                with ThreadPoolExecutor(threads) as pool:
+                    list(pool.map(self._fill_all, _runs(places)))
+            else:
+                self._fill_all(places)
         return found
 
     def verify(self) -> None:
@@ -107,6 +109,18 @@ class _RewrittenFile(SavedFile):
             block[:] = content[start : start + len(block)]
 
         return fill
+
+
+@contextlib.contextmanager
+def _small_pages(buffers: list[Any]) -> Iterator[None]:
+    """A virtual machine may have to get a new huge page from its host, which outlasts the read."""
+    for buffer in buffers:
+        lib.lk_buffer_use_huge_pages(buffer, False)
+    try:
+        yield
+    finally:
+        for buffer in buffers:
+            lib.lk_buffer_use_huge_pages(buffer, True)
 
 
 def _runs(places: list[tuple[int, NDArray[Any]]]) -> Iterator[list[tuple[int, NDArray[Any]]]]:

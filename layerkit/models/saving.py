@@ -13,6 +13,7 @@ from layerkit.checkpoint.atomic import write
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
 from layerkit.checkpoint.collection import collector_paused
+from layerkit.checkpoint.digest import Pieces
 from layerkit.checkpoint.source import is_stream
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
 from layerkit.interop.keras.grouped_names import keras_datasets
@@ -146,7 +147,7 @@ def _keras_names(model: Any, capture: Capture) -> dict[int, str]:
     return names
 
 
-def _members(model: Any, capture: Capture) -> dict[str, list[Any]]:
+def _members(model: Any, capture: Capture) -> dict[str, Pieces]:
     """The weights come last. They hold the config too, so in a folder they alone decide."""
     metadata = {
         "keras_version": _KERAS_VERSION,
@@ -159,7 +160,8 @@ def _members(model: Any, capture: Capture) -> dict[str, list[Any]]:
     }
     digests = {name: zlib.crc32(content) for name, content in others.items()}
     weights = capture.pieces(_keras_names(model, capture), members=digests)
-    return {**{name: [content] for name, content in others.items()}, layout.WEIGHTS_MEMBER: weights}
+    members = {name: Pieces([content]) for name, content in others.items()}
+    return {**members, layout.WEIGHTS_MEMBER: weights}
 
 
 def _warn_of_gaps(model: Any, root: dict[str, Any], supplied: dict[str, str]) -> None:

@@ -7,6 +7,7 @@ import os
 import random
 import signal
 import warnings
+import zipfile
 import zlib
 
 import numpy as np
@@ -166,7 +167,16 @@ def test_large_values_are_verified_on_several_threads(threads):
     assert all(map(np.array_equal, target, values))
 
 
-@pytest.mark.parametrize("size", [0, 2**15 - 1, 2**15, 2**15 + 129, 300_001])
+@pytest.mark.parametrize(
+    "size", [0, 2**15 - 1, 2**15, 2**15 + 129, 300_001, 2**22, 3 * 2**21 + 777]
+)
 def test_the_digest_is_that_of_zlib(isa, size):
     data = random.Random(size).randbytes(size + 1)
     assert crc32(memoryview(data)[1:], 7) == zlib.crc32(data[1:], 7)
+
+
+def test_the_digest_of_a_large_member_satisfies_another_zip_reader(tmp_path):
+    model = lk.Sequential([lk.Input((900,)), lk.layers.Dense(1201), lk.layers.Dense(500)])
+    model.save(tmp_path / "model.keras")
+    with zipfile.ZipFile(tmp_path / "model.keras") as archive:
+        assert archive.testzip() is None
