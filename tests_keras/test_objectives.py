@@ -295,8 +295,8 @@ OPTIMIZERS = [
 
 @pytest.mark.parametrize("name, options", OPTIMIZERS, ids=names_of)
 def test_optimizers(name, options):
-    if name == "ScheduleFreeAdamW" and keras.backend.backend() == "torch":
-        pytest.skip("on torch, Keras's update overwrites the old momentum that it goes on to use")
+    if name == "ScheduleFreeAdamW" and keras.backend.backend() != "jax":
+        pytest.skip("except on JAX, Keras overwrites the old momentum that it goes on to use")
     start, steps = (
         [normal(2, 4, 3), normal(5, 3), normal(3)],
         [[normal(2, 4, 3), normal(5, 3), normal(3)] for _ in range(8)],

@@ -54,6 +54,8 @@ def as_keras_input(array):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_each_layer_goes_to_keras_and_comes_back(case, tmp_path):
+    if case.name == "multi_head_attention-masked" and keras.backend.backend() == "jax":
+        pytest.skip("on JAX, Keras cannot run a value_dim that differs from key_dim")
     ours, inputs = model_of(case), arrays_for(case)
     ours.save(tmp_path / "ours.keras")
     with no_warnings():
