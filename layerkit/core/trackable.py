@@ -160,7 +160,7 @@ class Contents:
 
     def __init__(self, nodes: Iterable[Any]) -> None:
         self._views = [
-            node.values() if isinstance(node, dict) else node
+            _live_values(node) if isinstance(node, dict) else node
             for node in nodes
             if isinstance(node, CONTAINERS) and not isinstance(node, tuple)
         ]
@@ -170,6 +170,12 @@ class Contents:
     def unchanged(self) -> bool:
         views = self._views  # every step asks, so no loop is in Python
         return [*map(len, views)] == self._lengths and all(map(is_, _chained(views), self._items))
+
+
+def _live_values(table: dict[Any, Any]) -> Any:
+    """A view that follows edits, which a subclass's own `values` need not be."""
+    base: Any = collections.OrderedDict if isinstance(table, collections.OrderedDict) else dict
+    return base.values(table)
 
 
 class Reachable:

@@ -78,3 +78,22 @@ def test_an_edit_that_keeps_the_number_of_items_is_noticed(edit):
     assert contents.unchanged()
     edit(*containers)
     assert not contents.unchanged()
+
+
+class ListsItsValues(dict):
+    def values(self):
+        return list(super().values())
+
+
+@pytest.mark.parametrize(
+    ("kind", "edit"),
+    [
+        (ListsItsValues, lambda table: table.update(c=object())),
+        (collections.OrderedDict, lambda table: table.move_to_end("a")),
+    ],
+)
+def test_an_edit_to_another_kind_of_dict_is_noticed(kind, edit):
+    table = kind(a=object(), b=object())
+    contents = Contents([table])
+    edit(table)
+    assert not contents.unchanged()
