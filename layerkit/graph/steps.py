@@ -172,10 +172,15 @@ class CompiledStep:
         return result
 
 
+def _readable_dtype(array: NDArray[Any]) -> str | None:
+    """The array's dtype, if the core can read it as it lies."""
+    flags = array.flags
+    return _DTYPE_NAMES.get(array.dtype) if flags.c_contiguous and flags.aligned else None
+
+
 def _take(array: Any, rows: Any) -> Any:
     """Some rows of an array. Plain numbers go straight into a tensor, which saves a copy."""
-    is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.aligned
-    dtype = _DTYPE_NAMES.get(array.dtype) if is_plain else None
+    dtype = _readable_dtype(array) if isinstance(array, np.ndarray) else None
     if dtype is None or dtype == "bool":
         return None if array is None else array[rows]
     if type(rows) is slice:
@@ -209,10 +214,8 @@ def _as_rows(leaf: Any) -> Any:
 def _rows_key(nest: Any, rows: int, leaves: list[NDArray[Any]]) -> Any:
     """What `signature.split` would give for a batch, or a key that matches nothing."""
     if isinstance(nest, np.ndarray):
-        flags = nest.flags
         leaves.append(nest)
-        dtype = _DTYPE_NAMES.get(nest.dtype) if flags.c_contiguous and flags.aligned else None
-        return ((rows, *nest.shape[1:]), dtype, None)
+        return ((rows, *nest.shape[1:]), _readable_dtype(nest), None)
     if isinstance(nest, list | tuple):
         return (type(nest), *[_rows_key(item, rows, leaves) for item in nest])
     if isinstance(nest, dict):

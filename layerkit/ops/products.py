@@ -148,7 +148,7 @@ def matmul(x1: Any, x2: Any) -> Tensor:
     """The matrix product over the last two axes, with vectors and broadcasting as in NumPy."""
     a, b = promote(x1, x2)
     if a._spec.ndim >= b._spec.ndim == 2 and a._spec.is_float:
-        return apply(MATMUL, (a, b), (False, False, None))
+        return product(a, b)
     if not a.ndim or not b.ndim:
         raise ShapeError(
             f"matmul: expected vectors or matrices, got shapes {a.shape} and {b.shape}"
