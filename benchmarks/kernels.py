@@ -14,7 +14,7 @@ import numpy as np
 
 import layerkit as lk
 from benchmarks.models import WORKLOADS
-from layerkit.ops.products import product
+from layerkit.ops.numpy.matrix_product import product
 
 # Rows, depth and columns: large, small, then skinny.
 _SHAPES = [

@@ -9,11 +9,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import layerkit
-from layerkit.checkpoint.describing import describe, readable_size
-from layerkit.checkpoint.reading import SavedFile
+from layerkit.checkpoint.format.describing import describe, readable_size
+from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
-from layerkit.interop.keras import describing as keras_describing
-from layerkit.models.loading import load_model, open_any
+from layerkit.loading.files import load_model, open_any
+from layerkit.saving.keras_files import describing as keras_describing
 
 _EXTRAS = {
     "images": "pillow",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.core.nest import flatten, map_nest
+from layerkit.core.tree import flatten, map_nest
 from tests.ops.hostile import good_calls, is_array
 
 keras = pytest.importorskip("keras")

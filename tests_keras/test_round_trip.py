@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from tests.layers.harness import arrays_for, assert_close, model_of, reset, scramble
 from tests.layers.table import load_cases
 

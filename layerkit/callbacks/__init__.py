@@ -11,7 +11,7 @@ from layerkit.callbacks.stopping import *
 from layerkit.callbacks.swap_ema import *
 from layerkit.core import exports
 
-_LATE = {"BackupAndRestore": "backup", "TensorBoard": "tensorboard"}
+_LATE = {"BackupAndRestore": "callbacks.backup", "TensorBoard": "callbacks.tensorboard"}
 
 __all__ = [*exports.exports_of(globals()), *_LATE]
 __getattr__ = exports.absent_names(__name__, **_LATE)

@@ -7,7 +7,7 @@ from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.history import History
 from layerkit.callbacks.progress_bar import ProgbarLogger
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 
 __all__ = ["CallbackList"]
 

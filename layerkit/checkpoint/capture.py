@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint import edges, layout, limits, plain
+from layerkit.checkpoint import edges
 from layerkit.checkpoint.carrying import carry_waiting
-from layerkit.checkpoint.digest import Pieces
-from layerkit.checkpoint.manifest import Node, join
+from layerkit.checkpoint.format import layout, limits, plain
+from layerkit.checkpoint.format.digest import Pieces
+from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
 from layerkit.core.serialization import leaving_out, serialize

@@ -3,12 +3,12 @@
 import collections
 from typing import TYPE_CHECKING
 
-from layerkit.checkpoint.manifest import Node, join
+from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.core.trackable import Trackable
 
 if TYPE_CHECKING:
     from layerkit.checkpoint.capture import Capture
-    from layerkit.checkpoint.restoring import Restore
+    from layerkit.checkpoint.restore import Restore
 
 _CONTAINERS = ("list", "dict")
 _LINKS = ("edges", "slots")  # which are filled in again with new numbers

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from layerkit.checkpoint.atomic import write
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.edges import Names
-from layerkit.checkpoint.reading import open_saved
-from layerkit.checkpoint.restoring import Restore
-from layerkit.checkpoint.source import is_stream
+from layerkit.checkpoint.format.reading import open_saved
+from layerkit.checkpoint.io.atomic import write
+from layerkit.checkpoint.io.source import is_stream
+from layerkit.checkpoint.restore import Restore
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError
 from layerkit.distribution.group import on_chief

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.checkpoint.format.plain import GENERATORS, SCALARS
 from layerkit.checkpoint.keras_hooks import KerasHooks, has_hooks
-from layerkit.checkpoint.plain import GENERATORS, SCALARS
 from layerkit.core.trackable import CONTAINERS, Trackable, edges_of, walk
 
 ARRAYS = (np.ndarray, *GENERATORS)  # kept wherever they are found

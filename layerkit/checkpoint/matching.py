@@ -4,15 +4,15 @@ import collections
 from typing import TYPE_CHECKING, Any
 
 from layerkit.checkpoint import edges
-from layerkit.checkpoint.manifest import Node, join
+from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.core.context import isolated
 from layerkit.core.dtypes import FLOATS, INTEGERS
 from layerkit.core.trackable import CONTAINERS, Trackable
 from layerkit.core.variable import Variable
-from layerkit.random.seeding import global_generator
+from layerkit.ops.random.seed_generator import global_generator
 
 if TYPE_CHECKING:
-    from layerkit.checkpoint.restoring import Restore
+    from layerkit.checkpoint.restore import Restore
 
 _NOTHING: Node = {"kind": "object"}
 ABSENT = object()

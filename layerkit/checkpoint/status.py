@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from layerkit.checkpoint.manifest import some_of
-from layerkit.checkpoint.restoring import Restore
+from layerkit.checkpoint.format.manifest import some_of
+from layerkit.checkpoint.restore import Restore
 from layerkit.core.errors import CheckpointError
 
 

@@ -13,10 +13,10 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import FLOATS, NUMPY_DTYPES, dtype_for_array, floatx, promote_types
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import FUNCTIONS, TYPE_RULES, redirect_to_rules, rules_for
-from layerkit.core.nest import flatten
 from layerkit.core.registry import OPS
 from layerkit.core.tensor import Tensor, from_array
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tree import flatten
 
 _NUMBERS = (bool, int, float)  # np.float64 is a float, and so np.sqrt(2) keeps float32 as it is
 _LOW_INT32, _HIGH_INT32 = -(2**31), 2**31 - 1

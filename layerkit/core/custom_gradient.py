@@ -10,11 +10,11 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import GradientError
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.registry import Step
 from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tree import flatten, map_nest
 
 
 class VariableReads(Observer):

@@ -7,11 +7,11 @@ from typing import Any
 from layerkit.core.context import context
 from layerkit.core.dim import Dim
 from layerkit.core.errors import DTypeError, ShapeError
-from layerkit.core.nest import flatten
 from layerkit.core.plan import Plan, fault_error, infer
 from layerkit.core.registry import Op
 from layerkit.core.symbolic import SymbolicTensor, redirect_to_graph
 from layerkit.core.tensor import Tensor, own, wrap
+from layerkit.core.tree import flatten
 from layerkit.native import ffi, lib
 
 _MOST_PLANS_PER_OP = 1024

@@ -44,12 +44,12 @@ class Absent:
 def absent_names(module: str, **late: str) -> Callable[[str], Any]:
     """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks.
 
-    `late` gives the submodule of each name that is imported only when it is asked for.
+    `late` gives the module, below `layerkit`, of each name that is imported on first use.
     """
 
     def find(name: str) -> Any:
         if name in late:
-            return getattr(importlib.import_module(f"{module}.{late[name]}"), name)
+            return getattr(importlib.import_module(f"layerkit.{late[name]}"), name)
         known = vars(sys.modules[module]).get("__all__", ())
         near = [] if name.startswith("_") else difflib.get_close_matches(name, known, 1, 0.8)
         raise AbsentNameError(

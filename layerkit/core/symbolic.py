@@ -12,9 +12,9 @@ from layerkit.core.dim import Dim, Shape, public_shape
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
-from layerkit.core.nest import map_nest
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import map_nest
 
 
 def sorted_leaves(nest: Any) -> list[Any]:

@@ -18,9 +18,9 @@ from layerkit.core.errors import (
     add_context,
 )
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.nest import flatten, is_nest, map_nest, pack_like
 from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor, wrap
+from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
 from layerkit.core.variable import Variable
 
 # (op, inputs, attributes, result). The op is None where a variable was read.

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -66,6 +66,16 @@ ASSIGN = Op(
 )
 
 
+class DeviceCopy(Protocol):
+    """A variable's value on a device, which may be newer than the one in its cell."""
+
+    def fetch(self) -> None:
+        """Brings the cell up to date."""
+
+    def release(self) -> None:
+        """Brings the cell up to date, and frees the device's memory."""
+
+
 class Variable(TensorLike, Trackable):
     """A tensor that can be assigned to. Values already read from it never change.
 
@@ -79,7 +89,8 @@ class Variable(TensorLike, Trackable):
         name: A name for display. Checkpoints do not use it.
     """
 
-    _untracked = frozenset({"_data", "_spec"})
+    _untracked = frozenset({"_cell", "_spec", "_device_copy"})
+    _device_copy: DeviceCopy | None = None
     regularizer: Callable[[Any], Any] | None = None
     constraint: Callable[[Any], Any] | None = None
 
@@ -102,11 +113,20 @@ class Variable(TensorLike, Trackable):
             value = _first_value(initializer, shape, dtype)
             contents = ffi.from_buffer(value._view())
         self._spec = value._spec
-        self._data = _new_cell(contents, self._spec)
+        self._cell = _new_cell(contents, self._spec)
+
+    @property
+    def _data(self) -> Any:
+        """The cell, for the C core to write. A copy on a device would then be out of date."""
+        if self._device_copy is not None:
+            self._device_copy.release()
+        return self._cell
 
     def _as_tensor(self) -> Tensor:
+        if self._device_copy is not None:
+            self._device_copy.fetch()
         value = Tensor()
-        value._data = _gc(_read(self._data), _release)
+        value._data = _gc(_read(self._cell), _release)
         value._spec = self._spec
         value._notes = None
         for observer in context.observers:
@@ -153,7 +173,7 @@ class Variable(TensorLike, Trackable):
     def __setstate__(self, state: dict[str, Any]) -> None:
         value = state["value"]
         vars(self).update({name: item for name, item in state.items() if name != "value"})
-        self._spec, self._data = value._spec, _new_cell(value._data, value._spec)
+        self._spec, self._cell = value._spec, _new_cell(value._data, value._spec)
 
     def __repr__(self) -> str:
         values = np.array2string(self._view(), separator=", ", prefix="Variable(")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import ShapeError
-from layerkit.core.nest import flatten, map_nest
+from layerkit.core.tree import flatten, map_nest
 from layerkit.data.elements import leaf_from, stack, values_of
 from layerkit.data.stage import (
     SKIPPED,

@@ -12,8 +12,8 @@ import numpy as np
 
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError
-from layerkit.core.nest import map_nest
 from layerkit.core.trackable import Trackable
+from layerkit.core.tree import map_nest
 from layerkit.data.arguments import refuse, whole_number
 from layerkit.data.batching import Batch, Unbatch
 from layerkit.data.dealing import iterator_over
@@ -32,7 +32,7 @@ from layerkit.data.signature import conform, signature_from
 from layerkit.data.sources import Concatenate, Generated, Progression, Slices, zipped
 from layerkit.data.stage import INFINITE, UNKNOWN, Stage
 from layerkit.native.cores import usable_cores
-from layerkit.random.seeding import fresh_seed
+from layerkit.ops.random.seed_generator import fresh_seed
 
 AUTOTUNE = -1
 _AUTOTUNED_PREFETCH = 2

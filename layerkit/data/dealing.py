@@ -3,7 +3,7 @@
 import threading
 from typing import Any
 
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.data.batching import Batch, Unbatch
 from layerkit.data.iterator import DatasetIterator, reading
 from layerkit.data.mapping import FlatMap

@@ -11,10 +11,10 @@ from layerkit.core.conversion import as_array, as_tensor
 from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import rules_for
-from layerkit.core.nest import describe, is_nest, map_nest
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import Tensor, allocate, array_over, from_array
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tree import describe, is_nest, map_nest
 
 _TEXT = (str, bytes, os.PathLike)
 

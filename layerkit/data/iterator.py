@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from layerkit.core.context import context, isolated
 from layerkit.core.errors import OutOfRangeError
-from layerkit.core.nest import flatten
 from layerkit.core.trackable import Trackable
+from layerkit.core.tree import flatten
 from layerkit.data.elements import is_packed, to_numpy
 from layerkit.data.ordering import set_shuffle_state, shuffle_state, shuffles_of
 from layerkit.data.stage import SKIPPED, Run, Stage, Table

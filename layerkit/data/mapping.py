@@ -10,7 +10,7 @@ import numpy as np
 
 from layerkit.core.context import Observer, observed_by
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import map_nest
+from layerkit.core.tree import map_nest
 from layerkit.data.batching import stack_elements
 from layerkit.data.elements import as_element, values_of
 from layerkit.data.sources import Slices

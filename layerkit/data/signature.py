@@ -8,7 +8,7 @@ import numpy as np
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import describe, is_nest, map_nest
+from layerkit.core.tree import describe, is_nest, map_nest
 from layerkit.data.elements import as_text
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import flatten, pack_like
+from layerkit.core.tree import flatten, pack_like
 from layerkit.data.stage import (
     INFINITE,
     SKIPPED,

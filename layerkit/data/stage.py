@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from layerkit.core.nest import map_nest
+from layerkit.core.tree import map_nest
 from layerkit.data.elements import gather
 
 INFINITE, UNKNOWN = -1, -2

@@ -12,7 +12,7 @@ from layerkit.core.trackable import walk
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, current
 from layerkit.distribution.launch import join_job
-from layerkit.random import seeding
+from layerkit.ops.random import seed_generator as seeding
 
 _chosen: "DataParallel | None" = None
 

@@ -21,7 +21,7 @@ from layerkit.core.tensor import Tensor, allocate, array_over
 from layerkit.core.trackable import Trackable
 from layerkit.core.variable import Variable
 from layerkit.distribution.ranks import Ranks
-from layerkit.graph.host import py_function
+from layerkit.graph.py_function import py_function
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.tensor import Tensor
-from layerkit.graph.host import Memory
+from layerkit.graph.engines.native import Program
 from layerkit.graph.ir import HOST, Graph, Node, Value
-from layerkit.graph.passes import optimise
-from layerkit.graph.program import Program
+from layerkit.graph.passes.pipeline import optimise
+from layerkit.graph.py_function import Memory
 from layerkit.graph.signature import alias
 
 

@@ -17,18 +17,18 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import NUMPY_DTYPES
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import Tensor, allocate, from_array, wrap
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tree import flatten, map_nest
 from layerkit.graph import options, signature
-from layerkit.graph.compiled_function import eager_notice
+from layerkit.graph.engines.native import Program
 from layerkit.graph.executable import Executable
-from layerkit.graph.program import Program
+from layerkit.graph.function import eager_notice
 from layerkit.graph.recorder import Recording
 from layerkit.native import ffi
-from layerkit.ops.gathering import GATHER
-from layerkit.ops.shaping import STOP_GRADIENT
+from layerkit.ops.numpy.gather import GATHER
+from layerkit.ops.numpy.shapes import STOP_GRADIENT
 
 _MOST_SIGNATURES, _MOST_SIGHTINGS = 32, 512
 _DTYPE_NAMES = {dtype: name for name, dtype in NUMPY_DTYPES.items()}

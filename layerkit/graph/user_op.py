@@ -13,9 +13,9 @@ from layerkit.core.registry import Step
 from layerkit.core.spec import Spec
 from layerkit.core.symbolic import SymbolicTensor, redirect_to_graph
 from layerkit.core.tensor import Tensor
-from layerkit.graph.host import py_function
+from layerkit.graph.py_function import py_function
 from layerkit.ops.arguments import as_sizes, check_shape
-from layerkit.ops.shaping import stop_gradient
+from layerkit.ops.numpy.shapes import stop_gradient
 
 Function = Callable[..., Any]
 

@@ -14,7 +14,7 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.initializers.initializer import Initializer
 from layerkit.ops.arguments import as_axes
-from layerkit.ops.products import product
+from layerkit.ops.numpy.matrix_product import product
 
 __all__ = [
     "GlorotNormal",

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.core.context import context, isolated, layer_path
-from layerkit.core.nest import flatten
 from layerkit.core.serialization import is_built_in
 from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tree import flatten
 from layerkit.layers import calling
 from layerkit.layers.input_spec import check_inputs
 from layerkit.layers.state import sublayers

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 
 __all__ = ["InputSpec"]
 

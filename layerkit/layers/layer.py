@@ -11,10 +11,10 @@ from layerkit.core.dtypes import FLOATS, standardize_dtype
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
 from layerkit.core.exports import Absent
 from layerkit.core.naming import snake_case, unique_name
-from layerkit.core.nest import map_nest
 from layerkit.core.serialization import Configurable, resolve, serialize
 from layerkit.core.symbolic import Node, without_history
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import map_nest
 from layerkit.layers import building, calling
 from layerkit.layers.running import run, trace
 from layerkit.layers.state import LayerState

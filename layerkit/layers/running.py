@@ -12,9 +12,9 @@ from layerkit import ops
 from layerkit.core.context import Frame, context, layer_path
 from layerkit.core.dim import Dim
 from layerkit.core.errors import add_context
-from layerkit.core.nest import flatten
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten
 from layerkit.layers import building, calling
 from layerkit.layers.input_spec import check_inputs
 from layerkit.layers.unknown_sizes import call_with_unknown_sizes

@@ -6,10 +6,10 @@ from typing import Any
 
 from layerkit.core.context import context
 from layerkit.core.dim import is_known
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.serialization import is_built_in
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten, map_nest
 
 _TRIAL_SIZES = (24, 48)  # which many numbers divide
 

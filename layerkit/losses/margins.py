@@ -7,7 +7,7 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
-from layerkit.ops.shaping import with_notes
+from layerkit.ops.numpy.shapes import with_notes
 
 __all__ = ["categorical_hinge", "circle", "hinge", "squared_hinge"]
 

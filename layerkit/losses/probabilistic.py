@@ -15,7 +15,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
 from layerkit.losses.logits import check_from_logits, speaker
 from layerkit.ops.arguments import as_axis, as_int
-from layerkit.ops.crossentropy import (
+from layerkit.ops.nn.crossentropy import (
     SPARSE,
     class_logits,
     clip_probabilities,
@@ -23,7 +23,7 @@ from layerkit.ops.crossentropy import (
     labels_for,
     noted_logits,
 )
-from layerkit.ops.shaping import with_notes
+from layerkit.ops.numpy.shapes import with_notes
 
 __all__ = [
     "binary_crossentropy",

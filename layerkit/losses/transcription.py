@@ -6,7 +6,7 @@ from layerkit import ops
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.crossentropy import encode_labels
+from layerkit.ops.nn.crossentropy import encode_labels
 
 __all__ = ["ctc"]
 

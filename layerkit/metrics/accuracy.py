@@ -13,7 +13,7 @@ from layerkit.losses.alignment import aligned, mean_of_last, pointwise
 from layerkit.losses.probabilistic import ONE_HOT_HINT
 from layerkit.metrics.means import _FunctionMean
 from layerkit.ops.arguments import as_int
-from layerkit.ops.crossentropy import TOP_K_HITS, labels_for
+from layerkit.ops.nn.crossentropy import TOP_K_HITS, labels_for
 
 __all__ = [
     "Accuracy",

@@ -20,7 +20,7 @@ from layerkit.core.variable import Variable
 from layerkit.losses.alignment import aligned, mask_of
 from layerkit.metrics.metric import Metric, full_weights
 from layerkit.metrics.tallies import COUNT_OUTCOMES, OUTCOMES
-from layerkit.ops.crossentropy import encode_labels, labels_for
+from layerkit.ops.nn.crossentropy import encode_labels, labels_for
 
 __all__ = [
     "FalseNegatives",

@@ -9,7 +9,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.metrics.confusion import count_outcomes, scored_batch
 from layerkit.metrics.metric import _PerColumn
-from layerkit.ops.crossentropy import encode_labels
+from layerkit.ops.nn.crossentropy import encode_labels
 
 __all__ = ["F1Score", "FBetaScore"]
 

@@ -7,7 +7,7 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
-from layerkit.ops.crossentropy import label_fault, label_kind
+from layerkit.ops.nn.crossentropy import label_fault, label_kind
 
 # In the kernel's order: 2 * (score > threshold) + (truth != 0).
 OUTCOMES = ("true_negatives", "false_negatives", "false_positives", "true_positives")

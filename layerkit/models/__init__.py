@@ -6,7 +6,7 @@ from layerkit.models.cloning import *
 from layerkit.models.model import *
 from layerkit.models.sequential import *
 
-_LATE = {"load_model": "loading", "save_model": "saving"}
+_LATE = {"load_model": "loading.files", "save_model": "saving.writing"}
 
 __all__ = [*_exports_of(globals()), *_LATE]
 __getattr__ = _absent_names(__name__, **_LATE)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import map_nest
 from layerkit.core.serialization import (
     custom_object_scope,
     deserialize,
@@ -16,6 +15,7 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.symbolic import Node
 from layerkit.core.trackable import walk
+from layerkit.core.tree import map_nest
 from layerkit.layers import InputLayer, Layer
 from layerkit.models.inputs import match
 from layerkit.models.model import Functional, Model, takes

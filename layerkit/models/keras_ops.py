@@ -11,9 +11,9 @@ from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import UnsupportedError
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.naming import snake_case
-from layerkit.core.nest import flatten
 from layerkit.core.serialization import deserialize
 from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tree import flatten
 
 # By Keras's module, and by how many of the first arguments go to the call and not to the object.
 _REGULAR = {

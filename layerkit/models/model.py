@@ -10,7 +10,6 @@ from layerkit.core.context import context
 from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.exports import Absent
-from layerkit.core.nest import flatten
 from layerkit.core.optional import LateModule
 from layerkit.core.serialization import (
     custom_object_scope,
@@ -20,6 +19,7 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.symbolic import Node, sorted_leaves
 from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.core.tree import flatten
 from layerkit.distribution.group import is_chief, on_chief
 from layerkit.layers import InputLayer, Layer
 from layerkit.layers.calling import attach_masks, is_text
@@ -33,13 +33,15 @@ from layerkit.models.summary import print_summary
 from layerkit.training.trainer import Trainer
 
 if TYPE_CHECKING:
-    from layerkit.interop import onnx
-    from layerkit.models import keras_import, loading, saving
+    from layerkit.export import onnx
+    from layerkit.loading import files as loading
+    from layerkit.loading import keras_import
+    from layerkit.saving import writing as saving
 else:  # files take a fifth of the time of all imports
-    onnx = LateModule("layerkit.interop.onnx")
-    keras_import = LateModule("layerkit.models.keras_import")
-    loading = LateModule("layerkit.models.loading")
-    saving = LateModule("layerkit.models.saving")
+    onnx = LateModule("layerkit.export.onnx")
+    keras_import = LateModule("layerkit.loading.keras_import")
+    loading = LateModule("layerkit.loading.files")
+    saving = LateModule("layerkit.saving.writing")
 
 __all__ = ["Functional", "Model", "model_from_json"]
 

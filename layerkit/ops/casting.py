@@ -16,8 +16,8 @@ from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
-from layerkit.ops.arithmetic import clip
 from layerkit.ops.elementwise import Elementwise, Link
+from layerkit.ops.numpy.arithmetic import clip
 
 __all__ = [
     "array",

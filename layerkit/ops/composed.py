@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.core.dispatch import apply
-from layerkit.core.nest import flatten
 from layerkit.core.registry import Step
 from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor
-from layerkit.ops.shaping import IDENTITY
+from layerkit.core.tree import flatten
+from layerkit.ops.numpy.shapes import IDENTITY
 
 
 def composed_gradient(

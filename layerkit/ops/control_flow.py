@@ -12,13 +12,13 @@ from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import Dim, Size, agree, is_known
 from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten, map_nest
 from layerkit.ops.arguments import as_count, as_int, as_size
-from layerkit.ops.logic import where
-from layerkit.ops.shaping import moveaxis, reshape, stop_gradient
-from layerkit.ops.slicing import concatenate, stack
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.shapes import moveaxis, reshape, stop_gradient
+from layerkit.ops.numpy.slicing import concatenate, stack
 
 __all__ = [
     "associative_scan",

@@ -5,11 +5,11 @@ from typing import Any
 
 from layerkit.core.custom_gradient import custom_gradient as decorate
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import flatten, map_nest, pack_like
 from layerkit.core.tape import GradientTape
+from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.ops.arguments import as_int
-from layerkit.ops.creation import zeros_like
-from layerkit.ops.regrouping import copy
+from layerkit.ops.numpy.creation import zeros_like
+from layerkit.ops.numpy.regrouping import copy
 
 __all__ = ["custom_gradient", "grad", "jvp"]
 

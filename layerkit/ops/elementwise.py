@@ -13,7 +13,7 @@ from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import MAX_RANK, contiguous_strides, merge_axes
-from layerkit.ops.shaping import sum_to
+from layerkit.ops.numpy.shapes import sum_to
 
 
 class Link(NamedTuple):

@@ -8,10 +8,10 @@ from typing import Any
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import map_nest
+from layerkit.core.tree import map_nest
 from layerkit.ops import control_flow
 from layerkit.ops.elementwise import broadcast_shapes
-from layerkit.ops.shaping import broadcast_to, reshape
+from layerkit.ops.numpy.shapes import broadcast_to, reshape
 
 __all__ = ["vectorize"]
 

@@ -10,7 +10,7 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
-from layerkit.ops.gathering import RowGradient
+from layerkit.ops.numpy.gather import RowGradient
 
 
 class Rows(NamedTuple):

@@ -9,7 +9,7 @@ from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
-from layerkit.ops.products import product
+from layerkit.ops.numpy.matrix_product import product
 from layerkit.optimizers.fused import Rule
 from layerkit.optimizers.gradients import sum_of_squares
 from layerkit.optimizers.optimizer import Optimizer, number

@@ -7,8 +7,8 @@ gives new ones; or None, for the global generator that `utils.set_random_seed` s
 from layerkit.core.exports import absent_names as _absent_names
 from layerkit.core.exports import exports_of as _exports_of
 from layerkit.core.functions import publish_all as _publish_all
-from layerkit.random.distributions import *
-from layerkit.random.seeding import *
+from layerkit.ops.random.distributions import *
+from layerkit.ops.random.seed_generator import *
 
 __all__ = _exports_of(globals())
 _publish_all(globals(), prefix="random.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import is_nest
+from layerkit.core.tree import is_nest
 from layerkit.training.outputs import Outputs
 
 _MOST_CLASSES = 2**24

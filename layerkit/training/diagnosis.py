@@ -7,9 +7,9 @@ import numpy as np
 
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.data.batching import Batch
-from layerkit.training.feeds import DatasetFeed, Feed
+from layerkit.training.data_adapters.feeds import DatasetFeed, Feed
 
 _MOST_VALUES_SEARCHED = 2**24
 

@@ -8,11 +8,11 @@ from typing import Any
 from layerkit import losses, metrics, ops
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
-from layerkit.core.nest import flatten, is_nest
 from layerkit.core.serialization import resolve
+from layerkit.core.tree import flatten, is_nest
 from layerkit.losses.loss import function_name
 from layerkit.metrics import Mean, Metric
-from layerkit.training.columns import rows_of
+from layerkit.training.data_adapters.columns import rows_of
 from layerkit.training.outputs import Outputs
 
 # Names that stand for the binary, sparse or one-hot form, whichever suits the targets.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import describe, flatten, is_nest, pack_like
+from layerkit.core.tree import describe, flatten, is_nest, pack_like
 
 Path = tuple[Any, ...]
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from layerkit.core.trackable import Trackable
 from layerkit.data.arguments import whole_number
-from layerkit.random.seeding import global_generator
-from layerkit.training.feeds import Feed
+from layerkit.ops.random.seed_generator import global_generator
+from layerkit.training.data_adapters.feeds import Feed
 from layerkit.training.objective import resumed_key
 
 

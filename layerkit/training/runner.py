@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import LayerkitError
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tree import flatten, map_nest
 from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.calling import is_text
-from layerkit.ops.sparse import SparseTensor
-from layerkit.training import columns
-from layerkit.training.feeds import Feed
+from layerkit.ops.sparse.sparse_tensor import SparseTensor
+from layerkit.training.data_adapters import columns
+from layerkit.training.data_adapters.feeds import Feed
+from layerkit.training.data_adapters.sources import to_columns
 from layerkit.training.primitives import NonFiniteLossError
-from layerkit.training.sources import to_columns
 from layerkit.training.steps import AfterText, works_in_float64
 
 Logs = dict[str, Any]

@@ -7,9 +7,9 @@ from layerkit import ops
 from layerkit.core.conversion import as_float
 from layerkit.core.dtypes import floatx
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import remembered, walk
+from layerkit.core.tree import flatten, map_nest
 from layerkit.data.batches import unpack_x_y_sample_weight
 from layerkit.distribution.group import active
 from layerkit.graph.steps import CompiledStep

@@ -5,14 +5,15 @@ from typing import Any
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
 from layerkit.data.arguments import whole_number
-from layerkit.training import loops, sources
+from layerkit.training import epoch as loops
 from layerkit.training.class_weights import read_class_weight
-from layerkit.training.compiling import Compilable
+from layerkit.training.compile import Compilable
+from layerkit.training.data_adapters import sources
+from layerkit.training.data_adapters.sources import DEFAULT_BATCH_SIZE
 from layerkit.training.diagnosis import likely_cause, non_finite_loss
+from layerkit.training.distributed import make_runner, runner_for_batch
 from layerkit.training.progress import read_validation_freq
 from layerkit.training.runner import Runner
-from layerkit.training.sharing import make_runner, runner_for_batch
-from layerkit.training.sources import DEFAULT_BATCH_SIZE
 
 
 def _step_count(name: str, steps: Any) -> int | None:

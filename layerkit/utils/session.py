@@ -7,7 +7,7 @@ import numpy as np
 
 from layerkit.core.naming import reset_names
 from layerkit.data.arguments import whole_number
-from layerkit.random.seeding import set_global_seed
+from layerkit.ops.random.seed_generator import set_global_seed
 
 
 def set_random_seed(seed: int) -> None:

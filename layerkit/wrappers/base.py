@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from layerkit.core.errors import ArgumentError, UnsupportedError
-from layerkit.core.nest import describe
+from layerkit.core.tree import describe
 from layerkit.models import Model, clone_model
-from layerkit.random.seeding import seeded
-from layerkit.training.compiling import Compilable
+from layerkit.ops.random.seed_generator import seeded
+from layerkit.training.compile import Compilable
 
 _FEATURE_CHECKS = {"accept_sparse": "csr", "allow_nd": True}
 _ROWS_A_PREDICTION = 256

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.wrappers.base import _Estimator
 
 

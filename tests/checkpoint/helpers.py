@@ -7,7 +7,7 @@ import numpy as np
 
 import layerkit as lk
 from layerkit import layers
-from layerkit.checkpoint import layout
+from layerkit.checkpoint.format import layout
 
 ENDINGS = [".h5", ".weights.h5", ".keras"]
 

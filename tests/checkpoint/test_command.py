@@ -9,7 +9,7 @@ import pytest
 
 import layerkit as lk
 from layerkit.__main__ import main
-from layerkit.checkpoint import layout
+from layerkit.checkpoint.format import layout
 from tests.checkpoint.helpers import X, bits, regressor, stack
 
 

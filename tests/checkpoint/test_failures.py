@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.checkpoint import atomic
-from layerkit.checkpoint.digest import crc32
+from layerkit.checkpoint.format.digest import crc32
+from layerkit.checkpoint.io import atomic
 from layerkit.errors import CheckpointError, LayerkitWarning
 from tests.checkpoint.helpers import ENDINGS, bits, stack
 

@@ -16,8 +16,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import layerkit as lk
-from layerkit.checkpoint.describing import describe
-from layerkit.checkpoint.reading import open_saved
+from layerkit.checkpoint.format.describing import describe
+from layerkit.checkpoint.format.reading import open_saved
 from layerkit.errors import CheckpointError
 from tests.checkpoint.helpers import X, bits, file_of, manifest_of, regressor, resealed
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import layerkit as lk
-from layerkit.checkpoint import layout
+from layerkit.checkpoint.format import layout
 from layerkit.errors import ArgumentError, CheckpointError, LayerkitWarning
 
 

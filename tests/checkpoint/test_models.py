@@ -14,7 +14,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
-from layerkit.checkpoint import archive
+from layerkit.checkpoint.io import archive
 from layerkit.errors import ArgumentError, CheckpointError, LayerkitWarning, UnsupportedError
 from layerkit.models import load_model
 from tests.checkpoint.helpers import ENDINGS, X, Y, bits, regressor, stack

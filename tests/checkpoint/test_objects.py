@@ -10,7 +10,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers
-from layerkit.checkpoint.source import Source
+from layerkit.checkpoint.io.source import Source
 from layerkit.errors import ArgumentError, CheckpointError, UnsupportedError
 from tests.checkpoint.helpers import X, bits, file_of, manifest_of, stack
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import layerkit as lk
-from layerkit.core.nest import map_nest
+from layerkit.core.tree import map_nest
 from layerkit.data import Dataset, TensorSpec
 from layerkit.errors import ArgumentError, DTypeError, OutOfRangeError, ShapeError
 

@@ -14,11 +14,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import layerkit as lk
-from layerkit.checkpoint.source import open_source
+from layerkit.checkpoint.io.source import open_source
 from layerkit.core.errors import CheckpointError
 from layerkit.core.serialization import BUILT_IN
-from layerkit.interop.keras.describing import describe
-from layerkit.interop.keras.grouped_names import keras_datasets
+from layerkit.saving.keras_files.describing import describe
+from layerkit.saving.keras_files.grouped_names import keras_datasets
 from tests.interop import keras_files as files
 from tests.interop.keras_files import called, graph, layer, normal, sequential, start
 from tests.layers.harness import model_of

@@ -7,7 +7,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.errors import ArgumentError, StateError, UnsupportedError
 from tests.layers.harness import arrays_for, assert_close, model_of, scramble
 from tests.layers.table import load_cases

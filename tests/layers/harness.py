@@ -3,8 +3,8 @@
 import numpy as np
 
 import layerkit as lk
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten, map_nest
 from tests.layers.table import Data
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from layerkit.core.nest import map_nest
+from layerkit.core.tree import map_nest
 
 CASES = []
 

@@ -8,9 +8,9 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
-from layerkit.core.nest import flatten, map_nest, pack_like
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import walk
+from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.layers.calling import attach_masks
 from tests.layers.harness import (
     arrays_for,

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import layerkit as lk
 from layerkit import RaggedTensor, SparseTensor, errors, ops
 from layerkit.core.functions import TYPE_RULES
-from layerkit.ops.composite import KEEP_ZERO
+from layerkit.ops.sparse.composite import KEEP_ZERO
 
 RNG = np.random.default_rng(0)
 # The place (2, 1) comes twice, with both signs.

@@ -15,9 +15,9 @@ import pytest
 import layerkit as lk
 from layerkit import errors
 from layerkit.core import plan
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.spec import intern_spec
-from layerkit.random.seeding import set_global_seed
+from layerkit.core.tree import flatten, map_nest
+from layerkit.ops.random.seed_generator import set_global_seed
 from tests.ops.hostile import PUBLIC, awkwardly_stored, good_calls, hostile_call, is_array, is_vast
 
 ROUNDS = int(os.environ.get("HOSTILE_ROUNDS", 25))

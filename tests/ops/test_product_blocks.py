@@ -7,7 +7,7 @@ import pytest
 
 import layerkit as lk
 from layerkit.core.settings import available_isas
-from layerkit.ops.products import product
+from layerkit.ops.numpy.matrix_product import product
 
 pytestmark = pytest.mark.parametrize("isa", available_isas(), indirect=True)
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import layerkit as lk
 from layerkit.core.context import Observer, isolated, observed_by
-from layerkit.core.nest import flatten
 from layerkit.core.registry import OPS
 from layerkit.core.settings import available_isas
 from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tree import flatten
 from tests.ops.table import Draw, load_rows
 
 ROWS = load_rows()

@@ -5,8 +5,8 @@ import pytest
 
 import layerkit as lk
 from benchmarks.models import WORKLOADS
-from layerkit.graph.program import Program
-from layerkit.training import sources
+from layerkit.graph.engines.native import Program
+from layerkit.training.data_adapters import sources
 from tests.training.helpers import assert_same_weights, regressor, table
 
 

@@ -11,7 +11,7 @@ import scipy.sparse
 import layerkit as lk
 from layerkit import layers
 from layerkit.errors import DTypeError, LayerkitWarning
-from layerkit.training import feeds
+from layerkit.training.data_adapters import feeds
 from tests.training.helpers import assert_same_weights, counter, counts, regressor, table
 
 X = np.random.default_rng(0).integers(0, 5, (70, 4)).astype("float32")

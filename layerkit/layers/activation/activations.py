@@ -5,8 +5,8 @@ from typing import Any
 
 from layerkit import activations, ops
 from layerkit.core.errors import ShapeError
-from layerkit.core.nest import flatten
 from layerkit.core.serialization import resolve
+from layerkit.core.tree import flatten
 from layerkit.layers.arguments import number_in
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer

@@ -12,8 +12,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.core import EinsumDense
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.gated import keep_arguments, own_arguments
-from layerkit.ops import attention
 from layerkit.ops.arguments import as_axes, as_sizes
+from layerkit.ops.nn import attention
 
 __all__ = ["GroupedQueryAttention", "GroupQueryAttention", "MultiHeadAttention"]
 

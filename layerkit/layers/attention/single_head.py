@@ -7,7 +7,7 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.gated import keep_arguments
-from layerkit.ops.attention import attend, attention_weights
+from layerkit.ops.nn.attention import attend, attention_weights
 
 __all__ = ["AdditiveAttention", "Attention"]
 

@@ -12,7 +12,13 @@ from layerkit.layers.core.dense import FUSED
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
 from layerkit.layers.weight_options import add_weight_from_options, keep_weight_options
-from layerkit.ops.windows import Window, from_channels_last, padding_of, per_axis, to_channels_last
+from layerkit.ops.nn.windows import (
+    Window,
+    from_channels_last,
+    padding_of,
+    per_axis,
+    to_channels_last,
+)
 
 
 class _Convolution(Layer):

@@ -9,8 +9,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.arguments import whole_number
 from layerkit.layers.convolutional.base import _Convolution
 from layerkit.layers.weight_options import add_weight_from_options
-from layerkit.ops.convolution import convolve
-from layerkit.ops.windows import Window, from_channels_last, to_channels_last
+from layerkit.ops.nn.convolution import convolve
+from layerkit.ops.nn.windows import Window, from_channels_last, to_channels_last
 
 __all__ = ["Conv1D", "Conv2D", "Conv3D", "Convolution1D", "Convolution2D", "Convolution3D"]
 

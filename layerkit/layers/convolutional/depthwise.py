@@ -7,8 +7,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.arguments import whole_number
 from layerkit.layers.convolutional.base import _Convolution
 from layerkit.layers.weight_options import add_weight_from_options
-from layerkit.ops.convolution import convolve, convolve_depthwise
-from layerkit.ops.windows import Window
+from layerkit.ops.nn.convolution import convolve, convolve_depthwise
+from layerkit.ops.nn.windows import Window
 
 __all__ = [
     "DepthwiseConv1D",

@@ -7,8 +7,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.arguments import whole_number
 from layerkit.layers.convolutional.base import _Convolution
 from layerkit.layers.weight_options import add_weight_from_options
-from layerkit.ops.convolution import convolve_transposed, transposed_window
-from layerkit.ops.windows import Window, per_axis
+from layerkit.ops.nn.convolution import convolve_transposed, transposed_window
+from layerkit.ops.nn.windows import Window, per_axis
 
 __all__ = [
     "Conv1DTranspose",

@@ -11,7 +11,7 @@ from layerkit.core.variable import Variable
 from layerkit.layers.arguments import refuse_adapters, whole_number
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.products import dense
+from layerkit.ops.numpy.matrix_product import dense
 
 __all__ = ["Dense"]
 

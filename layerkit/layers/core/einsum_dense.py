@@ -7,12 +7,12 @@ from typing import Any
 
 from layerkit import activations, initializers, ops
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.layers.arguments import refuse_adapters
 from layerkit.layers.core.dense import FUSED, _Projection
 from layerkit.layers.input_spec import InputSpec
-from layerkit.ops.products import dense
-from layerkit.ops.shaping import reshape
+from layerkit.ops.numpy.matrix_product import dense
+from layerkit.ops.numpy.shapes import reshape
 
 __all__ = ["EinsumDense"]
 

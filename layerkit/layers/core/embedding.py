@@ -3,13 +3,13 @@
 from typing import Any
 
 from layerkit import ops
-from layerkit.core.nest import flatten
 from layerkit.core.serialization import resolve
+from layerkit.core.tree import flatten
 from layerkit.layers.arguments import number_in, refuse_adapters, whole_number
 from layerkit.layers.calling import attach_masks
 from layerkit.layers.layer import Layer
-from layerkit.ops.gathering import embedding_lookup
-from layerkit.ops.products import product
+from layerkit.ops.numpy.gather import embedding_lookup
+from layerkit.ops.numpy.matrix_product import product
 
 __all__ = ["Embedding", "ReversibleEmbedding"]
 

@@ -7,9 +7,9 @@ from typing import Any
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, SymbolicError
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.nest import flatten
 from layerkit.core.serialization import UnknownObjectError, custom_object_scope, find_custom
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten
 from layerkit.layers import calling
 from layerkit.layers.layer import Layer
 from layerkit.layers.running import stand_ins

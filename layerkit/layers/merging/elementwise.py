@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import describe, is_nest
+from layerkit.core.tree import describe, is_nest
 from layerkit.layers.layer import Layer
 
 __all__ = [

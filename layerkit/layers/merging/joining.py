@@ -7,7 +7,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.dim import agree
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.layers.merging.elementwise import _Merge
 from layerkit.ops.arguments import as_axis, as_int
 

@@ -15,7 +15,7 @@ from layerkit.layers.arguments import number_in
 from layerkit.layers.normalization.base import _Normalization, fix_axes
 from layerkit.layers.weight_options import add_weight_from_options
 from layerkit.ops.arguments import as_int
-from layerkit.ops.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
+from layerkit.ops.nn.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
 
 __all__ = ["BatchNormalization"]
 

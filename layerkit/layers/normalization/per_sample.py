@@ -11,7 +11,7 @@ from layerkit.layers.arguments import number_in, whole_number
 from layerkit.layers.layer import Layer
 from layerkit.layers.normalization.base import _Normalization, axis_argument, fix_axes
 from layerkit.ops.arguments import as_axis, as_int
-from layerkit.ops.normalization import layer_normalization, rms_normalization
+from layerkit.ops.nn.normalization import layer_normalization, rms_normalization
 
 __all__ = ["GroupNormalization", "LayerNormalization", "RMSNormalization", "UnitNormalization"]
 

@@ -7,8 +7,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.arguments import data_format_of
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.pooling import adaptive_average_pool, adaptive_max_pool
-from layerkit.ops.windows import per_axis
+from layerkit.ops.nn.pooling import adaptive_average_pool, adaptive_max_pool
+from layerkit.ops.nn.windows import per_axis
 
 __all__ = [
     "AdaptiveAveragePooling1D",

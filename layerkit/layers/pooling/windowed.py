@@ -9,8 +9,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.arguments import data_format_of
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.pooling import pool_averages, pool_maxima, pool_window
-from layerkit.ops.windows import Window, from_channels_last, to_channels_last
+from layerkit.ops.nn.pooling import pool_averages, pool_maxima, pool_window
+from layerkit.ops.nn.windows import Window, from_channels_last, to_channels_last
 
 __all__ = [
     "AveragePooling1D",

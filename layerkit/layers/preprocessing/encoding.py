@@ -12,7 +12,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.data.arguments import one_of, refuse, whole_number
 from layerkit.data.elements import as_text, holds_text
 from layerkit.layers.layer import Layer
-from layerkit.ops.gathering import SCATTER_ADD
+from layerkit.ops.numpy.gather import SCATTER_ADD
 
 __all__ = ["CategoryEncoding"]
 

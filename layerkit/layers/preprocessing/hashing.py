@@ -10,7 +10,7 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.data.arguments import whole_number
 from layerkit.layers.preprocessing.encoding import _CategoricalLayer, as_ids, encode, is_text
-from layerkit.ops.categories import as_salt, hash_integers, hash_text
+from layerkit.ops.nn.categories import as_salt, hash_integers, hash_text
 
 __all__ = ["Hashing"]
 

@@ -19,7 +19,7 @@ from layerkit.data.text_files import check_encoding
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.encoding import as_ids, is_text
 from layerkit.layers.preprocessing.vocabulary import _VocabularyLayer
-from layerkit.ops.categories import (
+from layerkit.ops.nn.categories import (
     REQUIRE_FOUND,
     UNKNOWN_PLACE,
     Salt,

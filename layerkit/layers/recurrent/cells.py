@@ -5,7 +5,7 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import flatten, is_nest, map_nest
+from layerkit.core.tree import flatten, is_nest, map_nest
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.gated import _GatedCell, own_arguments
 

@@ -9,13 +9,13 @@ from layerkit import activations, ops, random
 from layerkit.core.context import depends_on
 from layerkit.core.errors import ArgumentError
 from layerkit.core.functions import publish
-from layerkit.core.nest import flatten, is_nest
 from layerkit.core.serialization import register_built_in, resolve
 from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten, is_nest
 from layerkit.layers.layer import Layer
-from layerkit.ops.products import dense
-from layerkit.ops.recurrence import ACTIVATIONS, recurrence
-from layerkit.ops.recurrence_steps import GATES, advance, scan_time, through_gates
+from layerkit.ops.nn.recurrence import ACTIVATIONS, recurrence
+from layerkit.ops.nn.recurrence_steps import GATES, advance, scan_time, through_gates
+from layerkit.ops.numpy.matrix_product import dense
 
 # Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1), which models from its files go on using.
 legacy_hard_sigmoid = publish(

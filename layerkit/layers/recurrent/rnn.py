@@ -7,8 +7,8 @@ from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.dim import agree, public_shape, shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
-from layerkit.core.nest import flatten, map_nest, pack_like
 from layerkit.core.trackable import Trackable
+from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.variable import Variable
 from layerkit.layers import calling
 from layerkit.layers.input_spec import InputSpec
@@ -22,7 +22,7 @@ from layerkit.layers.recurrent.cells import (
     initial_state_of,
 )
 from layerkit.layers.recurrent.gated import _GatedCell, holding_dropout
-from layerkit.ops.recurrence_steps import reverse_time, scan_time
+from layerkit.ops.nn.recurrence_steps import reverse_time, scan_time
 
 __all__ = ["RNN"]
 

@@ -7,7 +7,6 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.dim import public_shape, shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.nest import flatten, map_nest
 from layerkit.core.serialization import (
     custom_object_scope,
     is_built_in,
@@ -16,12 +15,13 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Trackable, walk
+from layerkit.core.tree import flatten, map_nest
 from layerkit.layers import calling
 from layerkit.layers.core import Wrapper
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.cells import as_states
 from layerkit.layers.recurrent.rnn import _OverTime
-from layerkit.ops.recurrence_steps import reverse_time
+from layerkit.ops.nn.recurrence_steps import reverse_time
 
 __all__ = ["Bidirectional", "TimeDistributed"]
 

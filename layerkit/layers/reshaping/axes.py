@@ -10,7 +10,7 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.layers.arguments import data_format_of, whole_number
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.shaping import reshape
+from layerkit.ops.numpy.shapes import reshape
 
 __all__ = ["Flatten", "Permute", "RepeatVector", "Reshape"]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
-from layerkit.core.nest import flatten
+from layerkit.core.tree import flatten
 from layerkit.layers.arguments import whole_number
 from layerkit.layers.reshaping.borders import _Spatial, several
 

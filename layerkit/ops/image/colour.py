@@ -6,13 +6,13 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arithmetic import absolute, clip, divide_no_nan, maximum, minimum
-from layerkit.ops.arranging import unstack
 from layerkit.ops.image.layout import as_batch
-from layerkit.ops.logic import where
-from layerkit.ops.products import matmul
-from layerkit.ops.slicing import stack
-from layerkit.ops.transcendental import floor
+from layerkit.ops.numpy.arithmetic import absolute, clip, divide_no_nan, maximum, minimum
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.manipulation import unstack
+from layerkit.ops.numpy.matrix_product import matmul
+from layerkit.ops.numpy.slicing import stack
+from layerkit.ops.numpy.transcendental import floor
 
 __all__ = ["hsv_to_rgb", "rgb_to_grayscale", "rgb_to_hsv"]
 

@@ -7,14 +7,14 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_positive, per_axis
-from layerkit.ops.arithmetic import square
-from layerkit.ops.convolution import depthwise_conv
-from layerkit.ops.creation import iota
 from layerkit.ops.image.layout import as_batch
-from layerkit.ops.probabilities import softmax
-from layerkit.ops.reductions import mean
-from layerkit.ops.shaping import broadcast_to
-from layerkit.ops.slicing import stack
+from layerkit.ops.nn.convolution import depthwise_conv
+from layerkit.ops.nn.probabilities import softmax
+from layerkit.ops.numpy.arithmetic import square
+from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.reductions import mean
+from layerkit.ops.numpy.shapes import broadcast_to
+from layerkit.ops.numpy.slicing import stack
 
 __all__ = ["gaussian_blur", "sobel_edges", "ssim"]
 

@@ -7,11 +7,11 @@ from layerkit.core.dim import Size, is_known
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_size, as_sizes, check_choice, per_axis
-from layerkit.ops.arranging import pad, slice
-from layerkit.ops.creation import iota
-from layerkit.ops.gathering import take
 from layerkit.ops.image.layout import as_batch
-from layerkit.ops.shaping import reshape
+from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.gather import take
+from layerkit.ops.numpy.manipulation import pad, slice
+from layerkit.ops.numpy.shapes import reshape
 
 __all__ = ["crop_images", "extract_patches", "extract_patches_3d", "pad_images"]
 

@@ -7,7 +7,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import check_choice
-from layerkit.ops.shaping import expand_dims, moveaxis, squeeze
+from layerkit.ops.numpy.shapes import expand_dims, moveaxis, squeeze
 
 
 def as_batch(

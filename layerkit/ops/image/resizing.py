@@ -11,16 +11,16 @@ from layerkit.core.dim import Size, is_known
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_sizes, check_choice
-from layerkit.ops.arithmetic import absolute, clip, maximum
-from layerkit.ops.arranging import pad, repeat, slice
-from layerkit.ops.creation import iota
-from layerkit.ops.gathering import take
 from layerkit.ops.image.layout import as_batch
-from layerkit.ops.logic import where
-from layerkit.ops.reductions import sum
-from layerkit.ops.shaping import expand_dims, ravel
-from layerkit.ops.sparse_product import sparse_product
-from layerkit.ops.transcendental import floor, round, sin
+from layerkit.ops.numpy.arithmetic import absolute, clip, maximum
+from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.gather import take
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.manipulation import pad, repeat, slice
+from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.shapes import expand_dims, ravel
+from layerkit.ops.numpy.transcendental import floor, round, sin
+from layerkit.ops.sparse.product import sparse_product
 
 __all__ = ["resize"]
 

@@ -7,18 +7,18 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import Size, agree, shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.algebra import solve
 from layerkit.ops.arguments import check_choice
-from layerkit.ops.arithmetic import absolute, clip, minimum, sign
-from layerkit.ops.arranging import tile, unstack
-from layerkit.ops.creation import iota, ones_like, zeros_like
 from layerkit.ops.image.layout import as_batch
-from layerkit.ops.logic import where
-from layerkit.ops.reductions import sum
-from layerkit.ops.shaping import broadcast_to, expand_dims, ravel, reshape, stop_gradient
-from layerkit.ops.slicing import concatenate, stack
-from layerkit.ops.sparse_product import sparse_product
-from layerkit.ops.transcendental import floor, round
+from layerkit.ops.linalg.solvers import solve
+from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, sign
+from layerkit.ops.numpy.creation import iota, ones_like, zeros_like
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.manipulation import tile, unstack
+from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, ravel, reshape, stop_gradient
+from layerkit.ops.numpy.slicing import concatenate, stack
+from layerkit.ops.numpy.transcendental import floor, round
+from layerkit.ops.sparse.product import sparse_product
 
 __all__ = ["affine_transform", "map_coordinates", "perspective_transform"]
 

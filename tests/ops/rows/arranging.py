@@ -2,7 +2,7 @@ import numpy as np
 
 import layerkit as lk
 from layerkit import ops
-from layerkit.ops.shaping import with_notes
+from layerkit.ops.numpy.shapes import with_notes
 from tests.ops.table import composed, composed_like_numpy, like_numpy, row
 
 

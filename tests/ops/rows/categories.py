@@ -1,7 +1,7 @@
 import numpy as np
 
 from layerkit.core.dispatch import apply
-from layerkit.ops.categories import HASH_TEXT, REQUIRE_FOUND, hash_integers
+from layerkit.ops.nn.categories import HASH_TEXT, REQUIRE_FOUND, hash_integers
 from tests.ops.table import row
 
 BINS = 1_000_003

@@ -3,7 +3,7 @@ from scipy.special import expit, log_softmax, xlogy
 
 import layerkit as lk
 from layerkit.core.context import isolated
-from layerkit.ops.crossentropy import encode_labels
+from layerkit.ops.nn.crossentropy import encode_labels
 from tests.ops.table import row
 
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 
 from layerkit import ops
-from layerkit.ops.products import dense, product
+from layerkit.ops.numpy.matrix_product import dense, product
 from tests.ops.table import row
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 from layerkit import ops
-from layerkit.ops.attention import attend
-from layerkit.ops.recurrence import recurrence
+from layerkit.ops.nn.attention import attend
+from layerkit.ops.nn.recurrence import recurrence
 from tests.ops.table import row
 
 FUNCTIONS = {

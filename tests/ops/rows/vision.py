@@ -5,10 +5,10 @@ import numpy as np
 from layerkit import ops
 from layerkit.core.dispatch import apply
 from layerkit.core.variable import Variable
-from layerkit.ops import normalization, pooling
-from layerkit.ops.convolution import convolve, convolve_transposed, transposed_window
-from layerkit.ops.normalization import BLEND_MOMENTS
-from layerkit.ops.windows import Window
+from layerkit.ops.nn import normalization, pooling
+from layerkit.ops.nn.convolution import convolve, convolve_transposed, transposed_window
+from layerkit.ops.nn.normalization import BLEND_MOMENTS
+from layerkit.ops.nn.windows import Window
 from tests.ops.table import row
 from tests.vision import reference
 

@@ -1,0 +1,1 @@
+"""The checkpoint file's format, as docs/checkpoint-format.md specifies it."""

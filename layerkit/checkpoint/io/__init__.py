@@ -1,0 +1,1 @@
+"""Atomic writes, and bounded reads of HDF5 and zip files."""

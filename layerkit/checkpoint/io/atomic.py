@@ -1,0 +1,133 @@
+"""Replaces a file so that, whatever happens, its path holds the whole old one or the whole new."""
+
+import contextlib
+import errno
+import fcntl
+import io
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from layerkit.checkpoint.io.source import is_stream
+from layerkit.core.errors import CheckpointError, LayerkitError, warn
+
+_UNFINISHED = re.compile(r"\.layerkit-[0-9a-f]{16}\.partial")
+_BLOCK = 8 * 2**20
+
+
+class _Draft(io.RawIOBase):
+    """The temporary file. The disk starts on each block while the next is being written."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._unflushed = descriptor, 0
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data)
+        while rest:
+            count = os.write(self._descriptor, rest[:_BLOCK])
+            rest, self._unflushed = rest[count:], self._unflushed + count
+            if self._unflushed >= _BLOCK and hasattr(os, "posix_fadvise"):
+                # On pages that are still dirty, this advice starts the writing and drops nothing.
+                start = max(0, self.tell() - self._unflushed)
+                with contextlib.suppress(OSError):
+                    advice = os.POSIX_FADV_DONTNEED
+                    os.posix_fadvise(self._descriptor, start, self._unflushed, advice)
+                self._unflushed = 0
+        return len(whole)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return os.lseek(self._descriptor, offset, whence)
+
+    def writable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+@contextlib.contextmanager
+def replacing(target: Any) -> Iterator[Any]:
+    """Gives a binary stream that becomes the file at `target` if the block ends without an error.
+
+    A file object is given back as it is.
+    """
+    if is_stream(target, "write"):
+        yield target
+        return
+    path = os.path.realpath(target)
+    folder = os.path.dirname(path)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise CheckpointError(f"cannot save to {os.fsdecode(target)}, which is not a regular file")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        clear_leftovers(folder)
+        with _locked_draft(folder) as (draft, descriptor):
+            with contextlib.suppress(OSError):  # there is no old file, or no modes on this disk
+                os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode))
+            with _Draft(descriptor) as raw:  # closed first, so that a failure flushes nothing
+                yield (stream := io.BufferedWriter(raw, 2**18))
+                stream.flush()
+            os.fsync(descriptor)
+            os.replace(draft, path)
+    except OSError as error:
+        if isinstance(error, LayerkitError):
+            raise
+        failure = CheckpointError(
+            f"could not save {os.fsdecode(target)}: {error.strerror or error}. Any file that was "
+            "there is unchanged."
+        )
+        failure.errno = error.errno
+        raise failure from error
+    _sync_folder(folder)
+
+
+def write(target: Any, pieces: Iterable[Any]) -> None:
+    """Makes these buffers the whole of a file, or writes them to a file object."""
+    with replacing(target) as stream:
+        for piece in pieces:
+            while piece:  # an unbuffered stream may take only some
+                count = stream.write(piece)
+                piece = b"" if count is None else memoryview(piece)[count:]
+
+
+@contextlib.contextmanager
+def _locked_draft(folder: str) -> Iterator[tuple[str, int]]:
+    """The lock ends with the process, which is how a leftover is told from a save under way."""
+    while True:
+        draft = os.path.join(folder, f".layerkit-{os.urandom(8).hex()}.partial")
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        try:
+            with contextlib.suppress(OSError):  # some network disks have no locks
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if os.path.exists(draft):  # or else another save cleared it before it was locked
+                yield draft, descriptor
+                return
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+            os.close(descriptor)
+
+
+def clear_leftovers(folder: str) -> None:
+    """Deletes the temporary files of saves that were killed."""
+    with contextlib.suppress(OSError):
+        for name in filter(_UNFINISHED.fullmatch, os.listdir(folder)):
+            path = os.path.join(folder, name)
+            with contextlib.suppress(OSError), open(path, "r+b", buffering=0) as leftover:
+                fcntl.flock(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                os.unlink(path)
+
+
+def _sync_folder(folder: str) -> None:
+    """The new file is in place by now, so a failure here is not a failed save."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+            warn(f"could not sync {folder} ({error.strerror}): a power cut may undo this save")

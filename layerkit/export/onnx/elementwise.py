@@ -1,0 +1,153 @@
+"""Translations of the ops that work value by value."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from layerkit import ops
+from layerkit.core.tensor import Tensor
+from layerkit.export.onnx.graph import RULES, Graph, composed, rule
+
+_ON_FLOATS = {
+    "arcsinh": "Asinh",
+    "cos": "Cos",
+    "divide": "Div",
+    "erf": "Erf",
+    "exp": "Exp",
+    "floor": "Floor",
+    "log": "Log",
+    "round": "Round",
+    "sigmoid": "Sigmoid",
+    "sin": "Sin",
+    "softplus": "Softplus",
+    "sqrt": "Sqrt",
+    "tanh": "Tanh",
+}
+_ON_NUMBERS = {
+    "absolute": "Abs",
+    "add": "Add",
+    "maximum": "Max",
+    "minimum": "Min",
+    "multiply": "Mul",
+    "negative": "Neg",
+    "power": "Pow",
+    "relu": "Relu",
+    "sign": "Sign",
+    "subtract": "Sub",
+}
+_COMPARISONS = {"equal": "Equal", "less": "Less", "less_equal": "LessOrEqual"}
+_COMPOSED: dict[str, Callable[..., Any]] = {
+    "square": lambda x: x * x,
+    "rsqrt": lambda x: 1 / ops.sqrt(x),
+    "expm1": lambda x: ops.where(abs(x) < 1e-2, x * (1 + x / 2 * (1 + x / 3)), ops.exp(x) - 1),
+    "log1p": lambda x: ops.where(abs(x) < 1e-2, x * (1 - x * (1 / 2 - x / 3)), ops.log(1 + x)),
+    "log2": lambda x: ops.log(x) / math.log(2),
+    "log10": lambda x: ops.log(x) / math.log(10),
+    "cbrt": lambda x: ops.sign(x) * abs(x) ** (1 / 3),
+    "erfc": lambda x: 1 - ops.erf(x),
+    "hypot": lambda x, y: ops.sqrt(x * x + y * y),
+    "copysign": lambda x, y: ops.where((y < 0) | (1 / y < 0), -abs(x), abs(x)),
+    "divide_no_nan": lambda x, y: ops.where(y == 0, 0, x / y),
+    "masked_scale": lambda x, mask: ops.where(mask == 0, 0, x * mask),
+    "silu": lambda x: x * ops.sigmoid(x),
+    "gelu": lambda x: x * (ops.erf(x / math.sqrt(2)) + 1) * 0.5,
+    "tanh_gelu": lambda x: (
+        0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    ),
+}
+
+
+def widened(graph: Graph, x: Tensor) -> Any:
+    """Runtimes do little on bytes and booleans, so those are worked on as int32."""
+    return graph.cast(x, "int32") if x.dtype in ("bool", "uint8") else x
+
+
+def narrowed(graph: Graph, name: str, like: Tensor) -> str:
+    return graph.cast(name, like.dtype) if like.dtype in ("bool", "uint8") else name
+
+
+def _arithmetic(kind: str, graph: Graph, *inputs: Tensor) -> str:
+    return narrowed(graph, _widely(kind, graph, *inputs), inputs[0])
+
+
+def _widely(kind: str, graph: Graph, *inputs: Tensor) -> str:
+    return graph.add(kind, *[widened(graph, x) for x in inputs])
+
+
+def _logic(kind: str, graph: Graph, x: Tensor, y: Tensor) -> str:
+    return graph.add(kind if x.dtype == "bool" else f"Bitwise{kind}", x, y)
+
+
+for _name, _kind in {**_ON_FLOATS, **_ON_NUMBERS}.items():
+    RULES[_name] = functools.partial(_arithmetic, _kind)
+for _name, _kind in _COMPARISONS.items():
+    RULES[_name] = functools.partial(_widely, _kind)
+for _kind in ("And", "Or", "Xor"):
+    RULES[f"bitwise_{_kind.lower()}"] = functools.partial(_logic, _kind)
+for _name, _function in _COMPOSED.items():
+    composed(_name, _function)
+
+
+def activated(graph: Graph, name: str, activation: str | None) -> str:
+    """For the activations that products and convolutions fuse."""
+    return graph.add(activation.capitalize(), name) if activation else name
+
+
+@rule("cast")
+def _cast(graph: Graph, x: Tensor, dtype: str) -> str:
+    return graph.cast(x, dtype)
+
+
+@rule("not_equal")
+def _not_equal(graph: Graph, x: Tensor, y: Tensor) -> str:
+    return graph.add("Not", _widely("Equal", graph, x, y))
+
+
+@rule("where")
+def _where(graph: Graph, condition: Tensor, yes: Tensor, no: Tensor) -> str:
+    chosen = graph.add("Where", condition, widened(graph, yes), widened(graph, no))
+    return narrowed(graph, chosen, yes)
+
+
+@rule("floor_divide")
+def _floor_divide(graph: Graph, x: Tensor, y: Tensor) -> str:
+    if x._spec.is_float:
+        return graph.add("Floor", graph.add("Div", x, y))
+    return narrowed(graph, graph.floor_divide(widened(graph, x), widened(graph, y)), x)
+
+
+@rule("mod")
+def _mod(graph: Graph, x: Tensor, y: Tensor) -> Any:
+    return graph.translate(lambda: x - x // y * y) if x._spec.is_float else graph.add("Mod", x, y)
+
+
+@rule("arctan2")
+def _arctan2(graph: Graph, y: Tensor, x: Tensor) -> str:
+    ratio, turn = graph.translate(
+        lambda: [
+            ops.where((x == 0) & (y == 0), 0, y / x),
+            ops.cast(x < 0, x.dtype) * ops.copysign(ops.full((), math.pi, x.dtype), y),
+        ]
+    )
+    return graph.add("Add", graph.add("Atan", ratio), turn)
+
+
+def _one_constant(x: Tensor) -> float | None:
+    return np.asarray(x).item() if type(x) is Tensor and not x.ndim else None
+
+
+@rule("leaky_relu")
+def _leaky_relu(graph: Graph, x: Tensor, slope: Tensor) -> Any:
+    if (alpha := _one_constant(slope)) is not None and x.dtype == "float32":
+        return graph.add("LeakyRelu", x, alpha=alpha)
+    return graph.translate(lambda: ops.where(x > 0, x, x * slope))
+
+
+@rule("elu")
+def _elu(graph: Graph, x: Tensor, scale: Tensor) -> Any:
+    if (alpha := _one_constant(scale)) is not None and x.dtype == "float32":
+        return graph.add("Elu", x, alpha=alpha)
+    return graph.translate(lambda: ops.where(x > 0, x, scale * ops.expm1(ops.minimum(x, 0))))

@@ -1,0 +1,168 @@
+"""Eager code inside a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from layerkit.core.context import context
+from layerkit.core.conversion import as_tensor
+from layerkit.core.custom_gradient import attach_gradient
+from layerkit.core.errors import ArgumentError, GradientError, ShapeError, UnsupportedError
+from layerkit.core.registry import Step
+from layerkit.core.spec import Spec
+from layerkit.core.tape import GradientTape, is_taping
+from layerkit.core.tensor import Tensor
+from layerkit.core.tree import flatten, map_nest, pack_like
+from layerkit.core.variable import Variable
+from layerkit.graph.ir import HOST
+from layerkit.graph.signature import Slot, alias, hollow
+
+# What one run of a graph keeps for its later host calls: the tape of each forward one.
+Memory = dict[int, Any]
+
+
+class HostCall:
+    """Python code as a node. `run(memory, tensors)` gives tensors with these `specs`."""
+
+    specs: tuple[Spec, ...] = ()
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def run(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:
+        raise NotImplementedError
+
+    def replay(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:
+        outputs = self.run(memory, tensors)
+        if [(y.shape, y.dtype) for y in outputs] != [(y.shape, y.dtype) for y in self.specs]:
+            raise ShapeError(
+                f"py_function: {self} gave {list(self.specs)} when it was recorded, but now gives "
+                f"{[y._spec for y in outputs]}. In a graph its shapes and dtypes cannot change."
+            )
+        return outputs
+
+    def record(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Runs unseen by tapes, while the recorder only watches for tensors that sneak in."""
+        recorder, observers = context.recorder, context.observers
+        context.observers = tuple(x for x in observers if not isinstance(x, GradientTape))
+        recorder.in_host_code = True
+        try:
+            outputs = [alias(y) for y in self.run(memory, [alias(x) for x in tensors])]
+        finally:
+            context.observers, recorder.in_host_code = observers, False
+        self.specs = tuple(y._spec for y in outputs)
+        recorder.observe(HOST, tuple(tensors), (self,), tuple(outputs))
+        return outputs
+
+    def _code(self) -> Any:
+        # Each recording makes its lambdas anew, so they are known by their code.
+        function = getattr(self.function, "func", self.function)
+        return type(self), getattr(function, "__code__", type(function))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, HostCall) and self._code() == other._code()
+
+    def __hash__(self) -> int:
+        return hash(self._code())
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+class _Forward(HostCall):
+    def __init__(self, function: Callable[..., Any], inputs: list[Any], taped: bool) -> None:
+        super().__init__(function)
+        self.template, self.taped = hollow(inputs), taped
+        self.variables = [
+            x for x in flatten(inputs) if isinstance(x, Variable) and x._spec.is_float
+        ]
+        self.results: Any = None
+        self.recorded = False
+
+    def _call(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        remaining = iter(tensors)
+        inputs = map_nest(lambda x: next(remaining) if type(x) is Slot else x, self.template)
+        results = _as_results(self.function(*inputs))
+        self.results = self.results if self.recorded else hollow(results)
+        return [y for y in flatten(results) if y is not None]
+
+    def run(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:
+        if not self.taped:
+            return self._call(tensors)
+        tensors = [alias(x) for x in tensors]  # apart, even if one tensor was passed twice
+        with GradientTape(persistent=True) as tape:
+            tape.watch([x for x in tensors if x._spec.is_float] + self.variables)
+            outputs = self._call(tensors)
+        used = tape.watched_variables()
+        if not self.recorded:
+            self.variables = list(used)
+        elif new := [v.path for v in set(used) - set(self.variables)]:
+            raise GradientError(
+                f"py_function: {self} now reads the variables {new}, which it did not read when it "
+                "was recorded. Pass every variable that it may use among its inputs."
+            )
+        memory[id(self)] = (tape, tensors, outputs)
+        return outputs
+
+
+class _Backward(HostCall):
+    def __init__(self, forward: _Forward, needed: list[bool]) -> None:
+        super().__init__(forward.function)
+        self.forward, self.needed = forward, needed
+
+    def run(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:
+        tape, inputs, outputs = memory[id(self.forward)]
+        sources = [
+            x for x, needed in zip([*inputs, *self.forward.variables], self.needed) if needed
+        ]
+        pairs = [(y, upstream) for y, upstream in zip(outputs, tensors) if y._spec.is_float]
+        targets, weights = [y for y, _ in pairs], [upstream for _, upstream in pairs]
+        return [as_tensor(g) for g in tape.gradient(targets, sources, weights, "zero")]
+
+    def __repr__(self) -> str:
+        return f"gradient of {self.forward}"
+
+
+def _as_results(results: Any) -> Any:
+    return map_nest(lambda y: None if y is None else as_tensor(y), results)
+
+
+def _as_argument(leaf: Any) -> Any:
+    is_data = hasattr(leaf, "__array__") and not isinstance(leaf, Variable)
+    return as_tensor(leaf) if is_data else leaf
+
+
+def _refuse_second_derivative(step: Step, upstream: Any) -> Any:
+    raise UnsupportedError(
+        "a py_function has no second derivative inside a graph. Run this code eagerly, or "
+        "compute the first derivative inside the py_function."
+    )
+
+
+def py_function(fn: Callable[..., Any], inputs: Sequence[Any] = ()) -> Any:
+    """Calls `fn(*inputs)` eagerly, each time that the graph round it runs.
+
+    `fn` may read values and branch on them. It returns None or a nest of tensors, arrays and
+    numbers, whose shapes and dtypes stay the same. Gradients flow to its inputs and variables.
+    """
+    if not callable(fn) or not isinstance(inputs, list | tuple):
+        raise ArgumentError("py_function takes a function and a list of its arguments")
+    inputs = map_nest(_as_argument, list(inputs))
+    if context.recorder is None or context.recorder.in_host_code:
+        return _as_results(fn(*inputs))
+
+    memory: Memory = {}
+    tensors = [x for x in flatten(inputs) if type(x) is Tensor]
+    forward = _Forward(fn, inputs, is_taping())
+    outputs = forward.record(memory, tensors)
+    forward.recorded = True
+
+    def gradient(step: Step, upstream: list[Tensor]) -> list[Tensor | None]:
+        found = _Backward(forward, list(step.needed)).record(memory, upstream)
+        attach_gradient([*step.inputs, *upstream], found, _refuse_second_derivative)
+        remaining = iter(found)
+        return [next(remaining) if needed else None for needed in step.needed]
+
+    if forward.taped:
+        attach_gradient([*tensors, *[v._as_tensor() for v in forward.variables]], outputs, gradient)
+    remaining = iter(outputs)
+    return pack_like(forward.results, [y and next(remaining) for y in flatten(forward.results)])

@@ -1,1 +1,0 @@
-"""Other projects' formats, as plain configs, arrays and graphs."""

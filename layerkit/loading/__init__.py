@@ -1,0 +1,1 @@
+"""Builds models from configs and files."""

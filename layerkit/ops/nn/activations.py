@@ -1,0 +1,237 @@
+"""Activation functions."""
+
+import math
+from typing import Any
+
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dim import agree
+from layerkit.core.errors import ShapeError
+from layerkit.core.registry import Step
+from layerkit.core.tensor import Tensor
+from layerkit.ops.arguments import as_axis
+from layerkit.ops.elementwise import Elementwise, binary, unary, unary_float
+from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, square
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.slicing import slice_axis
+from layerkit.ops.numpy.transcendental import exp, sqrt, tanh
+
+__all__ = [
+    "celu",
+    "elu",
+    "glu",
+    "hard_shrink",
+    "hard_sigmoid",
+    "hard_silu",
+    "hard_swish",
+    "hard_tanh",
+    "log_sigmoid",
+    "relu6",
+    "selu",
+    "silu",
+    "soft_shrink",
+    "softsign",
+    "sparse_plus",
+    "sparse_sigmoid",
+    "squareplus",
+    "swish",
+    "tanh_shrink",
+    "threshold",
+    "gelu",
+    "leaky_relu",
+    "relu",
+    "sigmoid",
+    "softplus",
+]
+
+
+def _gelu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
+    return h * g * (2 - x * x) * exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
+def _tanh_gelu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
+    linear = math.sqrt(8 / math.pi)
+    cubic = 0.044715 * linear * x * x
+    gate, slope = sigmoid(x * (linear + cubic)), linear + 3 * cubic
+    return h * g * gate * (1 - gate) * (2 * slope + 6 * cubic + x * slope * slope * (1 - 2 * gate))
+
+
+def _silu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
+    gate = sigmoid(x)
+    return h * g * gate * (1 - gate) * (2 + x * (1 - 2 * gate))
+
+
+def _smooth_gate(name: str, curvature: Any) -> Elementwise:
+    """An activation whose fused gradient takes the upstream gradient and the input."""
+    gradient: Elementwise = Elementwise(
+        f"{name}_gradient", lambda h, _, g, x: binary(gradient, h, x), curvature, nanoseconds=0.8
+    )
+    return Elementwise(name, lambda g, y, x: binary(gradient, g, x), nanoseconds=0.6)
+
+
+GELU = _smooth_gate("gelu", _gelu_curvature)
+TANH_GELU = _smooth_gate("tanh_gelu", _tanh_gelu_curvature)
+SILU = _smooth_gate("silu", _silu_curvature)
+ELU = Elementwise(
+    "elu",
+    lambda g, y, x, alpha: where(x > 0, g, g * (y + alpha)),
+    lambda g, y, x, alpha: g * elu(minimum(x, 0)),
+    nanoseconds=0.4,
+)
+
+
+class _Rectifier(Elementwise):
+    def _gradient(self, step: Step, upstream: Tensor) -> list[Any]:
+        return [upstream] if step.take_gated(upstream) else super()._gradient(step, upstream)
+
+
+# These fused gradients take the upstream gradient and the activation's result.
+RELU = _Rectifier("relu", lambda g, y, x: binary(RELU_GRADIENT, g, y))
+RELU_GRADIENT: Elementwise = Elementwise(
+    "relu_gradient", lambda h, _, g, y: binary(RELU_GRADIENT, h, y), None
+)
+SIGMOID = Elementwise("sigmoid", lambda g, y, x: binary(SIGMOID_GRADIENT, g, y), nanoseconds=0.4)
+SIGMOID_GRADIENT: Elementwise = Elementwise(
+    "sigmoid_gradient",
+    lambda h, _, g, y: binary(SIGMOID_GRADIENT, h, y),
+    lambda h, _, g, y: h * g * (1 - 2 * y),
+)
+SOFTPLUS = Elementwise("softplus", lambda g, y, x: g * sigmoid(x), nanoseconds=0.9)
+LEAKY_RELU = Elementwise(
+    "leaky_relu",
+    lambda g, y, x, slope: where(x > 0, g, g * slope),
+    lambda g, y, x, slope: where(x > 0, 0, g * x),
+)
+
+
+def relu(x: Any) -> Tensor:
+    """max(x, 0)"""
+    return unary(RELU, x)
+
+
+def leaky_relu(x: Any, negative_slope: Any = 0.2) -> Tensor:
+    """x where it is positive, and negative_slope * x elsewhere."""
+    return binary(LEAKY_RELU, x, negative_slope, floating=True)
+
+
+def sigmoid(x: Any) -> Tensor:
+    """1 / (1 + exp(-x))"""
+    return unary_float(SIGMOID, x)
+
+
+def softplus(x: Any) -> Tensor:
+    """log(1 + exp(x))"""
+    return unary_float(SOFTPLUS, x)
+
+
+def gelu(x: Any, approximate: bool = True) -> Tensor:
+    """x * P(N <= x) for a standard normal N, by default with tanh standing in for erf."""
+    return unary_float(TANH_GELU if approximate else GELU, x)
+
+
+def silu(x: Any) -> Tensor:
+    """x * sigmoid(x)"""
+    return unary_float(SILU, x)
+
+
+def elu(x: Any, alpha: Any = 1.0) -> Tensor:
+    """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
+    return binary(ELU, x, alpha, floating=True)
+
+
+def selu(x: Any) -> Tensor:
+    """1.0507 * elu(x, 1.6733), which keeps a mean of 0 and a variance of 1."""
+    return elu(x, 1.6732632423543772) * 1.0507009873554805
+
+
+def celu(x: Any, alpha: Any = 1.0) -> Tensor:
+    """x where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere."""
+    x = as_float(x)
+    return where(x > 0, x, elu(minimum(x, 0) / alpha, alpha))
+
+
+def relu6(x: Any) -> Tensor:
+    """x held between 0 and 6."""
+    x = relu(x)
+    return where(x >= 6, 6, x)
+
+
+def hard_sigmoid(x: Any) -> Tensor:
+    """relu6(x + 3) / 6"""
+    return relu6(as_float(x) + 3) / 6
+
+
+def hard_silu(x: Any) -> Tensor:
+    """x * hard_sigmoid(x)"""
+    x = as_float(x)
+    return x * hard_sigmoid(x)
+
+
+def hard_tanh(x: Any) -> Tensor:
+    """x held between -1 and 1."""
+    return clip(as_float(x), -1, 1)
+
+
+def log_sigmoid(x: Any) -> Tensor:
+    """log(sigmoid(x)), without underflow."""
+    return -softplus(-as_float(x))
+
+
+def softsign(x: Any) -> Tensor:
+    """x / (1 + |x|)"""
+    x = as_float(x)
+    return x / (1 + absolute(x))
+
+
+def squareplus(x: Any, b: Any = 4) -> Tensor:
+    """(x + sqrt(x * x + b)) / 2"""
+    x = as_float(x)
+    return (x + sqrt(square(x) + b)) / 2
+
+
+def sparse_plus(x: Any) -> Tensor:
+    """0 up to -1, x from 1 on, and (x + 1) ** 2 / 4 between."""
+    x = as_float(x)
+    return where(x >= 1, x, square(relu(x + 1)) / 4)
+
+
+def sparse_sigmoid(x: Any) -> Tensor:
+    """(x + 1) / 2, held between 0 and 1."""
+    return (hard_tanh(x) + 1) / 2
+
+
+def tanh_shrink(x: Any) -> Tensor:
+    """x - tanh(x)"""
+    x = as_float(x)
+    return x - tanh(x)
+
+
+def soft_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
+    """x moved toward zero by `threshold`, and 0 if it is nearer than that."""
+    x = as_float(x)
+    threshold = as_tensor(threshold, x.dtype)
+    return x - clip(x, -threshold, threshold)
+
+
+def hard_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
+    """x where |x| > threshold, and 0 elsewhere."""
+    x = as_float(x)
+    return where(absolute(x) <= threshold, 0, x)
+
+
+def threshold(x: Any, threshold: Any, default_value: Any) -> Tensor:
+    """x where it is above `threshold`, and `default_value` elsewhere."""
+    x = as_tensor(x)
+    return where(x > threshold, x, default_value)
+
+
+def glu(x: Any, axis: int = -1) -> Tensor:
+    """a * sigmoid(b), where a and b are the two halves of `x` along an axis."""
+    x = as_float(x)
+    axis = as_axis(axis, x.ndim)
+    if not agree(x._spec.shape[axis] % 2, 0):
+        raise ShapeError(f"glu: axis {axis} of shape {x.shape} must have an even size")
+    half = x._spec.shape[axis] // 2
+    return slice_axis(x, axis, 0, half) * sigmoid(slice_axis(x, axis, half, half))
+
+
+swish, hard_swish = silu, hard_silu

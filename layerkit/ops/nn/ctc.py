@@ -1,0 +1,91 @@
+"""Connectionist temporal classification, for labels that are not aligned with the steps."""
+
+from typing import Any
+
+from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.dim import shapes_agree
+from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.tensor import Tensor
+from layerkit.ops.arguments import as_int
+from layerkit.ops.nn.probabilities import log_softmax, logsumexp
+from layerkit.ops.numpy.creation import iota, ones_like
+from layerkit.ops.numpy.gather import take_along_axis
+from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.manipulation import pad, unstack
+from layerkit.ops.numpy.reductions import argmax, max, sum
+from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape
+from layerkit.ops.numpy.slicing import stack
+from layerkit.ops.numpy.sorting import argsort
+
+__all__ = ["ctc_decode", "ctc_loss"]
+
+_IMPOSSIBLE = -1e5  # a log-probability; finite, so that gradients are too
+
+
+def _lengths(lengths: Any, batch: Any) -> Tensor:
+    return reshape(as_tensor(lengths, "int32"), (batch, 1))
+
+
+def ctc_loss(
+    target: Any, output: Any, target_length: Any, output_length: Any, mask_index: int = 0
+) -> Tensor:
+    """For each example, -log P(target), summed over all ways to spread it over the steps.
+
+    Args:
+        target: Labels (batch, labels), of which the first `target_length` count.
+        output: Logits (batch, steps, classes), of which the first `output_length` count.
+        mask_index: The class that stands for no label.
+    """
+    target, logits = as_tensor(target, "int32"), as_float(output)
+    if (target.ndim, logits.ndim) != (2, 3) or not shapes_agree(
+        target._spec.shape[:1], logits._spec.shape[:1]
+    ):
+        raise ShapeError(
+            "ctc_loss: expected labels (batch, labels) and logits (batch, steps, classes), got "
+            f"shapes {target.shape} and {logits.shape}"
+        )
+    (batch, labels), blank = target._spec.shape, as_int(mask_index, "mask_index")
+    used, steps = _lengths(target_length, batch), _lengths(output_length, batch)
+    # The states of an alignment: each label, with a blank before it and after the last.
+    target = where(iota(labels) < used, target, blank)
+    states = reshape(stack([ones_like(target) * blank, target], -1), (batch, 2 * labels))
+    states = pad(states, [(0, 0), (0, 1)], constant_values=blank)
+    may_skip = states != pad(states, [(0, 0), (2, 0)], constant_values=blank)[:, :-2]
+    scores = take_along_axis(log_softmax(logits), expand_dims(states, 1), -1)
+
+    places = iota(2 * labels + 1)
+    paths = as_tensor(broadcast_to(places != 0, states._spec.shape), logits.dtype) * _IMPOSSIBLE
+    for step, score in enumerate(unstack(scores, axis=1)):
+        before = pad(paths, [(0, 0), (2, 0)], constant_values=_IMPOSSIBLE)
+        ways = stack([paths, before[:, 1:-1], where(may_skip, before[:, :-2], _IMPOSSIBLE)])
+        paths = where(step < steps, logsumexp(ways, 0) + score, paths)
+    is_end = (places == 2 * used) | (places == 2 * used - 1)
+    return -logsumexp(where(is_end, paths, _IMPOSSIBLE), -1)
+
+
+def ctc_decode(
+    inputs: Any,
+    sequence_lengths: Any,
+    strategy: str = "greedy",
+    beam_width: int = 100,
+    top_paths: int = 1,
+    merge_repeated: bool = True,
+    mask_index: int | None = 0,
+) -> tuple[Tensor, Tensor]:
+    """The likeliest class of each step, less blanks and repeats.
+
+    Gives labels (1, batch, steps), padded with -1, and minus the sum of their scores (batch, 1).
+    `beam_width` and `top_paths` belong to the strategy "beam_search", which is not supported.
+    """
+    if strategy != "greedy":
+        raise UnsupportedError(f"ctc_decode: the only strategy is 'greedy', got {strategy!r}")
+    logits = as_float(inputs)
+    if logits.ndim != 3:
+        raise ShapeError(f"ctc_decode: expected (batch, steps, classes), got shape {logits.shape}")
+    batch, steps, classes = logits._spec.shape
+    counted, labels = iota(steps) < _lengths(sequence_lengths, batch), argmax(logits, -1)
+    kept = counted & (labels != (classes - 1 if mask_index is None else mask_index))
+    if merge_repeated:
+        kept &= labels != pad(labels, [(0, 0), (1, 0)], constant_values=-1)[:, :-1]
+    labels = take_along_axis(where(kept, labels, -1), argsort(~kept), -1)
+    return labels[None], -sum(where(counted, max(logits, -1), 0), -1, keepdims=True)

@@ -1,0 +1,44 @@
+"""The gradients of activations that are part of another op, and ReLU gradients taken early.
+
+A ReLU's gradient is a gate: it zeroes what flows back wherever the result is not positive. The op
+that follows the ReLU can often apply the gate for less, and passing it twice changes nothing.
+"""
+
+from layerkit.core.dim import shapes_agree
+from layerkit.core.dispatch import apply
+from layerkit.core.errors import ShapeError
+from layerkit.core.registry import Step
+from layerkit.core.spec import Spec
+from layerkit.core.tensor import Tensor
+from layerkit.ops.nn.activations import RELU, RELU_GRADIENT, SIGMOID_GRADIENT
+from layerkit.ops.numpy.transcendental import TANH_GRADIENT
+
+# The activations that a product can apply under a tape: their gradients need only the result.
+FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}
+_PRODUCTS = ("matmul", "conv", "conv_transpose")
+
+
+def check_gate(gate: Spec | None, gated: Spec) -> None:
+    if gate and not (gate.dtype == gated.dtype and shapes_agree(gate.shape, gated.shape)):
+        raise ShapeError(f"expected a gate like {gated}, got {gate}")
+
+
+def may_gate(step: Step, x: Tensor, adds_earlier: bool = False) -> bool:
+    """Whether the gradient of the input `x` goes straight into a ReLU's, and nobody else sees it.
+
+    A rule that then gates its result says so by setting `step.gated` to it. With
+    `adds_earlier`, it will first add what other uses of `x` gave, from `step.take_earlier`.
+    """
+    if step.watched or (x in step.found and not adds_earlier):
+        return False
+    if (maker := step.maker_of(x)) is None:
+        return False
+    op, attributes = maker
+    return op is RELU or (op.name in _PRODUCTS and "relu" in attributes)
+
+
+def through_activation(step: Step, g: Tensor, activation: str | None) -> Tensor:
+    """The gradient before the activation with which the step's op ends."""
+    if step.take_gated(g) or not activation:
+        return g
+    return apply(FUSED_ACTIVATIONS[activation], (g, step.output))

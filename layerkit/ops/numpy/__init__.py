@@ -1,0 +1,8 @@
+"""The names of `keras.ops.numpy`."""
+
+import sys
+from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    return vars(sys.modules["layerkit.ops"]).get(name) or object.__getattribute__(sys, name)

@@ -1,0 +1,163 @@
+"""Elementwise arithmetic, with NumPy's broadcasting and Keras's promotion of dtypes."""
+
+from typing import Any
+
+from layerkit.core.conversion import promote
+from layerkit.core.errors import DTypeError
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.spec import Spec
+from layerkit.core.tensor import Tensor
+from layerkit.ops.elementwise import Elementwise, binary, unary
+from layerkit.ops.numpy.logic import where
+
+__all__ = [
+    "abs",
+    "absolute",
+    "add",
+    "clip",
+    "divide",
+    "divide_no_nan",
+    "floor_divide",
+    "maximum",
+    "minimum",
+    "mod",
+    "multiply",
+    "negative",
+    "power",
+    "sign",
+    "square",
+    "subtract",
+    "true_divide",
+]
+
+
+class Numeric(Elementwise):
+    """For ops whose result would not be 0 or 1."""
+
+    def _rule(self, *inputs: Spec) -> Spec:
+        if inputs[0].dtype == "bool":
+            raise DTypeError("not defined for booleans: cast them, or use the logical ops")
+        return super()._rule(*inputs)
+
+
+def _power_by_base(g: Tensor, _: Tensor, base: Tensor, exponent: Tensor) -> Tensor:
+    # An exponent of 0 must give 0, and not 0 * inf, at a base of 0.
+    return g * exponent * power(base, where((exponent == 0) & (base == 0), 1, exponent - 1))
+
+
+def _power_by_exponent(g: Tensor, y: Tensor, base: Tensor, _: Tensor) -> Tensor:
+    return g * y * FUNCTIONS["log"](where(base > 0, base, 1))
+
+
+ADD = Numeric("add", lambda g, *_: g, lambda g, *_: g)
+SUBTRACT = Numeric("subtract", lambda g, *_: g, lambda g, *_: -g)
+MULTIPLY = Elementwise("multiply", lambda g, y, a, b: g * b, lambda g, y, a, b: g * a)
+DIVIDE = Elementwise(
+    "divide", lambda g, y, a, b: g / b, lambda g, y, a, b: -(g * y) / b, nanoseconds=0.2
+)
+DIVIDE_NO_NAN = Elementwise(
+    "divide_no_nan",
+    lambda g, y, a, b: divide_no_nan(g, b),
+    lambda g, y, a, b: divide_no_nan(-(g * y), b),
+    nanoseconds=0.2,
+)
+FLOOR_DIVIDE = Numeric("floor_divide", nanoseconds=5)
+MOD = Numeric("mod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b), nanoseconds=5)
+POWER = Elementwise("power", _power_by_base, _power_by_exponent, nanoseconds=8)
+# At a tie the first input gets the whole gradient.
+MAXIMUM = Elementwise(
+    "maximum", lambda g, y, a, b: where(a >= b, g, 0), lambda g, y, a, b: where(a >= b, 0, g)
+)
+MINIMUM = Elementwise(
+    "minimum", lambda g, y, a, b: where(a <= b, g, 0), lambda g, y, a, b: where(a <= b, 0, g)
+)
+NEGATIVE = Numeric("negative", lambda g, *_: -g)
+ABSOLUTE = Elementwise("absolute", lambda g, y, x: g * sign(x))
+SIGN = Elementwise("sign")
+SQUARE = Elementwise("square", lambda g, y, x: g * (x + x))
+
+
+def add(x1: Any, x2: Any) -> Tensor:
+    """x1 + x2. For booleans, whether either is true."""
+    if not (type(x1) is Tensor and x1._spec.is_float):
+        x1, x2 = promote(x1, x2)
+    return binary(MAXIMUM if x1._spec.dtype == "bool" else ADD, x1, x2)
+
+
+def subtract(x1: Any, x2: Any) -> Tensor:
+    """x1 - x2"""
+    return binary(SUBTRACT, x1, x2)
+
+
+def multiply(x1: Any, x2: Any) -> Tensor:
+    """x1 * x2"""
+    return binary(MULTIPLY, x1, x2)
+
+
+def divide(x1: Any, x2: Any) -> Tensor:
+    """x1 / x2, as floats."""
+    return binary(DIVIDE, x1, x2, floating=True)
+
+
+def divide_no_nan(x1: Any, x2: Any) -> Tensor:
+    """x1 / x2, and 0 where x2 is 0."""
+    return binary(DIVIDE_NO_NAN, x1, x2, floating=True)
+
+
+def floor_divide(x1: Any, x2: Any) -> Tensor:
+    """x1 // x2. An integer divided by zero gives zero."""
+    return binary(FLOOR_DIVIDE, x1, x2)
+
+
+def mod(x1: Any, x2: Any) -> Tensor:
+    """x1 % x2, with the sign of x2."""
+    return binary(MOD, x1, x2)
+
+
+def power(x1: Any, x2: Any) -> Tensor:
+    """x1 ** x2"""
+    base, exponent = promote(x1, x2)
+    if isinstance(x2, int | float) and x2 in (2, 3, 4):  # vectorised, unlike the general power
+        squared = square(base)
+        return squared if x2 == 2 else squared * (base if x2 == 3 else squared)
+    return binary(POWER, base, exponent)
+
+
+def maximum(x1: Any, x2: Any) -> Tensor:
+    """The larger of each pair, or NaN if either is."""
+    return binary(MAXIMUM, x1, x2)
+
+
+def minimum(x1: Any, x2: Any) -> Tensor:
+    """The smaller of each pair, or NaN if either is."""
+    return binary(MINIMUM, x1, x2)
+
+
+def clip(x: Any, x_min: Any, x_max: Any) -> Tensor:
+    """`x` held between two bounds, either of which may be None."""
+    x = promote(x)[0] if x_min is None else maximum(x, x_min)
+    return x if x_max is None else minimum(x, x_max)
+
+
+def negative(x: Any) -> Tensor:
+    """-x"""
+    return unary(NEGATIVE, x)
+
+
+def absolute(x: Any) -> Tensor:
+    """|x|"""
+    return unary(ABSOLUTE, x)
+
+
+def sign(x: Any) -> Tensor:
+    """-1, 0 or 1, as `x` is negative, zero or positive."""
+    return unary(SIGN, x)
+
+
+def square(x: Any) -> Tensor:
+    """x * x"""
+    return unary(SQUARE, x)
+
+
+abs = absolute
+true_divide = divide

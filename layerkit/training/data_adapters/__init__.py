@@ -1,0 +1,1 @@
+"""Turns whatever `fit` is given into batches."""
