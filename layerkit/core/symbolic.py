@@ -14,16 +14,7 @@ from layerkit.core.errors import SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.tree import map_nest
-
-
-def sorted_leaves(nest: Any) -> list[Any]:
-    """The leaves with a dict's in the order of its keys, which is how Keras numbers tensors."""
-    if isinstance(nest, dict):
-        nest = [nest[key] for key in sorted(nest, key=str)]
-    elif not isinstance(nest, list | tuple):
-        return [nest]
-    return [leaf for item in nest for leaf in sorted_leaves(item)]
+from layerkit.core.tree import map_nest, sorted_leaves
 
 
 class SymbolicTensor(Tensor):

@@ -14,7 +14,7 @@ from layerkit.core.functions import rules_for
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import Tensor, allocate, array_over, from_array
 from layerkit.core.tensor_like import TensorLike
-from layerkit.core.tree import describe, is_nest, map_nest
+from layerkit.core.tree import children, describe, is_nest, map_nest, rebuild
 
 _TEXT = (str, bytes, os.PathLike)
 
@@ -73,7 +73,7 @@ def as_element(value: Any) -> Any:
     if isinstance(value, list) and any(isinstance(x, tuple | dict) or _is_array(x) for x in value):
         value = tuple(value)
     if isinstance(value, tuple | dict):
-        return _map_outer(as_element, value)
+        return rebuild(value, [as_element(item) for _, item in children(value)])
     if is_sparse(value) or rules_for(value) is not None:
         return value
     return as_text(value)[()] if holds_text(value) else as_tensor(value)
@@ -83,17 +83,12 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, TensorLike | np.ndarray)
 
 
-def _map_outer(function: Any, nest: Any) -> Any:
-    if isinstance(nest, dict):
-        return {key: function(item) for key, item in nest.items()}
-    items = map(function, nest)
-    return type(nest)(*items) if hasattr(nest, "_fields") else tuple(items)
-
-
 def as_columns(value: Any) -> Any:
     """Each leaf as something to gather rows from. What is on disk stays there."""
-    if isinstance(value, tuple | dict):
-        return _map_outer(as_columns, value)
+    return map_nest(_as_column, value, is_leaf=lambda part: isinstance(part, list))
+
+
+def _as_column(value: Any) -> Any:
     if is_sparse(value):
         return value.tocsr()
     if isinstance(value, np.memmap):
@@ -187,7 +182,6 @@ def stack_padded(elements: Sequence[Any], shapes: Any, values: Any) -> Any:
     first = elements[0]
     if not is_nest(first):
         return _pad(_of_one_dtype(elements), shapes, values)
-    keys = list(first) if isinstance(first, dict) else range(len(first))
 
     def part(option: Any, key: Any) -> Any:
         if not is_nest(option):
@@ -199,11 +193,11 @@ def stack_padded(elements: Sequence[Any], shapes: Any, values: Any) -> Any:
             )
         return option[key]
 
-    padded = iter(
+    padded = [
         stack_padded([element[key] for element in elements], part(shapes, key), part(values, key))
-        for key in keys
-    )
-    return _map_outer(lambda _: next(padded), first)
+        for key, _ in children(first)
+    ]
+    return rebuild(first, padded)
 
 
 def _pad(arrays: list[NDArray[Any]], shape: Any, value: Any) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import STRING, standardize_dtype
-from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.tree import describe, is_nest, map_nest
+from layerkit.core.errors import ArgumentError, ShapeError, add_context
+from layerkit.core.tree import convert_sequences, map_nest
 from layerkit.data.elements import as_text
 
 
@@ -26,27 +26,19 @@ class TensorSpec:
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r})"
 
 
-def _along(function: Any, outline: Any, value: Any) -> Any:
-    """`map_nest`, where `value` may go on deeper than `outline`: its leaves may be lists."""
-    if not is_nest(outline):
-        return function(outline, value)
-    if isinstance(outline, dict):
-        if isinstance(value, dict) and value.keys() == outline.keys():
-            return {key: _along(function, outline[key], value[key]) for key in outline}
-    elif isinstance(value, list | tuple) and len(value) == len(outline):
-        return tuple(_along(function, *pair) for pair in zip(outline, value))
-    raise ArgumentError(f"the generator's signature is {describe(outline)}, got {describe(value)}")
-
-
 def signature_from(types: Any, shapes: Any) -> Any:
     if shapes is None:
         return map_nest(lambda dtype: TensorSpec(None, dtype), types)
-    return _along(lambda dtype, shape: TensorSpec(shape, dtype), types, shapes)
+    return map_nest(lambda dtype, shape: TensorSpec(shape, dtype), types, shapes)
 
 
 def conform(signature: Any, value: Any) -> Any:
     """The value as an element with these dtypes, if it has these shapes."""
-    return _along(_conform_leaf, signature, value)
+    try:
+        return map_nest(_conform_leaf, convert_sequences(signature, tuple), value)
+    except ArgumentError as error:
+        add_context(error, "the generator's element does not fit its signature")
+        raise
 
 
 def _conform_leaf(spec: Any, value: Any) -> Any:
@@ -56,5 +48,5 @@ def _conform_leaf(spec: Any, value: Any) -> Any:
     if spec.shape is not None:
         fits = all(wanted in (None, size) for wanted, size in zip(spec.shape, shape))
         if len(spec.shape) != len(shape) or not fits:
-            raise ShapeError(f"the generator gave shape {shape}, but its signature is {spec}")
+            raise ShapeError(f"expected {spec}, got shape {shape}")
     return leaf

@@ -7,8 +7,8 @@ from typing import Any
 from layerkit.core.dim import Dim
 from layerkit.core.errors import ArgumentError, LayerkitError
 from layerkit.core.serialization import deserialize, serialize, sharing_scope
-from layerkit.core.symbolic import Node, SymbolicTensor, sorted_leaves
-from layerkit.core.tree import map_nest
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tree import map_nest, sorted_leaves
 from layerkit.layers import InputLayer, Layer
 from layerkit.models import keras_ops
 from layerkit.models.network import (

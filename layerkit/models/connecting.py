@@ -4,8 +4,8 @@ import weakref
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.symbolic import Node, sorted_leaves
-from layerkit.core.tree import flatten, map_nest
+from layerkit.core.symbolic import Node
+from layerkit.core.tree import flatten, map_nest, sorted_leaves
 from layerkit.layers import Input, InputLayer, Layer
 from layerkit.models.inputs import conform, match
 from layerkit.models.network import Network, Origin, callable_of, history, origin_of

@@ -11,9 +11,9 @@ from layerkit.core.dim import agree
 from layerkit.core.dtypes import NUMPY_DTYPES, STRING
 from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
-from layerkit.core.symbolic import SymbolicTensor, sorted_leaves
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, from_array
-from layerkit.core.tree import describe, flatten, is_nest
+from layerkit.core.tree import describe, flatten, is_nest, sorted_leaves
 from layerkit.layers.calling import attach_masks, is_text
 
 

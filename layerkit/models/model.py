@@ -17,9 +17,9 @@ from layerkit.core.serialization import (
     register_built_in,
     serialize,
 )
-from layerkit.core.symbolic import Node, sorted_leaves
+from layerkit.core.symbolic import Node
 from layerkit.core.trackable import Trackable, remembered, walk
-from layerkit.core.tree import flatten
+from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.distribution.group import is_chief, on_chief
 from layerkit.layers import InputLayer, Layer
 from layerkit.layers.calling import attach_masks, is_text

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from layerkit.core.dim import Dim
 from layerkit.core.errors import ArgumentError
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.symbolic import Node, SymbolicTensor, sorted_leaves
-from layerkit.core.tree import map_nest
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tree import map_nest, sorted_leaves
 from layerkit.layers import InputLayer
 
 Origin: TypeAlias = tuple[Node, int]

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.symbolic import Node, sorted_leaves
+from layerkit.core.symbolic import Node
+from layerkit.core.tree import sorted_leaves
 from layerkit.layers import building, calling
 from layerkit.models.network import names_of, operation_key, operations_in_order
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError
-from layerkit.core.symbolic import Node, SymbolicTensor, sorted_leaves
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tree import sorted_leaves
 from layerkit.models.inputs import conform, match
 from layerkit.models.network import Network, history
 

@@ -4,8 +4,8 @@ import itertools
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, StateError
-from layerkit.core.symbolic import Node, sorted_leaves
-from layerkit.core.tree import flatten
+from layerkit.core.symbolic import Node
+from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.data.arguments import one_of
 from layerkit.data.figures import save_figure
 from layerkit.models import Model
