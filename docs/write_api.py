@@ -16,6 +16,7 @@ _INTRODUCTION = """# API reference
 Every public name, with its arguments and the start of its docstring; `help(name)` has the rest.
 What is not listed here is private. A method is listed on the class that introduces it.
 """
+_SECOND_NAMES = (layerkit.ops.linalg, layerkit.ops.nn, layerkit.ops.numpy)  # for `ops` itself
 
 
 def _show(default: Any) -> str:
@@ -62,9 +63,9 @@ def _members(cls: type, public: set[Any]) -> Iterator[str]:
 
 
 def _modules() -> dict[str, dict[str, Any]]:
-    found, waiting, seen = {}, [("layerkit", layerkit)], set()
+    found, waiting, seen = {}, [("layerkit", layerkit)], set(_SECOND_NAMES)
     for path, module in waiting:
-        items = {name: getattr(module, name) for name in sorted(module.__all__)}
+        items = {name: getattr(module, name) for name in dir(module)}
         found[path] = {name: x for name, x in items.items() if not isinstance(x, ModuleType)}
         for name, item in items.items():
             if isinstance(item, ModuleType) and item not in seen:

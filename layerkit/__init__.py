@@ -1,96 +1,61 @@
 """layerkit: the Keras API for CPUs, on a small C core."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-from layerkit import errors, ops
-from layerkit.core import settings
-from layerkit.core.custom_gradient import custom_gradient
-from layerkit.core.exports import absent_names
-from layerkit.core.tape import GradientTape
-from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Trackable
-from layerkit.core.variable import Variable
-from layerkit.ops import convert_to_tensor as tensor
+from layerkit.core.custom_gradient import custom_gradient as custom_gradient
+from layerkit.core.exports import export as _export
+from layerkit.core.settings import configure_from_environment as _configure_from_environment
+from layerkit.core.tape import GradientTape as GradientTape
+from layerkit.core.tensor import Tensor as Tensor
+from layerkit.core.trackable import Trackable as Trackable
+from layerkit.core.variable import Variable as Variable
+from layerkit.core.version import __version__ as __version__, version as version
+from layerkit.ops import convert_to_tensor as _convert_to_tensor
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:  # imported on first use
+    from layerkit import (
+        activations as activations,
+        backend as backend,
+        callbacks as callbacks,
+        config as config,
+        constraints as constraints,
+        data as data,
+        datasets as datasets,
+        distribution as distribution,
+        errors as errors,
+        initializers as initializers,
+        layers as layers,
+        losses as losses,
+        metrics as metrics,
+        models as models,
+        ops as ops,
+        optimizers as optimizers,
+        preprocessing as preprocessing,
+        random as random,
+        regularizers as regularizers,
+        saving as saving,
+        summary as summary,
+        utils as utils,
+        wrappers as wrappers,
+    )
+    from layerkit.checkpoint.checkpoint import Checkpoint as Checkpoint
+    from layerkit.checkpoint.manager import CheckpointManager as CheckpointManager
+    from layerkit.core.symbolic import KerasTensor as KerasTensor
+    from layerkit.graph.function import function as function
+    from layerkit.graph.profiler import profile as profile
+    from layerkit.graph.py_function import py_function as py_function
+    from layerkit.graph.user_op import register_op as register_op
+    from layerkit.initializers import Initializer as Initializer
+    from layerkit.layers import Input as Input, InputSpec as InputSpec, Layer as Layer
+    from layerkit.losses import Loss as Loss
+    from layerkit.metrics import Metric as Metric
+    from layerkit.models import Model as Model, Sequential as Sequential
+    from layerkit.ops.sparse.ragged_tensor import RaggedTensor as RaggedTensor
+    from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
+    from layerkit.optimizers import Optimizer as Optimizer
+    from layerkit.regularizers import Regularizer as Regularizer
 
-# The rest loads on first use, so that a program pays only for what it touches.
-_MODULES = [
-    "activations",
-    "backend",
-    "callbacks",
-    "config",
-    "constraints",
-    "data",
-    "datasets",
-    "distribution",
-    "initializers",
-    "layers",
-    "losses",
-    "metrics",
-    "models",
-    "optimizers",
-    "preprocessing",
-    "random",
-    "regularizers",
-    "saving",
-    "summary",
-    "utils",
-    "wrappers",
-]
-_HOMES = {
-    "Checkpoint": "checkpoint",
-    "CheckpointManager": "checkpoint",
-    "Initializer": "initializers",
-    "Input": "layers",
-    "InputSpec": "layers",
-    "KerasTensor": "core.symbolic",
-    "Layer": "layers",
-    "Loss": "losses",
-    "Metric": "metrics",
-    "Model": "models",
-    "Optimizer": "optimizers",
-    "RaggedTensor": "ops.sparse.ragged_tensor",
-    "Regularizer": "regularizers",
-    "Sequential": "models",
-    "SparseTensor": "ops.sparse.sparse_tensor",
-    "function": "graph",
-    "profile": "graph",
-    "py_function": "graph",
-    "register_op": "graph.user_op",
-}
+tensor = _convert_to_tensor
 
-__all__ = [
-    "GradientTape",
-    "Tensor",
-    "Trackable",
-    "Variable",
-    "custom_gradient",
-    "errors",
-    "ops",
-    "tensor",
-    "version",
-]
-__all__ += [*_MODULES, *_HOMES]
-
-
-def version() -> str:
-    """The same as `__version__`."""
-    return __version__
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"layerkit.{name}")
-    if name not in _HOMES:
-        absent_names(__name__)(name)
-    value = globals()[name] = getattr(importlib.import_module(f"layerkit.{_HOMES[name]}"), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
-
-
-settings.configure_from_environment()
+_export(__name__)
+_configure_from_environment()

@@ -1,39 +1,22 @@
 """The errors that layerkit raises, and the category of its warnings."""
 
 from layerkit.core.errors import (
-    ArgumentError,
-    CheckpointError,
-    DataFileError,
-    DTypeError,
-    GradientError,
-    LayerkitError,
-    LayerkitWarning,
-    MissingDependencyError,
-    NumericsError,
-    OutOfMemoryError,
-    OutOfRangeError,
-    ShapeError,
-    StateError,
-    SymbolicError,
-    UnsupportedError,
+    ArgumentError as ArgumentError,
+    CheckpointError as CheckpointError,
+    DataFileError as DataFileError,
+    DTypeError as DTypeError,
+    GradientError as GradientError,
+    LayerkitError as LayerkitError,
+    LayerkitWarning as LayerkitWarning,
+    MissingDependencyError as MissingDependencyError,
+    NumericsError as NumericsError,
+    OutOfMemoryError as OutOfMemoryError,
+    OutOfRangeError as OutOfRangeError,
+    ShapeError as ShapeError,
+    StateError as StateError,
+    SymbolicError as SymbolicError,
+    UnsupportedError as UnsupportedError,
 )
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export as _export
 
-__all__ = [
-    "ArgumentError",
-    "CheckpointError",
-    "DTypeError",
-    "DataFileError",
-    "GradientError",
-    "LayerkitError",
-    "LayerkitWarning",
-    "MissingDependencyError",
-    "NumericsError",
-    "OutOfMemoryError",
-    "OutOfRangeError",
-    "ShapeError",
-    "StateError",
-    "SymbolicError",
-    "UnsupportedError",
-]
-__getattr__ = _absent_names(__name__)
+_export(__name__)

@@ -1,38 +1,48 @@
 """Activation functions, by name or as functions."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
-from layerkit.activations import functions as _functions
-from layerkit.activations.functions import *
-from layerkit.core import serialization as _serialization
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.activations.functions import (
+    celu as celu,
+    elu as elu,
+    exponential as exponential,
+    gelu as gelu,
+    glu as glu,
+    hard_shrink as hard_shrink,
+    hard_sigmoid as hard_sigmoid,
+    hard_silu as hard_silu,
+    hard_tanh as hard_tanh,
+    leaky_relu as leaky_relu,
+    linear as linear,
+    log_sigmoid as log_sigmoid,
+    log_softmax as log_softmax,
+    mish as mish,
+    relu as relu,
+    relu6 as relu6,
+    selu as selu,
+    sigmoid as sigmoid,
+    silu as silu,
+    soft_shrink as soft_shrink,
+    softmax as softmax,
+    softplus as softplus,
+    softsign as softsign,
+    sparse_plus as sparse_plus,
+    sparse_sigmoid as sparse_sigmoid,
+    sparsemax as sparsemax,
+    squareplus as squareplus,
+    tanh as tanh,
+    tanh_shrink as tanh_shrink,
+    threshold as threshold,
+)
+from layerkit.activations.serialization import (
+    deserialize as deserialize,
+    get as get,
+    serialize as serialize,
+)
+from layerkit.core.exports import export as _export
+from layerkit.core.family import register_family as _register_family
 from layerkit.core.functions import publish_all as _publish_all
 
-__all__ = list(_functions.__all__)
-_publish_all(globals(), prefix="activations.")
-swish, hard_swish = globals()["silu"], globals()["hard_silu"]
-__all__ += ["hard_swish", "swish"]
-_serialization.register_built_in("activations", {name: globals()[name] for name in __all__})
-
-
-def get(identifier: Any) -> Callable[..., Any]:
-    """The activation for a name, a config or a callable. None is `linear`."""
-    return _serialization.resolve("linear" if identifier is None else identifier, "activations")
-
-
-def serialize(activation: Any) -> Any:
-    """The name of a built-in activation, or the config of any other."""
-    if getattr(activation, "function_name", "").startswith("activations."):
-        return activation.__name__
-    return _serialization.serialize(activation)
-
-
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
-
-
-__all__ += ["deserialize", "get", "serialize"]
-__getattr__ = _absent_names(__name__)
+_publish_all(globals(), "activations.", skip=[get, serialize, deserialize])
+swish = silu
+hard_swish = hard_silu
+_register_family("activations", globals())
+_export(__name__)

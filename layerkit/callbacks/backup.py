@@ -9,9 +9,10 @@ import numpy as np
 
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.model_checkpoint import read_save_freq
-from layerkit.checkpoint import Checkpoint, CheckpointManager
+from layerkit.checkpoint.checkpoint import Checkpoint
 from layerkit.checkpoint.format.limits import DamagedFileError
 from layerkit.checkpoint.io.atomic import write
+from layerkit.checkpoint.manager import CheckpointManager
 from layerkit.core.errors import ArgumentError, CheckpointError, StateError, add_context
 from layerkit.core.trackable import Trackable
 from layerkit.distribution.group import active, on_chief

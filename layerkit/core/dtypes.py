@@ -72,3 +72,13 @@ def promote_types(first: str, second: str) -> str:
 def float_for(dtype: str) -> str:
     """The dtype in which a float function of `dtype` is computed."""
     return dtype if dtype in FLOATS else _floatx
+
+
+def is_float_dtype(dtype: Any) -> bool:
+    """Whether this is float32 or float64."""
+    return standardize_dtype(dtype) in FLOATS
+
+
+def is_int_dtype(dtype: Any) -> bool:
+    """Whether this is uint8, int32 or int64."""
+    return "int" in standardize_dtype(dtype)

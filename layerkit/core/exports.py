@@ -1,26 +1,36 @@
-"""How packages declare their public names."""
+"""How a module declares its public names.
+
+A public package's `__init__.py` has one line for each name, in the form that editors and type
+checkers take for a re-export, and ends by calling `export`:
+
+    from layerkit.models.model import Model as Model
+
+    if TYPE_CHECKING:
+        from layerkit.loading.files import load_model as load_model
+
+    _export(__name__)
+
+Python skips the imports under TYPE_CHECKING, and `export` makes each one when its name is first
+used. That keeps the start fast, and lets a package offer a name from any other.
+"""
 
 import difflib
+import dis
+import functools
 import importlib
 import sys
-from collections.abc import Callable
-from types import ModuleType
+from collections.abc import Collection
+from types import CodeType
 from typing import Any
 
 from layerkit.core.errors import LayerkitError
+from layerkit.core.optional import require
+
+_SEE_THE_MANUAL = "The manual's docs/keras.md lists what layerkit leaves out of Keras."
 
 
 class AbsentNameError(LayerkitError, AttributeError):
     """A module was asked for a name that it does not have."""
-
-
-def exports_of(namespace: dict[str, Any]) -> list[str]:
-    """The names that a package took from its modules' `__all__` lists with `import *`."""
-    return sorted(
-        name
-        for name, value in namespace.items()
-        if not name.startswith("_") and not isinstance(value, ModuleType)
-    )
 
 
 class Absent:
@@ -36,26 +46,80 @@ class Absent:
         if instance is None:
             return self
         raise AbsentNameError(
-            f"{owner.__name__} has no attribute {self.name!r}: {self.advice}. The manual's "
-            "docs/keras.md lists what layerkit leaves out of Keras."
+            f"{owner.__name__} has no attribute {self.name!r}: {self.advice}. {_SEE_THE_MANUAL}"
         )
 
 
-def absent_names(module: str, **late: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`, for people who arrive with a Keras name that layerkit lacks.
+def export(module: str, *, unlisted: Collection[str] = (), same_as: str | None = None) -> None:
+    """Gives the calling module `__all__`, `__dir__` and `__getattr__`.
 
-    `late` gives the module, below `layerkit`, of each name that is imported on first use.
+    They are set from outside because a type checker accepts any name, misspelt or not, from a
+    module that defines `__getattr__`.
+
+    Args:
+        module: The caller's `__name__`. If it has an `__all__`, only those names are public.
+        unlisted: Public names that `import *` leaves out.
+        same_as: A module whose public names this one offers, in place of its own.
     """
+    exports = _Exports(module, sys._getframe(1).f_code, unlisted, same_as)
+    exports.namespace.update(__getattr__=exports.find, __dir__=exports.names)
 
-    def find(name: str) -> Any:
-        if name in late:
-            return getattr(importlib.import_module(f"layerkit.{late[name]}"), name)
-        known = vars(sys.modules[module]).get("__all__", ())
-        near = [] if name.startswith("_") else difflib.get_close_matches(name, known, 1, 0.8)
-        raise AbsentNameError(
-            f"module {module!r} has no attribute {name!r}."
-            + (f" Did you mean {near[0]!r}?" if near else "")
-            + " The manual's docs/keras.md lists what layerkit leaves out of Keras."
-        )
 
-    return find
+class _Exports:
+    def __init__(
+        self, module: str, code: CodeType, unlisted: Collection[str], same_as: str | None
+    ) -> None:
+        self.module, self.code, self.unlisted, self.same_as = module, code, unlisted, same_as
+        self.namespace = vars(sys.modules[module])
+
+    @functools.cached_property
+    def sources(self) -> dict[str, tuple[str, str]]:
+        """For each public name, the module that it comes from and its name there."""
+        if self.same_as:
+            return {name: (self.same_as, name) for name in sys.modules[self.same_as].__all__}
+        if "__all__" in self.namespace:
+            return {name: (self.module, name) for name in self.namespace["__all__"]}
+        return {
+            name: source
+            for name, source in _imports_in(self.code).items()
+            if not name.startswith("_") and name != "TYPE_CHECKING"
+        }
+
+    def names(self) -> list[str]:
+        return sorted(self.sources)
+
+    def find(self, name: str) -> Any:
+        if name == "__all__":
+            return [name for name in self.names() if name not in self.unlisted]
+        is_private = name.startswith("_")
+        if is_private or name not in self.sources:
+            near = [] if is_private else difflib.get_close_matches(name, self.sources, 1, 0.8)
+            guess = f" Did you mean {near[0]!r}?" if near else ""
+            raise AbsentNameError(
+                f"module {self.module!r} has no attribute {name!r}.{guess} {_SEE_THE_MANUAL}"
+            )
+        module, original = self.sources[name]
+        if module == self.module:
+            return importlib.import_module(f"{module}.{original}")
+        value = self.namespace[name] = getattr(require(module, name), original)
+        return value
+
+
+def _imports_in(code: CodeType) -> dict[str, tuple[str, str]]:
+    """The names that a module binds by `from ... import` or `alias = name`, run or not.
+
+    It reads the compiled code, since a frozen application ships no source.
+    """
+    sources: dict[str, tuple[str, str]] = {}
+    module, source = "", ("", "")
+    for instruction in dis.get_instructions(code):
+        match instruction.opname:
+            case "IMPORT_NAME":
+                module = instruction.argval
+            case "IMPORT_FROM":
+                source = module, instruction.argval
+            case "LOAD_NAME":
+                source = sources.get(instruction.argval, source)
+            case "STORE_NAME":
+                sources[instruction.argval] = source
+    return sources

@@ -6,7 +6,8 @@ turns into a node of a Functional model or a call of the type's rule. Ordinary c
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from layerkit.core.errors import ArgumentError, LayerkitError, SymbolicError
@@ -54,11 +55,17 @@ def publish(name: str, function: F, module: str) -> F:
     return cast(F, public)
 
 
-def publish_all(namespace: dict[str, Any], prefix: str = "") -> None:
-    """Publishes each plain function in a package's `__all__`, in place."""
-    for name in namespace["__all__"]:
-        value = namespace[name]
-        if hasattr(value, "__code__") and not hasattr(value, "function_name"):
+def publish_all(
+    namespace: dict[str, Any], prefix: str = "", skip: Collection[Callable[..., Any]] = ()
+) -> None:
+    """Replaces each function that a package re-exports with its published form.
+
+    The defining files keep the bare functions, so that when one calls another it is the outer one
+    that becomes a node of a model. `skip` lists those that are not functions on tensors.
+    """
+    for name, value in namespace.items():
+        is_public = isinstance(value, FunctionType) and not name.startswith("_")
+        if is_public and value not in skip and "function_name" not in vars(value):
             namespace[name] = publish(prefix + name, value, namespace["__name__"])
 
 

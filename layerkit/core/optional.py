@@ -18,14 +18,12 @@ PACKAGES = {
 
 
 def require(module: str, purpose: str) -> Any:
-    """Imports `module`, or says which command installs it."""
-    top_level = module.partition(".")[0]
+    """Imports `module`, or says which command installs the optional package that it needs."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] != top_level:
+        if (package := PACKAGES.get((error.name or "").partition(".")[0])) is None:
             raise
-        package = PACKAGES[top_level]
         message = f"{purpose} needs {package}. Install it with `pip install {package}`."
         raise MissingDependencyError(message) from None
 

@@ -1,18 +1,12 @@
 """Input pipelines, with the names of `tf.data`."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.data.dataset import AUTOTUNE, Dataset
-from layerkit.data.py_dataset import PyDataset
-from layerkit.data.signature import TensorSpec
-from layerkit.data.stage import INFINITE as INFINITE_CARDINALITY
-from layerkit.data.stage import UNKNOWN as UNKNOWN_CARDINALITY
+from layerkit.core.exports import export as _export
+from layerkit.data.dataset import AUTOTUNE as AUTOTUNE, Dataset as Dataset
+from layerkit.data.py_dataset import PyDataset as PyDataset
+from layerkit.data.signature import TensorSpec as TensorSpec
+from layerkit.data.stage import INFINITE as _INFINITE, UNKNOWN as _UNKNOWN
 
-__all__ = [
-    "AUTOTUNE",
-    "Dataset",
-    "INFINITE_CARDINALITY",
-    "PyDataset",
-    "TensorSpec",
-    "UNKNOWN_CARDINALITY",
-]
-__getattr__ = _absent_names(__name__)
+INFINITE_CARDINALITY = _INFINITE
+UNKNOWN_CARDINALITY = _UNKNOWN
+
+_export(__name__)

@@ -1,28 +1,20 @@
 """Small public datasets. Only `digits` ships with layerkit; the others are fetched once."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export as _export
 
-__all__ = [
-    "boston_housing",
-    "california_housing",
-    "cifar10",
-    "cifar100",
-    "digits",
-    "fashion_mnist",
-    "imdb",
-    "mnist",
-    "reuters",
-]
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.datasets import (
+        boston_housing as boston_housing,
+        california_housing as california_housing,
+        cifar10 as cifar10,
+        cifar100 as cifar100,
+        digits as digits,
+        fashion_mnist as fashion_mnist,
+        imdb as imdb,
+        mnist as mnist,
+        reuters as reuters,
+    )
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        _absent_names(__name__)(name)
-    return importlib.import_module(f"{__name__}.{name}")
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+_export(__name__)

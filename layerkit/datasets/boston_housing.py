@@ -5,11 +5,11 @@ One feature encodes its authors' assumption about race and prices. Prefer `calif
 
 import numpy as np
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CHECKSUM = "f553886a1f8d56431e820c5b82552d9d95cfcb96d1e678153f8839538947dff5"
 

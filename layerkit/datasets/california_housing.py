@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.data.arguments import one_of
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CHECKSUM = "1a2e3a52e0398de6463aebe6f4a8da34fb21fbb6b934cf88c3425e766f2a1a6f"
 _ROWS = {"large": None, "small": 600}

@@ -1,10 +1,10 @@
 """CIFAR-10's small photographs, by Alex Krizhevsky, Vinod Nair and Geoffrey Hinton."""
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CHECKSUM = "6d958be074577803d12ecdefd02955f39262c83c16fe9348329d7fe0b5c001ce"
 

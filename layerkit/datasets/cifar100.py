@@ -1,11 +1,11 @@
 """CIFAR-100's small photographs, by Alex Krizhevsky, Vinod Nair and Geoffrey Hinton."""
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.data.arguments import one_of
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CHECKSUM = "85cd44d02ba6437773c5bbd22e183051d648de2e7d6b014e1ef29b855ba677a7"
 

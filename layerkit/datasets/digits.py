@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _TEST_IMAGES = 360
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import DataFileError
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CACHE_SUBDIR = os.path.join("datasets", "fashion-mnist")
 _DEBIAN_FOLDER = "/usr/share/datasets/fashion-mnist"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export
 from layerkit.datasets import common, download
 
 __all__ = ["get_label_names", "get_word_index", "load_data"]
-__getattr__ = _absent_names(__name__)
+export(__name__)
 
 _CHECKSUM = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"
 _INDEX_CHECKSUM = "4d44cc38712099c9e383dc6e5f11a921"

@@ -1,7 +1,10 @@
 """Data-parallel training on MPI."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.distribution.data_parallel import DataParallel, distribution, set_distribution
+from layerkit.core.exports import export as _export
+from layerkit.distribution.data_parallel import (
+    DataParallel as DataParallel,
+    distribution as distribution,
+    set_distribution as set_distribution,
+)
 
-__all__ = ["DataParallel", "distribution", "set_distribution"]
-__getattr__ = _absent_names(__name__)
+_export(__name__)

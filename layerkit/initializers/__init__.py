@@ -1,38 +1,51 @@
 """Ways of making a variable's first value."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
-from layerkit.core.family import family_functions as _family_functions
-from layerkit.core.serialization import register_built_in as _register_built_in
-from layerkit.initializers.initializer import Constant, Identity, Ones, Zeros
-from layerkit.initializers.initializer import Initializer as Initializer
+from layerkit.core.exports import export as _export
+from layerkit.core.family import register_family as _register_family
+from layerkit.initializers.initializer import (
+    Constant as Constant,
+    Identity as Identity,
+    Initializer as Initializer,
+    Ones as Ones,
+    Zeros as Zeros,
+)
 from layerkit.initializers.sampling import (
-    GlorotNormal,
-    GlorotUniform,
-    HeNormal,
-    HeUniform,
-    LecunNormal,
-    LecunUniform,
-    Orthogonal,
-    RandomNormal,
-    RandomUniform,
-    TruncatedNormal,
-    VarianceScaling,
+    GlorotNormal as GlorotNormal,
+    GlorotUniform as GlorotUniform,
+    HeNormal as HeNormal,
+    HeUniform as HeUniform,
+    LecunNormal as LecunNormal,
+    LecunUniform as LecunUniform,
+    Orthogonal as Orthogonal,
+    RandomNormal as RandomNormal,
+    RandomUniform as RandomUniform,
+    TruncatedNormal as TruncatedNormal,
+    VarianceScaling as VarianceScaling,
+)
+from layerkit.initializers.serialization import (
+    ALIASES as _ALIASES,
+    deserialize as deserialize,
+    get as get,
+    serialize as serialize,
 )
 
-constant, ones, zeros = Constant, Ones, Zeros
-glorot_normal, glorot_uniform = GlorotNormal, GlorotUniform
-he_normal, he_uniform = HeNormal, HeUniform
-lecun_normal, lecun_uniform = LecunNormal, LecunUniform
-random_normal, random_uniform = RandomNormal, RandomUniform
-truncated_normal, variance_scaling = TruncatedNormal, VarianceScaling
-identity = IdentityInitializer = Identity
-orthogonal = OrthogonalInitializer = Orthogonal
-_register_built_in(
-    "initializers", {"normal": RandomNormal, "uniform": RandomUniform, "one": Ones, "zero": Zeros}
-)
-_register_built_in("initializers", {name: globals()[name] for name in _exports_of(globals())})
-get, serialize, deserialize = _family_functions("initializers")
+IdentityInitializer = Identity
+OrthogonalInitializer = Orthogonal
+constant = Constant
+glorot_normal = GlorotNormal
+glorot_uniform = GlorotUniform
+he_normal = HeNormal
+he_uniform = HeUniform
+identity = Identity
+lecun_normal = LecunNormal
+lecun_uniform = LecunUniform
+ones = Ones
+orthogonal = Orthogonal
+random_normal = RandomNormal
+random_uniform = RandomUniform
+truncated_normal = TruncatedNormal
+variance_scaling = VarianceScaling
+zeros = Zeros
 
-__all__ = _exports_of(globals())
-__getattr__ = _absent_names(__name__)
+_register_family("initializers", globals(), _ALIASES)
+_export(__name__)

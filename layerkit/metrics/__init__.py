@@ -1,58 +1,93 @@
 """Metrics: objects with `update`, `result` and `reset`, and functions of one batch."""
 
-from typing import Any as _Any
-
-from layerkit import losses as _losses
-from layerkit.core import serialization as _serialization
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
-from layerkit.core.family import family_functions as _family_functions
+from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all
-from layerkit.core.naming import snake_case as _snake_case
-from layerkit.metrics.accuracy import *
-from layerkit.metrics.auc import *
-from layerkit.metrics.confusion import *
-from layerkit.metrics.f_scores import *
-from layerkit.metrics.matrices import *
-from layerkit.metrics.mean_losses import *
-from layerkit.metrics.means import *
+from layerkit.losses import (
+    binary_crossentropy as binary_crossentropy,
+    binary_focal_crossentropy as binary_focal_crossentropy,
+    categorical_crossentropy as categorical_crossentropy,
+    categorical_focal_crossentropy as categorical_focal_crossentropy,
+    categorical_hinge as categorical_hinge,
+    hinge as hinge,
+    huber as huber,
+    kl_divergence as kl_divergence,
+    log_cosh as log_cosh,
+    mean_absolute_error as mean_absolute_error,
+    mean_absolute_percentage_error as mean_absolute_percentage_error,
+    mean_squared_error as mean_squared_error,
+    mean_squared_logarithmic_error as mean_squared_logarithmic_error,
+    poisson as poisson,
+    sparse_categorical_crossentropy as sparse_categorical_crossentropy,
+    squared_hinge as squared_hinge,
+)
+from layerkit.metrics.accuracy import (
+    Accuracy as Accuracy,
+    BinaryAccuracy as BinaryAccuracy,
+    CategoricalAccuracy as CategoricalAccuracy,
+    SparseCategoricalAccuracy as SparseCategoricalAccuracy,
+    SparseTopKCategoricalAccuracy as SparseTopKCategoricalAccuracy,
+    TopKCategoricalAccuracy as TopKCategoricalAccuracy,
+    binary_accuracy as binary_accuracy,
+    categorical_accuracy as categorical_accuracy,
+    sparse_categorical_accuracy as sparse_categorical_accuracy,
+    sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
+    top_k_categorical_accuracy as top_k_categorical_accuracy,
+)
+from layerkit.metrics.auc import AUC as AUC
+from layerkit.metrics.confusion import (
+    FalseNegatives as FalseNegatives,
+    FalsePositives as FalsePositives,
+    Precision as Precision,
+    PrecisionAtRecall as PrecisionAtRecall,
+    Recall as Recall,
+    RecallAtPrecision as RecallAtPrecision,
+    SensitivityAtSpecificity as SensitivityAtSpecificity,
+    SpecificityAtSensitivity as SpecificityAtSensitivity,
+    TrueNegatives as TrueNegatives,
+    TruePositives as TruePositives,
+)
+from layerkit.metrics.f_scores import F1Score as F1Score, FBetaScore as FBetaScore
+from layerkit.metrics.matrices import (
+    BinaryIoU as BinaryIoU,
+    ConfusionMatrix as ConfusionMatrix,
+    IoU as IoU,
+    MeanIoU as MeanIoU,
+    OneHotIoU as OneHotIoU,
+    OneHotMeanIoU as OneHotMeanIoU,
+)
+from layerkit.metrics.mean_losses import (
+    BinaryCrossentropy as BinaryCrossentropy,
+    CategoricalCrossentropy as CategoricalCrossentropy,
+    CategoricalHinge as CategoricalHinge,
+    Hinge as Hinge,
+    KLDivergence as KLDivergence,
+    LogCoshError as LogCoshError,
+    MeanAbsoluteError as MeanAbsoluteError,
+    MeanAbsolutePercentageError as MeanAbsolutePercentageError,
+    MeanSquaredError as MeanSquaredError,
+    MeanSquaredLogarithmicError as MeanSquaredLogarithmicError,
+    Poisson as Poisson,
+    SparseCategoricalCrossentropy as SparseCategoricalCrossentropy,
+    SquaredHinge as SquaredHinge,
+)
+from layerkit.metrics.means import Mean as Mean, MeanMetricWrapper as MeanMetricWrapper, Sum as Sum
 from layerkit.metrics.metric import Metric as Metric
-from layerkit.metrics.regression import *
+from layerkit.metrics.regression import (
+    ConcordanceCorrelation as ConcordanceCorrelation,
+    CosineSimilarity as CosineSimilarity,
+    PearsonCorrelation as PearsonCorrelation,
+    R2Score as R2Score,
+    RootMeanSquaredError as RootMeanSquaredError,
+    concordance_correlation as concordance_correlation,
+    pearson_correlation as pearson_correlation,
+)
+from layerkit.metrics.serialization import (
+    deserialize as deserialize,
+    get as get,
+    register_metrics as _register_metrics,
+    serialize as serialize,
+)
 
-binary_crossentropy = _losses.binary_crossentropy
-binary_focal_crossentropy = _losses.binary_focal_crossentropy
-categorical_crossentropy = _losses.categorical_crossentropy
-categorical_focal_crossentropy = _losses.categorical_focal_crossentropy
-categorical_hinge = _losses.categorical_hinge
-hinge = _losses.hinge
-huber = _losses.huber
-kl_divergence = _losses.kl_divergence
-log_cosh = _losses.log_cosh
-mean_absolute_error = _losses.mean_absolute_error
-mean_absolute_percentage_error = _losses.mean_absolute_percentage_error
-mean_squared_error = _losses.mean_squared_error
-mean_squared_logarithmic_error = _losses.mean_squared_logarithmic_error
-poisson = _losses.poisson
-sparse_categorical_crossentropy = _losses.sparse_categorical_crossentropy
-squared_hinge = _losses.squared_hinge
-
-__all__ = _exports_of(globals())
-_publish_all(globals(), prefix="metrics.")
-_serialization.register_built_in("metrics", {name: globals()[name] for name in __all__})
-
-_CLASSES = {_snake_case(name): globals()[name] for name in __all__ if name[0].isupper()}
-_CLASSES |= {alias: _CLASSES[name] for alias, name in _losses._ALIASES.items() if name in _CLASSES}
-_CLASSES["logcosh"] = _CLASSES["log_cosh_error"]
-_serialization.register_built_in("metrics", {k: v for k, v in _CLASSES.items() if k not in __all__})
-_, serialize, deserialize = _family_functions("metrics")
-
-
-def get(identifier: _Any) -> _Any:
-    """The metric for a name, a config or a class. A metric, a function or None stays as it is."""
-    if isinstance(identifier, str) and not _serialization.find_custom(identifier):
-        identifier = _CLASSES.get(identifier, identifier)
-    return _serialization.resolve(identifier, "metrics")
-
-
-__all__ += ["deserialize", "get", "serialize"]
-__getattr__ = _absent_names(__name__)
+_publish_all(globals(), "metrics.", skip=[get, serialize, deserialize])
+_register_metrics(globals())
+_export(__name__)

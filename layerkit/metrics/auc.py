@@ -11,7 +11,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
-from layerkit.graph import py_function
+from layerkit.graph.py_function import py_function
 from layerkit.losses.logits import check_from_logits
 from layerkit.metrics.confusion import (
     as_thresholds,

@@ -1,16 +1,18 @@
 """Models, with the names and arguments of `keras.models`."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
-from layerkit.models.cloning import *
-from layerkit.models.model import *
-from layerkit.models.sequential import *
+from typing import TYPE_CHECKING
 
-_LATE = {"load_model": "loading.files", "save_model": "saving.writing"}
+from layerkit.core.exports import export as _export
+from layerkit.models.cloning import clone_model as clone_model
+from layerkit.models.model import (
+    Functional as Functional,
+    Model as Model,
+    model_from_json as model_from_json,
+)
+from layerkit.models.sequential import Sequential as Sequential
 
-__all__ = [*_exports_of(globals()), *_LATE]
-__getattr__ = _absent_names(__name__, **_LATE)
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.loading.files import load_model as load_model
+    from layerkit.saving.writing import save_model as save_model
 
-
-def __dir__() -> list[str]:
-    return list(__all__)
+_export(__name__)

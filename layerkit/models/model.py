@@ -33,12 +33,11 @@ from layerkit.models.summary import print_summary
 from layerkit.training.trainer import Trainer
 
 if TYPE_CHECKING:
-    from layerkit.export import onnx
-    from layerkit.loading import files as loading
-    from layerkit.loading import keras_import
+    from layerkit.export.onnx import exporting as onnx
+    from layerkit.loading import files as loading, keras_import
     from layerkit.saving import writing as saving
 else:  # files take a fifth of the time of all imports
-    onnx = LateModule("layerkit.export.onnx")
+    onnx = LateModule("layerkit.export.onnx.exporting")
     keras_import = LateModule("layerkit.loading.keras_import")
     loading = LateModule("layerkit.loading.files")
     saving = LateModule("layerkit.saving.writing")

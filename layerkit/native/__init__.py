@@ -1,29 +1,3 @@
-"""The C extension, and the only place that imports it."""
+"""The C extension, and the only package that imports it."""
 
-import importlib
-import os
-from typing import Any
-
-# An idle libgomp thread spins for milliseconds by default, which starves other processes. This
-# many turns bridge the gap between two eager ops. The runtime reads it once, as it loads.
-_SPIN_COUNT = "4000"
-
-
-def _load() -> Any:
-    tuned = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
-    if tuned:
-        os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT
-    try:
-        return importlib.import_module("layerkit.native._core")
-    except ModuleNotFoundError as error:
-        if error.name != "layerkit.native._core":
-            raise
-        raise ImportError("layerkit's C core is not built: run `make` or `pip install .`") from None
-    finally:
-        if tuned:
-            del os.environ["GOMP_SPINCOUNT"]
-
-
-_extension = _load()
-ffi: Any = _extension.ffi
-lib: Any = _extension.lib
+from layerkit.native.extension import ffi as ffi, lib as lib

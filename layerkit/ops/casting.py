@@ -19,17 +19,6 @@ from layerkit.core.tensor_like import TensorLike
 from layerkit.ops.elementwise import Elementwise, Link
 from layerkit.ops.numpy.arithmetic import clip
 
-__all__ = [
-    "array",
-    "cast",
-    "convert_to_numpy",
-    "convert_to_tensor",
-    "dtype",
-    "is_tensor",
-    "saturate_cast",
-    "view",
-]
-
 _NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
 
 

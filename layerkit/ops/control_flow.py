@@ -20,17 +20,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import moveaxis, reshape, stop_gradient
 from layerkit.ops.numpy.slicing import concatenate, stack
 
-__all__ = [
-    "associative_scan",
-    "cond",
-    "fori_loop",
-    "map",
-    "scan",
-    "switch",
-    "vectorized_map",
-    "while_loop",
-]
-
 Function = Callable[..., Any]
 
 

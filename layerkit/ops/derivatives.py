@@ -11,8 +11,6 @@ from layerkit.ops.arguments import as_int
 from layerkit.ops.numpy.creation import zeros_like
 from layerkit.ops.numpy.regrouping import copy
 
-__all__ = ["custom_gradient", "grad", "jvp"]
-
 Function = Callable[..., Any]
 
 

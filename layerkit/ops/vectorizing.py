@@ -13,8 +13,6 @@ from layerkit.ops import control_flow
 from layerkit.ops.elementwise import broadcast_shapes
 from layerkit.ops.numpy.shapes import broadcast_to, reshape
 
-__all__ = ["vectorize"]
-
 _ITEMS = r"\([\w,]*\)(,\([\w,]*\))*"
 
 

@@ -1,16 +1,31 @@
 """Optimizers, and in `schedules` their learning rates."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
-from layerkit.core.family import family_functions as _family_functions
+from layerkit.core.exports import export as _export
 from layerkit.optimizers import schedules as schedules
-from layerkit.optimizers.composed import *
-from layerkit.optimizers.multi import *
-from layerkit.optimizers.muon import *
+from layerkit.optimizers.composed import (
+    Adafactor as Adafactor,
+    Ftrl as Ftrl,
+    Lamb as Lamb,
+    Nadam as Nadam,
+    ScheduleFreeAdamW as ScheduleFreeAdamW,
+)
+from layerkit.optimizers.multi import MultiOptimizer as MultiOptimizer, OptimizerMap as OptimizerMap
+from layerkit.optimizers.muon import Muon as Muon
 from layerkit.optimizers.optimizer import Optimizer as Optimizer
-from layerkit.optimizers.rules import *
+from layerkit.optimizers.rules import (
+    SGD as SGD,
+    Adadelta as Adadelta,
+    Adagrad as Adagrad,
+    Adam as Adam,
+    Adamax as Adamax,
+    AdamW as AdamW,
+    Lion as Lion,
+    RMSprop as RMSprop,
+)
+from layerkit.optimizers.serialization import (
+    deserialize as deserialize,
+    get as get,
+    serialize as serialize,
+)
 
-get, serialize, deserialize = _family_functions("optimizers")
-
-__all__ = [*_exports_of(globals()), "schedules"]
-__getattr__ = _absent_names(__name__)
+_export(__name__)

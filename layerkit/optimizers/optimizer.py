@@ -23,7 +23,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
-from layerkit.graph import py_function
+from layerkit.graph.py_function import py_function
 from layerkit.optimizers import gradients as gradient_tools
 from layerkit.optimizers.fused import FusedUpdate, Rule, Setting
 from layerkit.optimizers.schedules import LearningRateSchedule

@@ -7,7 +7,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, UnsupportedError
-from layerkit.core.exports import absent_names
+from layerkit.core.exports import export
 from layerkit.core.family import family_functions
 from layerkit.core.serialization import Configurable
 from layerkit.core.tensor import Tensor
@@ -199,4 +199,4 @@ class CosineDecayRestarts(LearningRateSchedule):
 
 
 _, serialize, deserialize = family_functions("optimizers.schedules")
-__getattr__ = absent_names(__name__)
+export(__name__)

@@ -1,7 +1,11 @@
 """Older names for the image functions of `layerkit.utils`."""
 
-from layerkit.core.exports import absent_names
-from layerkit.utils.images import array_to_img, img_to_array, load_img, save_img
+from layerkit.core.exports import export as _export
+from layerkit.utils.images import (
+    array_to_img as array_to_img,
+    img_to_array as img_to_array,
+    load_img as load_img,
+    save_img as save_img,
+)
 
-__all__ = ["array_to_img", "img_to_array", "load_img", "save_img"]
-__getattr__ = absent_names(__name__)
+_export(__name__)

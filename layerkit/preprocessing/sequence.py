@@ -1,7 +1,6 @@
 """An older name for `layerkit.utils.pad_sequences`."""
 
-from layerkit.core.exports import absent_names
-from layerkit.utils.arrays import pad_sequences
+from layerkit.core.exports import export as _export
+from layerkit.utils.arrays import pad_sequences as pad_sequences
 
-__all__ = ["pad_sequences"]
-__getattr__ = absent_names(__name__)
+_export(__name__)

@@ -1,15 +1,24 @@
 """Penalties on weights and activations, which are added to the loss."""
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
-from layerkit.core.family import family_functions as _family_functions
-from layerkit.core.serialization import register_built_in as _register_built_in
-from layerkit.regularizers.penalties import L1, L1L2, L2, OrthogonalRegularizer
-from layerkit.regularizers.penalties import Regularizer as Regularizer
+from layerkit.core.exports import export as _export
+from layerkit.core.family import register_family as _register_family
+from layerkit.regularizers.penalties import (
+    L1 as L1,
+    L1L2 as L1L2,
+    L2 as L2,
+    OrthogonalRegularizer as OrthogonalRegularizer,
+    Regularizer as Regularizer,
+)
+from layerkit.regularizers.serialization import (
+    deserialize as deserialize,
+    get as get,
+    serialize as serialize,
+)
 
-l1, l2, l1_l2, orthogonal_regularizer = L1, L2, L1L2, OrthogonalRegularizer
-_register_built_in("regularizers", {name: globals()[name] for name in _exports_of(globals())})
-get, serialize, deserialize = _family_functions("regularizers")
+l1 = L1
+l1_l2 = L1L2
+l2 = L2
+orthogonal_regularizer = OrthogonalRegularizer
 
-__all__ = _exports_of(globals())
-__getattr__ = _absent_names(__name__)
+_register_family("regularizers", globals())
+_export(__name__)

@@ -1,74 +1,23 @@
 """Saving and loading, with the names and arguments of `keras.saving`."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
-from layerkit.core import serialization
-from layerkit.core.exports import absent_names
-from layerkit.core.serialization import custom_object_scope, register_keras_serializable
-
-__all__ = [
-    "CustomObjectScope",
-    "custom_object_scope",
-    "deserialize_keras_object",
-    "get_custom_objects",
-    "get_registered_name",
-    "get_registered_object",
-    "load_model",
-    "load_weights",
-    "register_keras_serializable",
-    "save_model",
-    "save_weights",
-    "serialize_keras_object",
-]
-__getattr__ = absent_names(
-    __name__,
-    load_model="loading.files",
-    load_weights="loading.files",
-    save_model="saving.writing",
-    save_weights="saving.writing",
+from layerkit.core.exports import export as _export
+from layerkit.core.serialization import (
+    custom_object_scope as custom_object_scope,
+    register_keras_serializable as register_keras_serializable,
+)
+from layerkit.saving.serialization import (
+    CustomObjectScope as CustomObjectScope,
+    deserialize_keras_object as deserialize_keras_object,
+    get_custom_objects as get_custom_objects,
+    get_registered_name as get_registered_name,
+    get_registered_object as get_registered_object,
+    serialize_keras_object as serialize_keras_object,
 )
 
-CustomObjectScope = custom_object_scope
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.loading.files import load_model as load_model, load_weights as load_weights
+    from layerkit.saving.writing import save_model as save_model, save_weights as save_weights
 
-
-def get_custom_objects() -> dict[str, Any]:
-    """The registered classes and functions by name. Changing the dict changes the registry."""
-    return serialization.REGISTERED
-
-
-def get_registered_name(obj: Any) -> str:
-    """The name by which configs refer to a class or a function."""
-    return serialization.registered_name(obj)
-
-
-def get_registered_object(
-    name: str,
-    custom_objects: Mapping[str, Any] | None = None,
-    module_objects: Mapping[str, Any] | None = None,
-) -> Any:
-    """The custom class or function of this name, or None."""
-    found = serialization.find_custom(name)
-    return (
-        {**(module_objects or {}), **(custom_objects or {})}.get(name) if found is None else found
-    )
-
-
-def serialize_keras_object(obj: Any) -> Any:
-    """A JSON-ready form of a layer, a loss, an optimizer, a named function or plain data."""
-    return serialization.serialize(obj)
-
-
-def deserialize_keras_object(
-    config: Any,
-    custom_objects: Mapping[str, Any] | None = None,
-    safe_mode: bool = True,
-    *,
-    module_objects: Mapping[str, Any] | None = None,
-) -> Any:
-    """The inverse of `serialize_keras_object`. It runs no stored code, whatever `safe_mode` is."""
-    known = {**(module_objects or {}), **(custom_objects or {})}
-    if isinstance(config, str) and config in known:
-        return known[config]
-    with custom_object_scope(known):
-        return serialization.deserialize(config)
+_export(__name__)

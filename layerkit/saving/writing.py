@@ -6,7 +6,6 @@ import os
 import zlib
 from typing import Any
 
-import layerkit
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
 from layerkit.checkpoint.collection import collector_paused
@@ -16,6 +15,7 @@ from layerkit.checkpoint.io.archive import pieces_of_archive
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
+from layerkit.core.version import __version__
 from layerkit.layers import Layer
 from layerkit.saving.keras_files.grouped_names import keras_datasets
 
@@ -152,7 +152,7 @@ def _members(model: Any, capture: Capture) -> dict[str, Pieces]:
     metadata = {
         "keras_version": _KERAS_VERSION,
         "date_saved": datetime.datetime.now().strftime("%Y-%m-%d@%H:%M:%S"),
-        "layerkit_version": layerkit.__version__,
+        "layerkit_version": __version__,
     }
     others = {
         layout.METADATA_MEMBER: json.dumps(metadata).encode(),

@@ -13,7 +13,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_like import TensorLike
 from layerkit.data.arguments import whole_number
 from layerkit.data.elements import as_text
-from layerkit.graph import py_function
+from layerkit.graph.py_function import py_function
 from layerkit.ops import stop_gradient
 from layerkit.summary import values
 from layerkit.summary.writers import defaults

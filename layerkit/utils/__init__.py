@@ -1,48 +1,59 @@
 """Utilities, with the names and arguments of `keras.utils`. Each loads on first use."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-from layerkit.core.exports import absent_names as _absent_names
+from layerkit.core.exports import export as _export
 
-_NAMES = {
-    "core.dtypes": ["standardize_dtype"],
-    "data.batches": ["pack_x_y_sample_weight", "unpack_x_y_sample_weight"],
-    "data.py_dataset": ["PyDataset"],
-    "datasets.download": ["get_file"],
-    "saving": [
-        "CustomObjectScope",
-        "custom_object_scope",
-        "deserialize_keras_object",
-        "get_custom_objects",
-        "get_registered_name",
-        "get_registered_object",
-        "register_keras_serializable",
-        "serialize_keras_object",
-    ],
-    "utils.arrays": ["normalize", "pad_sequences", "to_categorical"],
-    "utils.folders": ["image_dataset_from_directory", "text_dataset_from_directory"],
-    "utils.images": ["array_to_img", "img_to_array", "load_img", "save_img"],
-    "utils.plotting": ["plot_model"],
-    "utils.progbar": ["Progbar"],
-    "utils.splits": ["split_dataset", "timeseries_dataset_from_array"],
-    "utils.symbols": ["get_source_inputs", "is_keras_tensor"],
-    "utils.session": ["clear_session", "set_random_seed"],
-}
-_ALIASES = {"Sequence": "PyDataset"}
-_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.core.dtypes import standardize_dtype as standardize_dtype
+    from layerkit.core.serialization import (
+        custom_object_scope as custom_object_scope,
+        register_keras_serializable as register_keras_serializable,
+    )
+    from layerkit.data.batches import (
+        pack_x_y_sample_weight as pack_x_y_sample_weight,
+        unpack_x_y_sample_weight as unpack_x_y_sample_weight,
+    )
+    from layerkit.data.py_dataset import PyDataset as PyDataset
+    from layerkit.datasets.download import get_file as get_file
+    from layerkit.saving.serialization import (
+        CustomObjectScope as CustomObjectScope,
+        deserialize_keras_object as deserialize_keras_object,
+        get_custom_objects as get_custom_objects,
+        get_registered_name as get_registered_name,
+        get_registered_object as get_registered_object,
+        serialize_keras_object as serialize_keras_object,
+    )
+    from layerkit.utils.arrays import (
+        normalize as normalize,
+        pad_sequences as pad_sequences,
+        to_categorical as to_categorical,
+    )
+    from layerkit.utils.folders import (
+        image_dataset_from_directory as image_dataset_from_directory,
+        text_dataset_from_directory as text_dataset_from_directory,
+    )
+    from layerkit.utils.images import (
+        array_to_img as array_to_img,
+        img_to_array as img_to_array,
+        load_img as load_img,
+        save_img as save_img,
+    )
+    from layerkit.utils.plotting import plot_model as plot_model
+    from layerkit.utils.progbar import Progbar as Progbar
+    from layerkit.utils.session import (
+        clear_session as clear_session,
+        set_random_seed as set_random_seed,
+    )
+    from layerkit.utils.splits import (
+        split_dataset as split_dataset,
+        timeseries_dataset_from_array as timeseries_dataset_from_array,
+    )
+    from layerkit.utils.symbols import (
+        get_source_inputs as get_source_inputs,
+        is_keras_tensor as is_keras_tensor,
+    )
 
-__all__ = sorted([*_HOMES, *_ALIASES])
+    Sequence = PyDataset
 
-
-def __getattr__(name: str) -> Any:
-    original = _ALIASES.get(name, name)
-    if original not in _HOMES:
-        _absent_names(__name__)(name)
-    module = importlib.import_module(f"layerkit.{_HOMES[original]}")
-    value = globals()[name] = getattr(module, original)
-    return value
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+_export(__name__)

@@ -12,8 +12,7 @@ import random
 import warnings
 
 import numpy as np
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 
 import layerkit as lk
 from layerkit.checkpoint.format.describing import describe

@@ -5,8 +5,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import layerkit as lk
 from layerkit.core.tree import map_nest

@@ -10,8 +10,7 @@ import os
 import warnings
 
 import numpy as np
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 
 import layerkit as lk
 from layerkit.checkpoint.io.source import open_source

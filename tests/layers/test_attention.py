@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit import errors
-from layerkit import layers as L
+from layerkit import errors, layers as L
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((2, 5, 4)).astype("float32")

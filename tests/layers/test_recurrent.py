@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit import errors, ops
-from layerkit import layers as L
+from layerkit import errors, layers as L, ops
+from layerkit.core.tree import flatten
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((4, 6, 3)).astype("float32")
@@ -20,7 +20,7 @@ each_kind = pytest.mark.parametrize("kind", BUILT_IN)
 
 
 def close(got, wanted):
-    for a, b in zip(lk.core.tree.flatten(got), lk.core.nest.flatten(wanted), strict=True):
+    for a, b in zip(flatten(got), flatten(wanted), strict=True):
         np.testing.assert_allclose(a, b, atol=2e-5)
 
 
@@ -46,7 +46,7 @@ def outputs_and_gradients(layer, **arguments):
     x = lk.tensor(X)
     with lk.GradientTape() as tape:
         tape.watch(x)
-        outputs = lk.core.tree.flatten(layer(x, **arguments))
+        outputs = flatten(layer(x, **arguments))
         total = sum(ops.sum(ops.sin(y)) for y in outputs)
     return outputs, tape.gradient(total, [x, *layer.weights])
 

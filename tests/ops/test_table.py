@@ -5,8 +5,7 @@ import pkgutil
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import layerkit as lk
 from layerkit.core.context import Observer, isolated, observed_by

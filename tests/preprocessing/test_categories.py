@@ -9,10 +9,14 @@ import pytest
 import layerkit as lk
 from layerkit.data import Dataset
 from layerkit.errors import ArgumentError, DTypeError, OutOfRangeError, ShapeError, StateError
-from layerkit.layers import CategoryEncoding, Discretization, Hashing
-from layerkit.layers import IntegerLookup as Integers
-from layerkit.layers import StringLookup as Strings
-from layerkit.layers import TextVectorization as Texts
+from layerkit.layers import (
+    CategoryEncoding,
+    Discretization,
+    Hashing,
+    IntegerLookup as Integers,
+    StringLookup as Strings,
+    TextVectorization as Texts,
+)
 
 TEXTS = ["b a c b", "A, d! É é  x\u00a0y", "c b"]
 AB = {"vocabulary": ["a", "b"]}

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import layerkit
 from layerkit.checkpoint.format import hdf5_structure, limits
 from layerkit.checkpoint.format.digest import Pieces, crc32
 from layerkit.checkpoint.format.manifest import DTYPES, VERSION, Node
+from layerkit.core.version import __version__
 
 MAGIC = b"layerkit"
 # The magic, the format's version, the manifest's offset and length, and the file's length.
@@ -51,7 +51,7 @@ def pieces_of_file(
         value = {"dataset": dataset, "dtype": _NAMES[array.dtype], "shape": array.shape}
         values.append({**value, "offset": offset, "crc32": crc32(content)})
         offset += len(content)
-    writer = f"layerkit {layerkit.__version__}"
+    writer = f"layerkit {__version__}"
     manifest = {"format": "layerkit", "version": VERSION, "writer": writer, **fields}
     text = json.dumps({**manifest, "nodes": nodes, "values": values}, separators=(",", ":"))
     limits.check_json(encoded := text.encode(), "the checkpoint could not be read back")

@@ -1,3 +1,1 @@
 """Activation functions as layers."""
-
-from layerkit.layers.activation.activations import *

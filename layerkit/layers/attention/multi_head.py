@@ -9,7 +9,7 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.serialization import register_built_in
 from layerkit.core.tensor import Tensor
-from layerkit.layers.core import EinsumDense
+from layerkit.layers.core.einsum_dense import EinsumDense
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.gated import keep_arguments, own_arguments
 from layerkit.ops.arguments import as_axes, as_sizes

@@ -17,7 +17,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Trackable, walk
 from layerkit.core.tree import flatten, map_nest
 from layerkit.layers import calling
-from layerkit.layers.core import Wrapper
+from layerkit.layers.core.passing import Wrapper
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.cells import as_states
 from layerkit.layers.recurrent.rnn import _OverTime

@@ -1,5 +1,1 @@
 """Layers that regularize: dropout, noise and penalties."""
-
-from layerkit.layers.regularization.activity import *
-from layerkit.layers.regularization.dropout import *
-from layerkit.layers.regularization.noise import *

@@ -3,15 +3,30 @@
 Each takes one image (height, width, channels) or a batch of them.
 """
 
-from layerkit.core.exports import absent_names as _absent_names
-from layerkit.core.exports import exports_of as _exports_of
+from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all
-from layerkit.ops.image.colour import *
-from layerkit.ops.image.filtering import *
-from layerkit.ops.image.framing import *
-from layerkit.ops.image.resizing import *
-from layerkit.ops.image.warping import *
+from layerkit.ops.image.colour import (
+    hsv_to_rgb as hsv_to_rgb,
+    rgb_to_grayscale as rgb_to_grayscale,
+    rgb_to_hsv as rgb_to_hsv,
+)
+from layerkit.ops.image.filtering import (
+    gaussian_blur as gaussian_blur,
+    sobel_edges as sobel_edges,
+    ssim as ssim,
+)
+from layerkit.ops.image.framing import (
+    crop_images as crop_images,
+    extract_patches as extract_patches,
+    extract_patches_3d as extract_patches_3d,
+    pad_images as pad_images,
+)
+from layerkit.ops.image.resizing import resize as resize
+from layerkit.ops.image.warping import (
+    affine_transform as affine_transform,
+    map_coordinates as map_coordinates,
+    perspective_transform as perspective_transform,
+)
 
-__all__ = _exports_of(globals())
-_publish_all(globals(), prefix="image.")
-__getattr__ = _absent_names(__name__)
+_publish_all(globals(), "image.")
+_export(__name__)

@@ -14,8 +14,6 @@ from layerkit.ops.numpy.matrix_product import matmul
 from layerkit.ops.numpy.slicing import stack
 from layerkit.ops.numpy.transcendental import floor
 
-__all__ = ["hsv_to_rgb", "rgb_to_grayscale", "rgb_to_hsv"]
-
 
 def _check_three_channels(x: Tensor) -> Tensor:
     if not agree(x._spec.shape[-1], 3):

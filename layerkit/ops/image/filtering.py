@@ -16,8 +16,6 @@ from layerkit.ops.numpy.reductions import mean
 from layerkit.ops.numpy.shapes import broadcast_to
 from layerkit.ops.numpy.slicing import stack
 
-__all__ = ["gaussian_blur", "sobel_edges", "ssim"]
-
 
 def _bell(size: int, sigma: Any, dtype: str) -> Tensor:
     return softmax(-square((as_tensor(iota(size), dtype) - (size - 1) / 2) / sigma) / 2)

@@ -13,8 +13,6 @@ from layerkit.ops.numpy.gather import take
 from layerkit.ops.numpy.manipulation import pad, slice
 from layerkit.ops.numpy.shapes import reshape
 
-__all__ = ["crop_images", "extract_patches", "extract_patches_3d", "pad_images"]
-
 
 def _margins(what: str, size: Size, sign: int, *given: Any) -> tuple[Size, Size]:
     """The margins before and after, from any two of them and the target size."""

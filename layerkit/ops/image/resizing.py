@@ -22,8 +22,6 @@ from layerkit.ops.numpy.shapes import expand_dims, ravel
 from layerkit.ops.numpy.transcendental import floor, round, sin
 from layerkit.ops.sparse.product import sparse_product
 
-__all__ = ["resize"]
-
 
 def _cubic(d: Tensor) -> Tensor:
     """Keys's kernel, with a = -1/2."""

@@ -20,8 +20,6 @@ from layerkit.ops.numpy.slicing import concatenate, stack
 from layerkit.ops.numpy.transcendental import floor, round
 from layerkit.ops.sparse.product import sparse_product
 
-__all__ = ["affine_transform", "map_coordinates", "perspective_transform"]
-
 _FILL_MODES = ("constant", "nearest", "wrap", "mirror", "reflect")
 
 # An index, and the weight of the value there.

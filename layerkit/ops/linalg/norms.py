@@ -15,8 +15,6 @@ from layerkit.ops.numpy.reductions import max, min, sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, squeeze
 from layerkit.ops.numpy.transcendental import rsqrt, sqrt
 
-__all__ = ["cdist", "norm", "normalize"]
-
 
 def root(total: Tensor, degree: float = 2) -> Tensor:
     """total ** (1 / degree), with a gradient of 0 where the total is 0."""

@@ -30,24 +30,6 @@ from layerkit.ops.numpy.reductions import prod, sum
 from layerkit.ops.numpy.shapes import broadcast_to, reshape
 from layerkit.ops.numpy.transcendental import log
 
-__all__ = [
-    "cholesky",
-    "cholesky_inverse",
-    "det",
-    "eigh",
-    "inv",
-    "logdet",
-    "lstsq",
-    "lu_factor",
-    "matrix_rank",
-    "pinv",
-    "qr",
-    "slogdet",
-    "solve",
-    "solve_triangular",
-    "svd",
-]
-
 
 def _widened(x: Any, square: bool = False) -> tuple[Tensor, str]:
     """The matrices as float64, and the dtype of the result."""

@@ -1,8 +1,69 @@
 """The names of `keras.ops.nn`."""
 
-import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
+from layerkit.core.exports import export as _export
 
-def __getattr__(name: str) -> Any:
-    return vars(sys.modules["layerkit.ops"]).get(name) or object.__getattribute__(sys, name)
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.ops.nn.activations import (
+        celu as celu,
+        elu as elu,
+        gelu as gelu,
+        glu as glu,
+        hard_shrink as hard_shrink,
+        hard_sigmoid as hard_sigmoid,
+        hard_silu as hard_silu,
+        hard_swish as hard_swish,
+        hard_tanh as hard_tanh,
+        leaky_relu as leaky_relu,
+        log_sigmoid as log_sigmoid,
+        relu as relu,
+        relu6 as relu6,
+        selu as selu,
+        sigmoid as sigmoid,
+        silu as silu,
+        soft_shrink as soft_shrink,
+        softplus as softplus,
+        softsign as softsign,
+        sparse_plus as sparse_plus,
+        sparse_sigmoid as sparse_sigmoid,
+        squareplus as squareplus,
+        swish as swish,
+        tanh_shrink as tanh_shrink,
+        threshold as threshold,
+    )
+    from layerkit.ops.nn.attention import dot_product_attention as dot_product_attention
+    from layerkit.ops.nn.convolution import (
+        conv as conv,
+        conv_transpose as conv_transpose,
+        depthwise_conv as depthwise_conv,
+        separable_conv as separable_conv,
+    )
+    from layerkit.ops.nn.crossentropy import (
+        binary_crossentropy as binary_crossentropy,
+        categorical_crossentropy as categorical_crossentropy,
+        sparse_categorical_crossentropy as sparse_categorical_crossentropy,
+    )
+    from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
+    from layerkit.ops.nn.folding import fold as fold, unfold as unfold
+    from layerkit.ops.nn.normalization import (
+        batch_normalization as batch_normalization,
+        layer_normalization as layer_normalization,
+        rms_normalization as rms_normalization,
+    )
+    from layerkit.ops.nn.pooling import (
+        adaptive_average_pool as adaptive_average_pool,
+        adaptive_max_pool as adaptive_max_pool,
+        average_pool as average_pool,
+        max_pool as max_pool,
+    )
+    from layerkit.ops.nn.probabilities import (
+        log_softmax as log_softmax,
+        logsumexp as logsumexp,
+        multi_hot as multi_hot,
+        one_hot as one_hot,
+        softmax as softmax,
+        sparsemax as sparsemax,
+    )
+
+_export(__name__, same_as="layerkit.ops")

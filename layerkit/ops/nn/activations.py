@@ -15,34 +15,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.slicing import slice_axis
 from layerkit.ops.numpy.transcendental import exp, sqrt, tanh
 
-__all__ = [
-    "celu",
-    "elu",
-    "glu",
-    "hard_shrink",
-    "hard_sigmoid",
-    "hard_silu",
-    "hard_swish",
-    "hard_tanh",
-    "log_sigmoid",
-    "relu6",
-    "selu",
-    "silu",
-    "soft_shrink",
-    "softsign",
-    "sparse_plus",
-    "sparse_sigmoid",
-    "squareplus",
-    "swish",
-    "tanh_shrink",
-    "threshold",
-    "gelu",
-    "leaky_relu",
-    "relu",
-    "sigmoid",
-    "softplus",
-]
-
 
 def _gelu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
     return h * g * (2 - x * x) * exp(-0.5 * x * x) / math.sqrt(2 * math.pi)

@@ -19,8 +19,6 @@ from layerkit.ops.numpy.matrix_product import product
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, transpose
 from layerkit.ops.numpy.transcendental import tanh
 
-__all__ = ["dot_product_attention"]
-
 _HIDDEN = -1e30  # finite, so that a query that sees nothing has even weights and no NaN
 
 

@@ -18,8 +18,6 @@ from layerkit.ops.nn.windows import (
 )
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape
 
-__all__ = ["conv", "conv_transpose", "depthwise_conv", "separable_conv"]
-
 # Below this many filters for each channel, repeating the input beats a product for each channel.
 _FILTERS_WORTH_A_PRODUCT = 16
 

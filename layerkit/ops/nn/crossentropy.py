@@ -27,8 +27,6 @@ from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, reshape
 from layerkit.ops.numpy.transcendental import log
 
-__all__ = ["binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy"]
-
 _NOT_WHOLE = -(2**63)  # what a kernel reports for a label such as 0.5 or NaN
 
 

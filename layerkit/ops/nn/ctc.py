@@ -17,8 +17,6 @@ from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape
 from layerkit.ops.numpy.slicing import stack
 from layerkit.ops.numpy.sorting import argsort
 
-__all__ = ["ctc_decode", "ctc_loss"]
-
 _IMPOSSIBLE = -1e5  # a log-probability; finite, so that gradients are too
 
 

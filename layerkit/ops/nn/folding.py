@@ -15,8 +15,6 @@ from layerkit.ops.numpy.gather import SCATTER_ADD, take
 from layerkit.ops.numpy.manipulation import pad, slice
 from layerkit.ops.numpy.shapes import reshape, transpose
 
-__all__ = ["fold", "unfold"]
-
 
 def _places(sizes: Shape, kernel_size: Any, dilation: Any, stride: Any) -> Tensor:
     """For each pixel of a window and each window, its place in the flattened image."""

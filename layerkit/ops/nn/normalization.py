@@ -15,12 +15,9 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_axes, as_axis
 from layerkit.ops.numpy.creation import full
-from layerkit.ops.numpy.reductions import mean as mean_of
-from layerkit.ops.numpy.reductions import sum as sum_of
+from layerkit.ops.numpy.reductions import mean as mean_of, sum as sum_of
 from layerkit.ops.numpy.shapes import broadcast_to, moveaxis, reshape
 from layerkit.ops.numpy.transcendental import rsqrt
-
-__all__ = ["batch_normalization", "layer_normalization", "rms_normalization"]
 
 
 def _check(x: Spec, vectors: tuple[Spec, ...], alike: tuple[Spec, ...] = ()) -> Spec:

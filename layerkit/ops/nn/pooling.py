@@ -32,8 +32,6 @@ from layerkit.ops.nn.windows import (
 from layerkit.ops.numpy import reductions
 from layerkit.ops.numpy.slicing import concatenate, slice_axis
 
-__all__ = ["adaptive_average_pool", "adaptive_max_pool", "average_pool", "max_pool"]
-
 
 def _check_winners(winners: Spec | None, pooled: Spec) -> None:
     if winners and not (winners.dtype == "int32" and shapes_agree(winners.shape, pooled.shape)):

@@ -28,8 +28,6 @@ from layerkit.ops.numpy.shapes import (
 from layerkit.ops.numpy.sorting import top_k
 from layerkit.ops.numpy.transcendental import exp, log
 
-__all__ = ["log_softmax", "logsumexp", "multi_hot", "one_hot", "softmax", "sparsemax"]
-
 
 def _rule(x: Spec, *others: Spec, first: int, last: int) -> Spec:
     for other in others:

@@ -10,26 +10,6 @@ from layerkit.core.tensor import Tensor
 from layerkit.ops.elementwise import Elementwise, binary, unary
 from layerkit.ops.numpy.logic import where
 
-__all__ = [
-    "abs",
-    "absolute",
-    "add",
-    "clip",
-    "divide",
-    "divide_no_nan",
-    "floor_divide",
-    "maximum",
-    "minimum",
-    "mod",
-    "multiply",
-    "negative",
-    "power",
-    "sign",
-    "square",
-    "subtract",
-    "true_divide",
-]
-
 
 class Numeric(Elementwise):
     """For ops whose result would not be 0 or 1."""

@@ -16,8 +16,6 @@ from layerkit.ops.numpy.matrix_product import matmul, product
 from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.shapes import moveaxis, ravel, reshape, swapaxes, transpose
 
-__all__ = ["dot", "einsum", "inner", "outer", "tensordot", "vdot"]
-
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 # A tensor with one label for each axis.

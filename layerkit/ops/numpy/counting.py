@@ -23,8 +23,6 @@ from layerkit.ops.numpy.scatter_ops import segment_sum
 from layerkit.ops.numpy.shapes import broadcast_to, moveaxis, ravel, reshape
 from layerkit.ops.numpy.sorting import argsort, nonzero, searchsorted, sort
 
-__all__ = ["bincount", "count_nonzero", "histogram", "isin", "unique"]
-
 
 def count_nonzero(x: Any, axis: Any = None) -> Tensor:
     """How many values are not zero, over the given axes or over all."""

@@ -16,25 +16,7 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, wrap
 from layerkit.ops.arguments import as_size, as_sizes, check_shape
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, expand_dims
-from layerkit.ops.numpy.shapes import shape as shape_of
-
-__all__ = [
-    "arange",
-    "empty",
-    "empty_like",
-    "eye",
-    "identity",
-    "tri",
-    "tril",
-    "triu",
-    "full",
-    "full_like",
-    "ones",
-    "ones_like",
-    "zeros",
-    "zeros_like",
-]
+from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, expand_dims, shape as shape_of
 
 # An unknown size used as a number. It is only ever symbolic: a known size is an ordinary int.
 SIZE = Op("size", attributes=["size"], rule=lambda size: Spec((), "int32"), kernel=None)

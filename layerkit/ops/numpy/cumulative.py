@@ -15,8 +15,6 @@ from layerkit.ops.numpy.reductions import summable
 from layerkit.ops.numpy.shapes import ravel
 from layerkit.ops.numpy.slicing import concatenate, slice_axis
 
-__all__ = ["cumprod", "cumsum", "diff"]
-
 
 def _cumsum_kernel(_: Spec, x: Spec, axis: int, reverse: bool) -> Kernel:
     return Kernel("cumsum", x.dtype, reverse=reverse, **around_axes(x.shape, axis, axis + 1))

@@ -15,27 +15,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import all
 from layerkit.ops.numpy.transcendental import floor
 
-__all__ = [
-    "allclose",
-    "copysign",
-    "fabs",
-    "fmax",
-    "fmin",
-    "fmod",
-    "heaviside",
-    "isclose",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "isneginf",
-    "isposinf",
-    "nan_to_num",
-    "nextafter",
-    "select",
-    "signbit",
-    "trunc",
-]
-
 COPYSIGN = Elementwise("copysign", lambda g, y, x, _: g * sign(x) * sign(y), None)
 NEXTAFTER = Elementwise("nextafter", nanoseconds=3)
 

@@ -20,8 +20,6 @@ from layerkit.ops.numpy.shapes import broadcast_to, reshape, swapaxes
 from layerkit.ops.numpy.slicing import concatenate
 from layerkit.ops.numpy.transcendental import cos, sin
 
-__all__ = ["fft", "fft2", "ifft2", "irfft", "istft", "rfft", "stft"]
-
 Complex = tuple[Tensor, Tensor]
 _LONGEST_MATRIX = 64  # longer transforms are made of shorter ones
 _LONGEST = 2**30  # so that the square of a place fits in int64

@@ -20,8 +20,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import broadcast_to, ravel, reshape
 from layerkit.ops.numpy.slicing import concatenate
 
-__all__ = ["take", "take_along_axis"]
-
 
 def _indices_rule(indices: Spec, **_: Any) -> Spec:
     if indices.dtype not in ("int32", "int64"):

@@ -16,8 +16,6 @@ from layerkit.ops.numpy.shapes import moveaxis, reshape
 from layerkit.ops.numpy.slicing import SLICE
 from layerkit.ops.numpy.sorting import nonzero
 
-__all__ = ["get_item"]
-
 
 def _from_front(place: Size, length: Size) -> Size:
     is_negative = all(factor < 0 for _, factor in place.terms) if type(place) is Dim else place < 0

@@ -7,8 +7,6 @@ from layerkit.core.tensor import Tensor
 from layerkit.ops.elementwise import binary
 from layerkit.ops.numpy.arithmetic import Numeric, absolute
 
-__all__ = ["bitwise_left_shift", "bitwise_right_shift", "gcd", "lcm", "left_shift", "right_shift"]
-
 LEFT_SHIFT = Numeric("left_shift", nanoseconds=0.5)
 RIGHT_SHIFT = Numeric("right_shift", nanoseconds=0.5)
 GCD = Numeric("gcd", nanoseconds=30)

@@ -10,25 +10,6 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.elementwise import Elementwise, binary, broadcast_shapes
 
-__all__ = [
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_xor",
-    "equal",
-    "greater",
-    "greater_equal",
-    "less",
-    "less_equal",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "not_equal",
-    "where",
-]
-
 
 class _Where(Elementwise):
     def _rule(self, condition: Spec, yes: Spec, no: Spec) -> Spec:  # type: ignore[override]

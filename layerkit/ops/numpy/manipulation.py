@@ -31,21 +31,6 @@ from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, ravel, reshape,
 from layerkit.ops.numpy.slicing import SLICE, UNSLICE, slice_axis
 from layerkit.ops.numpy.sorting import searchsorted
 
-__all__ = [
-    "array_split",
-    "flip",
-    "fliplr",
-    "flipud",
-    "pad",
-    "repeat",
-    "roll",
-    "rot90",
-    "slice",
-    "split",
-    "tile",
-    "unstack",
-]
-
 PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 

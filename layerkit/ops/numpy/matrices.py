@@ -18,18 +18,6 @@ from layerkit.ops.numpy.regrouping import extract_sequences
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, moveaxis, ravel, reshape
 from layerkit.ops.numpy.slicing import stack
 
-__all__ = [
-    "correlate",
-    "cross",
-    "diag",
-    "diagflat",
-    "diagonal",
-    "kron",
-    "matrix_power",
-    "trace",
-    "vander",
-]
-
 
 def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """A diagonal of two axes, `offset` above the main one, as the last axis."""

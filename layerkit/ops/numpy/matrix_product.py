@@ -15,8 +15,6 @@ from layerkit.ops.nn.gating import check_gate, may_gate, through_activation
 from layerkit.ops.numpy.reductions import SUM, sum
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, squeeze
 
-__all__ = ["matmul"]
-
 
 def _matrix(x: Spec, transposed: bool) -> tuple[Any, Any]:
     return (x.shape[-1], x.shape[-2]) if transposed else (x.shape[-2], x.shape[-1])

@@ -11,20 +11,6 @@ from layerkit.ops.numpy.cumulative import cumprod, cumsum
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import any, argmax, max, min, prod, sum
 
-__all__ = [
-    "nanargmax",
-    "nanargmin",
-    "nancumprod",
-    "nancumsum",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nanprod",
-    "nanstd",
-    "nansum",
-    "nanvar",
-]
-
 
 def _filled(x: Any, value: float) -> Tensor:
     x = as_tensor(x)

@@ -16,8 +16,6 @@ from layerkit.ops.numpy.shapes import moveaxis, ravel, reshape
 from layerkit.ops.numpy.sorting import sort
 from layerkit.ops.numpy.transcendental import ceil, floor, round
 
-__all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
-
 # From the exact place of a quantile among the sorted values, the place that is read.
 _METHODS = {
     "linear": lambda place: place,

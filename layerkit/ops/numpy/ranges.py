@@ -14,17 +14,6 @@ from layerkit.ops.numpy.shapes import moveaxis, reshape
 from layerkit.ops.numpy.special import i0
 from layerkit.ops.numpy.transcendental import cos, exp, floor, log, sqrt
 
-__all__ = [
-    "bartlett",
-    "blackman",
-    "geomspace",
-    "hamming",
-    "hanning",
-    "kaiser",
-    "linspace",
-    "logspace",
-]
-
 
 def _result_dtype(dtype: Any, *ends: Any) -> str:
     if dtype is None and any(

@@ -10,8 +10,6 @@ from layerkit.ops.numpy.floats import signbit
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.regrouping import copy
 
-__all__ = ["angle", "conj", "conjugate", "imag", "isreal", "real"]
-
 
 def real(x: Any) -> Tensor:
     """The real part, which is `x`."""

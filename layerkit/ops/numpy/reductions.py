@@ -17,8 +17,6 @@ from layerkit.ops.numpy.arithmetic import divide, maximum, minimum
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, ravel, reshape
 
-__all__ = ["all", "amax", "amin", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
-
 _WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64"}
 
 

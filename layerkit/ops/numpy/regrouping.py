@@ -17,23 +17,6 @@ from layerkit.ops.numpy.manipulation import split
 from layerkit.ops.numpy.shapes import IDENTITY, broadcast_to, expand_dims, ravel, reshape, transpose
 from layerkit.ops.numpy.slicing import as_parts, concatenate
 
-__all__ = [
-    "append",
-    "column_stack",
-    "copy",
-    "depth_to_space",
-    "dsplit",
-    "dstack",
-    "extract_sequences",
-    "hsplit",
-    "hstack",
-    "meshgrid",
-    "rearrange",
-    "space_to_depth",
-    "vsplit",
-    "vstack",
-]
-
 _GROUP = re.compile(r"\(([\w\s]*)\)|(\w+)")
 
 

@@ -29,16 +29,6 @@ from layerkit.ops.numpy.reductions import max, summable
 from layerkit.ops.numpy.shapes import broadcast_to, ravel, reshape
 from layerkit.ops.numpy.slicing import UNSLICE
 
-__all__ = [
-    "scatter",
-    "scatter_update",
-    "segment_max",
-    "segment_min",
-    "segment_prod",
-    "segment_sum",
-    "slice_update",
-]
-
 _ROWS = {"axis": 0, "along": False, "wraps": False}
 _COMBINERS = {None: None, "add": "add", "max": "maximum", "min": "minimum", "mul": "multiply"}
 

@@ -21,21 +21,6 @@ from layerkit.ops.arguments import (
     merge_axes,
 )
 
-__all__ = [
-    "broadcast_to",
-    "expand_dims",
-    "moveaxis",
-    "ndim",
-    "ravel",
-    "reshape",
-    "shape",
-    "size",
-    "squeeze",
-    "stop_gradient",
-    "swapaxes",
-    "transpose",
-]
-
 
 def strided_copy(
     dtype: str, shape: Shape, source: list[int], target: list[int] | None = None, **more: int

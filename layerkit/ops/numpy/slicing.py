@@ -15,8 +15,6 @@ from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_axis, as_count, check_shape, contiguous_strides
 from layerkit.ops.numpy.shapes import expand_dims, ravel, strided_copy
 
-__all__ = ["concatenate", "stack"]
-
 
 def _check_block(whole: Shape, starts: Shape, sizes: Shape, steps: Shape) -> None:
     fits = len(whole) == len(starts) == len(sizes) == len(steps)

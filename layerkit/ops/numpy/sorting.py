@@ -18,18 +18,6 @@ from layerkit.ops.numpy.gather import CHECK_INDICES, as_indices, check_places, t
 from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.shapes import expand_dims, ravel, reshape, swapaxes
 
-__all__ = [
-    "argpartition",
-    "argsort",
-    "digitize",
-    "in_top_k",
-    "nonzero",
-    "searchsorted",
-    "sort",
-    "top_k",
-    "unravel_index",
-]
-
 
 def _rows(x: Spec) -> dict[str, int]:
     return {

@@ -14,22 +14,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import mean
 from layerkit.ops.numpy.transcendental import cos, exp, log, round, sin
 
-__all__ = [
-    "cbrt",
-    "erfc",
-    "erfinv",
-    "exp2",
-    "float_power",
-    "i0",
-    "ldexp",
-    "lgamma",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logaddexp2",
-    "reciprocal",
-]
-
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 # Of Stirling's series, for the powers 1 / x ** 11 down to 1 / x.
 _STIRLING = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)

@@ -17,8 +17,6 @@ from layerkit.ops.numpy.shapes import moveaxis, reshape, squeeze
 from layerkit.ops.numpy.special import log10
 from layerkit.ops.numpy.transcendental import sqrt
 
-__all__ = ["average", "corrcoef", "cov", "moments", "psnr", "ptp", "std", "trapezoid", "var"]
-
 
 def moments(
     x: Any, axes: Any, keepdims: bool = False, synchronized: bool = False

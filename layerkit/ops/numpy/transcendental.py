@@ -8,22 +8,6 @@ from layerkit.core.tensor import Tensor
 from layerkit.ops.arguments import as_int
 from layerkit.ops.elementwise import Elementwise, binary, unary_float
 
-__all__ = [
-    "ceil",
-    "cos",
-    "erf",
-    "exp",
-    "expm1",
-    "floor",
-    "log",
-    "log1p",
-    "round",
-    "rsqrt",
-    "sin",
-    "sqrt",
-    "tanh",
-]
-
 EXP = Elementwise("exp", lambda g, y, x: g * y, nanoseconds=0.3)
 EXPM1 = Elementwise("expm1", lambda g, y, x: g * exp(x), nanoseconds=0.3)
 LOG = Elementwise("log", lambda g, y, x: g / x, nanoseconds=0.4)

@@ -10,23 +10,6 @@ from layerkit.ops.numpy.arithmetic import absolute, divide_no_nan
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.transcendental import cos, exp, expm1, log1p, sin, sqrt
 
-__all__ = [
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "cosh",
-    "deg2rad",
-    "hypot",
-    "rad2deg",
-    "sinc",
-    "sinh",
-    "tan",
-]
-
 ARCTAN2 = Elementwise(
     "arctan2",
     lambda g, _, up, across: divide_no_nan(g * across, up * up + across * across),

@@ -18,19 +18,6 @@ from layerkit.ops.elementwise import Elementwise, broadcast_shapes
 from layerkit.ops.numpy.sorting import BISECT
 from layerkit.ops.random.seed_generator import check_key, draw_key
 
-__all__ = [
-    "beta",
-    "binomial",
-    "categorical",
-    "dropout",
-    "gamma",
-    "normal",
-    "randint",
-    "shuffle",
-    "truncated_normal",
-    "uniform",
-]
-
 _NUMBERS = (int, float, np.number)
 
 

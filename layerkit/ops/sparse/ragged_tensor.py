@@ -22,8 +22,6 @@ from layerkit.ops.sparse.composite import (
     spans_of_rows,
 )
 
-__all__ = ["RaggedTensor"]
-
 _UNARY = (
     *KEEP_ZERO,
     *("arccos", "bitwise_invert", "clip", "cos", "cosh", "exp", "isfinite", "log", "log2", "log10"),

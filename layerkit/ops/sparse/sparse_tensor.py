@@ -25,8 +25,6 @@ from layerkit.ops.sparse.composite import (
 )
 from layerkit.ops.sparse.product import sparse_product
 
-__all__ = ["SparseTensor"]
-
 
 class SparseTensor(Composite):
     """A tensor that is zero except at the listed places. Entries at one place add up.

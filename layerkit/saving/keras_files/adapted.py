@@ -21,7 +21,7 @@ def adapted_states(groups: Groups) -> list[Callable[[], None]]:
                 calls.append(functools.partial(layer._install, *vocabulary))
         elif isinstance(layer, Discretization) and layer.bin_boundaries is None:
             for summary in groups.arrays_at(path):
-                boundaries = _boundaries(summary.read(), layer.num_bins)
+                boundaries = _boundaries(summary.read(), layer.num_bins or 0)
                 calls.append(functools.partial(setattr, layer, "bin_boundaries", boundaries))
     return calls
 

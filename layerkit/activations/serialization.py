@@ -1,0 +1,24 @@
+"""Activations to and from names and configs."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from layerkit.core import serialization
+
+
+def get(identifier: Any) -> Callable[..., Any]:
+    """The activation for a name, a config or a callable. None is `linear`."""
+    return serialization.resolve("linear" if identifier is None else identifier, "activations")
+
+
+def serialize(activation: Any) -> Any:
+    """The name of a built-in activation, or the config of any other."""
+    if getattr(activation, "function_name", "").startswith("activations."):
+        return activation.__name__
+    return serialization.serialize(activation)
+
+
+def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """The inverse of `serialize`."""
+    with serialization.custom_object_scope(custom_objects):
+        return get(config)

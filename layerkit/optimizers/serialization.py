@@ -1,0 +1,5 @@
+"""Optimizers to and from names and configs."""
+
+from layerkit.core.family import family_functions
+
+get, serialize, deserialize = family_functions("optimizers")
