@@ -5,7 +5,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.conversion import as_float
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes
+from layerkit.core.validation import as_axes
 
 __all__ = [
     "celu",

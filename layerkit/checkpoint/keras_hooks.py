@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.serialization import is_built_in
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import TensorLike
 from layerkit.core.trackable import Trackable
 
 

@@ -12,10 +12,10 @@ from layerkit.core.dim import Dim
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import FLOATS, NUMPY_DTYPES, dtype_for_array, floatx, promote_types
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
-from layerkit.core.functions import FUNCTIONS, TYPE_RULES, redirect_to_rules, rules_for
+from layerkit.core.functions import TYPE_RULES, redirect_to_rules, rules_for
+from layerkit.core.operators import op_table
 from layerkit.core.registry import OPS
-from layerkit.core.tensor import Tensor, from_array
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, from_array
 from layerkit.core.tree import flatten
 
 _NUMBERS = (bool, int, float)  # np.float64 is a float, and so np.sqrt(2) keeps float32 as it is
@@ -31,7 +31,7 @@ def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
     elif TYPE_RULES and rules_for(value) is not None:
         raise redirect_to_rules(value)
     elif isinstance(value, list | tuple) and _holds_tensors(value):
-        tensor = FUNCTIONS["stack"].__wrapped__(value)  # type: ignore[attr-defined]
+        tensor = op_table.bare_stack(value)
     else:
         array = as_array(value)
         natural = dtype_for_array(array.dtype)

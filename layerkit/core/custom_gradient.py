@@ -9,11 +9,10 @@ from layerkit.core.context import Observer, context, observed_by
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import GradientError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import op_table
 from layerkit.core.registry import Step
 from layerkit.core.tape import GradientTape
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
 
 
@@ -43,9 +42,9 @@ def attach_gradient(
     """Tells the open tapes how `outputs` depend on `inputs`. Unused outputs get zeros."""
 
     def with_zeros(step: Step, upstream: list[Any]) -> Sequence[Any]:
-        zeros_like = FUNCTIONS["zeros_like"]
         return gradient(
-            step, [zeros_like(y) if g is None else g for g, y in zip(upstream, step.output)]
+            step,
+            [op_table.zeros_like(y) if g is None else g for g, y in zip(upstream, step.output)],
         )
 
     for observer in context.observers:
@@ -90,7 +89,7 @@ def custom_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
             returned = function(*args, **kwargs)
         if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
             raise GradientError(f"{name} must return (result, backward function)")
-        result, backward = map_nest(FUNCTIONS["stop_gradient"], returned[0]), returned[1]
+        result, backward = map_nest(op_table.stop_gradient, returned[0]), returned[1]
         leaves = flatten(args)
         tensors = [leaf for leaf in leaves if isinstance(leaf, TensorLike)]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
 from layerkit.core.errors import SymbolicError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import Binary, op_table
 
 # A Dim is a polynomial: a sorted tuple of (atoms, coefficient). An atom is
 # ("symbol", serial, name) or ("quotient", numerator's terms, denominator's terms).
@@ -64,14 +64,16 @@ def _remainder(numerator: Terms, denominator: Terms) -> Any:
     return _collect(numerator) - _floor_divide(numerator, denominator) * _collect(denominator)
 
 
-def _operator(name: str, on_terms: Callable[[Terms, Terms], Any] | None) -> tuple[Any, Any]:
+def _operator(
+    on_terms: Callable[[Terms, Terms], Any] | None, on_tensors: Binary
+) -> tuple[Any, Any]:
     """A method and its reflection. With anything but a whole number, the result is a tensor."""
 
     def forward(self: Any, other: Any) -> Any:
         first, second = _terms_of(self), _terms_of(other)
         if on_terms and first is not None and second is not None:
             return on_terms(first, second)
-        return NotImplemented if isinstance(other, list | tuple) else FUNCTIONS[name](self, other)
+        return NotImplemented if isinstance(other, list | tuple) else on_tensors(self, other)
 
     return forward, lambda self, other: forward(other, self)
 
@@ -98,13 +100,13 @@ class Dim:
 
         return sum(math.prod(map(value_of, atoms), start=factor) for atoms, factor in self.terms)
 
-    __add__, __radd__ = _operator("add", _add)
-    __sub__, __rsub__ = _operator("subtract", _subtract)
-    __mul__, __rmul__ = _operator("multiply", _multiply)
-    __floordiv__, __rfloordiv__ = _operator("floor_divide", _floor_divide)
-    __mod__, __rmod__ = _operator("mod", _remainder)
-    __truediv__, __rtruediv__ = _operator("divide", None)
-    __pow__, __rpow__ = _operator("power", None)
+    __add__, __radd__ = _operator(_add, lambda a, b: op_table.add(a, b))
+    __sub__, __rsub__ = _operator(_subtract, lambda a, b: op_table.subtract(a, b))
+    __mul__, __rmul__ = _operator(_multiply, lambda a, b: op_table.multiply(a, b))
+    __floordiv__, __rfloordiv__ = _operator(_floor_divide, lambda a, b: op_table.floor_divide(a, b))
+    __mod__, __rmod__ = _operator(_remainder, lambda a, b: op_table.mod(a, b))
+    __truediv__, __rtruediv__ = _operator(None, lambda a, b: op_table.divide(a, b))
+    __pow__, __rpow__ = _operator(None, lambda a, b: op_table.power(a, b))
 
     def __neg__(self) -> Any:
         return self * -1

@@ -16,7 +16,7 @@ import numpy as np
 
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
 from layerkit.core.naming import snake_case
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import TensorLike
 from layerkit.core.trackable import Trackable
 
 T = TypeVar("T")

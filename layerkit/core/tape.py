@@ -17,7 +17,7 @@ from layerkit.core.errors import (
     StateError,
     add_context,
 )
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import op_table
 from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor, wrap
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
@@ -144,8 +144,8 @@ class GradientTape(Observer):
         def assemble(source: Any) -> Any:
             shape = target.shape + source.shape
             if rows and source in rows[0]:
-                return FUNCTIONS["stack"]([row[source] for row in rows]).reshape(shape)
-            return FUNCTIONS["zeros"](shape, source.dtype) if wants_zeros or not rows else None
+                return op_table.stack([row[source] for row in rows]).reshape(shape)
+            return op_table.zeros(shape, source.dtype) if wants_zeros or not rows else None
 
         return pack_like(sources, map(assemble, wanted))
 
@@ -271,7 +271,7 @@ def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
         if not output._spec.is_float:
             continue
         if weight is None:
-            seed = FUNCTIONS["ones_like"](output)
+            seed = op_table.ones_like(output)
         elif (seed := as_tensor(weight, output.dtype)).shape != output.shape:
             raise ShapeError(
                 f"expected an output gradient of shape {output.shape}, got {seed.shape}"
@@ -281,7 +281,7 @@ def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
 
 
 def _zeros_like(source: Any) -> Any:
-    return FUNCTIONS["zeros"](source._spec.shape, source.dtype)
+    return op_table.zeros(source._spec.shape, source.dtype)
 
 
 def _wants_zeros(unconnected_gradients: str) -> bool:

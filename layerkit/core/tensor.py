@@ -1,5 +1,6 @@
-"""Tensors: an immutable, contiguous buffer and a spec."""
+"""Tensors, an immutable and contiguous buffer with a spec, and what variables share with them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,179 @@ from numpy.typing import NDArray
 
 from layerkit.core.context import context
 from layerkit.core.dtypes import NUMPY_DTYPES
-from layerkit.core.errors import DTypeError, OutOfMemoryError
+from layerkit.core.errors import DTypeError, OutOfMemoryError, ShapeError
+from layerkit.core.operators import Operators, Reduction, op_table
 from layerkit.core.spec import Spec, intern_spec
-from layerkit.core.tensor_like import TensorLike
 from layerkit.native import ffi, lib
+
+
+class TensorLike(Operators):
+    """Something with a spec that ops accept in place of a tensor."""
+
+    __slots__ = ()
+    _spec: Spec
+
+    def _as_tensor(self) -> "Tensor":
+        raise NotImplementedError
+
+    def _view(self) -> NDArray[Any]:
+        """The values, read-only and not copied."""
+        return self._as_tensor()._view()
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return self._spec.shape
+
+    @property
+    def dtype(self) -> str:
+        return self._spec.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self._spec.ndim
+
+    @property
+    def size(self) -> Any:
+        return self._spec.size
+
+    @property
+    def T(self) -> Any:
+        return op_table.transpose(self, None)
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the values. `np.asarray` gives a read-only view instead."""
+        return self._view().copy()
+
+    def item(self) -> Any:
+        """The only value, as a Python number."""
+        if self._spec.size != 1:
+            self._view()  # a symbolic tensor has a better error
+            raise ShapeError(
+                f"only a tensor with one value is a number or a truth value, but this one has "
+                f"shape {self.shape}. Reduce it first, with ops.any, ops.all or ops.mean."
+            )
+        return self._view().item()
+
+    def tolist(self) -> Any:
+        """The values as nested lists."""
+        return self._view().tolist()
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        """The same as `ops.reshape`. The sizes may also be given one by one."""
+        shape = shape[0] if len(shape) == 1 else shape
+        if order != "C":
+            return np.reshape(self._view(), shape, order=order)  # type: ignore[call-overload]
+        return op_table.reshape(self, shape)
+
+    def transpose(self, *axes: Any) -> Any:
+        """The same as `ops.transpose`. The axes may also be given one by one."""
+        return op_table.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def astype(self, dtype: Any) -> Any:
+        """The same as `ops.cast`."""
+        return op_table.cast(self, dtype)
+
+    def squeeze(self, axis: Any = None) -> Any:
+        """The same as `ops.squeeze`."""
+        return op_table.squeeze(self, axis)
+
+    def ravel(self) -> Any:
+        """The same as `ops.ravel`."""
+        return op_table.ravel(self)
+
+    flatten = ravel
+
+    def all(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.all`."""
+        return _reduce(op_table.all, np.all, self, axis, dtype, out, more)
+
+    def any(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.any`."""
+        return _reduce(op_table.any, np.any, self, axis, dtype, out, more)
+
+    def argmax(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.argmax`."""
+        return _reduce(op_table.argmax, np.argmax, self, axis, dtype, out, more)
+
+    def argmin(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.argmin`."""
+        return _reduce(op_table.argmin, np.argmin, self, axis, dtype, out, more)
+
+    def max(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.max`."""
+        return _reduce(op_table.max, np.max, self, axis, dtype, out, more)
+
+    def mean(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.mean`."""
+        return _reduce(op_table.mean, np.mean, self, axis, dtype, out, more)
+
+    def min(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.min`."""
+        return _reduce(op_table.min, np.min, self, axis, dtype, out, more)
+
+    def prod(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.prod`."""
+        return _reduce(op_table.prod, np.prod, self, axis, dtype, out, more)
+
+    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
+        """The same as `ops.sum`."""
+        return _reduce(op_table.sum, np.sum, self, axis, dtype, out, more)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        view = self._view()
+        return view.astype(dtype or view.dtype, copy=bool(copy))
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self._spec.is_float or self._spec.ndim:
+            raise DTypeError(f"only an integer scalar can be used as an index, got {self._spec}")
+        return int(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if format_spec else str(self)
+
+    def __len__(self) -> int:
+        if not self._spec.ndim:
+            raise DTypeError("a scalar tensor has no length")
+        return int(self._spec.shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(op_table.any(self == value))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise DTypeError(
+            "tensors cannot be changed in place. Make a new one with ops.where, ops.slice_update "
+            "or ops.scatter_update, and give it to `assign` if this is a Variable."
+        )
+
+
+def _reduce(
+    ours: Reduction,
+    numpys: Reduction,
+    x: TensorLike,
+    axis: Any,
+    dtype: Any,
+    out: Any,
+    more: dict[str, Any],
+) -> Any:
+    """np.sum(x) calls x.sum with NumPy's options. Those that ops lack go back to NumPy."""
+    if out is not None or more.keys() - {"keepdims"}:
+        return numpys(np.asarray(x), axis=axis, out=out, **more)
+    return ours(x if dtype is None else x.astype(dtype), axis=axis, **more)
 
 
 class Tensor(TensorLike):

@@ -19,8 +19,7 @@ from layerkit.core.plan import fault_error
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.serialization import find_object
 from layerkit.core.spec import Spec, intern_spec
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.trackable import Trackable
 from layerkit.native import ffi, lib
 

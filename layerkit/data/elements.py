@@ -12,8 +12,7 @@ from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import rules_for
 from layerkit.core.spec import intern_spec
-from layerkit.core.tensor import Tensor, allocate, array_over, from_array
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, allocate, array_over, from_array
 from layerkit.core.tree import children, describe, is_nest, map_nest, rebuild
 
 _TEXT = (str, bytes, os.PathLike)

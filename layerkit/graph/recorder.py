@@ -9,8 +9,7 @@ from layerkit.core.context import context, observed_by
 from layerkit.core.errors import user_line
 from layerkit.core.functions import rules_for
 from layerkit.core.plan import as_tuple
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import flatten, map_nest
 from layerkit.core.variable import Variable

@@ -9,8 +9,7 @@ import numpy as np
 from layerkit.core.conversion import as_tensor
 from layerkit.core.functions import rules_for
 from layerkit.core.symbolic import SymbolicTensor
-from layerkit.core.tensor import Tensor, wrap
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, wrap
 from layerkit.core.tree import map_nest
 from layerkit.core.variable import Variable
 

@@ -18,8 +18,7 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import NUMPY_DTYPES
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
 from layerkit.core.spec import intern_spec
-from layerkit.core.tensor import Tensor, allocate, from_array, wrap
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, allocate, from_array, wrap
 from layerkit.core.tree import flatten, map_nest
 from layerkit.graph import options, signature
 from layerkit.graph.engines.native import Program

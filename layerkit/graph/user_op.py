@@ -13,8 +13,8 @@ from layerkit.core.registry import Step
 from layerkit.core.spec import Spec
 from layerkit.core.symbolic import SymbolicTensor, redirect_to_graph
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_sizes, check_shape
 from layerkit.graph.py_function import py_function
-from layerkit.ops.arguments import as_sizes, check_shape
 from layerkit.ops.numpy.shapes import stop_gradient
 
 Function = Callable[..., Any]

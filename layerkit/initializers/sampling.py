@@ -12,8 +12,8 @@ from layerkit import ops, random
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axes
 from layerkit.initializers.initializer import Initializer
-from layerkit.ops.arguments import as_axes
 from layerkit.ops.numpy.matrix_product import product
 
 __all__ = [

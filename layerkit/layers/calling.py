@@ -10,8 +10,7 @@ import numpy as np
 from layerkit.core.conversion import as_array, as_tensor
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.symbolic import SymbolicTensor
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
 from layerkit.ops.numpy.shapes import with_notes
 

@@ -10,8 +10,7 @@ from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import flatten, pack_like
 from layerkit.distribution.group import active

@@ -12,9 +12,9 @@ from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError, warn
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axis, as_int
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
 from layerkit.losses.logits import check_from_logits, speaker
-from layerkit.ops.arguments import as_axis, as_int
 from layerkit.ops.nn.crossentropy import (
     SPARSE,
     class_logits,

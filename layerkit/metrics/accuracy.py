@@ -9,10 +9,10 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import floatx
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_int
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
 from layerkit.losses.probabilistic import ONE_HOT_HINT
 from layerkit.metrics.means import _FunctionMean
-from layerkit.ops.arguments import as_int
 from layerkit.ops.nn.crossentropy import TOP_K_HITS, labels_for
 
 __all__ = [

@@ -9,12 +9,12 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_int
 from layerkit.core.variable import Variable
 from layerkit.losses.alignment import mask_of, match_ranks
 from layerkit.metrics.confusion import has_integer_labels
 from layerkit.metrics.metric import Metric, full_weights
 from layerkit.metrics.tallies import COUNT_PAIRS
-from layerkit.ops.arguments import as_int
 
 __all__ = ["BinaryIoU", "ConfusionMatrix", "IoU", "MeanIoU", "OneHotIoU", "OneHotMeanIoU"]
 

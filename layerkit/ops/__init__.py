@@ -3,17 +3,7 @@
 from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all, register_rule as register_rule
 from layerkit.ops import image as image, linalg as linalg, nn as nn, numpy as numpy
-from layerkit.ops.casting import (
-    array as array,
-    cast as cast,
-    convert_to_numpy as convert_to_numpy,
-    convert_to_tensor as convert_to_tensor,
-    dtype as dtype,
-    is_tensor as is_tensor,
-    saturate_cast as saturate_cast,
-    view as view,
-)
-from layerkit.ops.control_flow import (
+from layerkit.ops.core.control_flow import (
     associative_scan as associative_scan,
     cond as cond,
     fori_loop as fori_loop,
@@ -23,24 +13,27 @@ from layerkit.ops.control_flow import (
     vectorized_map as vectorized_map,
     while_loop as while_loop,
 )
-from layerkit.ops.derivatives import custom_gradient as custom_gradient, grad as grad, jvp as jvp
+from layerkit.ops.core.gradients import custom_gradient as custom_gradient, grad as grad, jvp as jvp
+from layerkit.ops.core.operators import install_operators as _install_operators
+from layerkit.ops.linalg.decompositions import (
+    cholesky as cholesky,
+    eigh as eigh,
+    lu_factor as lu_factor,
+    qr as qr,
+    svd as svd,
+)
 from layerkit.ops.linalg.norms import cdist as cdist, norm as norm, normalize as normalize
 from layerkit.ops.linalg.solvers import (
-    cholesky as cholesky,
     cholesky_inverse as cholesky_inverse,
     det as det,
-    eigh as eigh,
     inv as inv,
     logdet as logdet,
     lstsq as lstsq,
-    lu_factor as lu_factor,
     matrix_rank as matrix_rank,
     pinv as pinv,
-    qr as qr,
     slogdet as slogdet,
     solve as solve,
     solve_triangular as solve_triangular,
-    svd as svd,
 )
 from layerkit.ops.nn.activations import (
     celu as celu,
@@ -82,11 +75,16 @@ from layerkit.ops.nn.crossentropy import (
     sparse_categorical_crossentropy as sparse_categorical_crossentropy,
 )
 from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
+from layerkit.ops.nn.encoding import multi_hot as multi_hot, one_hot as one_hot
 from layerkit.ops.nn.folding import fold as fold, unfold as unfold
 from layerkit.ops.nn.normalization import (
     batch_normalization as batch_normalization,
     layer_normalization as layer_normalization,
     rms_normalization as rms_normalization,
+)
+from layerkit.ops.nn.pixel_shuffle import (
+    depth_to_space as depth_to_space,
+    space_to_depth as space_to_depth,
 )
 from layerkit.ops.nn.pooling import (
     adaptive_average_pool as adaptive_average_pool,
@@ -94,11 +92,8 @@ from layerkit.ops.nn.pooling import (
     average_pool as average_pool,
     max_pool as max_pool,
 )
-from layerkit.ops.nn.probabilities import (
+from layerkit.ops.nn.softmaxes import (
     log_softmax as log_softmax,
-    logsumexp as logsumexp,
-    multi_hot as multi_hot,
-    one_hot as one_hot,
     softmax as softmax,
     sparsemax as sparsemax,
 )
@@ -120,6 +115,25 @@ from layerkit.ops.numpy.arithmetic import (
     square as square,
     subtract as subtract,
     true_divide as true_divide,
+)
+from layerkit.ops.numpy.casting import (
+    array as array,
+    cast as cast,
+    convert_to_numpy as convert_to_numpy,
+    convert_to_tensor as convert_to_tensor,
+    copy as copy,
+    dtype as dtype,
+    is_tensor as is_tensor,
+    saturate_cast as saturate_cast,
+    view as view,
+)
+from layerkit.ops.numpy.complex_numbers import (
+    angle as angle,
+    conj as conj,
+    conjugate as conjugate,
+    imag as imag,
+    isreal as isreal,
+    real as real,
 )
 from layerkit.ops.numpy.contraction import (
     dot as dot,
@@ -153,6 +167,28 @@ from layerkit.ops.numpy.creation import (
     zeros_like as zeros_like,
 )
 from layerkit.ops.numpy.cumulative import cumprod as cumprod, cumsum as cumsum, diff as diff
+from layerkit.ops.numpy.exponential import (
+    cbrt as cbrt,
+    exp as exp,
+    exp2 as exp2,
+    expm1 as expm1,
+    float_power as float_power,
+    ldexp as ldexp,
+    log as log,
+    log1p as log1p,
+    log2 as log2,
+    log10 as log10,
+    reciprocal as reciprocal,
+    rsqrt as rsqrt,
+    sqrt as sqrt,
+)
+from layerkit.ops.numpy.flipping import (
+    flip as flip,
+    fliplr as fliplr,
+    flipud as flipud,
+    roll as roll,
+    rot90 as rot90,
+)
 from layerkit.ops.numpy.floats import (
     allclose as allclose,
     copysign as copysign,
@@ -171,9 +207,9 @@ from layerkit.ops.numpy.floats import (
     nextafter as nextafter,
     select as select,
     signbit as signbit,
-    trunc as trunc,
 )
 from layerkit.ops.numpy.fourier import (
+    extract_sequences as extract_sequences,
     fft as fft,
     fft2 as fft2,
     ifft2 as ifft2,
@@ -192,6 +228,20 @@ from layerkit.ops.numpy.integers import (
     left_shift as left_shift,
     right_shift as right_shift,
 )
+from layerkit.ops.numpy.joining import (
+    append as append,
+    column_stack as column_stack,
+    concatenate as concatenate,
+    dstack as dstack,
+    hstack as hstack,
+    stack as stack,
+    vstack as vstack,
+)
+from layerkit.ops.numpy.log_sums import (
+    logaddexp as logaddexp,
+    logaddexp2 as logaddexp2,
+    logsumexp as logsumexp,
+)
 from layerkit.ops.numpy.logic import (
     bitwise_and as bitwise_and,
     bitwise_invert as bitwise_invert,
@@ -209,20 +259,6 @@ from layerkit.ops.numpy.logic import (
     logical_xor as logical_xor,
     not_equal as not_equal,
     where as where,
-)
-from layerkit.ops.numpy.manipulation import (
-    array_split as array_split,
-    flip as flip,
-    fliplr as fliplr,
-    flipud as flipud,
-    pad as pad,
-    repeat as repeat,
-    roll as roll,
-    rot90 as rot90,
-    slice as slice,
-    split as split,
-    tile as tile,
-    unstack as unstack,
 )
 from layerkit.ops.numpy.matrices import (
     correlate as correlate,
@@ -249,6 +285,7 @@ from layerkit.ops.numpy.nan_reductions import (
     nansum as nansum,
     nanvar as nanvar,
 )
+from layerkit.ops.numpy.padding import pad as pad
 from layerkit.ops.numpy.quantiles import (
     median as median,
     nanmedian as nanmedian,
@@ -258,23 +295,11 @@ from layerkit.ops.numpy.quantiles import (
     quantile as quantile,
 )
 from layerkit.ops.numpy.ranges import (
-    bartlett as bartlett,
-    blackman as blackman,
     geomspace as geomspace,
-    hamming as hamming,
-    hanning as hanning,
-    kaiser as kaiser,
     linspace as linspace,
     logspace as logspace,
 )
-from layerkit.ops.numpy.real_numbers import (
-    angle as angle,
-    conj as conj,
-    conjugate as conjugate,
-    imag as imag,
-    isreal as isreal,
-    real as real,
-)
+from layerkit.ops.numpy.rearranging import rearrange as rearrange
 from layerkit.ops.numpy.reductions import (
     all as all,
     amax as amax,
@@ -288,30 +313,13 @@ from layerkit.ops.numpy.reductions import (
     prod as prod,
     sum as sum,
 )
-from layerkit.ops.numpy.regrouping import (
-    append as append,
-    column_stack as column_stack,
-    copy as copy,
-    depth_to_space as depth_to_space,
-    dsplit as dsplit,
-    dstack as dstack,
-    extract_sequences as extract_sequences,
-    hsplit as hsplit,
-    hstack as hstack,
-    meshgrid as meshgrid,
-    rearrange as rearrange,
-    space_to_depth as space_to_depth,
-    vsplit as vsplit,
-    vstack as vstack,
-)
-from layerkit.ops.numpy.scatter_ops import (
-    scatter as scatter,
-    scatter_update as scatter_update,
+from layerkit.ops.numpy.rounding import ceil as ceil, floor as floor, round as round, trunc as trunc
+from layerkit.ops.numpy.scattering import scatter as scatter, scatter_update as scatter_update
+from layerkit.ops.numpy.segments import (
     segment_max as segment_max,
     segment_min as segment_min,
     segment_prod as segment_prod,
     segment_sum as segment_sum,
-    slice_update as slice_update,
 )
 from layerkit.ops.numpy.shapes import (
     broadcast_to as broadcast_to,
@@ -327,7 +335,7 @@ from layerkit.ops.numpy.shapes import (
     swapaxes as swapaxes,
     transpose as transpose,
 )
-from layerkit.ops.numpy.slicing import concatenate as concatenate, stack as stack
+from layerkit.ops.numpy.slicing import slice as slice, slice_update as slice_update
 from layerkit.ops.numpy.sorting import (
     argpartition as argpartition,
     argsort as argsort,
@@ -340,19 +348,19 @@ from layerkit.ops.numpy.sorting import (
     unravel_index as unravel_index,
 )
 from layerkit.ops.numpy.special import (
-    cbrt as cbrt,
+    erf as erf,
     erfc as erfc,
     erfinv as erfinv,
-    exp2 as exp2,
-    float_power as float_power,
     i0 as i0,
-    ldexp as ldexp,
     lgamma as lgamma,
-    log2 as log2,
-    log10 as log10,
-    logaddexp as logaddexp,
-    logaddexp2 as logaddexp2,
-    reciprocal as reciprocal,
+)
+from layerkit.ops.numpy.splitting import (
+    array_split as array_split,
+    dsplit as dsplit,
+    hsplit as hsplit,
+    split as split,
+    unstack as unstack,
+    vsplit as vsplit,
 )
 from layerkit.ops.numpy.statistics import (
     average as average,
@@ -365,21 +373,7 @@ from layerkit.ops.numpy.statistics import (
     trapezoid as trapezoid,
     var as var,
 )
-from layerkit.ops.numpy.transcendental import (
-    ceil as ceil,
-    cos as cos,
-    erf as erf,
-    exp as exp,
-    expm1 as expm1,
-    floor as floor,
-    log as log,
-    log1p as log1p,
-    round as round,
-    rsqrt as rsqrt,
-    sin as sin,
-    sqrt as sqrt,
-    tanh as tanh,
-)
+from layerkit.ops.numpy.tiling import meshgrid as meshgrid, repeat as repeat, tile as tile
 from layerkit.ops.numpy.trigonometry import (
     arccos as arccos,
     arccosh as arccosh,
@@ -388,16 +382,25 @@ from layerkit.ops.numpy.trigonometry import (
     arctan as arctan,
     arctan2 as arctan2,
     arctanh as arctanh,
+    cos as cos,
     cosh as cosh,
     deg2rad as deg2rad,
     hypot as hypot,
     rad2deg as rad2deg,
+    sin as sin,
     sinc as sinc,
     sinh as sinh,
     tan as tan,
+    tanh as tanh,
 )
-from layerkit.ops.operators import install_operators as _install_operators
-from layerkit.ops.vectorizing import vectorize as vectorize
+from layerkit.ops.numpy.vectorization import vectorize as vectorize
+from layerkit.ops.numpy.window_functions import (
+    bartlett as bartlett,
+    blackman as blackman,
+    hamming as hamming,
+    hanning as hanning,
+    kaiser as kaiser,
+)
 
 _publish_all(globals(), skip=[register_rule])
 _install_operators()

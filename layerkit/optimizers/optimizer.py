@@ -19,8 +19,7 @@ from layerkit.core.errors import (
 )
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, is_built_in, serialize
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
 from layerkit.graph.py_function import py_function

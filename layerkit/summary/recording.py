@@ -9,8 +9,7 @@ import numpy as np
 from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.data.arguments import whole_number
 from layerkit.data.elements import as_text
 from layerkit.graph.py_function import py_function

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import LayerkitError
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
 from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of

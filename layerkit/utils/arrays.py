@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, DTypeError, OutOfRangeError, ShapeError
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import TensorLike
 from layerkit.data.arguments import one_of, whole_number
 
 

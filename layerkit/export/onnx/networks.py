@@ -13,8 +13,8 @@ from layerkit.export.onnx.elementwise import activated
 from layerkit.export.onnx.graph import Graph, composed, rule
 from layerkit.export.onnx.tracing import Traced
 from layerkit.ops.nn.attention import attention_scores, attention_weights, weighted_values
-from layerkit.ops.nn.recurrence import ACTIVATIONS, Form
-from layerkit.ops.nn.recurrence_steps import advance, as_loop, reverse_time
+from layerkit.ops.nn.rnn import ACTIVATIONS, Form
+from layerkit.ops.nn.rnn_steps import advance, as_loop, reverse_time
 from layerkit.ops.nn.windows import Window
 
 # For each cell: ONNX's op, and the order in which that wants our gates.

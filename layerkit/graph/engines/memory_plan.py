@@ -7,7 +7,7 @@ from typing import Any
 from layerkit.core.registry import Kernel, Op
 from layerkit.graph import options
 from layerkit.graph.ir import READ, Graph, Node, Site, Value
-from layerkit.ops.elementwise import Elementwise
+from layerkit.ops.numpy.elementwise import Elementwise
 
 _ALIGNMENT = 64
 

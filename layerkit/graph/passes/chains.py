@@ -7,7 +7,7 @@ from layerkit.core.dim import Shape
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.graph.ir import HOST, Graph, Node, Value
-from layerkit.ops.elementwise import Elementwise, Link, chain_kernel
+from layerkit.ops.numpy.elementwise import Elementwise, Link, chain_kernel
 from layerkit.ops.numpy.shapes import BROADCAST_TO
 
 _LONGEST_CHAIN = 15  # a link can need four of the kernel's 64 slots

@@ -8,7 +8,7 @@ from layerkit.ops.nn.convolution_records import CONV, CONV_TRANSPOSE
 from layerkit.ops.numpy.arithmetic import ADD
 from layerkit.ops.numpy.matrix_product import GATED_MATMUL, MATMUL
 from layerkit.ops.numpy.shapes import TRANSPOSE
-from layerkit.ops.numpy.transcendental import TANH
+from layerkit.ops.numpy.trigonometry import TANH
 
 
 def _open_product(editor: Editor, value: Value, *convolutions: Op) -> Node | None:

@@ -7,10 +7,10 @@ from layerkit import activations, ops
 from layerkit.core.errors import ShapeError
 from layerkit.core.serialization import resolve
 from layerkit.core.tree import flatten
+from layerkit.core.validation import as_axes
 from layerkit.layers.arguments import number_in
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.arguments import as_axes
 
 __all__ = ["ELU", "Activation", "LeakyReLU", "PReLU", "ReLU", "Softmax"]
 

@@ -9,10 +9,10 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.serialization import register_built_in
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axes, as_sizes
 from layerkit.layers.core.einsum_dense import EinsumDense
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.gated import keep_arguments, own_arguments
-from layerkit.ops.arguments import as_axes, as_sizes
 from layerkit.ops.nn import attention
 
 __all__ = ["GroupedQueryAttention", "GroupQueryAttention", "MultiHeadAttention"]

@@ -5,8 +5,8 @@ from typing import Any
 
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.validation import as_int
 from layerkit.layers.layer import Layer
-from layerkit.ops.arguments import as_int
 
 __all__ = ["Input", "InputLayer"]
 

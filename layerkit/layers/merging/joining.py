@@ -8,8 +8,8 @@ from layerkit import ops
 from layerkit.core.dim import agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import flatten
+from layerkit.core.validation import as_axis, as_int
 from layerkit.layers.merging.elementwise import _Merge
-from layerkit.ops.arguments import as_axis, as_int
 
 __all__ = ["Concatenate", "Dot", "concatenate", "dot"]
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from layerkit.core.errors import ShapeError
+from layerkit.core.validation import as_axes, as_sizes
 from layerkit.core.variable import Variable
 from layerkit.layers.arguments import number_in
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
 from layerkit.layers.weight_options import add_weight_from_options, keep_weight_options
-from layerkit.ops.arguments import as_axes, as_sizes
 
 
 def axis_argument(axis: Any) -> Any:

@@ -9,12 +9,12 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_int
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, active
 from layerkit.layers.arguments import number_in
 from layerkit.layers.normalization.base import _Normalization, fix_axes
 from layerkit.layers.weight_options import add_weight_from_options
-from layerkit.ops.arguments import as_int
 from layerkit.ops.nn.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
 
 __all__ = ["BatchNormalization"]

@@ -7,10 +7,10 @@ from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axis, as_int
 from layerkit.layers.arguments import number_in, whole_number
 from layerkit.layers.layer import Layer
 from layerkit.layers.normalization.base import _Normalization, axis_argument, fix_axes
-from layerkit.ops.arguments import as_axis, as_int
 from layerkit.ops.nn.normalization import layer_normalization, rms_normalization
 
 __all__ = ["GroupNormalization", "LayerNormalization", "RMSNormalization", "UnitNormalization"]

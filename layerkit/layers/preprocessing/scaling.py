@@ -12,11 +12,11 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError, StateError
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axis
 from layerkit.data import Dataset
 from layerkit.data.batching import Batch
 from layerkit.layers.layer import Layer
 from layerkit.layers.preprocessing import adapting
-from layerkit.ops.arguments import as_axis
 
 __all__ = ["Normalization", "Rescaling"]
 

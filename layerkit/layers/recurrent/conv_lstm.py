@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_sizes
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.recurrent.gated import _GatedCell, own_arguments
 from layerkit.layers.recurrent.rnn import _WithOwnCell
-from layerkit.ops.arguments import as_sizes
 
 __all__ = ["ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"]
 

@@ -13,8 +13,8 @@ from layerkit.core.serialization import register_built_in, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
 from layerkit.layers.layer import Layer
-from layerkit.ops.nn.recurrence import ACTIVATIONS, recurrence
-from layerkit.ops.nn.recurrence_steps import GATES, advance, scan_time, through_gates
+from layerkit.ops.nn.rnn import ACTIVATIONS, recurrence
+from layerkit.ops.nn.rnn_steps import GATES, advance, scan_time, through_gates
 from layerkit.ops.numpy.matrix_product import dense
 
 # Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1), which models from its files go on using.

@@ -22,7 +22,7 @@ from layerkit.layers.recurrent.cells import (
     initial_state_of,
 )
 from layerkit.layers.recurrent.gated import _GatedCell, holding_dropout
-from layerkit.ops.nn.recurrence_steps import reverse_time, scan_time
+from layerkit.ops.nn.rnn_steps import reverse_time, scan_time
 
 __all__ = ["RNN"]
 

@@ -21,7 +21,7 @@ from layerkit.layers.core.passing import Wrapper
 from layerkit.layers.layer import Layer
 from layerkit.layers.recurrent.cells import as_states
 from layerkit.layers.recurrent.rnn import _OverTime
-from layerkit.ops.nn.recurrence_steps import reverse_time
+from layerkit.ops.nn.rnn_steps import reverse_time
 
 __all__ = ["Bidirectional", "TimeDistributed"]
 

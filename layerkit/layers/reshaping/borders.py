@@ -13,7 +13,7 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.layers.arguments import data_format_of, whole_number
 from layerkit.layers.input_spec import InputSpec
 from layerkit.layers.layer import Layer
-from layerkit.ops.numpy.slicing import SLICE
+from layerkit.ops.numpy.slice_records import SLICE
 
 __all__ = [
     "Cropping1D",

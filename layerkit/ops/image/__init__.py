@@ -5,24 +5,23 @@ Each takes one image (height, width, channels) or a batch of them.
 
 from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all
-from layerkit.ops.image.colour import (
+from layerkit.ops.image.color import (
     hsv_to_rgb as hsv_to_rgb,
     rgb_to_grayscale as rgb_to_grayscale,
     rgb_to_hsv as rgb_to_hsv,
 )
-from layerkit.ops.image.filtering import (
+from layerkit.ops.image.crop_and_pad import crop_images as crop_images, pad_images as pad_images
+from layerkit.ops.image.filters import (
     gaussian_blur as gaussian_blur,
     sobel_edges as sobel_edges,
     ssim as ssim,
 )
-from layerkit.ops.image.framing import (
-    crop_images as crop_images,
+from layerkit.ops.image.patches import (
     extract_patches as extract_patches,
     extract_patches_3d as extract_patches_3d,
-    pad_images as pad_images,
 )
 from layerkit.ops.image.resizing import resize as resize
-from layerkit.ops.image.warping import (
+from layerkit.ops.image.transforms import (
     affine_transform as affine_transform,
     map_coordinates as map_coordinates,
     perspective_transform as perspective_transform,

@@ -10,17 +10,20 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import Size, is_known
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_sizes, check_choice
-from layerkit.ops.image.layout import as_batch
+from layerkit.core.validation import as_sizes, check_choice
+from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.numpy.arithmetic import absolute, clip, maximum
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.gather import take
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import pad, repeat, slice
+from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.rounding import floor, round
 from layerkit.ops.numpy.shapes import expand_dims, ravel
-from layerkit.ops.numpy.transcendental import floor, round, sin
-from layerkit.ops.sparse.product import sparse_product
+from layerkit.ops.numpy.slicing import slice
+from layerkit.ops.numpy.tiling import repeat
+from layerkit.ops.numpy.trigonometry import sin
+from layerkit.ops.sparse.matmul import sparse_product
 
 
 def _cubic(d: Tensor) -> Tensor:

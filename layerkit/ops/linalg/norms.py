@@ -7,13 +7,13 @@ from layerkit.core import settings
 from layerkit.core.conversion import as_array, as_float, as_tensor, promote
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes
-from layerkit.ops.linalg.solvers import svd
+from layerkit.core.validation import as_axes
+from layerkit.ops.linalg.decompositions import svd
 from layerkit.ops.numpy.arithmetic import absolute, maximum, square
+from layerkit.ops.numpy.exponential import rsqrt, sqrt
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import max, min, sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, squeeze
-from layerkit.ops.numpy.transcendental import rsqrt, sqrt
 
 
 def root(total: Tensor, degree: float = 2) -> Tensor:

@@ -1,4 +1,4 @@
-"""Linear algebra on matrices and stacks of them, worked in float64 and rounded at the end."""
+"""Linear systems, inverses and determinants, worked in float64 and rounded at the end."""
 
 from typing import Any
 
@@ -9,33 +9,21 @@ from layerkit.core.dim import agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import check_choice
-from layerkit.ops.elementwise import broadcast_shapes
-from layerkit.ops.linalg.decompositions import (
-    CHOLESKY,
-    EIGH,
+from layerkit.ops.linalg.decompositions import as_float64_matrices, svd
+from layerkit.ops.linalg.records import (
     LU,
-    QR,
-    SVD,
     check_matrices,
     substitute,
-    symmetric_part,
     transposed,
 )
 from layerkit.ops.numpy.arithmetic import absolute, divide_no_nan, sign
-from layerkit.ops.numpy.creation import eye, iota, triu
+from layerkit.ops.numpy.creation import eye, iota
+from layerkit.ops.numpy.elementwise import broadcast_shapes
+from layerkit.ops.numpy.exponential import log
 from layerkit.ops.numpy.gather import take, take_along_axis
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import prod, sum
 from layerkit.ops.numpy.shapes import broadcast_to, reshape
-from layerkit.ops.numpy.transcendental import log
-
-
-def _widened(x: Any, square: bool = False) -> tuple[Tensor, str]:
-    """The matrices as float64, and the dtype of the result."""
-    x = as_float(x)
-    check_matrices(x._spec, square)
-    return as_tensor(x, "float64"), x.dtype
 
 
 def _identity_like(x: Tensor) -> Tensor:
@@ -45,7 +33,7 @@ def _identity_like(x: Tensor) -> Tensor:
 def _solved(method: Any, a: Any, b: Any, square: bool = True) -> Tensor:
     """`method(a, b)` on matrices with the same batch axes, where `b` may be given as vectors."""
     a, b = promote(a, b, floating=True)
-    (a, dtype), is_vector = _widened(a, square), b.ndim in (1, a.ndim - 1)
+    (a, dtype), is_vector = as_float64_matrices(a, square), b.ndim in (1, a.ndim - 1)
     sides = as_tensor(b[..., None] if is_vector else b, "float64")
     if sides.ndim < 2 or not agree(sides._spec.shape[-2], a._spec.shape[-2]):
         raise ShapeError(f"expected a right-hand side for each row of {a.shape}, got {b.shape}")
@@ -72,19 +60,12 @@ def solve_triangular(a: Any, b: Any, lower: bool = False) -> Tensor:
 
 def inv(x: Any) -> Tensor:
     """The inverse. A singular matrix gives infinities or NaN."""
-    x, dtype = _widened(x, square=True)
+    x, dtype = as_float64_matrices(x, square=True)
     return as_tensor(_by_elimination(x, _identity_like(x)), dtype)
 
 
-def lu_factor(x: Any) -> tuple[Tensor, Tensor]:
-    """L and U of a square matrix in one, and for each row the row that it was swapped with."""
-    x, dtype = _widened(x, square=True)
-    both, pivots, _ = apply(LU, (x,))
-    return as_tensor(both, dtype), pivots
-
-
 def _determinant_factors(x: Any) -> tuple[Tensor, str]:
-    x, dtype = _widened(x, square=True)
+    x, dtype = as_float64_matrices(x, square=True)
     (both, pivots, _), (*batch, size, _) = apply(LU, (x,)), x._spec.shape
     diagonal = take(reshape(both, (*batch, size * size)), iota(size) * (size + 1), -1)
     return where(pivots == iota(size), diagonal, -diagonal), dtype
@@ -108,54 +89,11 @@ def logdet(x: Any) -> Tensor:
     return slogdet(x)[1]
 
 
-def cholesky(x: Any, upper: bool = False) -> Tensor:
-    """The lower triangle L with L @ L.T = x, or with `upper` its transpose."""
-    x, dtype = _widened(x, square=True)
-    lower = apply(CHOLESKY, (symmetric_part(x),))
-    return as_tensor(transposed(lower) if upper else lower, dtype)
-
-
 def cholesky_inverse(x: Any, upper: bool = False) -> Tensor:
     """The inverse of the matrix whose `cholesky` is `x`."""
-    x, dtype = _widened(x, square=True)
+    x, dtype = as_float64_matrices(x, square=True)
     inverse = substitute(transposed(x) if upper else x, _identity_like(x), lower=True)
     return as_tensor(transposed(inverse) @ inverse, dtype)
-
-
-def eigh(x: Any) -> tuple[Tensor, Tensor]:
-    """A symmetric matrix's eigenvalues, from the lowest, and its eigenvectors as columns."""
-    x, dtype = _widened(x, square=True)
-    values, rows = apply(EIGH, (symmetric_part(x),))
-    return as_tensor(values, dtype), as_tensor(transposed(rows), dtype)
-
-
-def qr(x: Any, mode: str = "reduced") -> tuple[Tensor, Tensor]:
-    """Orthonormal columns Q and an upper triangle R, with Q @ R = x. A "complete" Q is square."""
-    check_choice(mode, ("reduced", "complete"), "mode")
-    x, dtype = _widened(x)
-    rows, columns = x._spec.shape[-2:]
-    if rows < columns:
-        q = apply(QR, (x[..., :rows],), (rows,))[0]
-        r = triu(transposed(q) @ x)
-    else:
-        q, r = apply(QR, (x,), (rows if mode == "complete" else columns,))
-    return as_tensor(q, dtype), as_tensor(r, dtype)
-
-
-def svd(x: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    """U, the singular values from the largest, and V transposed; or the values alone.
-
-    Args:
-        full_matrices: Whether U and V are both square. Only without it do they have gradients.
-    """
-    x, dtype = _widened(x)
-    is_wide = x._spec.shape[-2] < x._spec.shape[-1]
-    tall = transposed(x) if is_wide else x
-    u, s, vh = apply(SVD, (tall,), (tall._spec.shape[-2 if full_matrices and compute_uv else -1],))
-    if not compute_uv:
-        return as_tensor(s, dtype)
-    factors = (transposed(vh), s, transposed(u)) if is_wide else (u, s, vh)
-    return tuple(as_tensor(factor, dtype) for factor in factors)
 
 
 def _rounding(x: Tensor) -> float:

@@ -1,10 +1,11 @@
-"""The names of `keras.ops.nn`."""
+"""The names of `keras.ops.nn`. Any other name of `layerkit.ops` works here too."""
 
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
 
-if TYPE_CHECKING:  # imported on first use
+if TYPE_CHECKING:
+    from layerkit.ops.linalg.norms import normalize as normalize
     from layerkit.ops.nn.activations import (
         celu as celu,
         elu as elu,
@@ -45,11 +46,16 @@ if TYPE_CHECKING:  # imported on first use
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
     )
     from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
+    from layerkit.ops.nn.encoding import multi_hot as multi_hot, one_hot as one_hot
     from layerkit.ops.nn.folding import fold as fold, unfold as unfold
     from layerkit.ops.nn.normalization import (
         batch_normalization as batch_normalization,
         layer_normalization as layer_normalization,
         rms_normalization as rms_normalization,
+    )
+    from layerkit.ops.nn.pixel_shuffle import (
+        depth_to_space as depth_to_space,
+        space_to_depth as space_to_depth,
     )
     from layerkit.ops.nn.pooling import (
         adaptive_average_pool as adaptive_average_pool,
@@ -57,13 +63,11 @@ if TYPE_CHECKING:  # imported on first use
         average_pool as average_pool,
         max_pool as max_pool,
     )
-    from layerkit.ops.nn.probabilities import (
+    from layerkit.ops.nn.softmaxes import (
         log_softmax as log_softmax,
-        logsumexp as logsumexp,
-        multi_hot as multi_hot,
-        one_hot as one_hot,
         softmax as softmax,
         sparsemax as sparsemax,
     )
+    from layerkit.ops.numpy.statistics import moments as moments, psnr as psnr
 
 _export(__name__, same_as="layerkit.ops")

@@ -8,12 +8,13 @@ from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis
-from layerkit.ops.elementwise import Elementwise, binary, unary, unary_float
+from layerkit.core.validation import as_axis
 from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, square
+from layerkit.ops.numpy.elementwise import Elementwise, binary, unary, unary_float
+from layerkit.ops.numpy.exponential import exp, sqrt
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.slicing import slice_axis
-from layerkit.ops.numpy.transcendental import exp, sqrt, tanh
+from layerkit.ops.numpy.slice_records import slice_axis
+from layerkit.ops.numpy.trigonometry import tanh
 
 
 def _gelu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:

@@ -8,16 +8,17 @@ from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import Shape, Size, agree, is_known, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import DTypeError, ShapeError
-from layerkit.core.functions import FUNCTIONS
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import contiguous_strides
-from layerkit.ops.composed import composed_gradient
+from layerkit.core.validation import contiguous_strides
+from layerkit.ops.core.gradients import composed_gradient
+from layerkit.ops.nn.softmaxes import softmax
+from layerkit.ops.numpy.creation import arange
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.matrix_product import product
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, transpose
-from layerkit.ops.numpy.transcendental import tanh
+from layerkit.ops.numpy.trigonometry import tanh
 
 _HIDDEN = -1e30  # finite, so that a query that sees nothing has even weights and no NaN
 
@@ -133,7 +134,6 @@ def _heads_first(x: Tensor, heads: Size) -> Tensor:
 
 def query_minus_key(queries: Size, keys: Size) -> Tensor:
     """How far each query's position is past each key's, as [queries, keys]."""
-    arange = FUNCTIONS["arange"]
     return expand_dims(arange(queries, dtype="int32"), 1) - arange(keys, dtype="int32")
 
 
@@ -148,8 +148,8 @@ def attention_weights(scores: Tensor, mask: Tensor | None, causal: bool, spreads
         earlier = query_minus_key(*scores._spec.shape[-2:]) >= 0
         mask = earlier if mask is None else mask & earlier
     if mask is None:
-        return FUNCTIONS["softmax"](scores)
-    weights = FUNCTIONS["softmax"](where(mask, scores, _HIDDEN))
+        return softmax(scores)
+    weights = softmax(where(mask, scores, _HIDDEN))
     return weights if spreads else where(mask, weights, 0)
 
 

@@ -14,18 +14,18 @@ from layerkit.core.errors import (
     OutOfRangeError,
     ShapeError,
 )
-from layerkit.core.functions import FUNCTIONS
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.settings import epsilon
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis
-from layerkit.ops.elementwise import Elementwise
+from layerkit.core.validation import as_axis
 from layerkit.ops.nn.activations import sigmoid
+from layerkit.ops.nn.softmaxes import log_softmax, softmax
 from layerkit.ops.numpy.arithmetic import clip
+from layerkit.ops.numpy.elementwise import Elementwise
+from layerkit.ops.numpy.exponential import log
 from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, reshape
-from layerkit.ops.numpy.transcendental import log
 
 _NOT_WHOLE = -(2**63)  # what a kernel reports for a label such as 0.5 or NaN
 
@@ -87,7 +87,7 @@ def _sparse_gradient(step: Step, upstream: Tensor) -> list[Tensor | None]:
     if not step.watched:
         return [apply(SPARSE_GRADIENT, (logits, labels, upstream), step.attributes), None]
     target = encode_labels(labels, logits._spec.shape[-1], logits.dtype, *step.attributes)
-    residual = FUNCTIONS["softmax"](logits) * sum(target, -1, keepdims=True) - target
+    residual = softmax(logits) * sum(target, -1, keepdims=True) - target
     return [expand_dims(upstream, -1) * residual, None]
 
 
@@ -214,7 +214,7 @@ def categorical_crossentropy(
     target, output = _same_shapes(target, output, hint)
     logits = noted_logits(output, axis)
     if from_logits or logits is not None:
-        logs = FUNCTIONS["log_softmax"](output if logits is None else logits, axis)
+        logs = log_softmax(output if logits is None else logits, axis)
     else:
         logs = log(clip_probabilities(output / sum(output, axis, keepdims=True)))
     return -sum(target * logs, axis)

@@ -6,16 +6,18 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_int
-from layerkit.ops.nn.probabilities import log_softmax, logsumexp
+from layerkit.core.validation import as_int
+from layerkit.ops.nn.softmaxes import log_softmax
 from layerkit.ops.numpy.creation import iota, ones_like
 from layerkit.ops.numpy.gather import take_along_axis
+from layerkit.ops.numpy.joining import stack
+from layerkit.ops.numpy.log_sums import logsumexp
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import pad, unstack
+from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import argmax, max, sum
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape
-from layerkit.ops.numpy.slicing import stack
 from layerkit.ops.numpy.sorting import argsort
+from layerkit.ops.numpy.splitting import unstack
 
 _IMPOSSIBLE = -1e5  # a log-probability; finite, so that gradients are too
 

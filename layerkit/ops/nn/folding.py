@@ -8,12 +8,13 @@ from layerkit.core.dim import Shape, agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import per_axis
+from layerkit.core.validation import per_axis
 from layerkit.ops.image import extract_patches
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.gather import SCATTER_ADD, take
-from layerkit.ops.numpy.manipulation import pad, slice
+from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.shapes import reshape, transpose
+from layerkit.ops.numpy.slicing import slice
 
 
 def _places(sizes: Shape, kernel_size: Any, dilation: Any, stride: Any) -> Tensor:

@@ -13,11 +13,11 @@ from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.settings import epsilon as default_epsilon
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes, as_axis
+from layerkit.core.validation import as_axes, as_axis
 from layerkit.ops.numpy.creation import full
+from layerkit.ops.numpy.exponential import rsqrt
 from layerkit.ops.numpy.reductions import mean as mean_of, sum as sum_of
 from layerkit.ops.numpy.shapes import broadcast_to, moveaxis, reshape
-from layerkit.ops.numpy.transcendental import rsqrt
 
 
 def _check(x: Spec, vectors: tuple[Spec, ...], alike: tuple[Spec, ...] = ()) -> Spec:

@@ -16,9 +16,9 @@ from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tape import is_taping
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_count
+from layerkit.core.validation import as_count
 from layerkit.ops.nn.activations import RELU_GRADIENT
-from layerkit.ops.nn.gating import may_gate
+from layerkit.ops.nn.fused_activations import may_gate
 from layerkit.ops.nn.windows import (
     MOST_AXES,
     Window,
@@ -30,7 +30,8 @@ from layerkit.ops.nn.windows import (
     with_image,
 )
 from layerkit.ops.numpy import reductions
-from layerkit.ops.numpy.slicing import concatenate, slice_axis
+from layerkit.ops.numpy.joining import concatenate
+from layerkit.ops.numpy.slice_records import slice_axis
 
 
 def _check_winners(winners: Spec | None, pooled: Spec) -> None:

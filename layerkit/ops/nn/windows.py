@@ -8,7 +8,7 @@ from layerkit.core.dim import Shape, Size, is_known, public_shape, shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_int, as_sizes
+from layerkit.core.validation import as_int, as_sizes
 from layerkit.ops.numpy.shapes import moveaxis
 
 MOST_AXES = 3

@@ -1,10 +1,11 @@
-"""The names of `keras.ops.numpy`."""
+"""The names of `keras.ops.numpy`. Any other name of `layerkit.ops` works here too."""
 
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
 
-if TYPE_CHECKING:  # imported on first use
+if TYPE_CHECKING:
+    from layerkit.ops.linalg.solvers import slogdet as slogdet
     from layerkit.ops.numpy.arithmetic import (
         abs as abs,
         absolute as absolute,
@@ -23,6 +24,25 @@ if TYPE_CHECKING:  # imported on first use
         square as square,
         subtract as subtract,
         true_divide as true_divide,
+    )
+    from layerkit.ops.numpy.casting import (
+        array as array,
+        cast as cast,
+        convert_to_numpy as convert_to_numpy,
+        convert_to_tensor as convert_to_tensor,
+        copy as copy,
+        dtype as dtype,
+        is_tensor as is_tensor,
+        saturate_cast as saturate_cast,
+        view as view,
+    )
+    from layerkit.ops.numpy.complex_numbers import (
+        angle as angle,
+        conj as conj,
+        conjugate as conjugate,
+        imag as imag,
+        isreal as isreal,
+        real as real,
     )
     from layerkit.ops.numpy.contraction import (
         dot as dot,
@@ -56,6 +76,28 @@ if TYPE_CHECKING:  # imported on first use
         zeros_like as zeros_like,
     )
     from layerkit.ops.numpy.cumulative import cumprod as cumprod, cumsum as cumsum, diff as diff
+    from layerkit.ops.numpy.exponential import (
+        cbrt as cbrt,
+        exp as exp,
+        exp2 as exp2,
+        expm1 as expm1,
+        float_power as float_power,
+        ldexp as ldexp,
+        log as log,
+        log1p as log1p,
+        log2 as log2,
+        log10 as log10,
+        reciprocal as reciprocal,
+        rsqrt as rsqrt,
+        sqrt as sqrt,
+    )
+    from layerkit.ops.numpy.flipping import (
+        flip as flip,
+        fliplr as fliplr,
+        flipud as flipud,
+        roll as roll,
+        rot90 as rot90,
+    )
     from layerkit.ops.numpy.floats import (
         allclose as allclose,
         copysign as copysign,
@@ -74,9 +116,9 @@ if TYPE_CHECKING:  # imported on first use
         nextafter as nextafter,
         select as select,
         signbit as signbit,
-        trunc as trunc,
     )
     from layerkit.ops.numpy.fourier import (
+        extract_sequences as extract_sequences,
         fft as fft,
         fft2 as fft2,
         ifft2 as ifft2,
@@ -95,6 +137,20 @@ if TYPE_CHECKING:  # imported on first use
         left_shift as left_shift,
         right_shift as right_shift,
     )
+    from layerkit.ops.numpy.joining import (
+        append as append,
+        column_stack as column_stack,
+        concatenate as concatenate,
+        dstack as dstack,
+        hstack as hstack,
+        stack as stack,
+        vstack as vstack,
+    )
+    from layerkit.ops.numpy.log_sums import (
+        logaddexp as logaddexp,
+        logaddexp2 as logaddexp2,
+        logsumexp as logsumexp,
+    )
     from layerkit.ops.numpy.logic import (
         bitwise_and as bitwise_and,
         bitwise_invert as bitwise_invert,
@@ -112,20 +168,6 @@ if TYPE_CHECKING:  # imported on first use
         logical_xor as logical_xor,
         not_equal as not_equal,
         where as where,
-    )
-    from layerkit.ops.numpy.manipulation import (
-        array_split as array_split,
-        flip as flip,
-        fliplr as fliplr,
-        flipud as flipud,
-        pad as pad,
-        repeat as repeat,
-        roll as roll,
-        rot90 as rot90,
-        slice as slice,
-        split as split,
-        tile as tile,
-        unstack as unstack,
     )
     from layerkit.ops.numpy.matrices import (
         correlate as correlate,
@@ -152,6 +194,7 @@ if TYPE_CHECKING:  # imported on first use
         nansum as nansum,
         nanvar as nanvar,
     )
+    from layerkit.ops.numpy.padding import pad as pad
     from layerkit.ops.numpy.quantiles import (
         median as median,
         nanmedian as nanmedian,
@@ -161,23 +204,11 @@ if TYPE_CHECKING:  # imported on first use
         quantile as quantile,
     )
     from layerkit.ops.numpy.ranges import (
-        bartlett as bartlett,
-        blackman as blackman,
         geomspace as geomspace,
-        hamming as hamming,
-        hanning as hanning,
-        kaiser as kaiser,
         linspace as linspace,
         logspace as logspace,
     )
-    from layerkit.ops.numpy.real_numbers import (
-        angle as angle,
-        conj as conj,
-        conjugate as conjugate,
-        imag as imag,
-        isreal as isreal,
-        real as real,
-    )
+    from layerkit.ops.numpy.rearranging import rearrange as rearrange
     from layerkit.ops.numpy.reductions import (
         all as all,
         amax as amax,
@@ -191,30 +222,18 @@ if TYPE_CHECKING:  # imported on first use
         prod as prod,
         sum as sum,
     )
-    from layerkit.ops.numpy.regrouping import (
-        append as append,
-        column_stack as column_stack,
-        copy as copy,
-        depth_to_space as depth_to_space,
-        dsplit as dsplit,
-        dstack as dstack,
-        extract_sequences as extract_sequences,
-        hsplit as hsplit,
-        hstack as hstack,
-        meshgrid as meshgrid,
-        rearrange as rearrange,
-        space_to_depth as space_to_depth,
-        vsplit as vsplit,
-        vstack as vstack,
+    from layerkit.ops.numpy.rounding import (
+        ceil as ceil,
+        floor as floor,
+        round as round,
+        trunc as trunc,
     )
-    from layerkit.ops.numpy.scatter_ops import (
-        scatter as scatter,
-        scatter_update as scatter_update,
+    from layerkit.ops.numpy.scattering import scatter as scatter, scatter_update as scatter_update
+    from layerkit.ops.numpy.segments import (
         segment_max as segment_max,
         segment_min as segment_min,
         segment_prod as segment_prod,
         segment_sum as segment_sum,
-        slice_update as slice_update,
     )
     from layerkit.ops.numpy.shapes import (
         broadcast_to as broadcast_to,
@@ -230,7 +249,7 @@ if TYPE_CHECKING:  # imported on first use
         swapaxes as swapaxes,
         transpose as transpose,
     )
-    from layerkit.ops.numpy.slicing import concatenate as concatenate, stack as stack
+    from layerkit.ops.numpy.slicing import slice as slice, slice_update as slice_update
     from layerkit.ops.numpy.sorting import (
         argpartition as argpartition,
         argsort as argsort,
@@ -243,19 +262,19 @@ if TYPE_CHECKING:  # imported on first use
         unravel_index as unravel_index,
     )
     from layerkit.ops.numpy.special import (
-        cbrt as cbrt,
+        erf as erf,
         erfc as erfc,
         erfinv as erfinv,
-        exp2 as exp2,
-        float_power as float_power,
         i0 as i0,
-        ldexp as ldexp,
         lgamma as lgamma,
-        log2 as log2,
-        log10 as log10,
-        logaddexp as logaddexp,
-        logaddexp2 as logaddexp2,
-        reciprocal as reciprocal,
+    )
+    from layerkit.ops.numpy.splitting import (
+        array_split as array_split,
+        dsplit as dsplit,
+        hsplit as hsplit,
+        split as split,
+        unstack as unstack,
+        vsplit as vsplit,
     )
     from layerkit.ops.numpy.statistics import (
         average as average,
@@ -268,21 +287,7 @@ if TYPE_CHECKING:  # imported on first use
         trapezoid as trapezoid,
         var as var,
     )
-    from layerkit.ops.numpy.transcendental import (
-        ceil as ceil,
-        cos as cos,
-        erf as erf,
-        exp as exp,
-        expm1 as expm1,
-        floor as floor,
-        log as log,
-        log1p as log1p,
-        round as round,
-        rsqrt as rsqrt,
-        sin as sin,
-        sqrt as sqrt,
-        tanh as tanh,
-    )
+    from layerkit.ops.numpy.tiling import meshgrid as meshgrid, repeat as repeat, tile as tile
     from layerkit.ops.numpy.trigonometry import (
         arccos as arccos,
         arccosh as arccosh,
@@ -291,13 +296,24 @@ if TYPE_CHECKING:  # imported on first use
         arctan as arctan,
         arctan2 as arctan2,
         arctanh as arctanh,
+        cos as cos,
         cosh as cosh,
         deg2rad as deg2rad,
         hypot as hypot,
         rad2deg as rad2deg,
+        sin as sin,
         sinc as sinc,
         sinh as sinh,
         tan as tan,
+        tanh as tanh,
+    )
+    from layerkit.ops.numpy.vectorization import vectorize as vectorize
+    from layerkit.ops.numpy.window_functions import (
+        bartlett as bartlett,
+        blackman as blackman,
+        hamming as hamming,
+        hanning as hanning,
+        kaiser as kaiser,
     )
 
 _export(__name__, same_as="layerkit.ops")

@@ -4,10 +4,10 @@ from typing import Any
 
 from layerkit.core.conversion import promote
 from layerkit.core.errors import DTypeError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import op_table
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import Elementwise, binary, unary
+from layerkit.ops.numpy.elementwise import Elementwise, binary, unary
 from layerkit.ops.numpy.logic import where
 
 
@@ -26,7 +26,7 @@ def _power_by_base(g: Tensor, _: Tensor, base: Tensor, exponent: Tensor) -> Tens
 
 
 def _power_by_exponent(g: Tensor, y: Tensor, base: Tensor, _: Tensor) -> Tensor:
-    return g * y * FUNCTIONS["log"](where(base > 0, base, 1))
+    return g * y * op_table.log(where(base > 0, base, 1))
 
 
 ADD = Numeric("add", lambda g, *_: g, lambda g, *_: g)

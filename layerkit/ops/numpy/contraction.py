@@ -9,7 +9,7 @@ from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import Size, agree, is_known, shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes, as_int
+from layerkit.core.validation import as_axes, as_int
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.gather import take
 from layerkit.ops.numpy.matrix_product import matmul, product

@@ -7,19 +7,18 @@ from typing import Any
 from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten
-from layerkit.ops.arguments import as_int, as_positive, as_size
+from layerkit.core.validation import as_int, as_positive, as_size
 from layerkit.ops.numpy.arithmetic import minimum
 from layerkit.ops.numpy.creation import iota, ones
 from layerkit.ops.numpy.cumulative import cumsum
 from layerkit.ops.numpy.gather import SCATTER_ADD, as_indices, check_places, take
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import pad
+from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.ranges import linspace
 from layerkit.ops.numpy.reductions import any, max, min, sum, summable
-from layerkit.ops.numpy.scatter_ops import segment_sum
+from layerkit.ops.numpy.segments import segment_sum
 from layerkit.ops.numpy.shapes import broadcast_to, moveaxis, ravel, reshape
 from layerkit.ops.numpy.sorting import argsort, nonzero, searchsorted, sort
 

@@ -14,7 +14,7 @@ from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, wrap
-from layerkit.ops.arguments import as_size, as_sizes, check_shape
+from layerkit.core.validation import as_size, as_sizes, check_shape
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, expand_dims, shape as shape_of
 

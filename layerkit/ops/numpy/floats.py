@@ -9,11 +9,10 @@ import numpy as np
 from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import Elementwise, binary
 from layerkit.ops.numpy.arithmetic import absolute, maximum, minimum, sign
+from layerkit.ops.numpy.elementwise import Elementwise, binary
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import all
-from layerkit.ops.numpy.transcendental import floor
 
 COPYSIGN = Elementwise("copysign", lambda g, y, x, _: g * sign(x) * sign(y), None)
 NEXTAFTER = Elementwise("nextafter", nanoseconds=3)
@@ -121,12 +120,6 @@ def heaviside(x1: Any, x2: Any) -> Tensor:
     """0 where x1 is negative, 1 where it is positive, and x2 where it is 0."""
     x, at_zero = promote(x1, x2, floating=True)
     return where(x == 0, at_zero, (sign(x) + 1) / 2)
-
-
-def trunc(x: Any) -> Tensor:
-    """`x` less its fraction. The dtype is kept."""
-    x = as_tensor(x)
-    return copysign(floor(absolute(x)), x) if x._spec.is_float else x
 
 
 def nextafter(x1: Any, x2: Any) -> Tensor:

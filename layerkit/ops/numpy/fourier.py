@@ -6,19 +6,19 @@ from typing import Any
 
 from layerkit.core.context import isolated
 from layerkit.core.conversion import as_float, as_tensor, promote
-from layerkit.core.dim import shapes_agree
+from layerkit.core.dim import is_known, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, as_int, as_positive, check_choice
+from layerkit.core.validation import as_axis, as_int, as_positive, check_choice
 from layerkit.ops.numpy.arithmetic import divide_no_nan
 from layerkit.ops.numpy.creation import iota, ones
-from layerkit.ops.numpy.gather import SCATTER_ADD
-from layerkit.ops.numpy.manipulation import flip, pad
-from layerkit.ops.numpy.regrouping import extract_sequences
-from layerkit.ops.numpy.shapes import broadcast_to, reshape, swapaxes
-from layerkit.ops.numpy.slicing import concatenate
-from layerkit.ops.numpy.transcendental import cos, sin
+from layerkit.ops.numpy.flipping import flip
+from layerkit.ops.numpy.gather import SCATTER_ADD, take
+from layerkit.ops.numpy.joining import concatenate
+from layerkit.ops.numpy.padding import pad
+from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, swapaxes
+from layerkit.ops.numpy.trigonometry import cos, sin
 
 Complex = tuple[Tensor, Tensor]
 _LONGEST_MATRIX = 64  # longer transforms are made of shorter ones
@@ -200,3 +200,15 @@ def istft(
         ...,
         start : signal.shape[-1] - start if length is None else start + as_int(length, "length"),
     ]
+
+
+def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Tensor:
+    """Windows of the last axis, as two axes: (windows, sequence_length)."""
+    x = as_tensor(x)
+    length, stride = (
+        as_positive(sequence_length, "a length"),
+        as_positive(sequence_stride, "a stride"),
+    )
+    count = (x._spec.shape[as_axis(-1, x.ndim)] - length) // stride + 1
+    starts = iota(max(count, 0) if is_known(count) else count, x._spec.shape[-1]) * stride
+    return take(x, expand_dims(starts, 1) + iota(length), -1)

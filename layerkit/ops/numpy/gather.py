@@ -10,15 +10,14 @@ from layerkit.core.errors import DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.functions import publish
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
-from layerkit.ops.arguments import around_axes, as_axis, check_shape
-from layerkit.ops.elementwise import broadcast_shapes
+from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.validation import around_axes, as_axis, check_shape
 from layerkit.ops.numpy.arithmetic import add
 from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.elementwise import broadcast_shapes
+from layerkit.ops.numpy.joining import concatenate
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import broadcast_to, ravel, reshape
-from layerkit.ops.numpy.slicing import concatenate
 
 
 def _indices_rule(indices: Spec, **_: Any) -> Spec:

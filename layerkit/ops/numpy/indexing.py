@@ -10,10 +10,10 @@ from layerkit.core.dim import Dim, Size, is_known, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, DTypeError, OutOfRangeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_int, as_size
+from layerkit.core.validation import as_int, as_size
 from layerkit.ops.numpy.gather import as_indices, flat_indices, take
 from layerkit.ops.numpy.shapes import moveaxis, reshape
-from layerkit.ops.numpy.slicing import SLICE
+from layerkit.ops.numpy.slice_records import SLICE
 from layerkit.ops.numpy.sorting import nonzero
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from layerkit.core.conversion import promote
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import binary
 from layerkit.ops.numpy.arithmetic import Numeric, absolute
+from layerkit.ops.numpy.elementwise import binary
 
 LEFT_SHIFT = Numeric("left_shift", nanoseconds=0.5)
 RIGHT_SHIFT = Numeric("right_shift", nanoseconds=0.5)

@@ -5,10 +5,10 @@ from typing import Any
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, DTypeError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import op_table
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import Elementwise, binary, broadcast_shapes
+from layerkit.ops.numpy.elementwise import Elementwise, binary, broadcast_shapes
 
 
 class _Where(Elementwise):
@@ -107,7 +107,7 @@ def logical_not(x: Any) -> Tensor:
 def where(condition: Any, x1: Any = None, x2: Any = None) -> Tensor:
     """`x1` where the condition holds and `x2` elsewhere. With neither, the same as `nonzero`."""
     if x1 is None and x2 is None:
-        return FUNCTIONS["nonzero"](condition)
+        return op_table.nonzero(condition)
     if x1 is None or x2 is None:
         raise ArgumentError("where: give both x1 and x2, or neither")
     return apply(WHERE, (as_tensor(condition, "bool"), *promote(x1, x2)))

@@ -6,17 +6,19 @@ from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, as_int, as_size, check_choice
+from layerkit.core.validation import as_axis, as_int, as_size, check_choice
 from layerkit.ops.linalg.solvers import inv
 from layerkit.ops.numpy.creation import eye, iota
+from layerkit.ops.numpy.flipping import flip
+from layerkit.ops.numpy.fourier import extract_sequences
 from layerkit.ops.numpy.gather import take
+from layerkit.ops.numpy.joining import stack
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import flip, pad, unstack
 from layerkit.ops.numpy.matrix_product import matmul
+from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import sum
-from layerkit.ops.numpy.regrouping import extract_sequences
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, moveaxis, ravel, reshape
-from layerkit.ops.numpy.slicing import stack
+from layerkit.ops.numpy.splitting import unstack
 
 
 def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:

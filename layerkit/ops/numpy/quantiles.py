@@ -5,16 +5,15 @@ from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
-from layerkit.ops.arguments import as_axes, check_choice
+from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.validation import as_axes, check_choice
 from layerkit.ops.numpy.arithmetic import clip
 from layerkit.ops.numpy.gather import take_along_axis
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.rounding import ceil, floor, round
 from layerkit.ops.numpy.shapes import moveaxis, ravel, reshape
 from layerkit.ops.numpy.sorting import sort
-from layerkit.ops.numpy.transcendental import ceil, floor, round
 
 # From the exact place of a quantile among the sorted values, the place that is read.
 _METHODS = {

@@ -1,4 +1,4 @@
-"""Evenly spaced values, and window functions."""
+"""Evenly spaced values."""
 
 import math
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import FLOATS, floatx, standardize_dtype
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_size
+from layerkit.core.validation import as_size
 from layerkit.ops.numpy.arithmetic import absolute, sign
 from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.exponential import exp, log
 from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.rounding import floor
 from layerkit.ops.numpy.shapes import moveaxis, reshape
-from layerkit.ops.numpy.special import i0
-from layerkit.ops.numpy.transcendental import cos, exp, floor, log, sqrt
 
 
 def _result_dtype(dtype: Any, *ends: Any) -> str:
@@ -74,35 +74,3 @@ def geomspace(
     first, last = as_tensor(start, "float64"), as_tensor(stop, "float64")
     sizes = exp(_spaced(log(absolute(first)), log(last * sign(first)), num, endpoint, 0)[0])
     return as_tensor(moveaxis(sizes * sign(first), 0, axis), _result_dtype(dtype, start, stop))
-
-
-def _across_window(size: Any) -> Tensor:
-    """From -1 to 1, or 0 for a window of one."""
-    return linspace(-1, 1, size) * (as_size(size) != 1)
-
-
-def bartlett(x: Any) -> Tensor:
-    """The triangular window of `x` points."""
-    return 1 - absolute(_across_window(x))
-
-
-def hanning(x: Any) -> Tensor:
-    """The Hann window of `x` points."""
-    return 0.5 + 0.5 * cos(math.pi * _across_window(x))
-
-
-def hamming(x: Any) -> Tensor:
-    """The Hamming window of `x` points."""
-    return 0.54 + 0.46 * cos(math.pi * _across_window(x))
-
-
-def blackman(x: Any) -> Tensor:
-    """The Blackman window of `x` points."""
-    angle = math.pi * _across_window(x)
-    return 0.42 + 0.5 * cos(angle) + 0.08 * cos(2 * angle)
-
-
-def kaiser(x: Any, beta: Any) -> Tensor:
-    """The Kaiser window of `x` points, which is narrower for a larger `beta`."""
-    across, beta = as_tensor(_across_window(x), "float64"), as_tensor(beta, "float64")
-    return as_tensor(i0(beta * sqrt(1 - across * across)) / i0(beta), floatx())

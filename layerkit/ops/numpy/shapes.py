@@ -8,11 +8,11 @@ from layerkit.core.dim import Shape, agree, public_shape
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES
 from layerkit.core.errors import ShapeError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.operators import op_table
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import (
+from layerkit.core.validation import (
     as_axes,
     as_axis,
     as_sizes,
@@ -84,7 +84,7 @@ def sum_to(x: Tensor, shape: Shape) -> Tensor:
         return x
     extra = len(wide) - len(shape)
     axes = [i for i, size in enumerate(wide) if i < extra or (shape[i - extra] == 1 and size != 1)]
-    return reshape(FUNCTIONS["sum"](x, axes), shape)
+    return reshape(op_table.sum(x, axes), shape)
 
 
 RESHAPE = Op(

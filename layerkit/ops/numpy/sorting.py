@@ -11,7 +11,7 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, as_size, as_sizes, check_choice, check_shape
+from layerkit.core.validation import as_axis, as_size, as_sizes, check_choice, check_shape
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.cumulative import cumsum
 from layerkit.ops.numpy.gather import CHECK_INDICES, as_indices, check_places, take_along_axis

@@ -1,18 +1,18 @@
-"""The rarer powers, logarithms and special functions."""
+"""The error, gamma and Bessel functions."""
 
 import math
 from typing import Any
 
-from layerkit.core.conversion import as_float, as_tensor, promote
-from layerkit.core.errors import DTypeError
+from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import Elementwise, unary_float
-from layerkit.ops.nn.activations import softplus
-from layerkit.ops.numpy.arithmetic import absolute, maximum, minimum, power
+from layerkit.ops.numpy.arithmetic import absolute
 from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.elementwise import Elementwise, unary_float
+from layerkit.ops.numpy.exponential import exp, log
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import mean
-from layerkit.ops.numpy.transcendental import cos, exp, log, round, sin
+from layerkit.ops.numpy.rounding import round
+from layerkit.ops.numpy.trigonometry import cos, sin
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 # Of Stirling's series, for the powers 1 / x ** 11 down to 1 / x.
@@ -20,63 +20,8 @@ _STIRLING = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 _BESSEL_POINTS = 128  # enough for every x whose result float64 can hold
 
-CBRT = Elementwise("cbrt", lambda g, y, x: g / (3 * y * y), nanoseconds=10)
 ERFC = Elementwise("erfc", lambda g, y, x: g * -_ERF_SLOPE * exp(-x * x), nanoseconds=10)
 ERFINV = Elementwise("erfinv", lambda g, y, x: g * exp(y * y) / _ERF_SLOPE, nanoseconds=100)
-LOG2 = Elementwise("log2", lambda g, y, x: g / (x * math.log(2)), nanoseconds=3)
-LOG10 = Elementwise("log10", lambda g, y, x: g / (x * math.log(10)), nanoseconds=5)
-
-
-def reciprocal(x: Any) -> Tensor:
-    """1 / x"""
-    return 1 / as_float(x)
-
-
-def cbrt(x: Any) -> Tensor:
-    """The cube root."""
-    return unary_float(CBRT, x)
-
-
-def float_power(x1: Any, x2: Any) -> Tensor:
-    """x1 ** x2, as floats."""
-    return power(*promote(x1, x2, floating=True))
-
-
-def exp2(x: Any) -> Tensor:
-    """2 ** x"""
-    return power(2, as_float(x))
-
-
-def ldexp(x1: Any, x2: Any) -> Tensor:
-    """x1 * 2 ** x2, for integers x2."""
-    x, exponent = as_float(x1), as_tensor(x2)
-    if exponent._spec.is_float:
-        raise DTypeError(f"ldexp: the exponent must be an integer, got {exponent.dtype}")
-    return as_tensor(x * exp2(as_tensor(exponent, "float64")), x.dtype)
-
-
-def log2(x: Any) -> Tensor:
-    """The logarithm to base 2."""
-    return unary_float(LOG2, x)
-
-
-def log10(x: Any) -> Tensor:
-    """The logarithm to base 10."""
-    return unary_float(LOG10, x)
-
-
-def logaddexp(x1: Any, x2: Any) -> Tensor:
-    """log(exp(x1) + exp(x2)), without overflow."""
-    a, b = promote(x1, x2, floating=True)
-    high = maximum(a, b)
-    gap = where(a >= b, b, a) - where(absolute(high) == math.inf, 0, high)
-    return high + softplus(minimum(gap, 0))
-
-
-def logaddexp2(x1: Any, x2: Any) -> Tensor:
-    """log2(2 ** x1 + 2 ** x2), without overflow."""
-    a, b = promote(x1, x2, floating=True)
-    return logaddexp(a * math.log(2), b * math.log(2)) / math.log(2)
 
 
 def erfc(x: Any) -> Tensor:
@@ -112,3 +57,13 @@ def i0(x: Any) -> Tensor:
     x = as_float(x)
     angles = (as_tensor(iota(_BESSEL_POINTS), "float64") + 0.5) * (math.pi / _BESSEL_POINTS)
     return as_tensor(mean(exp(x[..., None] * cos(angles)), -1), x.dtype)
+
+
+ERF = Elementwise(
+    "erf", lambda g, y, x: g * (2 / math.sqrt(math.pi)) * exp(-x * x), nanoseconds=0.6
+)
+
+
+def erf(x: Any) -> Tensor:
+    """The error function."""
+    return unary_float(ERF, x)

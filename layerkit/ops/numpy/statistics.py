@@ -6,16 +6,15 @@ from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes
+from layerkit.core.validation import as_axes
 from layerkit.ops.linalg.norms import root
 from layerkit.ops.numpy.arithmetic import clip, maximum, square
 from layerkit.ops.numpy.contraction import inner, outer
 from layerkit.ops.numpy.cumulative import diff
+from layerkit.ops.numpy.exponential import log10, sqrt
 from layerkit.ops.numpy.matrices import diagonal
 from layerkit.ops.numpy.reductions import max, mean, min, sum
 from layerkit.ops.numpy.shapes import moveaxis, reshape, squeeze
-from layerkit.ops.numpy.special import log10
-from layerkit.ops.numpy.transcendental import sqrt
 
 
 def moments(

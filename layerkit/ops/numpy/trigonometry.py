@@ -1,14 +1,14 @@
-"""Circular and hyperbolic functions, beyond sin, cos and tanh. Angles are in radians."""
+"""Circular and hyperbolic functions. Angles are in radians."""
 
 import math
 from typing import Any
 
 from layerkit.core.conversion import as_float
 from layerkit.core.tensor import Tensor
-from layerkit.ops.elementwise import Elementwise, binary, unary_float
 from layerkit.ops.numpy.arithmetic import absolute, divide_no_nan
+from layerkit.ops.numpy.elementwise import Elementwise, binary, unary_float
+from layerkit.ops.numpy.exponential import exp, expm1, log1p, sqrt
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.transcendental import cos, exp, expm1, log1p, sin, sqrt
 
 ARCTAN2 = Elementwise(
     "arctan2",
@@ -104,3 +104,34 @@ def deg2rad(x: Any) -> Tensor:
 def rad2deg(x: Any) -> Tensor:
     """Radians as degrees."""
     return as_float(x) * (180 / math.pi)
+
+
+SIN = Elementwise("sin", lambda g, y, x: g * cos(x), nanoseconds=0.5)
+
+
+COS = Elementwise("cos", lambda g, y, x: -g * sin(x), nanoseconds=0.5)
+
+
+TANH = Elementwise("tanh", lambda g, y, x: binary(TANH_GRADIENT, g, y), nanoseconds=0.4)
+
+
+TANH_GRADIENT: Elementwise = Elementwise(
+    "tanh_gradient",
+    lambda h, _, g, y: binary(TANH_GRADIENT, h, y),
+    lambda h, _, g, y: -2 * h * g * y,
+)
+
+
+def sin(x: Any) -> Tensor:
+    """The sine, of radians."""
+    return unary_float(SIN, x)
+
+
+def cos(x: Any) -> Tensor:
+    """The cosine, of radians."""
+    return unary_float(COS, x)
+
+
+def tanh(x: Any) -> Tensor:
+    """The hyperbolic tangent."""
+    return unary_float(TANH, x)

@@ -13,8 +13,8 @@ from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axis, as_size, as_sizes, check_shape
-from layerkit.ops.elementwise import Elementwise, broadcast_shapes
+from layerkit.core.validation import as_axis, as_size, as_sizes, check_shape
+from layerkit.ops.numpy.elementwise import Elementwise, broadcast_shapes
 from layerkit.ops.numpy.sorting import BISECT
 from layerkit.ops.random.seed_generator import check_key, draw_key
 

@@ -16,8 +16,7 @@ from layerkit.core.naming import unique_name
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.serialization import Configurable
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor, from_array
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, from_array
 from layerkit.core.trackable import Trackable
 from layerkit.core.variable import Variable
 

@@ -9,8 +9,8 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import FUNCTIONS, register_rule
+from layerkit.core.operators import Operators
 from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import Operators
 
 # Functions of one tensor, value by value, that take 0 to 0.
 KEEP_ZERO = (

@@ -10,7 +10,7 @@ from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes, as_axis, as_size
+from layerkit.core.validation import as_axes, as_axis, as_size
 from layerkit.ops.numpy.gather import as_indices, embedding_lookup
 from layerkit.ops.numpy.shapes import with_notes
 from layerkit.ops.sparse.composite import (

@@ -12,8 +12,8 @@ from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_axes, as_sizes, check_shape
-from layerkit.ops.elementwise import broadcast_shapes
+from layerkit.core.validation import as_axes, as_sizes, check_shape
+from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.gather import as_indices, flat_indices, summed_at_first_places
 from layerkit.ops.numpy.shapes import RESHAPE
 from layerkit.ops.sparse.composite import (
@@ -23,7 +23,7 @@ from layerkit.ops.sparse.composite import (
     register_family,
     spans_of_rows,
 )
-from layerkit.ops.sparse.product import sparse_product
+from layerkit.ops.sparse.matmul import sparse_product
 
 
 class SparseTensor(Composite):

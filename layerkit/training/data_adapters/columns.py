@@ -10,7 +10,7 @@ from layerkit.core.conversion import as_array
 from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import TensorLike
 from layerkit.core.tree import flatten, is_nest
 from layerkit.layers.calling import is_text
 

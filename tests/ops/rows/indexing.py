@@ -2,7 +2,7 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.ops.numpy.gather import RowGradient, embedding_lookup
-from layerkit.ops.sparse.product import sparse_product
+from layerkit.ops.sparse.matmul import sparse_product
 from tests.ops.table import composed, composed_like_numpy, like_numpy, row
 
 READS_VALUES = {"symbolic": False, "composed": True}

@@ -2,7 +2,7 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.ops.nn.attention import attend
-from layerkit.ops.nn.recurrence import recurrence
+from layerkit.ops.nn.rnn import recurrence
 from tests.ops.table import row
 
 FUNCTIONS = {

@@ -6,13 +6,13 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.image.layout import as_batch
+from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.numpy.arithmetic import absolute, clip, divide_no_nan, maximum, minimum
+from layerkit.ops.numpy.joining import stack
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import unstack
 from layerkit.ops.numpy.matrix_product import matmul
-from layerkit.ops.numpy.slicing import stack
-from layerkit.ops.numpy.transcendental import floor
+from layerkit.ops.numpy.rounding import floor
+from layerkit.ops.numpy.splitting import unstack
 
 
 def _check_three_channels(x: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import MAX_RANK, contiguous_strides, merge_axes
+from layerkit.core.validation import MAX_RANK, contiguous_strides, merge_axes
 from layerkit.ops.numpy.shapes import sum_to
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import check_choice
+from layerkit.core.validation import check_choice
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, squeeze
 
 

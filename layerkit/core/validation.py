@@ -1,4 +1,4 @@
-"""Checks on the axes and shapes that users give to ops."""
+"""Checks on the axes, shapes and options that users give."""
 
 import math
 import operator
@@ -126,3 +126,7 @@ def merge_axes(shape: Shape, views: list[list[int]]) -> tuple[list[int], list[li
     if len(sizes) > MAX_RANK:
         raise UnsupportedError(f"shape {shape} needs more than {MAX_RANK} separate axes here")
     return (sizes, merged) if sizes else ([1], [[1] for _ in views])
+
+
+def is_several(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))

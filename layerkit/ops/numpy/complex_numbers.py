@@ -5,10 +5,10 @@ from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.tensor import Tensor
+from layerkit.ops.numpy.casting import copy
 from layerkit.ops.numpy.creation import ones_like, zeros_like
 from layerkit.ops.numpy.floats import signbit
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.regrouping import copy
 
 
 def real(x: Any) -> Tensor:

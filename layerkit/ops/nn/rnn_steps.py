@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 from layerkit.core.dim import is_known
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest, pack_like
-from layerkit.ops.control_flow import loop_tracer
+from layerkit.ops.core.control_flow import loop_tracer
 from layerkit.ops.numpy.creation import zeros_like
+from layerkit.ops.numpy.joining import concatenate, stack
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.matrix_product import matmul
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, moveaxis, reshape, squeeze
-from layerkit.ops.numpy.slicing import concatenate, slice_axis, stack
+from layerkit.ops.numpy.slice_records import slice_axis
 
 Function: TypeAlias = Callable[[Tensor], Tensor]
 

@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from layerkit.core.custom_gradient import custom_gradient as decorate
+from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError
+from layerkit.core.registry import Step
 from layerkit.core.tape import GradientTape
+from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest, pack_like
-from layerkit.ops.arguments import as_int
+from layerkit.core.validation import as_int
+from layerkit.ops.numpy.casting import copy
 from layerkit.ops.numpy.creation import zeros_like
-from layerkit.ops.numpy.regrouping import copy
+from layerkit.ops.numpy.shapes import IDENTITY
 
 Function = Callable[..., Any]
 
@@ -62,3 +66,18 @@ def jvp(
         outer.watch(weights)
         gradients = tape.gradient(result, inputs, weights, unconnected_gradients="zero")
     return result, outer.gradient(gradients, weights, tangents, unconnected_gradients="zero"), *rest
+
+
+def composed_gradient(
+    function: Callable[..., Any], step: Step, upstream: Any
+) -> list[Tensor | None]:
+    """Differentiates `function(*step.inputs)` in a way that an outer tape can follow."""
+    # Aliases, so that a tensor that is given twice gets a gradient for each place.
+    inputs = [apply(IDENTITY, (x,)) for x in step.inputs]
+    sources = [x for x, needed in zip(inputs, step.needed) if needed]
+    with GradientTape() as tape:
+        tape.watch(sources)
+        outputs = flatten(function(*inputs))
+    used = [(y, weight) for y, weight in zip(outputs, flatten(upstream)) if weight is not None]
+    found = iter(tape.gradient([y for y, _ in used], sources, [weight for _, weight in used]))
+    return [next(found) if needed else None for needed in step.needed]

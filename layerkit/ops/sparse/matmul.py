@@ -9,7 +9,7 @@ from layerkit.core.errors import DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import around_axes, check_shape
+from layerkit.core.validation import around_axes, check_shape
 from layerkit.ops.numpy.gather import take
 from layerkit.ops.numpy.reductions import sum
 

@@ -15,10 +15,10 @@ from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest
-from layerkit.ops.arguments import as_count, as_int, as_size
+from layerkit.core.validation import as_count, as_int, as_size
+from layerkit.ops.numpy.joining import concatenate, stack
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import moveaxis, reshape, stop_gradient
-from layerkit.ops.numpy.slicing import concatenate, stack
 
 Function = Callable[..., Any]
 

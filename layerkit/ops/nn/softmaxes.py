@@ -1,32 +1,22 @@
-"""Softmax and its kin, and labels as distributions."""
+"""Softmax, log-softmax and sparsemax."""
 
 from typing import Any
 
-from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.conversion import as_float
 from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import around_axes, as_axes, as_axis, as_size
+from layerkit.core.validation import around_axes, as_axes
 from layerkit.ops.nn.activations import relu
-from layerkit.ops.numpy.arithmetic import absolute
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.cumulative import cumsum
-from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.reductions import any, max, sum
-from layerkit.ops.numpy.shapes import (
-    expand_dims,
-    moveaxis,
-    reshape,
-    squeeze,
-    stop_gradient,
-    swapaxes,
-)
+from layerkit.ops.numpy.exponential import exp
+from layerkit.ops.numpy.reductions import max, sum
+from layerkit.ops.numpy.shapes import moveaxis, swapaxes
 from layerkit.ops.numpy.sorting import top_k
-from layerkit.ops.numpy.transcendental import exp, log
 
 
 def _rule(x: Spec, *others: Spec, first: int, last: int) -> Spec:
@@ -59,8 +49,14 @@ def _log_softmax_gradient(step: Step, g: Tensor) -> list[Tensor]:
 
 
 SOFTMAX = _softmax_op("softmax", _softmax_gradient)
+
+
 LOG_SOFTMAX = _softmax_op("log_softmax", _log_softmax_gradient, logarithm=True)
+
+
 SOFTMAX_GRADIENT = _softmax_op("softmax_gradient", None, backward=True)
+
+
 LOG_SOFTMAX_GRADIENT = _softmax_op("log_softmax_gradient", None, logarithm=True, backward=True)
 
 
@@ -84,40 +80,9 @@ def log_softmax(x: Any, axis: Any = -1) -> Tensor:
     return _normalised(LOG_SOFTMAX, x, axis)
 
 
-def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """log(sum(exp(x))) without overflow, over the given axes or over all."""
-    x = as_float(x)
-    top = max(stop_gradient(x), axis, keepdims=True, initial=float("-inf"))
-    top = where(absolute(top) < float("inf"), top, 0)
-    result = log(sum(exp(x - top), axis, keepdims=True)) + top
-    return result if keepdims else squeeze(result, as_axes(axis, x.ndim))
-
-
 def sparsemax(x: Any, axis: int = -1) -> Tensor:
     """The nearest point to `x` whose values along an axis are probabilities."""
     x = swapaxes(as_float(x), axis, -1)
     length = x._spec.shape[-1]
     levels = (cumsum(top_k(x, length).values, -1) - 1) / (iota(length) + 1)
     return swapaxes(relu(x - max(levels, -1, keepdims=True)), axis, -1)
-
-
-def one_hot(
-    x: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
-) -> Tensor:
-    """A new axis with a 1 at each label. A label outside [0, num_classes) gives only zeros."""
-    if sparse:
-        raise UnsupportedError("one_hot: sparse=True is not supported; use an Embedding")
-    x, classes = as_tensor(x), as_size(num_classes, "num_classes")
-    axis = as_axis(axis, x.ndim + 1)
-    labels = expand_dims(as_tensor(x, "int32") if x._spec.is_float else x, axis)
-    matches = labels == reshape(iota(classes), (classes,) + (1,) * (x.ndim - axis))
-    return as_tensor(matches, standardize_dtype(dtype))
-
-
-def multi_hot(
-    inputs: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
-) -> Tensor:
-    """For a vector of labels, or each row of a batch of them, a 1 at each class that occurs."""
-    x = as_tensor(inputs)
-    present = any(one_hot(x, num_classes, axis, "bool", sparse), axis=int(x.ndim > 1))
-    return as_tensor(present, standardize_dtype(dtype))

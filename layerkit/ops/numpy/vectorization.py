@@ -9,8 +9,8 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import map_nest
-from layerkit.ops import control_flow
-from layerkit.ops.elementwise import broadcast_shapes
+from layerkit.ops.core import control_flow
+from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.shapes import broadcast_to, reshape
 
 _ITEMS = r"\([\w,]*\)(,\([\w,]*\))*"

@@ -11,7 +11,7 @@ from layerkit.core.registry import Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.nn.activations import RELU, RELU_GRADIENT, SIGMOID_GRADIENT
-from layerkit.ops.numpy.transcendental import TANH_GRADIENT
+from layerkit.ops.numpy.trigonometry import TANH_GRADIENT
 
 # The activations that a product can apply under a tape: their gradients need only the result.
 FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}

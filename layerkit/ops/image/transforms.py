@@ -7,18 +7,19 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import Size, agree, shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import check_choice
-from layerkit.ops.image.layout import as_batch
+from layerkit.core.validation import check_choice
+from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.linalg.solvers import solve
 from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, sign
 from layerkit.ops.numpy.creation import iota, ones_like, zeros_like
+from layerkit.ops.numpy.joining import concatenate, stack
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.manipulation import tile, unstack
 from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.rounding import floor, round
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, ravel, reshape, stop_gradient
-from layerkit.ops.numpy.slicing import concatenate, stack
-from layerkit.ops.numpy.transcendental import floor, round
-from layerkit.ops.sparse.product import sparse_product
+from layerkit.ops.numpy.splitting import unstack
+from layerkit.ops.numpy.tiling import tile
+from layerkit.ops.sparse.matmul import sparse_product
 
 _FILL_MODES = ("constant", "nearest", "wrap", "mirror", "reflect")
 

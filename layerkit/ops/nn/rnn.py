@@ -10,13 +10,13 @@ from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tape import is_taping
 from layerkit.core.tensor import Tensor
-from layerkit.ops.composed import composed_gradient
+from layerkit.ops.core.gradients import composed_gradient
 from layerkit.ops.nn.activations import relu, sigmoid
-from layerkit.ops.nn.recurrence_steps import GATES, Function, advance, scan_time
+from layerkit.ops.nn.rnn_steps import GATES, Function, advance, scan_time
 from layerkit.ops.numpy.arithmetic import absolute
 from layerkit.ops.numpy.creation import zeros_like
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.transcendental import tanh
+from layerkit.ops.numpy.trigonometry import tanh
 
 
 def _clipped(x: Tensor) -> Tensor:

@@ -6,15 +6,15 @@ from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.ops.arguments import as_positive, per_axis
-from layerkit.ops.image.layout import as_batch
+from layerkit.core.validation import as_positive, per_axis
+from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.nn.convolution import depthwise_conv
-from layerkit.ops.nn.probabilities import softmax
+from layerkit.ops.nn.softmaxes import softmax
 from layerkit.ops.numpy.arithmetic import square
 from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.joining import stack
 from layerkit.ops.numpy.reductions import mean
 from layerkit.ops.numpy.shapes import broadcast_to
-from layerkit.ops.numpy.slicing import stack
 
 
 def _bell(size: int, sigma: Any, dtype: str) -> Tensor:

@@ -14,10 +14,10 @@ from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, Unsuppor
 from layerkit.core.functions import rules_for
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
-from layerkit.ops.elementwise import Elementwise, Link
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.ops.numpy.arithmetic import clip
+from layerkit.ops.numpy.elementwise import Elementwise, Link
+from layerkit.ops.numpy.shapes import IDENTITY
 
 _NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
 
@@ -112,3 +112,8 @@ def dtype(x: Any) -> str:
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a tensor or a variable."""
     return isinstance(x, TensorLike)
+
+
+def copy(x: Any) -> Tensor:
+    """A tensor of the same values. No memory is copied, since tensors never change."""
+    return apply(IDENTITY, (as_tensor(x),))

@@ -1,0 +1,1 @@
+"""Control flow, gradients and operators: the ops that NumPy has no counterpart for."""

@@ -1,0 +1,37 @@
+"""Labels as one-hot and multi-hot vectors."""
+
+from typing import Any
+
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.errors import UnsupportedError
+from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axis, as_size
+from layerkit.ops.numpy.creation import iota
+from layerkit.ops.numpy.reductions import any
+from layerkit.ops.numpy.shapes import (
+    expand_dims,
+    reshape,
+)
+
+
+def one_hot(
+    x: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
+) -> Tensor:
+    """A new axis with a 1 at each label. A label outside [0, num_classes) gives only zeros."""
+    if sparse:
+        raise UnsupportedError("one_hot: sparse=True is not supported; use an Embedding")
+    x, classes = as_tensor(x), as_size(num_classes, "num_classes")
+    axis = as_axis(axis, x.ndim + 1)
+    labels = expand_dims(as_tensor(x, "int32") if x._spec.is_float else x, axis)
+    matches = labels == reshape(iota(classes), (classes,) + (1,) * (x.ndim - axis))
+    return as_tensor(matches, standardize_dtype(dtype))
+
+
+def multi_hot(
+    inputs: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
+) -> Tensor:
+    """For a vector of labels, or each row of a batch of them, a 1 at each class that occurs."""
+    x = as_tensor(inputs)
+    present = any(one_hot(x, num_classes, axis, "bool", sparse), axis=int(x.ndim > 1))
+    return as_tensor(present, standardize_dtype(dtype))
