@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from layerkit.checkpoint import edges
 from layerkit.checkpoint.carrying import carry_waiting
 from layerkit.checkpoint.format import layout, limits, plain
-from layerkit.checkpoint.format.digest import Pieces
 from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
@@ -214,7 +213,7 @@ class Capture:
         """Stores a variable that no edge leads to, for another program's sake."""
         return self._store(variable.value._view(), "")
 
-    def pieces(self, datasets: dict[int, str] | None = None, **fields: Any) -> Pieces:
+    def pieces(self, datasets: dict[int, str] | None = None, **fields: Any) -> list[Any]:
         """The file. `datasets` names values by number, and the rest are then put out of the way."""
         wanted = dict(enumerate(self._datasets)) if datasets is None else datasets
         groups = {path[:at] for path in wanted.values() for at in _slashes(path)}

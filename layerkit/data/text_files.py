@@ -1,19 +1,16 @@
-"""Reading text files as people save them."""
+"""Reading text files."""
 
 import codecs
 import os
+from pathlib import Path
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DataFileError, MissingFileError
 
-# UTF-32 first, since its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_WAY_OUT = (
+    'Save it as UTF-8, or say how it is encoded: encoding="utf-16" if Windows saved it as '
+    '"Unicode", or encoding="cp1252" if as "ANSI".'
+)
 
 
 def check_encoding(encoding: str) -> str:
@@ -25,29 +22,16 @@ def check_encoding(encoding: str) -> str:
 
 
 def read_text(path: Any, encoding: str = "utf-8") -> str:
-    """A file's text, with "\\n" for every line end. A byte order mark overrules `encoding`."""
-    name = os.fspath(path)
+    """A file's text, with "\\n" for every line end, less any byte order mark."""
+    name = os.fsdecode(path)
     try:
-        with open(name, "rb") as file:
-            data = file.read()
+        text = Path(name).read_bytes().decode(encoding)
     except FileNotFoundError:
         raise MissingFileError(f"there is no file {name!r}") from None
-    encoding = next((_MARKS[mark] for mark in _MARKS if data.startswith(mark)), encoding)
-    way_out = 'Save it as UTF-8, or say how it is encoded, as with encoding="cp1252".'
-    try:
-        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        text = error.object.decode(encoding, "replace")
-        if "\0" not in text:
-            line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise DataFileError(
-                f"{name} is not {encoding} text: line {line} has the byte "
-                f"{error.object[error.start]:#04x}, which other encodings read in different ways. "
-                + way_out
-            ) from None
-    if "\0" in text:
-        raise DataFileError(
-            f"{name} has zero bytes, so it is not text, or is UTF-16 with no byte order mark. "
-            + way_out.replace("cp1252", "utf-16-le")
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        line = error.object.count(b"\n", 0, error.start) + 1
+        fault = f"line {line} has the byte {error.object[error.start]:#04x}"
+        raise DataFileError(f"{name} is not {encoding} text: {fault}. {_WAY_OUT}") from None
+    if "\0" in text:  # UTF-16 can pass for UTF-8, with a zero byte beside each letter
+        raise DataFileError(f"{name} has zero bytes, so it is UTF-16 or is not text. {_WAY_OUT}")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -10,8 +10,7 @@ from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
 from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.format import layout
-from layerkit.checkpoint.format.digest import Pieces
-from layerkit.checkpoint.io.archive import pieces_of_archive
+from layerkit.checkpoint.io.archive import write_archive
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
@@ -66,7 +65,7 @@ def save_model(
         elif form == "weights":
             write(filepath, capture.pieces(_keras_names(model, capture)))
         elif form == "keras":
-            write(filepath, pieces_of_archive(_members(model, capture)))
+            write_archive(filepath, _members(model, capture))
         else:
             for name, pieces in _members(model, capture).items():
                 write(os.path.join(filepath, name), pieces)
@@ -147,7 +146,7 @@ def _keras_names(model: Any, capture: Capture) -> dict[int, str]:
     return names
 
 
-def _members(model: Any, capture: Capture) -> dict[str, Pieces]:
+def _members(model: Any, capture: Capture) -> dict[str, list[Any]]:
     """The weights come last. They hold the config too, so in a folder they alone decide."""
     metadata = {
         "keras_version": _KERAS_VERSION,
@@ -160,7 +159,7 @@ def _members(model: Any, capture: Capture) -> dict[str, Pieces]:
     }
     digests = {name: zlib.crc32(content) for name, content in others.items()}
     weights = capture.pieces(_keras_names(model, capture), members=digests)
-    members = {name: Pieces([content]) for name, content in others.items()}
+    members = {name: [content] for name, content in others.items()}
     return {**members, layout.WEIGHTS_MEMBER: weights}
 
 

@@ -51,6 +51,7 @@ def image_value(images: NDArray[Any]) -> Any:
 
 
 def _png(image: NDArray[Any]) -> bytes:
+    """Written here so that logging an image does not need Pillow, which is optional."""
     height, width, channels = image.shape
     header = struct.pack(">2I5B", width, height, 8, _PNG_COLOUR_TYPES[channels], 0, 0, 0)
     rows = np.pad(image.reshape(height, -1), ((0, 0), (1, 0)))  # each starts with "no filter"

@@ -248,7 +248,7 @@ def text_dataset_from_directory(
 
     Args:
         max_length: The most characters to keep of each text.
-        encoding: That of files with no byte order mark.
+        encoding: How the files are encoded, as `open` takes it.
     """
     one_of("format", format, ["tf"])
     check_encoding(encoding)

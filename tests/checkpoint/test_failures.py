@@ -8,13 +8,11 @@ import random
 import signal
 import warnings
 import zipfile
-import zlib
 
 import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.checkpoint.format.digest import crc32
 from layerkit.checkpoint.io import atomic
 from layerkit.errors import CheckpointError, LayerkitWarning
 from tests.checkpoint.helpers import ENDINGS, bits, stack
@@ -165,14 +163,6 @@ def test_large_values_are_verified_on_several_threads(threads):
     file.getbuffer()[2**24 + 2**23] ^= 1
     lk.Checkpoint(target).restore(file)
     assert all(map(np.array_equal, target, values))
-
-
-@pytest.mark.parametrize(
-    "size", [0, 2**15 - 1, 2**15, 2**15 + 129, 300_001, 2**22, 3 * 2**21 + 777]
-)
-def test_the_digest_is_that_of_zlib(isa, size):
-    data = random.Random(size).randbytes(size + 1)
-    assert crc32(memoryview(data)[1:], 7) == zlib.crc32(data[1:], 7)
 
 
 def test_the_digest_of_a_large_member_satisfies_another_zip_reader(tmp_path):

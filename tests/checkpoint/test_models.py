@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import gzip
 import io
 import json
 import pickle
@@ -14,7 +15,6 @@ import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
-from layerkit.checkpoint.io import archive
 from layerkit.errors import ArgumentError, CheckpointError, LayerkitWarning, UnsupportedError
 from layerkit.models import load_model
 from tests.checkpoint.helpers import ENDINGS, X, Y, bits, regressor, stack
@@ -270,7 +270,7 @@ def test_a_thousand_layers():
 
 @pytest.mark.parametrize("least_for_zip64", [0, 2**31])
 def test_an_archive_has_what_keras_looks_for(least_for_zip64, monkeypatch):
-    monkeypatch.setattr(archive, "_LEAST_FOR_ZIP64", least_for_zip64)
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", least_for_zip64)
     (model := stack(3, 2)).save("model.keras")
     with zipfile.ZipFile("model.keras") as members:
         assert members.testzip() is None
@@ -278,6 +278,15 @@ def test_an_archive_has_what_keras_looks_for(least_for_zip64, monkeypatch):
         with h5py.File(members.open("model.weights.h5")) as file:
             np.testing.assert_array_equal(file["layers/dense_1/vars/0"], model.layers[1].kernel)
     assert bits(load_model("model.keras")) == bits(model)
+
+
+def test_an_archive_goes_into_a_stream_that_cannot_go_back():
+    with gzip.open("model.keras.gz", "wb") as stream:
+        (model := stack(3, 2)).save(stream, save_format="keras")
+    with gzip.open("model.keras.gz") as stream:
+        content = io.BytesIO(stream.read())
+    assert zipfile.ZipFile(content).testzip() is None
+    assert bits(load_model(content)) == bits(model)
 
 
 @pytest.mark.parametrize(

@@ -116,9 +116,6 @@ SAVERS = {
     "CRLF": lambda text: windows(text).encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "BOM and CRLF": lambda text: windows(text).encode("utf-8-sig"),
-    "UTF-16": lambda text: codecs.BOM_UTF16_LE + windows(text).encode("utf-16-le"),
-    "UTF-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "UTF-32": lambda text: text.encode("utf-32"),
 }
 WORDS = "the\ncafé\nnaïve\n"
 
@@ -168,11 +165,26 @@ def test_a_space_is_a_token_among_letters(tmp_path):
 
 @pytest.mark.parametrize("reader", READERS)
 @pytest.mark.parametrize(
-    ("encoding", "cause"), [("cp1252", "line 2 has the byte 0xe9"), ("utf-16-le", "UTF-16")]
+    ("content", "encoding", "cause"),
+    [
+        (WORDS.encode("cp1252"), "cp1252", "line 2 has the byte 0xe9"),
+        (windows(WORDS).encode("utf-16"), "utf-16", "line 1 has the byte 0xff"),
+        (codecs.BOM_UTF16_BE + WORDS.encode("utf-16-be"), "utf-16", "line 1 has the byte 0xfe"),
+        (WORDS.encode("utf-16-le"), "utf-16-le", "line 2 has the byte 0xe9"),
+        (WORDS.encode("utf-32"), "utf-32", "line 1 has the byte 0xff"),
+    ],
+    ids=["ANSI", "UTF-16", "UTF-16 big-endian", "UTF-16 with no mark", "UTF-32"],
 )
-def test_text_whose_encoding_is_ambiguous_needs_it_named(tmp_path, reader, encoding, cause):
+def test_text_in_another_encoding_needs_it_named(tmp_path, reader, content, encoding, cause):
     read, expected = READERS[reader]
-    (path := tmp_path / "words.txt").write_bytes(WORDS.encode(encoding))
-    with pytest.raises(DataFileError, match=rf"words\.txt.*{cause}.*encoding="):
+    (path := tmp_path / "words.txt").write_bytes(content)
+    with pytest.raises(DataFileError, match=rf"words\.txt.*{cause}.*encoding=.utf-16"):
         read(path)
     assert read(path, encoding=encoding) == expected
+
+
+def test_utf_16_that_would_pass_for_utf_8_is_refused(tmp_path):
+    (path := tmp_path / "words.txt").write_bytes("the\ncat\n".encode("utf-16-le"))
+    with pytest.raises(DataFileError, match="zero bytes, so it is UTF-16"):
+        first_text(path)
+    assert first_text(path, encoding="utf-16-le") == ["the", "cat", ""]

@@ -2,6 +2,9 @@
 
 With the bytes in hand a save is one sequential write, to any stream, whose every failure is an
 ordinary OSError. The layouts are those of HDF5 1.8, in which all structure has checksums.
+
+h5py is kept out of it because it takes five times as long for each dataset, 0.22 ms against 0.04,
+and 30 ms to import.
 """
 
 import functools

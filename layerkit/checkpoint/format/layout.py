@@ -9,6 +9,7 @@ that is not a value, with no HDF5 parser.
 import hashlib
 import json
 import struct
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.checkpoint.format import hdf5_structure, limits
-from layerkit.checkpoint.format.digest import Pieces, crc32
 from layerkit.checkpoint.format.manifest import DTYPES, VERSION, Node
 from layerkit.core.version import __version__
 
@@ -42,21 +42,20 @@ def bytes_of(array: NDArray[Any]) -> Any:
 
 def pieces_of_file(
     nodes: list[Node], arrays: Sequence[NDArray[Any]], datasets: Sequence[str], **fields: Any
-) -> Pieces:
+) -> list[Any]:
     """The buffers that make the file, in order. `fields` go in the manifest."""
     values, contents, offset = list[dict[str, Any]](), [], VALUES_START
     for array, dataset in zip(arrays, datasets, strict=True):
         array = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
         contents.append(content := bytes_of(array))
         value = {"dataset": dataset, "dtype": _NAMES[array.dtype], "shape": array.shape}
-        values.append({**value, "offset": offset, "crc32": crc32(content)})
+        values.append({**value, "offset": offset, "crc32": zlib.crc32(content)})
         offset += len(content)
     writer = f"layerkit {__version__}"
     manifest = {"format": "layerkit", "version": VERSION, "writer": writer, **fields}
     text = json.dumps({**manifest, "nodes": nodes, "values": values}, separators=(",", ":"))
     limits.check_json(encoded := text.encode(), "the checkpoint could not be read back")
-    digests = {place: value["crc32"] for place, value in enumerate(values, 1)}
-    return Pieces(surround(contents, values, encoded), digests)
+    return surround(contents, values, encoded)
 
 
 def surround(contents: list[Any], values: list[dict[str, Any]], manifest: bytes) -> list[Any]:

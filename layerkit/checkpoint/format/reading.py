@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.checkpoint.format import layout, limits
-from layerkit.checkpoint.format.digest import crc32
 from layerkit.checkpoint.format.manifest import DTYPES, Manifest, check_version, size_of
 from layerkit.checkpoint.io.safe_hdf5 import SafeHdf5
 from layerkit.checkpoint.io.safe_zip import Archive
@@ -75,7 +74,7 @@ class SavedFile:
             count = min(_BLOCK, size - start)
             block = buffer[:count] if reuse else buffer[start : start + count]
             source(start, block)
-            digest = crc32(block, digest)
+            digest = zlib.crc32(block, digest)
         if digest != value["crc32"]:
             fault = f"the value {value['dataset']!r} does not match its digest"
             raise limits.damaged(self.manifest.name, fault)

@@ -1,43 +1,38 @@
-"""Writes a zip archive of stored members as a list of buffers, so that no value is copied."""
+"""Writes a zip archive of uncompressed members."""
 
-import struct
-from collections.abc import Mapping
+import io
+import stat
+import zipfile
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from layerkit.checkpoint.format.digest import Pieces
+from layerkit.checkpoint.io.atomic import replacing, write
 
-_LEAST_FOR_ZIP64 = 2**31
-_SEE_ZIP64 = 0xFFFFFFFF
-_UTF8_NAMES, _FIRST_DATE, _REGULAR_FILE, _MADE_ON_UNIX = 0x800, 0x21, 0o100644 << 16, 3 << 8
+_BLOCK = 2**19  # zipfile digests each block and then writes it, while it is still in the cache
 
 
-def pieces_of_archive(members: Mapping[str, Pieces]) -> list[Any]:
-    """The buffers that make the archive, in order, from those that make each member."""
-    large = sum(len(piece) for each in members.values() for piece in each) >= _LEAST_FOR_ZIP64
-    version = 45 if large else 20
+class _ForwardOnly(io.RawIOBase):
+    """A user's stream, in which zipfile must not seek: it may append, or compress."""
 
-    def narrow(number: int) -> int:
-        return _SEE_ZIP64 if large else number
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
 
-    def wide(*numbers: int) -> bytes:
-        return struct.pack(f"<2H{len(numbers)}Q", 1, 8 * len(numbers), *numbers) if large else b""
+    def write(self, data: Any) -> int:
+        write(self._stream, [data])
+        return len(data)
 
-    pieces, directory, offset = list[Any](), b"", 0
-    for name, content in members.items():
-        text, size, digest = name.encode(), sum(map(len, content)), content.crc32()
-        fields = (version, _UTF8_NAMES, 0, 0, _FIRST_DATE, digest, narrow(size), narrow(size))
-        common = struct.pack("<5H3IH", *fields, len(text))
-        extra = wide(size, size)
-        header = b"PK\3\4" + common + struct.pack("<H", len(extra)) + text + extra
-        extra = wide(size, size, offset)
-        place = struct.pack("<H6x2I", len(extra), _REGULAR_FILE, narrow(offset))
-        maker = struct.pack("<H", _MADE_ON_UNIX | version)
-        directory += b"PK\1\2" + maker + common + place + text + extra
-        pieces += [header, *content]
-        offset += len(header) + size
-    count, size, end = len(members), len(directory), b""
-    if large:
-        end += struct.pack("<4sQ2H8x4Q", b"PK\6\6", 44, 45, 45, count, count, size, offset)
-        end += struct.pack("<4s4xQI", b"PK\6\7", offset + size, 1)
-    end += struct.pack("<4s4x2H2I2x", b"PK\5\6", count, count, size, narrow(offset))
-    return [*pieces, directory + end]
+
+def write_archive(target: Any, members: Mapping[str, Sequence[Any]]) -> None:
+    """Saves to a path or a file object. Each member is a list of buffers, which are not copied."""
+    with (
+        replacing(target) as stream,
+        zipfile.ZipFile(_ForwardOnly(stream) if stream is target else stream, "w") as archive,
+    ):
+        for name, pieces in members.items():
+            member = zipfile.ZipInfo(name)
+            member.file_size = sum(map(len, pieces))  # which decides whether it needs ZIP64
+            member.external_attr = (stat.S_IFREG | 0o644) << 16
+            with archive.open(member, "w") as content:
+                for piece in map(memoryview, pieces):
+                    for start in range(0, len(piece), _BLOCK):
+                        content.write(piece[start : start + _BLOCK])

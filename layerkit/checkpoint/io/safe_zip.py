@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 
 from layerkit.checkpoint.format import limits
-from layerkit.checkpoint.format.digest import crc32
 from layerkit.checkpoint.io.source import Source, source_of_stream
 from layerkit.core.errors import CheckpointError, LayerkitError
 
@@ -74,7 +73,7 @@ class Archive:
         if verify:
             found = 0
             for start in range(0, window.size, _BLOCK):
-                found = crc32(window.at(start, _BLOCK), found)
+                found = zlib.crc32(window.at(start, _BLOCK), found)
             if found != member.CRC:
                 raise limits.damaged(source.name, f"{name} does not match its checksum")
         return window
