@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import layerkit
-from layerkit.checkpoint.format.describing import describe, readable_size
+from layerkit.checkpoint.format.inspection import describe, readable_size
 from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
 from layerkit.loading.files import load_model, open_any

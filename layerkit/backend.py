@@ -15,7 +15,7 @@ from layerkit.core.settings import (
     set_epsilon as set_epsilon,
     set_image_data_format as set_image_data_format,
 )
+from layerkit.utils.keras_tensors import is_keras_tensor as is_keras_tensor
 from layerkit.utils.session import clear_session as clear_session
-from layerkit.utils.symbols import is_keras_tensor as is_keras_tensor
 
 _export(__name__)

@@ -106,6 +106,18 @@ def test_the_import_leaves_the_rest_for_later():
     assert packages == {"core", "native", "ops", "utils"}
 
 
+def test_a_late_name_that_needs_an_extra_says_how_to_install_it():
+    program = """if True:
+        import sys, layerkit
+        sys.modules["sklearn"] = None
+        try:
+            layerkit.wrappers.SKLearnClassifier
+        except layerkit.errors.MissingDependencyError as error:
+            print(error)
+    """
+    assert "SKLearnClassifier needs scikit-learn" in run_python("-c", program)
+
+
 @each_module
 def test_an_absent_name_points_to_the_page(module):
     with pytest.raises(AttributeError, match=r"'Nonesuch'.*docs/keras\.md"):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, StateError
-from layerkit.data.figures import PLAIN_TEXT, new_figure, save_figure
+from layerkit.summary.figures import PLAIN_TEXT, new_figure, save_figure
 
 _MOST_COLUMNS = 3
 

@@ -6,7 +6,7 @@ from typing import Any
 from layerkit.callbacks.callback import Logs
 from layerkit.callbacks.monitor import _MonitorCallback
 from layerkit.core.errors import ArgumentError
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 
 __all__ = ["ModelCheckpoint"]
 

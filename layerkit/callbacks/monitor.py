@@ -7,7 +7,7 @@ import numpy as np
 
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.core.errors import ArgumentError
-from layerkit.data.arguments import one_of
+from layerkit.core.validation import one_of
 
 # For keys that no metric of a known direction stands behind, by the last word of the key.
 _LOWER_IS_BETTER = ("loss", "error", "crossentropy", "mse", "mae", "rmse")

@@ -13,7 +13,7 @@ from layerkit import summary
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.core.errors import ArgumentError
 from layerkit.core.trackable import walk
-from layerkit.data.arguments import refuse, whole_number
+from layerkit.core.validation import refuse, whole_number
 from layerkit.layers import Embedding
 from layerkit.summary.values import strings_value
 

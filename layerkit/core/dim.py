@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
 from layerkit.core.errors import SymbolicError
-from layerkit.core.operators import Binary, op_table
+from layerkit.core.operators import Binary, Operators, op_table
 
 # A Dim is a polynomial: a sorted tuple of (atoms, coefficient). An atom is
 # ("symbol", serial, name) or ("quotient", numerator's terms, denominator's terms).
@@ -20,7 +20,8 @@ _serials = itertools.count()
 def _terms_of(size: Any) -> Terms | None:
     if isinstance(size, Dim):
         return size.terms
-    return (((), int(size)),) if hasattr(size, "__index__") and not hasattr(size, "_spec") else None
+    is_number = hasattr(size, "__index__") and not isinstance(size, Operators)
+    return (((), int(size)),) if is_number else None
 
 
 def _collect(terms: Iterable[tuple[Iterable[Atom], int]]) -> Any:

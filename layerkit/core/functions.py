@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from layerkit.core.errors import ArgumentError, LayerkitError, SymbolicError
-from layerkit.core.options import wrong_option
+from layerkit.core.option_errors import wrong_option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,7 +32,7 @@ class Redirect(SymbolicError):
 
 
 def publish(name: str, function: F, module: str) -> F:
-    """Wraps a function on tensors for export from `module`, and files it under `name`."""
+    """Wraps a function on tensors for export from `module`, and registers it as `name`."""
 
     @functools.wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:

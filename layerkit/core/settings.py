@@ -2,6 +2,7 @@
 
 import operator
 import os
+from typing import SupportsIndex
 
 from layerkit.core import registry
 from layerkit.core.errors import ArgumentError, UnsupportedError, warn
@@ -53,7 +54,7 @@ def get_num_threads() -> int:
 
 def set_num_threads(count: int) -> None:
     """Sets the most threads that one op or program uses. Results do not depend on it."""
-    if not hasattr(count, "__index__") or not 1 <= count <= _MOST_THREADS:
+    if not isinstance(count, SupportsIndex) or not 1 <= count <= _MOST_THREADS:
         raise ArgumentError(f"the number of threads must be 1 to {_MOST_THREADS}, got {count!r}")
     if count > 1 and not lib.lk_has_openmp():
         warn("this build of layerkit has no OpenMP, so it uses one thread")

@@ -1,14 +1,14 @@
 """Checks on the axes, shapes and options that users give."""
 
-import math
 import operator
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
 
 from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 
-MAX_RANK = 8  # of a kernel's loops, after neighbouring axes have been merged
+T = TypeVar("T")
+
 _MOST_PIECES = 2**24
 
 
@@ -89,44 +89,38 @@ def as_axes(axes: Any, rank: int) -> tuple[int, ...]:
     return found
 
 
-def around_axes(shape: Shape, first: int, last: int) -> dict[str, int]:
-    """The shape as a kernel's [outer, length, inner], where length spans axes `first` to `last`."""
-    outer, length, inner = shape[:first], shape[first:last], shape[last:]
-    return {"outer": math.prod(outer), "length": math.prod(length), "inner": math.prod(inner)}
-
-
 def check_choice(value: Any, choices: Iterable[Any], what: str) -> None:
     if not any(type(value) is type(choice) and value == choice for choice in choices):
         listed = ", ".join(map(repr, choices))
         raise ArgumentError(f"{what} must be one of {listed}; got {value!r}")
 
 
-def contiguous_strides(shape: Shape) -> list[int]:
-    strides = [1] * len(shape)
-    for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * shape[axis]
-    return strides
-
-
-def merge_axes(shape: Shape, views: list[list[int]]) -> tuple[list[int], list[list[int]]]:
-    """The shortest loop nest over `shape` that walks each of several strided views alike."""
-    sizes: list[int] = []
-    merged: list[list[int]] = [[] for _ in views]
-    for axis, size in enumerate(shape):
-        if size == 1:
-            continue
-        if sizes and all(new[-1] == old[axis] * size for new, old in zip(merged, views)):
-            sizes[-1] *= size
-            for new, old in zip(merged, views):
-                new[-1] = old[axis]
-        else:
-            sizes.append(size)
-            for new, old in zip(merged, views):
-                new.append(old[axis])
-    if len(sizes) > MAX_RANK:
-        raise UnsupportedError(f"shape {shape} needs more than {MAX_RANK} separate axes here")
-    return (sizes, merged) if sizes else ([1], [[1] for _ in views])
-
-
 def is_several(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
+
+
+def whole_number(name: str, value: Any, least: int | None = 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise ArgumentError(f"{name} must be a whole number, got {value!r:.60}")
+    number = operator.index(value)
+    if least is not None and number < least:
+        raise ArgumentError(f"{name} must be at least {least}, got {number}")
+    return number
+
+
+def one_of(name: str, value: T, choices: Collection[Any]) -> T:
+    if value not in list(choices):
+        listed = ", ".join(map(repr, choices))
+        raise ArgumentError(f"{name} must be one of {listed}; got {value!r:.60}")
+    return value
+
+
+def refuse(name: str, value: Any, way_out: str) -> None:
+    """For an option of Keras or tf.data that layerkit takes only when it is off."""
+    if value:
+        raise UnsupportedError(f"{name}={value!r:.60} is not supported: {way_out}")
+
+
+def is_channels_first(data_format: str | None) -> bool:
+    one_of("data_format", data_format, (None, "channels_last", "channels_first"))
+    return data_format == "channels_first"

@@ -14,9 +14,9 @@ from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import map_nest
-from layerkit.data.arguments import refuse, whole_number
+from layerkit.core.validation import refuse, whole_number
 from layerkit.data.batching import Batch, Unbatch
-from layerkit.data.dealing import iterator_over
+from layerkit.data.distributed import iterator_over
 from layerkit.data.elements import as_columns, as_element, stack_padded
 from layerkit.data.iterator import DatasetIterator
 from layerkit.data.mapping import Cache, Filter, FlatMap, Map, Prefetch, call_with

@@ -14,7 +14,7 @@ from layerkit.core.tree import map_nest
 from layerkit.data.batching import stack_elements
 from layerkit.data.elements import as_element, values_of
 from layerkit.data.sources import Slices
-from layerkit.data.stage import SKIPPED, Blocks, Elements, Passage, Run, Stage, Table, Wanted
+from layerkit.data.stage import SKIPPED, Blocks, Elements, Run, Stage, Table, UnaryStage, Wanted
 from layerkit.data.workers import map_in_threads, read_ahead
 
 
@@ -43,7 +43,7 @@ def _watching_for_state(stage: Stage) -> Iterator[None]:
     stage.stateful |= watch.saw_write or _global_generators() != before
 
 
-class Map(Passage):
+class Map(UnaryStage):
     def __init__(self, source: Stage, function: Callable[..., Any], workers: int) -> None:
         super().__init__(source)
         self.function, self.workers = function, workers
@@ -76,7 +76,7 @@ def _may_run_ahead(stage: Stage) -> bool:
     return not any(each.stateful for each in stage.upstream())
 
 
-class Prefetch(Passage):
+class Prefetch(UnaryStage):
     def __init__(self, source: Stage, size: int) -> None:
         super().__init__(source)
         self.size = size

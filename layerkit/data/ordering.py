@@ -14,15 +14,15 @@ from layerkit.data.stage import (
     UNKNOWN,
     Blocks,
     Elements,
-    Passage,
     Run,
     Stage,
     Table,
+    UnaryStage,
     Wanted,
 )
 
 
-class Select(Passage):
+class Select(UnaryStage):
     """The elements at `start:stop:step`: take, skip and shard."""
 
     def __init__(self, source: Stage, start: int, stop: int | None, step: int) -> None:
@@ -58,7 +58,7 @@ class Select(Passage):
             yield from itertools.islice(elements, self.start, self.stop, self.step)
 
 
-class Repeat(Passage):
+class Repeat(UnaryStage):
     def __init__(self, source: Stage, times: int | None) -> None:
         super().__init__(source)
         self.times = times

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 from layerkit.core.errors import UnsupportedError
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.data.workers import map_in_processes, map_in_threads
 
 

@@ -95,7 +95,7 @@ class Stage:
         return found
 
 
-class Passage(Stage):
+class UnaryStage(Stage):
     """A stage with one source, whose elements it neither joins nor splits."""
 
     @property
@@ -111,7 +111,7 @@ class Passage(Stage):
         return stage
 
 
-class _Share(Passage):
+class _Share(UnaryStage):
     def __init__(self, source: Stage, rows: slice) -> None:
         super().__init__(source)
         self.rows = rows

@@ -7,7 +7,6 @@ for the reader, so closing or dropping the generator ends the pool at once.
 import collections
 import contextlib
 import functools
-import importlib
 import itertools
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -22,18 +21,20 @@ _process_function: Callable[[Any], Any]
 def map_in_threads(
     function: Callable[[Any], Any], items: Iterable[Any], workers: int, ahead: int
 ) -> Generator[Any, None, None]:
-    futures = importlib.import_module("concurrent.futures")
-    return _in_order(futures.ThreadPoolExecutor(workers, "layerkit"), function, items, ahead)
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    return _in_order(ThreadPoolExecutor(workers, "layerkit"), function, items, ahead)
 
 
 def map_in_processes(
     function: Callable[[Any], Any], items: Iterable[Any], workers: int, ahead: int
 ) -> Generator[Any, None, None]:
-    futures = importlib.import_module("concurrent.futures")
-    pool = futures.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(function,))
+    from concurrent.futures import ProcessPoolExecutor  # slow to import
+
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
     # Workers would otherwise repeat each other's random numbers, and their own in the next epoch.
     seeded = zip(items, itertools.count(random.getrandbits(31)))
-    return _in_order(pool, _call_adopted, seeded, ahead)
+    return _in_order(pool, _call_in_worker, seeded, ahead)
 
 
 def read_ahead(items: Iterator[Any], ahead: int) -> Generator[Any, None, None]:
@@ -42,12 +43,12 @@ def read_ahead(items: Iterator[Any], ahead: int) -> Generator[Any, None, None]:
         yield from itertools.takewhile(lambda item: item is not _END, results)
 
 
-def _adopt(function: Callable[[Any], Any]) -> None:
+def _start_worker(function: Callable[[Any], Any]) -> None:
     global _process_function
     _process_function = function
 
 
-def _call_adopted(task: tuple[Any, int]) -> Any:
+def _call_in_worker(task: tuple[Any, int]) -> Any:
     item, seed = task
     random.seed(seed)
     np.random.seed(seed)

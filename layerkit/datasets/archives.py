@@ -63,18 +63,18 @@ def _members(path: str, formats: list[str]) -> Members:
 def extract_archive(path: str, folder: str, formats: list[str]) -> None:
     """Nothing reaches `folder` until the whole archive has been read."""
     with tempfile.TemporaryDirectory(".partial", ".", os.path.dirname(folder)) as scratch:
-        os.mkdir(draft := os.path.join(scratch, "contents"))
+        os.mkdir(temporary := os.path.join(scratch, "contents"))
         try:
             for name, contents in _members(path, formats):
-                _write_member(draft, name, contents, path)
+                _write_member(temporary, name, contents, path)
         except DataFileError:
             raise
         except _DAMAGE as error:
             raise DataFileError(f"could not unpack {path}: {error}") from error
         try:
-            os.rename(draft, folder)
+            os.rename(temporary, folder)
         except OSError:  # the folder is there, and may hold the user's own files
-            shutil.copytree(draft, folder, copy_function=os.replace, dirs_exist_ok=True)
+            shutil.copytree(temporary, folder, copy_function=os.replace, dirs_exist_ok=True)
 
 
 def _write_member(folder: str, name: str, contents: IO[bytes] | None, archive: str) -> None:

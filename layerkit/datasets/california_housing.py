@@ -3,7 +3,7 @@
 import numpy as np
 
 from layerkit.core.exports import export
-from layerkit.data.arguments import one_of
+from layerkit.core.validation import one_of
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]

@@ -1,7 +1,7 @@
 """CIFAR-100's small photographs, by Alex Krizhevsky, Vinod Nair and Geoffrey Hinton."""
 
 from layerkit.core.exports import export
-from layerkit.data.arguments import one_of
+from layerkit.core.validation import one_of
 from layerkit.datasets import common, download
 
 __all__ = ["load_data"]

@@ -1,14 +1,13 @@
 """Fetching files into a cache."""
 
 import hashlib
-import importlib
 import os
 import sys
 import tempfile
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DataFileError, warn
-from layerkit.data.arguments import one_of
+from layerkit.core.validation import one_of
 from layerkit.distribution.group import is_chief
 
 _KERAS_BUCKET = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
@@ -72,8 +71,9 @@ def get_file(
     if not unpacks:
         return path
     unpacked = os.path.join(folder, f"{name.partition('.')[0]}_extracted" if keeps_name else name)
-    archives = importlib.import_module("layerkit.datasets.archives")  # slow to import
-    archives.extract_archive(path, unpacked, formats)
+    from layerkit.datasets.archives import extract_archive  # slow to import
+
+    extract_archive(path, unpacked, formats)
     return unpacked
 
 
@@ -103,16 +103,17 @@ class _Checksum:
 
 def _download(origin: str, path: str, checksum: _Checksum, is_stale: bool) -> None:
     """`path` is replaced only by a whole file with the right checksum."""
-    failures = (OSError, ValueError, importlib.import_module("http.client").HTTPException)
+    from http.client import HTTPException  # slow to import
+
     folder = os.path.dirname(path) or "."
     try:
         os.makedirs(folder, exist_ok=True)
         with tempfile.TemporaryDirectory(".partial", ".", folder) as scratch:
-            _copy_from(origin, draft := os.path.join(scratch, os.path.basename(path)))
-            if mismatch := checksum.mismatch(draft):
+            _copy_from(origin, temporary := os.path.join(scratch, os.path.basename(path)))
+            if mismatch := checksum.mismatch(temporary):
                 raise ValueError(mismatch)
-            os.replace(draft, path)
-    except failures as error:
+            os.replace(temporary, path)
+    except (OSError, ValueError, HTTPException) as error:
         raise DataFileError(
             f"could not fetch {origin}: {getattr(error, 'reason', error)}. With no network, get "
             f"that file elsewhere and save it as {path}"
@@ -123,12 +124,20 @@ def _download(origin: str, path: str, checksum: _Checksum, is_stale: bool) -> No
 
 
 def _copy_from(origin: str, path: str) -> None:
-    request, tqdm = map(importlib.import_module, ("urllib.request", "tqdm"))
-    with request.urlopen(origin, timeout=_TIMEOUT_SECONDS) as response, open(path, "wb") as file:
+    from urllib.request import urlopen  # slow to import, as tqdm is
+
+    from tqdm import tqdm
+
+    with urlopen(origin, timeout=_TIMEOUT_SECONDS) as response, open(path, "wb") as file:
         size = int(response.headers.get("Content-Length") or 0)
         seconds = 0.1 if sys.stderr.isatty() else 10  # a log keeps every line
-        style = {"unit": "B", "unit_scale": True, "mininterval": seconds, "disable": not is_chief()}
-        with tqdm.tqdm(desc=os.path.basename(path), total=size or None, **style) as bar:
+        style: dict[str, Any] = {
+            "unit": "B",
+            "unit_scale": True,
+            "mininterval": seconds,
+            "disable": not is_chief(),
+        }
+        with tqdm(desc=os.path.basename(path), total=size or None, **style) as bar:
             while block := response.read(_BLOCK_BYTES):
                 bar.update(file.write(block))
         if file.tell() < size:

@@ -2,10 +2,10 @@
 
 from layerkit.core.exports import export as _export
 from layerkit.preprocessing import image as image, sequence as sequence
-from layerkit.utils.folders import (
+from layerkit.utils.image_dataset import (
     image_dataset_from_directory as image_dataset_from_directory,
-    text_dataset_from_directory as text_dataset_from_directory,
 )
-from layerkit.utils.splits import timeseries_dataset_from_array as timeseries_dataset_from_array
+from layerkit.utils.text_dataset import text_dataset_from_directory as text_dataset_from_directory
+from layerkit.utils.timeseries import timeseries_dataset_from_array as timeseries_dataset_from_array
 
 _export(__name__)

@@ -10,10 +10,10 @@ from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.tensor import Tensor, TensorLike
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.data.elements import as_text
 from layerkit.graph.py_function import py_function
-from layerkit.ops import stop_gradient
+from layerkit.ops.numpy.shapes import stop_gradient
 from layerkit.summary import values
 from layerkit.summary.writers import defaults
 
@@ -64,7 +64,7 @@ def _record(
     if context.symbolic:
         return as_tensor(False)
     recorder = context.recorder
-    settings = {key: getattr(defaults, key) for key in ("writer", "step", "condition")}
+    settings = defaults.settings()
     own = {
         key: value for key, (value, made_in) in settings.items() if recorder and made_in is recorder
     }
@@ -74,7 +74,7 @@ def _record(
     numbers = {key: as_tensor(own.pop(key)) for key in list(own) if _is_number(own[key])}
 
     def write(x: Tensor, numbers: dict[str, Tensor]) -> bool:
-        now = {key: getattr(defaults, key).value for key in settings}
+        now = {key: setting.value for key, setting in defaults.settings().items()}
         writer, step, condition = {**now, **own, **numbers}.values()
         if not (writer and writer._file and (condition() if callable(condition) else condition)):
             return False

@@ -33,13 +33,16 @@ class _Defaults(threading.local):
     step = Setting(None)
     condition = Setting(True)
 
+    def settings(self) -> dict[str, Setting]:
+        return {"writer": self.writer, "step": self.step, "condition": self.condition}
+
 
 defaults = _Defaults()
 
 
 @contextlib.contextmanager
 def _using(**values: Any) -> Iterator[None]:
-    before = {name: getattr(defaults, name) for name in values}
+    before = {name: old for name, old in defaults.settings().items() if name in values}
     vars(defaults).update({name: Setting(x, context.recorder) for name, x in values.items()})
     try:
         yield

@@ -11,9 +11,9 @@ from layerkit.core.errors import ArgumentError, StateError, warn
 from layerkit.core.serialization import UnknownObjectError, deserialize, resolve, serialize
 from layerkit.core.tape import GradientTape
 from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.core.validation import one_of, whole_number
 from layerkit.core.variable import Variable
-from layerkit.data.arguments import one_of, whole_number
-from layerkit.data.batches import unpack_x_y_sample_weight
+from layerkit.data.packing import unpack_x_y_sample_weight
 from layerkit.layers.state import LayerState
 from layerkit.losses.loss import function_name
 from layerkit.metrics import Mean, Metric

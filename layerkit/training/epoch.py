@@ -10,7 +10,7 @@ import numpy as np
 from layerkit.callbacks import CallbackList, TerminateOnNaN
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
 from layerkit.core.tree import map_nest
-from layerkit.data.arguments import one_of
+from layerkit.core.validation import one_of
 from layerkit.training.data_adapters.feeds import ArrayFeed, Feed
 from layerkit.training.diagnosis import explain, likely_cause, non_finite_loss
 from layerkit.training.distributed import make_runner

@@ -3,7 +3,7 @@
 from typing import Any
 
 from layerkit.core.trackable import Trackable
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.ops.random.seed_generator import global_generator
 from layerkit.training.data_adapters.feeds import Feed
 from layerkit.training.objective import resumed_key

@@ -8,7 +8,7 @@ import numpy as np
 from layerkit.core.errors import LayerkitError
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
-from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.calling import is_text

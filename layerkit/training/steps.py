@@ -10,7 +10,7 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import remembered, walk
 from layerkit.core.tree import flatten, map_nest
-from layerkit.data.batches import unpack_x_y_sample_weight
+from layerkit.data.packing import unpack_x_y_sample_weight
 from layerkit.distribution.group import active
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.state import LayerState

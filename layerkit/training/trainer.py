@@ -4,7 +4,7 @@ from typing import Any
 
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.training import epoch as loops
 from layerkit.training.class_weights import read_class_weight
 from layerkit.training.compile import Compilable

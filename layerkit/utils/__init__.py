@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # imported on first use
         custom_object_scope as custom_object_scope,
         register_keras_serializable as register_keras_serializable,
     )
-    from layerkit.data.batches import (
+    from layerkit.data.packing import (
         pack_x_y_sample_weight as pack_x_y_sample_weight,
         unpack_x_y_sample_weight as unpack_x_y_sample_weight,
     )
@@ -29,9 +29,8 @@ if TYPE_CHECKING:  # imported on first use
         pad_sequences as pad_sequences,
         to_categorical as to_categorical,
     )
-    from layerkit.utils.folders import (
+    from layerkit.utils.image_dataset import (
         image_dataset_from_directory as image_dataset_from_directory,
-        text_dataset_from_directory as text_dataset_from_directory,
     )
     from layerkit.utils.images import (
         array_to_img as array_to_img,
@@ -39,19 +38,22 @@ if TYPE_CHECKING:  # imported on first use
         load_img as load_img,
         save_img as save_img,
     )
+    from layerkit.utils.keras_tensors import (
+        get_source_inputs as get_source_inputs,
+        is_keras_tensor as is_keras_tensor,
+    )
     from layerkit.utils.plotting import plot_model as plot_model
     from layerkit.utils.progbar import Progbar as Progbar
     from layerkit.utils.session import (
         clear_session as clear_session,
         set_random_seed as set_random_seed,
     )
-    from layerkit.utils.splits import (
-        split_dataset as split_dataset,
-        timeseries_dataset_from_array as timeseries_dataset_from_array,
+    from layerkit.utils.splits import split_dataset as split_dataset
+    from layerkit.utils.text_dataset import (
+        text_dataset_from_directory as text_dataset_from_directory,
     )
-    from layerkit.utils.symbols import (
-        get_source_inputs as get_source_inputs,
-        is_keras_tensor as is_keras_tensor,
+    from layerkit.utils.timeseries import (
+        timeseries_dataset_from_array as timeseries_dataset_from_array,
     )
 
     Sequence = PyDataset

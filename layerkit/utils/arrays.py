@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.tensor import TensorLike
-from layerkit.data.arguments import one_of, whole_number
+from layerkit.core.validation import one_of, whole_number
 
 
 def to_categorical(x: Any, num_classes: int | None = None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.optional import require
-from layerkit.data.figures import PLAIN_TEXT, new_figure
+from layerkit.summary.figures import PLAIN_TEXT, new_figure
 
 # Sizes are in points.
 _FONT, _LETTER, _LINE = 10, 6.03, 13

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from layerkit.core.dtypes import floatx
 from layerkit.core.errors import DataFileError, DTypeError, MissingFileError, ShapeError
 from layerkit.core.optional import require
-from layerkit.data.arguments import is_channels_first, one_of, whole_number
+from layerkit.core.validation import is_channels_first, one_of, whole_number
 
 COLOR_MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 _FILTERS = ("nearest", "bilinear", "bicubic", "hamming", "box", "lanczos")

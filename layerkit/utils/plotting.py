@@ -6,10 +6,10 @@ from typing import Any
 from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.symbolic import Node
 from layerkit.core.tree import flatten, sorted_leaves
-from layerkit.data.arguments import one_of
-from layerkit.data.figures import save_figure
+from layerkit.core.validation import one_of
 from layerkit.models import Model
 from layerkit.models.network import names_of, operation_key
+from layerkit.summary.figures import save_figure
 from layerkit.utils.diagram import Box, draw
 
 

@@ -6,7 +6,7 @@ import random
 import numpy as np
 
 from layerkit.core.naming import reset_names
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.ops.random.seed_generator import set_global_seed
 
 

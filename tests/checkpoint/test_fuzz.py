@@ -15,7 +15,7 @@ import numpy as np
 from hypothesis import Phase, given, settings, strategies as st
 
 import layerkit as lk
-from layerkit.checkpoint.format.describing import describe
+from layerkit.checkpoint.format.inspection import describe
 from layerkit.checkpoint.format.reading import open_saved
 from layerkit.errors import CheckpointError
 from tests.checkpoint.helpers import X, bits, file_of, manifest_of, regressor, resealed

@@ -33,6 +33,6 @@ def write_archive(target: Any, members: Mapping[str, Sequence[Any]]) -> None:
             member.file_size = sum(map(len, pieces))  # which decides whether it needs ZIP64
             member.external_attr = (stat.S_IFREG | 0o644) << 16
             with archive.open(member, "w") as content:
-                for piece in map(memoryview, pieces):
+                for piece in pieces:
                     for start in range(0, len(piece), _BLOCK):
-                        content.write(piece[start : start + _BLOCK])
+                        content.write(memoryview(piece)[start : start + _BLOCK])

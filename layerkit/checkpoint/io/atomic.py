@@ -17,7 +17,7 @@ _UNFINISHED = re.compile(r"\.layerkit-[0-9a-f]{16}\.partial")
 _BLOCK = 8 * 2**20
 
 
-class _Draft(io.RawIOBase):
+class _TemporaryFile(io.RawIOBase):
     """The temporary file. The disk starts on each block while the next is being written."""
 
     def __init__(self, descriptor: int) -> None:
@@ -63,14 +63,16 @@ def replacing(target: Any) -> Iterator[Any]:
     try:
         os.makedirs(folder, exist_ok=True)
         clear_leftovers(folder)
-        with _locked_draft(folder) as (draft, descriptor):
+        with _locked_temporary(folder) as (temporary, descriptor):
             with contextlib.suppress(OSError):  # there is no old file, or no modes on this disk
                 os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode))
-            with _Draft(descriptor) as raw:  # closed first, so that a failure flushes nothing
+            with _TemporaryFile(
+                descriptor
+            ) as raw:  # closed first, so that a failure flushes nothing
                 yield (stream := io.BufferedWriter(raw, 2**18))
                 stream.flush()
             os.fsync(descriptor)
-            os.replace(draft, path)
+            os.replace(temporary, path)
     except OSError as error:
         if isinstance(error, LayerkitError):
             raise
@@ -93,20 +95,20 @@ def write(target: Any, pieces: Iterable[Any]) -> None:
 
 
 @contextlib.contextmanager
-def _locked_draft(folder: str) -> Iterator[tuple[str, int]]:
+def _locked_temporary(folder: str) -> Iterator[tuple[str, int]]:
     """The lock ends with the process, which is how a leftover is told from a save under way."""
     while True:
-        draft = os.path.join(folder, f".layerkit-{os.urandom(8).hex()}.partial")
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        temporary = os.path.join(folder, f".layerkit-{os.urandom(8).hex()}.partial")
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         try:
             with contextlib.suppress(OSError):  # some network disks have no locks
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-            if os.path.exists(draft):  # or else another save cleared it before it was locked
-                yield draft, descriptor
+            if os.path.exists(temporary):  # or else another save cleared it before it was locked
+                yield temporary, descriptor
                 return
         finally:
             with contextlib.suppress(OSError):
-                os.unlink(draft)
+                os.unlink(temporary)
             os.close(descriptor)
 
 

@@ -1,4 +1,4 @@
-"""Reads HDF5 that nobody vouches for: no link is followed, and no size is taken on trust."""
+"""Reads untrusted HDF5 files: no link is followed, and every size is checked."""
 
 import contextlib
 import math
@@ -27,7 +27,7 @@ class SafeHdf5:
         self._most_bytes = limits.most_expanded_bytes(source.size)
         self._counted: set[str] = set()
         self._declared = 0
-        with self._blaming_the_file():
+        with self._reporting_damage():
             self._file = self._h5py.File(source, "r")
         self._groups = {"": self._file}
 
@@ -45,7 +45,7 @@ class SafeHdf5:
 
     def names(self, path: str = "") -> list[str]:
         """The names in a group, or none if there is no such group."""
-        with self._blaming_the_file():
+        with self._reporting_damage():
             return list(map(_text, self._find(path))) if self.is_group(path) else []
 
     def datasets(self, path: str = "") -> Iterator[str]:
@@ -65,7 +65,7 @@ class SafeHdf5:
     def attribute(self, path: str, name: str, default: Any = None) -> Any:
         """An attribute, with text as str and arrays as lists."""
         found = self._find(path)
-        with self._blaming_the_file():
+        with self._reporting_damage():
             if found is None or name not in found.attrs:
                 return default
             value = found.attrs[name]
@@ -81,14 +81,14 @@ class SafeHdf5:
     def read(self, path: str) -> NDArray[Any]:
         """A dataset of numbers."""
         dataset = self._dataset(path)
-        with self._blaming_the_file():
+        with self._reporting_damage():
             return np.asarray(dataset[()])
 
     def _dataset(self, path: str) -> Any:
         dataset = self._find(path)
         if not isinstance(dataset, self._h5py.Dataset):
             raise limits.damaged(self.name, f"it has no dataset {path!r}")
-        with self._blaming_the_file():
+        with self._reporting_damage():
             if dataset.external or dataset.is_virtual:
                 raise self._points_elsewhere(path, "is stored in another file")
             settings = dataset.id.get_create_plist()
@@ -113,7 +113,7 @@ class SafeHdf5:
     def _find(self, path: str) -> Any:
         """Opens one name at a time, after seeing that it is an ordinary link."""
         found, so_far = self._file, ""
-        with self._blaming_the_file():
+        with self._reporting_damage():
             for name in filter(None, path.split("/")):
                 so_far += "/" + name
                 if so_far in self._groups:
@@ -135,7 +135,7 @@ class SafeHdf5:
         )
 
     @contextlib.contextmanager
-    def _blaming_the_file(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except LayerkitError:

@@ -1,4 +1,4 @@
-"""Reads zip archives that nobody vouches for. Nothing is extracted to disk."""
+"""Reads untrusted zip archives. Nothing is extracted to disk."""
 
 import contextlib
 import io
@@ -34,7 +34,7 @@ class Archive:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        with self._blaming_the_file():
+        with self._reporting_damage():
             self._zip = zipfile.ZipFile(_ShortReads(source.name, source.size, source._read))
         self.names = self._zip.namelist()
         members = self._zip.infolist()
@@ -54,7 +54,7 @@ class Archive:
             what = f"the size of {name} in bytes"
             raise limits.past_limit(self._source.name, what, member.file_size, most_bytes)
         content = io.BytesIO()
-        with self._blaming_the_file(), self._zip.open(member) as stream:
+        with self._reporting_damage(), self._zip.open(member) as stream:
             while block := stream.read(_BLOCK):
                 content.write(block)
         return content.getvalue()
@@ -91,7 +91,7 @@ class Archive:
         return member
 
     @contextlib.contextmanager
-    def _blaming_the_file(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except LayerkitError:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from layerkit import ops
-from layerkit.core.context import Observer, context, isolated, observed_by
+from layerkit.core.context import context, isolated, observed_by
 from layerkit.core.dim import Size
 from layerkit.core.errors import UnsupportedError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, pack_like
+from layerkit.ops.core.control_flow import LoopTracer
 
 
 class Call(NamedTuple):
@@ -57,7 +58,7 @@ def _filled(nest: Any, tensors: list[Any]) -> Any:
     return pack_like(nest, [None if leaf is None else next(waiting) for leaf in flatten(nest)])
 
 
-class _Tracer(Observer):
+class _Tracer(LoopTracer):
     """Keeps the ops that depend on the inputs. The others have run, and are constants."""
 
     def __init__(self, effects: Effects) -> None:

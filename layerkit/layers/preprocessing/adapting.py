@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.errors import ArgumentError, DTypeError
+from layerkit.core.validation import whole_number
 from layerkit.data import INFINITE_CARDINALITY, Dataset, PyDataset
-from layerkit.data.arguments import whole_number
 from layerkit.data.elements import as_numbers, holds_text
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from layerkit import ops, random
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
-from layerkit.data.arguments import one_of, whole_number
+from layerkit.core.validation import one_of, whole_number
 from layerkit.layers.preprocessing.images import _ImageLayer, central_part, is_smaller
 
 __all__ = [

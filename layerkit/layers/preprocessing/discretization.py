@@ -10,7 +10,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.encoding import _CategoricalLayer, encode
 

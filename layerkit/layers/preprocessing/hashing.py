@@ -8,7 +8,7 @@ from layerkit import ops
 from layerkit.core.errors import DTypeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.layers.preprocessing.encoding import _CategoricalLayer, as_ids, encode, is_text
 from layerkit.ops.nn.categories import as_salt, hash_integers, hash_text
 

@@ -6,7 +6,7 @@ from layerkit import ops
 from layerkit.core.dim import is_known
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
-from layerkit.data.arguments import is_channels_first, one_of, whole_number
+from layerkit.core.validation import is_channels_first, one_of, whole_number
 from layerkit.layers.layer import Layer
 
 __all__ = ["CenterCrop", "Resizing"]

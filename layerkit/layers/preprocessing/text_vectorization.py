@@ -12,8 +12,8 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import one_of, refuse, whole_number
 from layerkit.data import Dataset
-from layerkit.data.arguments import one_of, refuse, whole_number
 from layerkit.data.text_files import check_encoding
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.lookup import _TextLayer

@@ -13,7 +13,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DataFileError, StateError
 from layerkit.core.serialization import deserialize
 from layerkit.core.tensor import Tensor
-from layerkit.data.arguments import whole_number
+from layerkit.core.validation import whole_number
 from layerkit.data.text_files import read_text
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.encoding import ENCODINGS, _CategoricalLayer, encode

@@ -4,11 +4,12 @@ Python's own `if`, `while` and `for` do the same. Either way, a choice that depe
 reads its value, so a function that makes one stays eager.
 """
 
+import abc
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from layerkit.core.context import context
+from layerkit.core.context import Observer, context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import Dim, Size, agree, is_known
 from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
@@ -35,9 +36,16 @@ def _tensors(nest: Any) -> Any:
     return map_nest(lambda leaf: None if leaf is None else as_tensor(leaf), nest)
 
 
-def loop_tracer() -> Any:
-    """The observer, if any, that can keep a `scan` of unknown length as a loop."""
-    return next((each for each in context.observers if hasattr(each, "trace_scan")), None)
+class LoopTracer(Observer, abc.ABC):
+    """An observer that can keep a `scan` of unknown length as a loop."""
+
+    @abc.abstractmethod
+    def trace_scan(self, f: Function, carry: Any, xs: Any, count: Size, reverse: bool) -> Any:
+        """Records one step of `f`, and gives the symbolic results of the whole `scan`."""
+
+
+def loop_tracer() -> LoopTracer | None:
+    return next((each for each in context.observers if isinstance(each, LoopTracer)), None)
 
 
 def _after_unknown_steps(nest: Any, leading: tuple[Size, ...] = ()) -> Any:
@@ -45,12 +53,12 @@ def _after_unknown_steps(nest: Any, leading: tuple[Size, ...] = ()) -> Any:
     if context.observers:
         raise SymbolicError("a loop whose length depends on the input cannot be exported")
 
-    def stand_in(x: Tensor | None) -> Tensor | None:
+    def placeholder(x: Tensor | None) -> Tensor | None:
         return (
             None if x is None else stop_gradient(SymbolicTensor(leading + x._spec.shape, x.dtype))
         )
 
-    return map_nest(stand_in, _tensors(nest))
+    return map_nest(placeholder, _tensors(nest))
 
 
 def _either(condition: Any, yes: Any, no: Any) -> Any:

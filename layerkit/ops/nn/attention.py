@@ -11,13 +11,13 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import contiguous_strides
 from layerkit.ops.core.gradients import composed_gradient
 from layerkit.ops.nn.softmaxes import softmax
 from layerkit.ops.numpy.creation import arange
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.matrix_product import product
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, transpose
+from layerkit.ops.numpy.strides import contiguous_strides
 from layerkit.ops.numpy.trigonometry import tanh
 
 _HIDDEN = -1e30  # finite, so that a query that sees nothing has even weights and no NaN

@@ -167,7 +167,7 @@ def labels_for(target: Any, scores: Tensor, axis: int = -1) -> Tensor:
 
 def noted_logits(output: Any, axis: int | None = None) -> Tensor | None:
     """The logits that `output` is the softmax of along `axis`, or with no axis the sigmoid of."""
-    notes = getattr(output, "_notes", None)
+    notes = output._notes if isinstance(output, Tensor) else None
     if not notes or "logits" not in notes:
         return None
     wanted = "sigmoid" if axis is None else ("softmax", (as_axis(axis, output._spec.ndim),))

@@ -90,12 +90,17 @@ def _where_live(live: Tensor, new: Any, old: Any) -> Any:
     return pack_like(new, map(choose, flatten(new), flatten(old)))
 
 
-def _stand_in_step(x: Tensor) -> Tensor:
+def _placeholder_step(x: Tensor) -> Tensor:
     return zeros_like(x.sum(axis=1), x.dtype)
 
 
 def as_loop(
-    step: Any, scanned: Any, states: Any, first_output: Any, backwards: bool, zero_masked: bool
+    step: Any,
+    scanned: Any,
+    states: Any,
+    first_output: Any,
+    backwards: bool,
+    zero_masked: bool
 ) -> tuple[Any, Any, Any]:
     """(all the outputs, the last, the states) from a loop that the exporter keeps whole."""
 
@@ -112,7 +117,9 @@ def as_loop(
 
     xs, carry = map_nest(time_first, scanned), (first_output, states)
     steps = flatten(xs)[0]._spec.shape[0]
-    (last, states), ys = loop_tracer().trace_scan(body, carry, xs, steps, False)
+    tracer = loop_tracer()
+    assert tracer is not None
+    (last, states), ys = tracer.trace_scan(body, carry, xs, steps, False)
     return map_nest(lambda y: moveaxis(y, 0, 1), ys), last, states
 
 
@@ -123,7 +130,7 @@ def scan_time(
     mask: Tensor | None,
     *,
     backwards: bool,
-    zero_masked: bool,
+    zero_masked: bool
     keeps_sequence: bool,
     first_output: Any = None,
 ) -> tuple[Any, Any]:
@@ -134,13 +141,13 @@ def scan_time(
     """
     leaves = flatten(sequences)
     steps = leaves[0]._spec.shape[1]
-    if not is_known(steps) or not steps:  # one step on stand-ins shows the output's shape
+    if not is_known(steps) or not steps:  # one step on placeholders shows the output's shape
 
         def along_time(y: Tensor) -> Tensor:
             batch, *rest = y._spec.shape
             return broadcast_to(expand_dims(y, 1), (batch, steps, *rest))
 
-        output, _ = step(map_nest(_stand_in_step, sequences), states)
+        output, _ = step(map_nest(_placeholder_step, sequences), states)
         output = map_nest(zeros_like, output) if first_output is None else first_output
         if not is_known(steps) and loop_tracer() is not None:
             scanned = (sequences, mask)

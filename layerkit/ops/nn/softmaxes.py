@@ -9,7 +9,7 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import around_axes, as_axes
+from layerkit.core.validation import as_axes
 from layerkit.ops.nn.activations import relu
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.cumulative import cumsum
@@ -17,6 +17,7 @@ from layerkit.ops.numpy.exponential import exp
 from layerkit.ops.numpy.reductions import max, sum
 from layerkit.ops.numpy.shapes import moveaxis, swapaxes
 from layerkit.ops.numpy.sorting import top_k
+from layerkit.ops.numpy.strides import around_axes
 
 
 def _rule(x: Spec, *others: Spec, first: int, last: int) -> Spec:

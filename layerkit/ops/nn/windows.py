@@ -1,7 +1,7 @@
 """The geometry of sliding windows, for convolution and pooling."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple
 
 from layerkit.core.dim import Shape, Size, is_known, public_shape, shapes_agree
@@ -136,7 +136,7 @@ def per_axis(value: Any, rank: int, name: str, least: int = 1) -> tuple[int, ...
     else:
         given = as_sizes(() if value is None else value, f"`{name}`")
         values = tuple([as_int(size, f"`{name}`") for size in given])
-        values *= 1 if hasattr(value, "__len__") else rank
+        values *= 1 if isinstance(value, Sized) else rank
     if len(values) != rank or not all(least <= size <= _LARGEST for size in values):
         raise ArgumentError(
             f"`{name}` must be a whole number from {least} up, or {rank} of them; got {value!r}"

@@ -106,7 +106,7 @@ def view(x: Any, dtype: Any = None) -> Tensor:
 
 def dtype(x: Any) -> str:
     """The name of the dtype of `x`."""
-    return standardize_dtype(x.dtype) if hasattr(x, "_spec") else as_tensor(x).dtype
+    return standardize_dtype(x.dtype) if isinstance(x, TensorLike) else as_tensor(x).dtype
 
 
 def is_tensor(x: Any) -> bool:

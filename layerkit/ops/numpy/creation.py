@@ -13,7 +13,7 @@ from layerkit.core.dtypes import ITEM_BYTES, floatx, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor, wrap
+from layerkit.core.tensor import Tensor, TensorLike, wrap
 from layerkit.core.validation import as_size, as_sizes, check_shape
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, expand_dims, shape as shape_of
@@ -42,7 +42,9 @@ def _filled(shape: Any, value: int, dtype: Any) -> Tensor:
 
 
 def _dtype_like(x: Any, dtype: Any) -> Any:
-    return dtype if dtype is not None else x.dtype if hasattr(x, "_spec") else as_tensor(x).dtype
+    return (
+        dtype if dtype is not None else x.dtype if isinstance(x, TensorLike) else as_tensor(x).dtype
+    )
 
 
 def zeros(shape: Any, dtype: Any = None) -> Tensor:

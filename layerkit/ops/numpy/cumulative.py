@@ -10,11 +10,12 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import around_axes, as_axis, as_count, as_int
+from layerkit.core.validation import as_axis, as_count, as_int
 from layerkit.ops.numpy.joining import concatenate
 from layerkit.ops.numpy.reductions import summable
 from layerkit.ops.numpy.shapes import ravel
 from layerkit.ops.numpy.slice_records import slice_axis
+from layerkit.ops.numpy.strides import around_axes
 
 
 def _cumsum_kernel(_: Spec, x: Spec, axis: int, reverse: bool) -> Kernel:

@@ -12,8 +12,8 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import MAX_RANK, contiguous_strides, merge_axes
 from layerkit.ops.numpy.shapes import sum_to
+from layerkit.ops.numpy.strides import MAX_RANK, contiguous_strides, merge_axes
 
 
 class Link(NamedTuple):

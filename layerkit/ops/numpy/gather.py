@@ -11,13 +11,14 @@ from layerkit.core.functions import publish
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, TensorLike
-from layerkit.core.validation import around_axes, as_axis, check_shape
+from layerkit.core.validation import as_axis, check_shape
 from layerkit.ops.numpy.arithmetic import add
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.joining import concatenate
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import broadcast_to, ravel, reshape
+from layerkit.ops.numpy.strides import around_axes
 
 
 def _indices_rule(indices: Spec, **_: Any) -> Spec:
@@ -201,7 +202,7 @@ def _embedding_lookup(table: Any, ids: Any) -> Tensor:
     return apply(GATHER, (as_tensor(table), as_indices(ids)), (0, False, False))
 
 
-# Filed by name, so that a type's rule can take it over.
+# Registered by name, so that a type's rule can take it over.
 embedding_lookup = publish("embedding_lookup", _embedding_lookup, __name__)
 
 

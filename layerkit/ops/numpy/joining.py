@@ -1,7 +1,7 @@
 """Ops that join tensors along an axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from layerkit.core.conversion import promote
@@ -57,7 +57,7 @@ CONCATENATE = Op(
 def as_parts(name: str, xs: Any) -> list[Tensor]:
     if getattr(xs, "ndim", 0):
         as_count(len(xs), "the number of tensors")
-    parts = list(xs) if hasattr(xs, "__iter__") and getattr(xs, "ndim", None) != 0 else []
+    parts = list(xs) if isinstance(xs, Iterable) and getattr(xs, "ndim", None) != 0 else []
     if not parts:
         raise ArgumentError(f"{name}: expected a list of at least one tensor, got {xs!r}")
     return promote(*parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import FLOATS, floatx, standardize_dtype
-from layerkit.core.tensor import Tensor
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.validation import as_size
 from layerkit.ops.numpy.arithmetic import absolute, sign
 from layerkit.ops.numpy.creation import iota
@@ -17,7 +17,7 @@ from layerkit.ops.numpy.shapes import moveaxis, reshape
 
 def _result_dtype(dtype: Any, *ends: Any) -> str:
     if dtype is None and any(
-        getattr(end, "_spec", None) and end.dtype == "float64" for end in ends
+        isinstance(end, TensorLike) and end.dtype == "float64" for end in ends
     ):
         return "float64"
     return standardize_dtype(dtype)

@@ -12,10 +12,11 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import around_axes, as_axes, as_axis
+from layerkit.core.validation import as_axes, as_axis
 from layerkit.ops.numpy.arithmetic import divide, maximum, minimum
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, ravel, reshape
+from layerkit.ops.numpy.strides import around_axes
 
 _WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64"}
 

@@ -11,15 +11,9 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.operators import op_table
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor
-from layerkit.core.validation import (
-    as_axes,
-    as_axis,
-    as_sizes,
-    check_shape,
-    contiguous_strides,
-    merge_axes,
-)
+from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.validation import as_axes, as_axis, as_sizes, check_shape
+from layerkit.ops.numpy.strides import contiguous_strides, merge_axes
 
 
 def strided_copy(
@@ -124,7 +118,7 @@ def with_notes(x: Tensor, **notes: Any) -> Tensor:
 
 
 def _spec_of(x: Any) -> Spec:
-    return x._spec if hasattr(x, "_spec") else as_tensor(x)._spec
+    return x._spec if isinstance(x, TensorLike) else as_tensor(x)._spec
 
 
 def shape(x: Any) -> Shape:

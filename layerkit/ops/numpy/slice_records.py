@@ -6,8 +6,9 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import check_shape, contiguous_strides
+from layerkit.core.validation import check_shape
 from layerkit.ops.numpy.shapes import strided_copy
+from layerkit.ops.numpy.strides import contiguous_strides
 
 
 def _check_block(whole: Shape, starts: Shape, sizes: Shape, steps: Shape) -> None:

@@ -1,5 +1,6 @@
 """Reading and replacing a block of a tensor. `x[key]` is in indexing.py."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from layerkit.core.conversion import as_tensor
@@ -17,7 +18,7 @@ from layerkit.ops.numpy.slice_records import SLICE, UNSLICE
 
 def block_starts(x: Tensor, start_indices: Any) -> list[Any]:
     """A start for each axis: a size, or an integer tensor whose value is not read."""
-    listed = hasattr(start_indices, "__iter__") and getattr(start_indices, "ndim", 1) == 1
+    listed = isinstance(start_indices, Iterable) and getattr(start_indices, "ndim", 1) == 1
     if not listed or len(starts := list(start_indices)) != x.ndim:
         raise ShapeError(f"expected a start for each axis of {x.shape}, got {start_indices!r}")
     return [reshape(s, ()) if isinstance(s, TensorLike) else as_size(s, "a start") for s in starts]

@@ -9,9 +9,10 @@ from layerkit.core.errors import DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import around_axes, check_shape
+from layerkit.core.validation import check_shape
 from layerkit.ops.numpy.gather import take
 from layerkit.ops.numpy.reductions import sum
+from layerkit.ops.numpy.strides import around_axes
 
 
 def _rule(values: Spec, rows: Spec, columns: Spec, x: Spec, axis: int, height: Size) -> Spec:

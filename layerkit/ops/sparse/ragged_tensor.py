@@ -2,7 +2,7 @@
 
 import itertools
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 from layerkit import ops, random
@@ -87,7 +87,7 @@ class RaggedTensor(Composite):
     def from_rows(cls, rows: Iterable[Any], dtype: Any = None) -> "RaggedTensor":
         """From a list of lists, arrays or tensors."""
         rows = list(rows)
-        if not all(hasattr(row, "__len__") for row in rows):
+        if not all(isinstance(row, Sized) for row in rows):
             raise ArgumentError("expected a list of rows, each a list, an array or a tensor")
         if all(isinstance(row, list | tuple) for row in rows):
             values: Any = [value for row in rows for value in row]

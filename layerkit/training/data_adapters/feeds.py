@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.tree import flatten, map_nest
-from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.shuffling import Shuffling
 from layerkit.training.primitives import shuffled_rows

@@ -9,8 +9,8 @@ from layerkit import data
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, warn
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
-from layerkit.data.arguments import one_of, whole_number
-from layerkit.data.batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.core.validation import one_of, whole_number
+from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import (
     ArrayFeed,

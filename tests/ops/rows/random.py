@@ -1,4 +1,4 @@
-"""Samplers against Philox written in NumPy. tests/ops/test_random.py checks the distributions."""
+"""Samplers against Philox written in NumPy. test_distributions.py checks their statistics."""
 
 import numpy as np
 

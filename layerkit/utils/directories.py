@@ -1,25 +1,17 @@
-"""Datasets from folders of files, with a folder for each class."""
+"""Lists, labels and splits the files of a directory that has a folder for each class."""
 
 import os
 import unicodedata
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from layerkit import ops
 from layerkit.core.errors import ArgumentError, MissingFileError
-from layerkit.core.optional import require
-from layerkit.data import AUTOTUNE, Dataset
-from layerkit.data.arguments import is_channels_first, one_of, whole_number
-from layerkit.data.text_files import check_encoding, read_text
+from layerkit.core.validation import one_of
+from layerkit.data.dataset import AUTOTUNE, Dataset
 from layerkit.distribution.group import is_chief
-from layerkit.layers.preprocessing.images import Resizing
 from layerkit.utils.arrays import to_categorical
-from layerkit.utils.images import COLOR_MODES, image_size_of, read_image
-
-_IMAGE_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 
 def _composed(name: str) -> str:
@@ -40,7 +32,7 @@ def _files_in(folder: str, endings: tuple[str, ...], follow_links: bool) -> list
     return [os.path.join(*each) for each in sorted(found, key=lambda each: _composed(each[0]))]
 
 
-class _Listing:
+class Listing:
     """The files of a folder, their labels, and the names of the classes."""
 
     def __init__(
@@ -160,105 +152,3 @@ def _subsets(
         raise ArgumentError(f"validation_split={share} of {count} files leaves a subset empty")
     parts = {"training": slice(end), "validation": slice(end, None)}
     return {use: part for use, part in parts.items() if subset in (use, "both")}
-
-
-def _letterboxed(pixels: Any, frame: Resizing) -> Any:
-    """Resized to fit, and then padded. Resizing pads first, which blurs the picture's edge."""
-    sizes, room = pixels.shape[:2], (frame.height, frame.width)
-    scale = min(map(Fraction, room, sizes))
-    inner = [max(int(size * scale), 1) for size in sizes]
-    before = [(most - size * scale) // 2 for most, size in zip(room, sizes)]
-    margins = [(first, most - first - size) for first, most, size in zip(before, room, inner)]
-    image = ops.image.resize(ops.cast(pixels, "float32"), tuple(inner), frame.interpolation)
-    return ops.pad(image, [*margins, (0, 0)])
-
-
-def image_dataset_from_directory(
-    directory: Any,
-    labels: Any = "inferred",
-    label_mode: str | None = "int",
-    class_names: Sequence[str] | None = None,
-    color_mode: str = "rgb",
-    batch_size: int | None = 32,
-    image_size: Any = (256, 256),
-    shuffle: bool = True,
-    seed: int | None = None,
-    validation_split: float | None = None,
-    subset: str | None = None,
-    interpolation: str = "bilinear",
-    follow_links: bool = False,
-    crop_to_aspect_ratio: bool = False,
-    pad_to_aspect_ratio: bool = False,
-    data_format: str | None = None,
-    format: str = "tf",
-    verbose: bool = True,
-) -> Any:
-    """A Dataset of (images, labels), with `class_names` and `file_paths`. Pixels are 0 to 255.
-
-    Args:
-        directory: A folder with a folder for each class. Hidden files and folders are left out.
-        labels: "inferred", None for none, or one for each file in the order of their paths.
-        label_mode: "int", "categorical" for one-hot rows, "binary", or None for no labels.
-        class_names: The folders to use, in the order of their labels.
-        color_mode: "rgb", "rgba" or "grayscale".
-        batch_size: None gives single images.
-        image_size, interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio: As in Resizing.
-        shuffle, seed: Whether each pass has a new order, and what decides the orders and the split.
-        validation_split, subset: The share held out, and "training", "validation" or "both".
-        format: "tf", the only choice.
-    """
-    one_of("format", format, ["tf"])
-    one_of("color_mode", color_mode, COLOR_MODES)
-    require("PIL.Image", "image_dataset_from_directory")
-    size = (image_size, image_size) if isinstance(image_size, int) else image_size
-    height, width = image_size_of("image_size", size)
-    options = interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio
-    resize = Resizing(height, width, *options, name="image_size")
-    axes = (2, 0, 1) if is_channels_first(data_format) else (0, 1, 2)
-
-    def load(path: str) -> Any:
-        pixels = np.atleast_3d(np.asarray(read_image(path, color_mode)))
-        image = _letterboxed(pixels, resize) if pad_to_aspect_ratio else resize(pixels)
-        return ops.transpose(ops.cast(image, "float32"), axes)
-
-    listing = _Listing(directory, _IMAGE_ENDINGS, labels, label_mode, class_names, follow_links)
-    return listing.datasets(
-        load, AUTOTUNE, batch_size, shuffle, seed, validation_split, subset, verbose
-    )
-
-
-def text_dataset_from_directory(
-    directory: Any,
-    labels: Any = "inferred",
-    label_mode: str | None = "int",
-    class_names: Sequence[str] | None = None,
-    batch_size: int | None = 32,
-    max_length: int | None = None,
-    shuffle: bool = True,
-    seed: int | None = None,
-    validation_split: float | None = None,
-    subset: str | None = None,
-    follow_links: bool = False,
-    format: str = "tf",
-    verbose: bool = True,
-    *,
-    encoding: str = "utf-8",
-) -> Any:
-    """A Dataset of (texts, labels) from .txt files, as `image_dataset_from_directory` makes.
-
-    Args:
-        max_length: The most characters to keep of each text.
-        encoding: How the files are encoded, as `open` takes it.
-    """
-    one_of("format", format, ["tf"])
-    check_encoding(encoding)
-    if max_length is not None:
-        whole_number("max_length", max_length)
-
-    def load(path: str) -> str:
-        return read_text(path, encoding)[:max_length]
-
-    listing = _Listing(directory, (".txt",), labels, label_mode, class_names, follow_links)
-    return listing.datasets(
-        load, None, batch_size, shuffle, seed, validation_split, subset, verbose
-    )

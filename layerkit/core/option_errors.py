@@ -7,6 +7,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+from layerkit.core.dim import Dim
 from layerkit.core.errors import DTypeError
 
 
@@ -40,7 +41,7 @@ def wrong_option(
             optional = kind is not Callable and annotation == kind | None
             if not (optional or kind in (annotation, typing.get_origin(annotation))):
                 continue
-            if (optional and value is None) or hasattr(value, "terms"):  # a Dim may be a size
+            if (optional and value is None) or isinstance(value, Dim):  # a Dim may be a size
                 continue
             try:
                 check(value)

@@ -20,7 +20,7 @@ def readable_size(size: float) -> str:
 def describe(manifest: Manifest, root: int) -> Iterator[str]:
     """A line for each node under `root`. What is shared is listed once, and then referred to."""
     tree, paths, nodes = list(manifest.tree(root)), manifest.paths(root), manifest.nodes
-    homes = {number: (parent, label) for number, parent, label in tree}
+    first_edges = {number: (parent, label) for number, parent, label in tree}
     sizes = collections.Counter[int | None]()
     for number, parent, _ in reversed(tree):
         sizes[number] += sum(size_of(manifest.values[n]) for n in manifest.values_of(number))
@@ -28,20 +28,20 @@ def describe(manifest: Manifest, root: int) -> Iterator[str]:
     yield f"{manifest.name}: checkpoint format {VERSION}, written by {manifest.writer}"
     waiting = [(paths[root] or "(root)", root, 0, True)]
     while waiting:
-        label, number, depth, at_home = waiting.pop()
+        label, number, depth, is_first = waiting.pop()
         start = f"{'  ' * min(depth, _MOST_INDENT)}{label}"
-        if not at_home:
+        if not is_first:
             yield f"{start}: the same as {paths[number] or 'the root'}"
             continue
         yield f"{start}: {_summary(manifest, number)}, {readable_size(sizes[number])}"
         children = [
-            (name, child, depth + 1, homes[child] == (number, name))
+            (name, child, depth + 1, first_edges[child] == (number, name))
             for name, child in nodes[number].get("edges", {}).items()
         ]
         slots = {
             slot: (f"{name} of {paths[owner]}", slot, depth + 1, True)
             for owner, name, slot in nodes[number].get("slots", ())
-            if owner in paths and homes[slot] == (number, name)
+            if owner in paths and first_edges[slot] == (number, name)
         }
         waiting += reversed([*children, *slots.values()])
 

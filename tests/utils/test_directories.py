@@ -4,7 +4,10 @@ from PIL import Image
 
 import layerkit as lk
 from layerkit.errors import ArgumentError, DataFileError
-from layerkit.utils import folders, image_dataset_from_directory, text_dataset_from_directory
+from layerkit.utils import (
+    image_dataset_from_directory,
+    text_dataset_from_directory,
+)
 
 
 @pytest.fixture
@@ -94,8 +97,8 @@ def test_a_folder_that_is_absent_or_has_no_classes(pets):
 
 
 def test_each_rank_reads_only_its_share(pets, monkeypatch):
-    opened, read = [], folders.read_image
-    monkeypatch.setattr(folders, "read_image", lambda *a: opened.append(a[0]) or read(*a))
+    opened, read = [], image_dataset.read_image
+    monkeypatch.setattr(image_dataset, "read_image", lambda *a: opened.append(a[0]) or read(*a))
     state, seen = images_in(pets).get_checkpoint_state(), []
     for rank in range(2):
         dataset = images_in(pets, batch_size=4)

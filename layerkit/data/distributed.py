@@ -1,4 +1,4 @@
-"""A loop of the user's over a Dataset, on one of several ranks."""
+"""Gives each rank its rows of every batch, in a user's own loop over a Dataset."""
 
 import threading
 from typing import Any
