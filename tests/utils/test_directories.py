@@ -5,6 +5,7 @@ from PIL import Image
 import layerkit as lk
 from layerkit.errors import ArgumentError, DataFileError
 from layerkit.utils import (
+    image_dataset,
     image_dataset_from_directory,
     text_dataset_from_directory,
 )

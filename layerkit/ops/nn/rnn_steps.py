@@ -95,12 +95,7 @@ def _placeholder_step(x: Tensor) -> Tensor:
 
 
 def as_loop(
-    step: Any,
-    scanned: Any,
-    states: Any,
-    first_output: Any,
-    backwards: bool,
-    zero_masked: bool
+    step: Any, scanned: Any, states: Any, first_output: Any, backwards: bool, zero_masked: bool
 ) -> tuple[Any, Any, Any]:
     """(all the outputs, the last, the states) from a loop that the exporter keeps whole."""
 
@@ -130,7 +125,7 @@ def scan_time(
     mask: Tensor | None,
     *,
     backwards: bool,
-    zero_masked: bool
+    zero_masked: bool,
     keeps_sequence: bool,
     first_output: Any = None,
 ) -> tuple[Any, Any]:
