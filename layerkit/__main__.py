@@ -12,8 +12,9 @@ import layerkit
 from layerkit.checkpoint.format.inspection import describe, readable_size
 from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
-from layerkit.loading.files import load_model, open_any
+from layerkit.loading.model_files import load_model
 from layerkit.saving.keras_files import describing as keras_describing
+from layerkit.saving.weights_files import open_any
 
 _EXTRAS = {
     "images": "pillow",

@@ -103,7 +103,7 @@ def test_a_star_import_takes_late_names_and_spares_numpy():
 def test_the_import_leaves_the_rest_for_later():
     loaded = run_python("-c", "import sys, layerkit.utils; print(*sys.modules)").split()
     packages = {name.split(".")[1] for name in loaded if name.startswith("layerkit.")}
-    assert packages == {"core", "native", "ops", "utils"}
+    assert packages == {"core", "loading", "native", "ops", "utils"}
 
 
 def test_a_late_name_that_needs_an_extra_says_how_to_install_it():

@@ -38,11 +38,9 @@ from layerkit.activations.serialization import (
     serialize as serialize,
 )
 from layerkit.core.exports import export as _export
-from layerkit.core.family import register_family as _register_family
 from layerkit.core.functions import publish_all as _publish_all
 
 _publish_all(globals(), "activations.", skip=[get, serialize, deserialize])
 swish = silu
 hard_swish = hard_silu
-_register_family("activations", globals())
 _export(__name__)

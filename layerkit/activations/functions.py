@@ -4,41 +4,10 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.conversion import as_float
+from layerkit.core.functions import publish
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axes
-
-__all__ = [
-    "celu",
-    "elu",
-    "exponential",
-    "gelu",
-    "glu",
-    "hard_shrink",
-    "hard_sigmoid",
-    "hard_silu",
-    "hard_tanh",
-    "leaky_relu",
-    "linear",
-    "log_sigmoid",
-    "log_softmax",
-    "mish",
-    "relu",
-    "relu6",
-    "selu",
-    "sigmoid",
-    "silu",
-    "soft_shrink",
-    "softmax",
-    "softplus",
-    "softsign",
-    "sparse_plus",
-    "sparse_sigmoid",
-    "sparsemax",
-    "squareplus",
-    "tanh",
-    "tanh_shrink",
-    "threshold",
-]
+from layerkit.ops.nn.rnn import ACTIVATIONS
 
 
 def linear(x: Any) -> Any:
@@ -206,3 +175,9 @@ def tanh_shrink(x: Any) -> Tensor:
 def threshold(x: Any, threshold: float, default_value: float) -> Tensor:
     """x above the threshold, and default_value elsewhere."""
     return ops.threshold(x, threshold, default_value)
+
+
+# Keras 2's hard_sigmoid, clip(0.2 x + 0.5, 0, 1), which models from its files go on using.
+legacy_hard_sigmoid = publish(
+    "activations.legacy_hard_sigmoid", ACTIVATIONS["legacy_hard_sigmoid"], "layerkit.activations"
+)

@@ -1,22 +1,31 @@
 """The base of all callbacks."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
-from layerkit.core.errors import ArgumentError
+from layerkit.core.pickling import note_moved_names
 from layerkit.core.trackable import Trackable
 from layerkit.distribution.group import is_chief
 
-__all__ = ["Callback", "LambdaCallback"]
-
 Logs: TypeAlias = dict[str, Any] | None
+
+Mode: TypeAlias = Literal["train", "test", "predict"]
 
 _BATCH_HOOKS = {
     "train": ("on_train_batch_begin", "on_train_batch_end", "on_batch_begin", "on_batch_end"),
     "test": ("on_test_batch_begin", "on_test_batch_end"),
     "predict": ("on_predict_batch_begin", "on_predict_batch_end"),
 }
+
+
+class FitProgress(Protocol):
+    """How far a run of `fit` has come."""
+
+    epoch: int
+    step: int
+    validation_freq: int | frozenset[int] | None
+
+    def validates(self, epoch: int) -> bool: ...
 
 
 class Callback(Trackable):
@@ -26,20 +35,17 @@ class Callback(Trackable):
     which slows a small model. Without one, it runs many steps in each call of the core.
     """
 
-    _untracked = frozenset({"model", "params", "_progress"})
-    _resumed: ClassVar[tuple[str, ...]] = ()  # attributes of plain data that a resumed run needs
-    _comes_last: ClassVar[bool] = False  # whether its `_after_epoch` must follow the others'
+    _lk_untracked = frozenset({"model", "params", "_lk_progress"})
+    # The attributes of plain data that a resumed run needs. `_lk_labels` has any other saved names.
+    _lk_resumed: ClassVar[tuple[str, ...]] = ()
+    _lk_comes_last: ClassVar[bool] = False  # whether its `_lk_after_epoch` must follow the others'
     model: Any = None
     params: Any = None
-    _progress: Any = None  # while `fit` runs, how far it has come
+    _lk_progress: FitProgress | None = None  # while `fit` runs, how far it has come
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls._untracked |= frozenset(cls._resumed)
-
-    @property
-    def _is_chief(self) -> bool:
-        return is_chief()
+        cls._lk_untracked |= frozenset(cls._lk_resumed)
 
     def set_model(self, model: Any) -> None:
         """Called first, with the model."""
@@ -100,13 +106,14 @@ class Callback(Trackable):
         """Called after each step of `predict`, with its result in `logs["outputs"]`."""
 
     def get_checkpoint_state(self) -> Any:
-        return {name: getattr(self, name) for name in self._resumed} or None
+        labels = self._lk_labels
+        return {labels.get(name, name): getattr(self, name) for name in self._lk_resumed} or None
 
     def set_checkpoint_state(self, state: Any) -> None:
-        for name in self._resumed:
-            setattr(self, name, state[name])
+        for name in self._lk_resumed:
+            setattr(self, name, state[self._lk_labels.get(name, name)])
 
-    def _needs_batches(self, mode: str) -> bool:
+    def _lk_needs_batches(self, mode: Mode) -> bool:
         """Whether every step of "train", "test" or "predict" must be reported."""
         return any(
             getattr(getattr(self, hook), "__func__", None) is not vars(Callback)[hook]
@@ -115,53 +122,24 @@ class Callback(Trackable):
 
     # These three run once every callback has had the public hook, whatever their order.
 
-    def _resume(self) -> None:
-        """After `on_train_begin`. `fit` then starts from wherever `_progress` points."""
+    def _lk_resume(self) -> None:
+        """After `on_train_begin`. `fit` then starts from wherever `_lk_progress` points."""
 
-    def _after_batch(self) -> None:
+    def _lk_after_batch(self) -> None:
         """After `on_train_batch_end`."""
 
-    def _after_epoch(self) -> None:
-        """After `on_epoch_end`, with `_progress` pointing at the next epoch."""
-
-    def _say(self, text: str) -> None:
-        """Prints a line, above the progress bar if there is one."""
-        if not self._is_chief:
-            return
-        if "tqdm" in sys.modules:
-            sys.modules["tqdm"].tqdm.write(text)
-        else:
-            print(text, flush=True)
+    def _lk_after_epoch(self) -> None:
+        """After `on_epoch_end`, with `_lk_progress` pointing at the next epoch."""
 
 
-class LambdaCallback(Callback):
-    """A callback made of functions, each with the name and the arguments of a hook."""
+def say(text: str) -> None:
+    """Prints a line on rank 0, above the progress bar if there is one."""
+    if not is_chief():
+        return
+    if "tqdm" in sys.modules:
+        sys.modules["tqdm"].tqdm.write(text)
+    else:
+        print(text, flush=True)
 
-    def __init__(
-        self,
-        on_epoch_begin: Callable[..., Any] | None = None,
-        on_epoch_end: Callable[..., Any] | None = None,
-        on_train_begin: Callable[..., Any] | None = None,
-        on_train_end: Callable[..., Any] | None = None,
-        on_train_batch_begin: Callable[..., Any] | None = None,
-        on_train_batch_end: Callable[..., Any] | None = None,
-        **other_hooks: Callable[..., Any] | None,
-    ) -> None:
-        hooks = {
-            "on_epoch_begin": on_epoch_begin,
-            "on_epoch_end": on_epoch_end,
-            "on_train_begin": on_train_begin,
-            "on_train_end": on_train_end,
-            "on_train_batch_begin": on_train_batch_begin,
-            "on_train_batch_end": on_train_batch_end,
-            **other_hooks,
-        }
-        known = [name for name in vars(Callback) if name.startswith("on_")]
-        for name, function in hooks.items():
-            if name not in known:
-                raise ArgumentError(f"there is no hook {name!r}. These exist: {', '.join(known)}")
-            if function is None:
-                continue
-            if not callable(function):
-                raise ArgumentError(f"{name} must be a function, got {function!r:.60}")
-            setattr(self, name, function)
+
+note_moved_names(__name__, "LambdaCallback")

@@ -1,15 +1,15 @@
 """Several callbacks behind the hooks of one."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.callback import Callback, Logs, Mode
 from layerkit.callbacks.history import History
-from layerkit.callbacks.progress_bar import ProgbarLogger
+from layerkit.callbacks.progbar_logger import ProgbarLogger
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import flatten
 
-__all__ = ["CallbackList"]
+C = TypeVar("C", bound=Callback)
 
 
 def _relayed(hook: str, numbered: bool = False) -> Callable[..., None]:
@@ -41,7 +41,7 @@ class CallbackList(Callback):
         params: Passed to each callback's `set_params`.
     """
 
-    _untracked = frozenset({"_history", "_bar"})
+    _lk_untracked = frozenset({"_lk_history", "_lk_bar"})
 
     def __init__(
         self,
@@ -58,18 +58,12 @@ class CallbackList(Callback):
                     f"expected instances of layerkit.callbacks.Callback, got {callback!r:.80}"
                 )
             self.callbacks += callback.callbacks if type(callback) is CallbackList else [callback]
-        self._history = self._find(History, add_history)
-        self._bar = self._find(ProgbarLogger, add_progbar)
+        self._lk_history = (find_or_add if add_history else find_callback)(self, History)
+        self._lk_bar = (find_or_add if add_progbar else find_callback)(self, ProgbarLogger)
         if model is not None:
             self.set_model(model)
         if params:
             self.set_params(params)
-
-    def _find(self, kind: type, add: bool) -> Any:
-        found = next((callback for callback in self.callbacks if isinstance(callback, kind)), None)
-        if found is None and add:
-            self.callbacks.append(found := kind())
-        return found
 
     def append(self, callback: Callback) -> None:
         """Adds a callback at the end."""
@@ -77,8 +71,8 @@ class CallbackList(Callback):
 
     def set_model(self, model: Any) -> None:
         self.model = model
-        if self._history is not None:
-            model.history = self._history
+        if self._lk_history is not None:
+            model.history = self._lk_history
         for callback in self.callbacks:
             callback.set_model(model)
 
@@ -102,17 +96,27 @@ class CallbackList(Callback):
     on_predict_batch_begin = _relayed("on_predict_batch_begin", numbered=True)
     on_predict_batch_end = _relayed("on_predict_batch_end", numbered=True)
 
-    def _needs_batches(self, mode: str) -> bool:
-        return any(callback._needs_batches(mode) for callback in self.callbacks)
+    def _lk_needs_batches(self, mode: Mode) -> bool:
+        return any(callback._lk_needs_batches(mode) for callback in self.callbacks)
 
-    def _resume(self) -> None:
+    def _lk_resume(self) -> None:
         for callback in self.callbacks:
-            callback._resume()
+            callback._lk_resume()
 
-    def _after_batch(self) -> None:
+    def _lk_after_batch(self) -> None:
         for callback in self.callbacks:
-            callback._after_batch()
+            callback._lk_after_batch()
 
-    def _after_epoch(self) -> None:
-        for callback in sorted(self.callbacks, key=lambda callback: callback._comes_last):
-            callback._after_epoch()
+    def _lk_after_epoch(self) -> None:
+        for callback in sorted(self.callbacks, key=lambda callback: callback._lk_comes_last):
+            callback._lk_after_epoch()
+
+
+def find_callback(hooks: CallbackList, kind: type[C]) -> C | None:
+    return next((callback for callback in hooks.callbacks if isinstance(callback, kind)), None)
+
+
+def find_or_add(hooks: CallbackList, kind: type[C]) -> C:
+    if (found := find_callback(hooks, kind)) is None:
+        hooks.callbacks.append(found := kind())
+    return found

@@ -8,8 +8,7 @@ import numpy as np
 
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.core.errors import ArgumentError
-
-__all__ = ["CSVLogger"]
+from layerkit.distribution.group import is_chief
 
 _ABSENT = "NA"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -37,54 +36,58 @@ class CSVLogger(Callback):
         append: Whether to go on below the rows that are there, rather than replace them.
     """
 
-    _resumed = ("_rows",)
+    _lk_resumed = ("_lk_rows",)
+    _lk_labels = {"_lk_rows": "_rows"}
 
     def __init__(self, filename: Any, separator: str = ",", append: bool = False) -> None:
         if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
             raise ArgumentError(f"separator must be one character, got {separator!r}")
         self.filename, self.separator, self.append = os.fspath(filename), separator, append
-        self._rows = 0  # how many of the file's rows stay
-        self._columns: list[str] | None = None  # the file's header, once this run has written it
+        self._lk_rows = 0  # how many of the file's rows stay
+        self._lk_columns: list[str] | None = None  # the file's header, once this run has written it
 
     def on_train_begin(self, logs: Logs = None) -> None:
         # Old rows go only at the first write, since this may turn out to be a resumed run.
-        self._columns = None
-        if self._is_chief:
-            self._write("a", [])  # a bad path fails now, not after an epoch
-            self._rows = len(self._read()[1:]) if self.append else 0
+        self._lk_columns = None
+        if is_chief():
+            _write(self, "a", [])  # a bad path fails now, not after an epoch
+            self._lk_rows = len(_read(self)[1:]) if self.append else 0
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        if not self._is_chief:
+        if not is_chief():
             return
         cells = {_cell(str(key)): _cell(value) for key, value in (logs or {}).items()}
         cells = {"epoch": str(epoch), **dict(sorted(cells.items()))}
-        if self._columns is None or not cells.keys() <= set(self._columns):
-            self._columns = self._rewrite_with(list(cells))
-        self._write("a", [[cells.get(column, _ABSENT) for column in self._columns]])
-        self._rows += 1
+        if self._lk_columns is None or not cells.keys() <= set(self._lk_columns):
+            self._lk_columns = _rewrite_with(self, list(cells))
+        _write(self, "a", [[cells.get(column, _ABSENT) for column in self._lk_columns]])
+        self._lk_rows += 1
 
     def on_train_end(self, logs: Logs = None) -> None:
-        if self._is_chief and self._columns is None and not self._rows:
-            self._write("w", [])
+        if is_chief() and self._lk_columns is None and not self._lk_rows:
+            _write(self, "w", [])
 
-    def _rewrite_with(self, wanted: list[str]) -> list[str]:
-        """Leaves the rows that stay under a header that has all the wanted columns."""
-        header, *rows = (self._read() if self._rows else []) or [[]]
-        columns = list(dict.fromkeys([*header, *wanted]))
-        if columns != header or len(rows) != self._rows:
-            kept = [row + [_ABSENT] * (len(columns) - len(row)) for row in rows[: self._rows]]
-            self._write("w", [columns, *kept])
-            self._rows = len(kept)
-        return columns
 
-    def _read(self) -> list[list[str]]:
-        with open(
-            self.filename, newline="", encoding="utf-8-sig", errors="surrogateescape"
-        ) as file:
-            return [row for row in csv.reader(file, delimiter=self.separator) if row]
+def _rewrite_with(callback: CSVLogger, wanted: list[str]) -> list[str]:
+    """Leaves the rows that stay under a header that has all the wanted columns."""
+    header, *rows = (_read(callback) if callback._lk_rows else []) or [[]]
+    columns = list(dict.fromkeys([*header, *wanted]))
+    if columns != header or len(rows) != callback._lk_rows:
+        kept = [row + [_ABSENT] * (len(columns) - len(row)) for row in rows[: callback._lk_rows]]
+        _write(callback, "w", [columns, *kept])
+        callback._lk_rows = len(kept)
+    return columns
 
-    def _write(self, mode: str, rows: list[list[str]]) -> None:
-        with open(
-            self.filename, mode, newline="", encoding="utf-8", errors="surrogateescape"
-        ) as file:
-            csv.writer(file, delimiter=self.separator).writerows(rows)
+
+def _read(callback: CSVLogger) -> list[list[str]]:
+    with open(
+        callback.filename, newline="", encoding="utf-8-sig", errors="surrogateescape"
+    ) as file:
+        return [row for row in csv.reader(file, delimiter=callback.separator) if row]
+
+
+def _write(callback: CSVLogger, mode: str, rows: list[list[str]]) -> None:
+    with open(
+        callback.filename, mode, newline="", encoding="utf-8", errors="surrogateescape"
+    ) as file:
+        csv.writer(file, delimiter=callback.separator).writerows(rows)

@@ -5,19 +5,18 @@ from typing import Any
 
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.history_plot import plot_history
-
-__all__ = ["History"]
+from layerkit.core.pickling import Picklable
 
 
 class History(Callback):
     """The logs of one `fit`: `history[key]` lists a key's values, and `epoch` the epochs run."""
 
-    _untracked = frozenset({"history", "epoch", "_logged_at"})
+    _lk_untracked = frozenset({"history", "epoch", "_lk_logged_at"})
 
     def __init__(self) -> None:
         self.history: dict[str, list[Any]] = {}
         self.epoch: list[int] = []
-        self._logged_at: dict[str, list[int]] = {}  # not every key comes in every epoch
+        self._lk_logged_at: dict[str, list[int]] = {}  # not every key comes in every epoch
 
     def on_train_begin(self, logs: Logs = None) -> None:
         self.epoch.clear()
@@ -26,27 +25,29 @@ class History(Callback):
         self.epoch.append(epoch)
         for key, value in (logs or {}).items():
             self.history.setdefault(key, []).append(value)
-            self._logged_at.setdefault(key, []).append(epoch)
+            self._lk_logged_at.setdefault(key, []).append(epoch)
 
     def plot(self, metrics: Any = None, to_file: Any = None) -> Any:
         """Draws each metric, or those named, beside its validation curve. Needs matplotlib."""
-        return plot_history(self.history, self._logged_at, metrics, to_file)
+        return plot_history(self.history, self._lk_logged_at, metrics, to_file)
 
 
-class HistoryLink:
+class HistoryLink(Picklable):
     """How a model holds its History, which holds the model, without making a cycle."""
 
+    _living: weakref.ref[History] | None = None
+
     def __init__(self, history: History) -> None:
-        self._living: Any = weakref.ref(history)
-        self._records = history.history, history.epoch, history._logged_at
+        self._living = weakref.ref(history)
+        self.records = history.history, history.epoch, history._lk_logged_at
 
     def follow(self, model: Any) -> History:
-        history = self._living and self._living()
+        history = None if self._living is None else self._living()
         if history is None:
             history = History()
-            history.history, history.epoch, history._logged_at = self._records
+            history.history, history.epoch, history._lk_logged_at = self.records
             history.model, self._living = model, weakref.ref(history)
         return history
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_living": None, "_records": self._records}
+        return {"records": self.records}

@@ -3,12 +3,10 @@
 import os
 from typing import Any
 
-from layerkit.callbacks.callback import Logs
-from layerkit.callbacks.monitor import _MonitorCallback
+from layerkit.callbacks.callback import Logs, Mode, say
+from layerkit.callbacks.monitor import MonitorCallback, is_better, monitored_value
 from layerkit.core.errors import ArgumentError
 from layerkit.core.validation import whole_number
-
-__all__ = ["ModelCheckpoint"]
 
 
 def read_save_freq(given: Any) -> str | int:
@@ -19,7 +17,7 @@ def read_save_freq(given: Any) -> str | int:
     return given
 
 
-class ModelCheckpoint(_MonitorCallback):
+class ModelCheckpoint(MonitorCallback):
     """Saves the model or its weights after each epoch, or after every so many batches.
 
     Args:
@@ -34,7 +32,8 @@ class ModelCheckpoint(_MonitorCallback):
         initial_value_threshold: The value that the first model must beat.
     """
 
-    _resumed = ("best", "_unsaved")
+    _lk_resumed = ("best", "_lk_unsaved")
+    _lk_labels = {"_lk_unsaved": "_unsaved"}
 
     def __init__(
         self,
@@ -59,58 +58,64 @@ class ModelCheckpoint(_MonitorCallback):
                 f"with save_weights_only={save_weights_only}, filepath must end in {usual} or .h5, "
                 f"got {self.filepath!r}"
             )
-        self._epoch, self._unsaved, self._last_batch = 0, 0, -1
+        self._lk_epoch, self._lk_unsaved, self._lk_last_batch = 0, 0, -1
 
-    def _needs_batches(self, mode: str) -> bool:
+    def _lk_needs_batches(self, mode: Mode) -> bool:
         is_idle = self.save_freq == "epoch" and type(self) is ModelCheckpoint
-        return not is_idle and super()._needs_batches(mode)
+        return not is_idle and super()._lk_needs_batches(mode)
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
-        self._epoch = epoch
-        self._last_batch = -1 if self._progress is None else self._progress.step - 1
+        self._lk_epoch = epoch
+        self._lk_last_batch = -1 if self._lk_progress is None else self._lk_progress.step - 1
 
     def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
         if isinstance(self.save_freq, int):  # with steps_per_execution, several have passed
-            self._unsaved, self._last_batch = self._unsaved + batch - self._last_batch, batch
-            if self._unsaved >= self.save_freq:
-                self._unsaved = 0
-                self._save(self._epoch, batch, logs)
+            self._lk_unsaved, self._lk_last_batch = (
+                self._lk_unsaved + batch - self._lk_last_batch,
+                batch,
+            )
+            if self._lk_unsaved >= self.save_freq:
+                self._lk_unsaved = 0
+                _save(self, self._lk_epoch, batch, logs)
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if self.save_freq == "epoch":
-            self._save(epoch, None, logs)
+            _save(self, epoch, None, logs)
 
-    def _save(self, epoch: int, batch: int | None, logs: Logs) -> None:
-        news, value = "", None
-        if self.save_best_only:
-            if (value := self._monitored(logs, epoch if batch is None else None)) is None:
-                return
-            best = "" if self.best is None else f" from {self.best:.5f}"
-            if not self._is_better(value, self.best):
-                self._tell(epoch, f"{self.monitor} did not improve{best}")
-                return
-            news = f"{self.monitor} improved{best} to {value:.5f}, "
-        if (path := self._path(epoch, batch, logs)) is None:
+
+def _save(callback: ModelCheckpoint, epoch: int, batch: int | None, logs: Logs) -> None:
+    news, value = "", None
+    if callback.save_best_only:
+        if (value := monitored_value(callback, logs, epoch if batch is None else None)) is None:
             return
-        self._tell(epoch, f"{news}saving the model to {path}")
-        (self.model.save_weights if self.save_weights_only else self.model.save)(path)
-        self.best = self.best if value is None else value
+        best = "" if callback.best is None else f" from {callback.best:.5f}"
+        if not is_better(callback, value, callback.best):
+            _tell(callback, epoch, f"{callback.monitor} did not improve{best}")
+            return
+        news = f"{callback.monitor} improved{best} to {value:.5f}, "
+    if (path := _path(callback, epoch, batch, logs)) is None:
+        return
+    _tell(callback, epoch, f"{news}saving the model to {path}")
+    (callback.model.save_weights if callback.save_weights_only else callback.model.save)(path)
+    callback.best = callback.best if value is None else value
 
-    def _tell(self, epoch: int, text: str) -> None:
-        if self.verbose:
-            self._say(f"Epoch {epoch + 1}: {text}")
 
-    def _path(self, epoch: int, batch: int | None, logs: Logs) -> str | None:
-        """None if it needs a validation that `validation_freq` leaves out of this epoch."""
-        counts = {"epoch": epoch + 1} if batch is None else {"epoch": epoch + 1, "batch": batch + 1}
-        fields, progress = {**counts, **(logs or {})}, self._progress
-        try:
-            return self.filepath.format_map(fields)
-        except KeyError as error:
-            is_skipped = progress and progress.validation_freq and not progress.validates(epoch)
-            if is_skipped and batch is None and str(error.args[0]).startswith("val_"):
-                return None
-            fault = f"it names {error}, and there are only {', '.join(map(repr, fields))}"
-        except (TypeError, ValueError) as error:
-            fault = str(error)
-        raise ArgumentError(f"ModelCheckpoint cannot fill in {self.filepath!r}: {fault}")
+def _tell(callback: ModelCheckpoint, epoch: int, text: str) -> None:
+    if callback.verbose:
+        say(f"Epoch {epoch + 1}: {text}")
+
+
+def _path(callback: ModelCheckpoint, epoch: int, batch: int | None, logs: Logs) -> str | None:
+    """None if it needs a validation that `validation_freq` leaves out of this epoch."""
+    counts = {"epoch": epoch + 1} if batch is None else {"epoch": epoch + 1, "batch": batch + 1}
+    fields, progress = {**counts, **(logs or {})}, callback._lk_progress
+    try:
+        return callback.filepath.format_map(fields)
+    except KeyError as error:
+        is_skipped = progress and progress.validation_freq and not progress.validates(epoch)
+        if is_skipped and batch is None and str(error.args[0]).startswith("val_"):
+            return None
+        fault = f"it names {error}, and there are only {', '.join(map(repr, fields))}"
+    except (TypeError, ValueError) as error:
+        fault = str(error)
+    raise ArgumentError(f"ModelCheckpoint cannot fill in {callback.filepath!r}: {fault}")

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from layerkit import summary
-from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.callback import Callback, Logs, Mode
 from layerkit.core.errors import ArgumentError
-from layerkit.core.trackable import walk
+from layerkit.core.trackable import find_all
 from layerkit.core.validation import refuse, whole_number
-from layerkit.layers import Embedding
+from layerkit.distribution.group import is_chief
+from layerkit.layers.core.embedding import Embedding
+from layerkit.summary import recording
 from layerkit.summary.values import strings_value
-
-__all__ = ["TensorBoard"]
+from layerkit.summary.writers import SummaryWriter, create_file_writer
 
 
 class TensorBoard(Callback):
@@ -35,10 +35,11 @@ class TensorBoard(Callback):
         embeddings_metadata: A file with a line for each row, or a dict of them by layer name.
     """
 
-    _untracked = frozenset(
-        {"_writers", "_batch_scope", "_epoch_start", "_steps_in_epoch", "_has_graph"}
+    _lk_untracked = frozenset(
+        {"_lk_writers", "_lk_batch_scope", "_lk_epoch_start", "_lk_steps_in_epoch", "_lk_has_graph"}
     )
-    _resumed = ("_steps",)
+    _lk_resumed = ("_lk_steps",)
+    _lk_labels = {"_lk_steps": "_steps"}
 
     def __init__(
         self,
@@ -62,53 +63,39 @@ class TensorBoard(Callback):
         self.update_freq = 1 if update_freq == "batch" else update_freq
         self.embeddings_freq = whole_number("embeddings_freq", embeddings_freq, least=0)
         self.embeddings_metadata = embeddings_metadata
-        self._writers: dict[str, summary.SummaryWriter] = {}
-        self._batch_scope = contextlib.ExitStack()
-        self._steps = self._steps_in_epoch = 0
-        self._epoch_start, self._has_graph = 0.0, False
+        self._lk_writers: dict[str, SummaryWriter] = {}
+        self._lk_batch_scope = contextlib.ExitStack()
+        self._lk_steps = self._lk_steps_in_epoch = 0
+        self._lk_epoch_start, self._lk_has_graph = 0.0, False
 
-    def _writer(self, run: str) -> summary.SummaryWriter:
-        if run not in self._writers:
-            self._writers[run] = summary.create_file_writer(os.path.join(self.log_dir, run))
-        return self._writers[run]
-
-    def _write(self, run: str, tag: str, logs: dict[str, Any], step: int) -> None:
-        for key, value in logs.items():
-            if np.asarray(value).dtype.kind in "biuf":
-                with self._writer(run).as_default(step):
-                    (summary.scalar if np.size(value) == 1 else summary.histogram)(tag % key, value)
-
-    def _needs_batches(self, mode: str) -> bool:
+    def _lk_needs_batches(self, mode: Mode) -> bool:
         # Where the length of an epoch is unknown, its steps must be counted.
         counts = self.write_steps_per_second and not (self.params or {}).get("steps")
         return mode == "train" and (self.update_freq != "epoch" or counts)
 
     def on_train_begin(self, logs: Logs = None) -> None:
-        self._has_graph = False
-        self._writer("train")  # so that a missing package or folder shows before any training
+        self._lk_has_graph = False
+        _writer(self, "train")  # so that a missing package or folder shows before any training
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
-        self._epoch_start, self._steps_in_epoch = time.perf_counter(), 0
-
-    def _is_due(self) -> bool:
-        return self.update_freq != "epoch" and self._steps % int(self.update_freq) == 0
+        self._lk_epoch_start, self._lk_steps_in_epoch = time.perf_counter(), 0
 
     def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        self._steps += 1
-        self._steps_in_epoch += 1
-        self._batch_scope.close()
-        if self._is_due():
-            self._batch_scope.enter_context(self._writer("train").as_default(self._steps))
+        self._lk_steps += 1
+        self._lk_steps_in_epoch += 1
+        self._lk_batch_scope.close()
+        if _is_due(self):
+            self._lk_batch_scope.enter_context(_writer(self, "train").as_default(self._lk_steps))
 
     def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
-        self._batch_scope.close()
-        if self._is_due():
-            self._write("train", "batch_%s", logs or {}, self._steps)
+        self._lk_batch_scope.close()
+        if _is_due(self):
+            _write(self, "train", "batch_%s", logs or {}, self._lk_steps)
 
     def on_test_end(self, logs: Logs = None) -> None:
         if (optimizer := getattr(self.model, "optimizer", None)) is not None:
             step = int(optimizer.iterations)
-            self._write("validation", "evaluation_%s_vs_iterations", logs or {}, step)
+            _write(self, "validation", "evaluation_%s_vs_iterations", logs or {}, step)
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         items = (logs or {}).items()
@@ -120,60 +107,81 @@ class TensorBoard(Callback):
         if rate is not None:
             training.setdefault("learning_rate", rate)
         if self.write_steps_per_second:
-            steps = self._steps_in_epoch or self.params["steps"]
-            training["steps_per_second"] = steps / (time.perf_counter() - self._epoch_start)
-        self._write("train", "epoch_%s", training, epoch)
-        self._write("validation", "epoch_%s", validation, epoch)
-        if not self._is_chief:
+            steps = self._lk_steps_in_epoch or self.params["steps"]
+            training["steps_per_second"] = steps / (time.perf_counter() - self._lk_epoch_start)
+        _write(self, "train", "epoch_%s", training, epoch)
+        _write(self, "validation", "epoch_%s", validation, epoch)
+        if not is_chief():
             return
-        if self.write_graph and not self._has_graph:
-            self._has_graph = True
-            self._write_graph()
+        if self.write_graph and not self._lk_has_graph:
+            self._lk_has_graph = True
+            _write_graph(self)
         if self.histogram_freq and epoch % self.histogram_freq == 0:
-            self._write_weights(epoch)
+            _write_weights(self, epoch)
         if self.embeddings_freq and epoch % self.embeddings_freq == 0:
-            self._write_embeddings()
+            _write_embeddings(self)
 
     def on_train_end(self, logs: Logs = None) -> None:
-        self._batch_scope.close()
-        while self._writers:
-            self._writers.popitem()[1].close()
+        self._lk_batch_scope.close()
+        while self._lk_writers:
+            self._lk_writers.popitem()[1].close()
 
-    def _write_graph(self) -> None:
-        if self.model._network is None:  # how a subclass joins its layers is known only to its code
-            return
-        with contextlib.suppress(ArgumentError):  # a layer that has no config
-            value = strings_value("graph_keras_model", [self.model.to_json().encode()], ())
-            value.tag, value.metadata.plugin_data.content = "keras", b"1"
-            self._writer("train")._write(value, 0)
 
-    def _write_weights(self, epoch: int) -> None:
-        with self._writer("train").as_default(epoch):
-            for weight in self.model.weights:
-                summary.histogram(f"{weight.path}/histogram", weight)
-                if self.write_images and weight.size:
-                    summary.image(f"{weight.path}/image", _picture(weight.numpy()))
+def _writer(callback: TensorBoard, run: str) -> SummaryWriter:
+    if run not in callback._lk_writers:
+        callback._lk_writers[run] = create_file_writer(os.path.join(callback.log_dir, run))
+    return callback._lk_writers[run]
 
-    def _write_embeddings(self) -> None:
-        tables = [node for node, _, _ in walk(self.model) if isinstance(node, Embedding)]
-        metadata = self.embeddings_metadata
-        if not isinstance(metadata, dict):
-            metadata = {layer.name: metadata for layer in tables}
-        if unknown := metadata.keys() - {layer.name for layer in tables}:
-            raise ArgumentError(f"embeddings_metadata names {sorted(unknown)}: no such Embedding")
-        config_path = os.path.join(self.log_dir, "projector_config.pbtxt")
-        with open(config_path, "w", encoding="utf-8") as config:
-            for number, layer in enumerate(tables):
-                fields = {"tensor_name": layer.name, "tensor_path": f"embedding_{number}.tsv"}
-                path = os.path.join(self.log_dir, fields["tensor_path"])
-                np.savetxt(path, layer.embeddings.numpy(), "%.7g", "\t")
-                if metadata.get(layer.name):
-                    fields["metadata_path"] = os.fspath(metadata[layer.name])
-                quoted = (
-                    f"{key}: {json.dumps(value, ensure_ascii=False)}"
-                    for key, value in fields.items()
-                )
-                config.write(f"embeddings {{ {' '.join(quoted)} }}\n")
+
+def _write(callback: TensorBoard, run: str, tag: str, logs: dict[str, Any], step: int) -> None:
+    for key, value in logs.items():
+        if np.asarray(value).dtype.kind in "biuf":
+            with _writer(callback, run).as_default(step):
+                (recording.scalar if np.size(value) == 1 else recording.histogram)(tag % key, value)
+
+
+def _is_due(callback: TensorBoard) -> bool:
+    return callback.update_freq != "epoch" and callback._lk_steps % int(callback.update_freq) == 0
+
+
+def _write_graph(callback: TensorBoard) -> None:
+    if (
+        callback.model._lk_network is None
+    ):  # how a subclass joins its layers is known only to its code
+        return
+    with contextlib.suppress(ArgumentError):  # a layer that has no config
+        value = strings_value("graph_keras_model", [callback.model.to_json().encode()], ())
+        value.tag, value.metadata.plugin_data.content = "keras", b"1"
+        _writer(callback, "train")._write(value, 0)
+
+
+def _write_weights(callback: TensorBoard, epoch: int) -> None:
+    with _writer(callback, "train").as_default(epoch):
+        for weight in callback.model.weights:
+            recording.histogram(f"{weight.path}/histogram", weight)
+            if callback.write_images and weight.size:
+                recording.image(f"{weight.path}/image", _picture(weight.numpy()))
+
+
+def _write_embeddings(callback: TensorBoard) -> None:
+    tables = find_all(callback.model, Embedding)
+    metadata = callback.embeddings_metadata
+    if not isinstance(metadata, dict):
+        metadata = {layer.name: metadata for layer in tables}
+    if unknown := metadata.keys() - {layer.name for layer in tables}:
+        raise ArgumentError(f"embeddings_metadata names {sorted(unknown)}: no such Embedding")
+    config_path = os.path.join(callback.log_dir, "projector_config.pbtxt")
+    with open(config_path, "w", encoding="utf-8") as config:
+        for number, layer in enumerate(tables):
+            fields = {"tensor_name": layer.name, "tensor_path": f"embedding_{number}.tsv"}
+            path = os.path.join(callback.log_dir, fields["tensor_path"])
+            np.savetxt(path, layer.embeddings.numpy(), "%.7g", "\t")
+            if metadata.get(layer.name):
+                fields["metadata_path"] = os.fspath(metadata[layer.name])
+            quoted = (
+                f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items()
+            )
+            config.write(f"embeddings {{ {' '.join(quoted)} }}\n")
 
 
 def _picture(weight: Any) -> Any:

@@ -1,29 +1,35 @@
 """Turns a graph of live objects into a manifest's nodes and the arrays that they refer to."""
 
-import collections
 import json
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from layerkit.checkpoint import edges
-from layerkit.checkpoint.carrying import carry_waiting
 from layerkit.checkpoint.format import layout, limits, plain
 from layerkit.checkpoint.format.manifest import Node, join
+from layerkit.checkpoint.node_table import NodeTable
+from layerkit.checkpoint.pending import add_pending_values
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
+from layerkit.core.protocols import is_auxiliary, is_layer, is_model, is_optimizer
 from layerkit.core.serialization import leaving_out, serialize
-from layerkit.core.trackable import CONTAINERS, Trackable, refuse_hidden_state, walk
+from layerkit.core.trackable import (
+    CONTAINERS,
+    FOLLOWED,
+    Edges,
+    Trackable,
+    refuse_hidden_state,
+    walk,
+)
 from layerkit.core.variable import Variable
 
-_STATE = (*edges.FOLLOWED, *edges.ARRAYS)
-_MOST_NAME_CHARACTERS, _MOST_PATH_CHARACTERS = 100, 500
-_SAFE_IN_NAMES = frozenset(map(chr, range(32, 127))) - set("%/\\")
+_STATE = (*FOLLOWED, *edges.ARRAYS)
+_MOST_PATH_CHARACTERS = 500
 
 
-class Capture:
+class Capture(NodeTable):
     """All that is reachable from `root`, as it is now. `names` adds its attributes to the root's.
 
     The objects in `without` are passed over. Later writes to the variables do not show in `arrays`,
@@ -34,35 +40,27 @@ class Capture:
         self, root: Any, names: Trackable | None = None, without: Iterable[Any] = ()
     ) -> None:
         self.left_out = {id(item) for item in without if item is not None}
-        self.nodes: list[Node] = []
-        self.arrays: list[NDArray[Any]] = []
-        self.objects: list[Any] = []  # by node
-        self._paths: list[str] = []  # by node, in a form that HDF5 takes
-        self._datasets: list[str] = []
-        self._numbers: dict[int, int] = {}  # of nodes, by their objects' ids
+        super().__init__()
         self._array_numbers: dict[int, tuple[int, Any]] = {}
-        self._waiting: collections.deque[tuple[int, bool]] = collections.deque()
+        self._to_expand: dict[int, bool] = {}  # by node, whether plain data in it is state
         self._holds_objects: set[int] = set()
         self._unlabelled: list[tuple[str, Any, Any]] = []
         with isolated():
             if self._add(root, "", named=True) is None:
                 raise ArgumentError(f"there is nothing to save in {root!r:.80}")
-            if names is not None:
-                self._expand(0, names, named=True)
-            while self._waiting:
-                number, named = self._waiting.popleft()
-                self._expand(number, self.objects[number], named)
+            for _ in walk(root, breadth_first=True, edges=lambda node: self._follow(node, names)):
+                pass
             self._refuse_unlabelled()
-            refuse_hidden_state([x for x in self.objects if isinstance(x, edges.FOLLOWED)])
+            refuse_hidden_state([x for x in self.objects if isinstance(x, FOLLOWED)])
             for number in range(len(self.nodes)):
                 if "slots" in self.nodes[number]:
                     self._add_slots(number)
-            carry_waiting(self)
+            add_pending_values(self)
 
     def _add(self, item: Any, path: str, named: bool) -> int | None:
         """The item's node, or None if it is not state. Plain data is state if it is `named`."""
-        if id(item) in self._numbers:
-            return self._numbers[id(item)]
+        if id(item) in self.numbers:
+            return self.numbers[id(item)]
         if id(item) in self.left_out:
             return None
         try:
@@ -74,25 +72,16 @@ class Capture:
             return None
         number = self.append(node, item, path)
         if type(item) not in plain.SCALARS:
-            self._numbers[id(item)] = number
+            self.numbers[id(item)] = number
         if "edges" in node:
             inherited = named and not isinstance(item, Trackable)
-            self._waiting.append((number, inherited or isinstance(item, edges.Names)))
+            self._to_expand[number] = inherited or isinstance(item, edges.Names)
         return number
-
-    def append(self, node: Node, item: Any, path: str) -> int:
-        self.nodes.append(node)
-        self.objects.append(item)
-        self._paths.append(path)
-        return len(self.nodes) - 1
-
-    def path_under(self, parent: int, label: str) -> str:
-        return join(self._paths[parent], _hdf5_name(label))
 
     def _describe(self, item: Any, path: str, named: bool) -> Node | None:
         if isinstance(item, Variable):
             frozen = {"trainable": False} if not item.trainable else {}
-            return {"kind": "variable", "value": self._store(item.value._view(), path), **frozen}
+            return {"kind": "variable", "value": self.store(item.value._view(), path), **frozen}
         if isinstance(item, Trackable):
             return self._describe_object(item, path)
         container: Node = {"kind": "dict" if isinstance(item, dict) else "list", "edges": {}}
@@ -125,15 +114,15 @@ class Capture:
         if isinstance(item, edges.Names) and item.root is not None:
             raise UnsupportedError("a Checkpoint with a root cannot be in another. Use its root.")
         node: Node = {"kind": "object", "class": type(item).__name__, "edges": {}}
-        if edges.is_layer(item):
+        if is_layer(item):
             node.update(name=str(item.name), built=bool(item.built))
             if not item.trainable:
                 node["trainable"] = False
-        if edges.is_auxiliary(item):
+        if is_auxiliary(item):
             node["auxiliary"] = True
-        if edges.slots_of(item) is not None:
+        if is_optimizer(item):
             node["slots"] = []
-            node["learning_rate"] = edges.recipe_of(item)
+            node["learning_rate"] = edges.learning_rate_of(item)
         if (state := item.get_checkpoint_state()) is not None:
             node.update(self._encode(state, join(path, ".state")))
         return node
@@ -145,17 +134,22 @@ class Capture:
             if id(array) not in self._array_numbers:
                 dataset = path if len(arrays) == 1 else join(path, str(position))
                 # A copy, since a write between the digest and the disk would spoil the file.
-                self._array_numbers[id(array)] = self._store(np.array(array), dataset), array
+                self._array_numbers[id(array)] = self.store(np.array(array), dataset), array
             numbers.append(self._array_numbers[id(array)][0])
         return {"state": encoded, "arrays": numbers} if numbers else {"state": encoded}
 
-    def _store(self, array: NDArray[Any], path: str) -> int:
-        self.arrays.append(array)
-        self._datasets.append(path)
-        return len(self.arrays) - 1
+    def _follow(self, holder: Any, names: Trackable | None) -> Edges:
+        """Adds nodes for what an object holds, and gives those that have edges of their own."""
+        number, first_new = self.numbers.get(id(holder), 0), len(self.nodes)
+        if names is not None and not number:
+            self._expand(0, names, named=True)
+        if number in self._to_expand:
+            self._expand(number, holder, self._to_expand[number])
+        new = range(first_new, len(self.nodes))
+        return [(at, self.objects[at]) for at in new if at in self._to_expand]
 
     def _expand(self, number: int, holder: Any, named: bool) -> None:
-        found, path = self.nodes[number].get("edges"), self._paths[number]
+        found, path = self.nodes[number].get("edges"), self.paths[number]
         for label, key, child in edges.labelled_edges(holder):
             if not named and (type(child) in plain.SCALARS or not isinstance(child, _STATE)):
                 continue
@@ -174,18 +168,18 @@ class Capture:
 
     def _refuse_unlabelled(self) -> None:
         for path, key, child in self._unlabelled:
-            for node, _, _ in walk([child], lambda node: id(node) not in self._numbers):
-                if isinstance(node, Trackable) and id(node) not in self._numbers:
+            for node, _, _ in walk([child], lambda node: id(node) not in self.numbers):
+                if isinstance(node, Trackable) and id(node) not in self.numbers:
                     raise UnsupportedError(
                         f"cannot save the dict {path!r}: a key that is a {type(key).__name__} "
                         "cannot be found again. Use strings, numbers or tuples of them, or a list."
                     )
 
     def _add_slots(self, number: int) -> None:
-        for variable, slots in (edges.slots_of(self.objects[number]) or {}).items():
-            if (owner := self._numbers.get(id(variable))) is not None:
+        for variable, slots in edges.slots_of(self.objects[number]).items():
+            if (owner := self.numbers.get(id(variable))) is not None:
                 for name, slot in slots.items():
-                    path = join(self.path_under(number, name), self._paths[owner])
+                    path = join(self.path_under(number, name), self.paths[owner])
                     held = self._add(slot, path, named=False)
                     self.nodes[number]["slots"].append([owner, name, held])
 
@@ -193,7 +187,7 @@ class Capture:
         """Gives each model its config. Returns what the root's leaves to `custom_objects`."""
         left_out_of_root: dict[str, str] = {}
         for node, item in zip(self.nodes, self.objects):
-            if not (edges.is_layer(item) and hasattr(item, "get_compile_config")):
+            if not is_model(item):
                 continue
             with leaving_out() as left_out:
                 try:  # parsed as deep as it will lie in the manifest
@@ -206,16 +200,16 @@ class Capture:
         return left_out_of_root
 
     def value_of(self, variable: Variable) -> int | None:
-        number = self._numbers.get(id(variable))
+        number = self.numbers.get(id(variable))
         return None if number is None else self.nodes[number]["value"]
 
     def store_extra(self, variable: Variable) -> int:
         """Stores a variable that no edge leads to, for another program's sake."""
-        return self._store(variable.value._view(), "")
+        return self.store(variable.value._view(), "")
 
     def pieces(self, datasets: dict[int, str] | None = None, **fields: Any) -> list[Any]:
         """The file. `datasets` names values by number, and the rest are then put out of the way."""
-        wanted = dict(enumerate(self._datasets)) if datasets is None else datasets
+        wanted = dict(enumerate(self.datasets)) if datasets is None else datasets
         groups = {path[:at] for path in wanted.values() for at in _slashes(path)}
         names, taken = [], set()
         for number in range(len(self.arrays)):
@@ -233,16 +227,3 @@ def _slashes(path: str) -> list[int]:
     while (at := path.find("/", at + 1)) >= 0:
         places.append(at)
     return places
-
-
-def _hdf5_name(label: str) -> str:
-    """One link's name. What HDF5 would act on, or a terminal would, is written as in a URL."""
-    if label.isidentifier() or label.isdecimal():
-        return label[:_MOST_NAME_CHARACTERS]
-    name = "".join(
-        character
-        if character in _SAFE_IN_NAMES or (character > "\x7f" and character.isprintable())
-        else "".join(f"%{byte:02X}" for byte in character.encode(errors="surrogatepass"))
-        for character in label[:_MOST_NAME_CHARACTERS]
-    )
-    return "%2E" + name[1:] if name.startswith(".") else name or "%"

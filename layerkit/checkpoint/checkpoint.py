@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from layerkit.checkpoint.capture import Capture
-from layerkit.checkpoint.collection import collector_paused
 from layerkit.checkpoint.edges import Names
 from layerkit.checkpoint.format.reading import open_saved
+from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.checkpoint.restore import Restore
@@ -29,7 +29,7 @@ class Checkpoint(Names):
             and generators, plain data, and lists, tuples and dicts of these.
     """
 
-    _untracked = frozenset({"root"})
+    _lk_untracked = frozenset({"root"})
     root: Any = None
 
     def __init__(self, root: Any = None, **named: Any) -> None:
@@ -41,25 +41,13 @@ class Checkpoint(Names):
                 raise ArgumentError(f"{name!r} is taken by Checkpoint itself; choose another name")
             setattr(self, name, item)
 
-    def _roots(self) -> list[Any]:
-        """The root, and then this object if it has names to put beside the root's own."""
-        if self.root is None:
-            return [self]
-        return [self.root, self] if list(self._edges()) else [self.root]
-
     def save(self, path: Any) -> Any:
         """Writes to exactly this path, or to a binary file object, and returns it.
 
         Whatever goes wrong, a path holds the whole of either the old file or the new one.
         """
-        save_once(path, lambda: self._write(path))
+        save_once(path, lambda: write_checkpoint(self, path))
         return os.fspath(path) if isinstance(path, os.PathLike) else path
-
-    @collector_paused()
-    def _write(self, path: Any) -> None:
-        capture = Capture(*self._roots())
-        capture.add_configs()
-        write(path, capture.pieces())
 
     def restore(
         self,
@@ -71,7 +59,7 @@ class Checkpoint(Names):
     ) -> RestoreStatus:
         """Loads the values whose paths match. If it fails, nothing has changed.
 
-        A value whose layer is not built yet, or whose slot is not made yet, lands when it is.
+        A value whose layer is not built yet, or whose slot is not made yet, is loaded when it is.
 
         Args:
             path: A path, a binary file object, or None to restore nothing.
@@ -84,8 +72,22 @@ class Checkpoint(Names):
         with collector_paused(), open_saved(path) as saved:
             options = {"allow_missing": allow_missing, "skip_mismatch": skip_mismatch}
             restore = Restore(saved.manifest, path, saved.manifest.find(part), **options)
-            restore.start(saved, *self._roots())
+            restore.start(saved, *_roots(self))
         return RestoreStatus(restore)
+
+
+def _roots(checkpoint: Checkpoint) -> list[Any]:
+    """The root, and then this object if it has names to put beside the root's own."""
+    if checkpoint.root is None:
+        return [checkpoint]
+    return [checkpoint.root, checkpoint] if list(checkpoint._lk_edges()) else [checkpoint.root]
+
+
+@collector_paused()
+def write_checkpoint(checkpoint: Checkpoint, path: Any) -> None:
+    capture = Capture(*_roots(checkpoint))
+    capture.add_configs()
+    write(path, capture.pieces())
 
 
 def save_once(target: Any, save: Callable[[], None]) -> None:

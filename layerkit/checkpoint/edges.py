@@ -2,16 +2,19 @@
 
 import enum
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from layerkit.checkpoint.format.plain import GENERATORS, SCALARS
 from layerkit.checkpoint.keras_hooks import KerasHooks, has_hooks
-from layerkit.core.trackable import CONTAINERS, Trackable, edges_of, walk
+from layerkit.core.pickling import PREFIX
+from layerkit.core.protocols import LayerLike, OptimizerLike, is_layer, is_optimizer
+from layerkit.core.trackable import CONTAINERS, Edges, Trackable, edges_of, walk
+from layerkit.core.variable import Variable
 
 ARRAYS = (np.ndarray, *GENERATORS)  # kept wherever they are found
-FOLLOWED = (Trackable, *CONTAINERS)
 
 
 class Names(Trackable):
@@ -20,22 +23,18 @@ class Names(Trackable):
     root: Any
 
 
-def is_layer(node: Any) -> bool:
-    return isinstance(node, Trackable) and hasattr(node, "_made_weights")
-
-
-def is_unbuilt(node: Any) -> bool:
+def is_unbuilt(node: object) -> bool:
     return is_layer(node) and not node.built
 
 
-def slots_of(node: Any) -> dict[Any, dict[str, Any]] | None:
-    """An optimizer's slots by variable and name, or None for anything else."""
-    return vars(node).get("_slots") if "_slots" in node._untracked else None
+def slots_of(node: object) -> Mapping[Variable, Mapping[str, Variable]]:
+    """An optimizer's slots by variable and name. Anything else has none."""
+    return node._lk_optimizer.slots if is_optimizer(node) else {}
 
 
-def recipe_of(optimizer: Any) -> Any:
+def learning_rate_of(optimizer: OptimizerLike) -> Any:
     """The learning rate that an optimizer was made with, or its schedule's config."""
-    if (rate := getattr(optimizer, "_first_learning_rate", None)) is not None:
+    if (rate := optimizer._lk_optimizer.first_learning_rate) is not None:
         return float(rate)
     try:
         return json.loads(json.dumps(optimizer.get_config()["learning_rate"]))
@@ -43,9 +42,10 @@ def recipe_of(optimizer: Any) -> Any:
         return None
 
 
-def is_auxiliary(node: Any) -> bool:
-    """Whether a layer that holds this can do without it: an optimizer, a metric, a seed."""
-    return not getattr(node, "_holds_weights", True) or getattr(node, "_is_seed_generator", False)
+def label_of_attribute(owner: Trackable, name: str) -> str:
+    """A user's attribute whose name is the label of one of layerkit's gets a dot in front."""
+    labels = owner._lk_labels
+    return labels.get(name) or ("." + name if name in labels.values() else name)
 
 
 def label_of(key: Any) -> str | None:
@@ -68,43 +68,50 @@ def label_of(key: Any) -> str | None:
 def labelled_edges(node: Any) -> list[tuple[str | None, Any, Any]]:
     """Each (label, key, value) of a Trackable or a container."""
     edges = list(edges_of(node))
-    is_keyed = isinstance(node, Trackable | dict)
-    if not is_keyed:
+    if not isinstance(node, Trackable | dict):
         return [(str(key), key, value) for key, value in edges]
     if is_layer(node):
-        edges = [edge for edge in edges if edge[1] is not node._made_weights]
+        edges = [edge for edge in edges if edge[1] is not node._lk_layer.added_weights]
         if nameless := _nameless_weights(node, [value for _, value in edges]):
             edges.append(("weights", nameless))
         if node.built and has_hooks(node):
             edges.append((".hooks", KerasHooks(node)))
+    if isinstance(node, Trackable) and node._lk_labels:
+        return [(label_of(label_of_attribute(node, key)), key, value) for key, value in edges]
     return [
         (key if type(key) is str and key[:1] != "#" else label_of(key), key, value)
         for key, value in edges
     ]
 
 
-def _nameless_weights(layer: Any, values: list[Any]) -> list[Any]:
+def shown_name(label: str | None, key: Any) -> str:
+    """An edge's part of a path in a message."""
+    return str(label if str(key).startswith(PREFIX) else key)
+
+
+def _nameless_weights(layer: LayerLike, values: list[Any]) -> list[Variable]:
     """Those that `add_weight` made and no attribute holds. Only these go by their order."""
     named = set(map(id, values))
-    if nameless := [weight for weight in layer._made_weights if id(weight) not in named]:
+    if nameless := [weight for weight in layer._lk_layer.added_weights if id(weight) not in named]:
         named = {id(node) for node, _, _ in walk(values, lambda n: isinstance(n, CONTAINERS))}
     return [weight for weight in nameless if id(weight) not in named]
 
 
 def holds(container: Any, kinds: Any) -> bool:
     """Whether there is one of these kinds in a container, or in the containers within it."""
-    waiting, seen = [container], {id(container)}
-    while waiting:
-        node = waiting.pop()
+    found = False
+
+    def inner_containers(node: Any) -> Edges:
+        nonlocal found
         items = node.values() if isinstance(node, dict) else node
-        types = set(map(type, items)) - SCALARS
-        if any(issubclass(kind, kinds) for kind in types):
-            return True
-        for item in items if types else ():
-            if isinstance(item, CONTAINERS) and id(item) not in seen:
-                seen.add(id(item))
-                waiting.append(item)
-    return False
+        types = set(map(type, items)) - SCALARS  # so that a long list of numbers costs little
+        found = found or any(issubclass(kind, kinds) for kind in types)
+        return enumerate(items) if types and not found else ()
+
+    for _ in walk(container, lambda node: isinstance(node, CONTAINERS), edges=inner_containers):
+        if found:
+            break
+    return found
 
 
 def put(holder: Any, key: Any, value: Any) -> None:

@@ -6,37 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.serialization import is_built_in
+from layerkit.core.pickling import is_built_in
+from layerkit.core.protocols import LayerLike
 from layerkit.core.tensor import TensorLike
 from layerkit.core.trackable import Trackable
 
 
-def _defines(layer: Any, method: str) -> bool:
-    function = getattr(type(layer), method, None)
-    return function is not None and not is_built_in(function)
-
-
-def has_hooks(layer: Any) -> bool:
-    return _defines(layer, "save_own_variables") or _defines(layer, "save_assets")
+def has_hooks(layer: LayerLike) -> bool:
+    return not (is_built_in(layer.save_own_variables) and is_built_in(layer.save_assets))
 
 
 class KerasHooks(Trackable):
     """An edge of a built layer, for what its `save_own_variables` and `save_assets` give."""
 
-    _untracked = frozenset({"_layer"})
+    _lk_untracked = frozenset({"_layer"})
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: LayerLike) -> None:
         self._layer = layer
 
     def get_checkpoint_state(self) -> Any:
         store: dict[str, Any] = {}
-        if _defines(self._layer, "save_own_variables"):
+        if not is_built_in(self._layer.save_own_variables):
             self._layer.save_own_variables(store)
         store = {key: np.asarray(x) if isinstance(x, TensorLike) else x for key, x in store.items()}
         return {"store": store, "assets": self._assets()}
 
     def _assets(self) -> dict[str, Any]:
-        if not _defines(self._layer, "save_assets"):
+        if is_built_in(self._layer.save_assets):
             return {}
         with tempfile.TemporaryDirectory() as folder:
             self._layer.save_assets(folder)
@@ -44,9 +40,9 @@ class KerasHooks(Trackable):
             return {x.relative_to(folder).as_posix(): np.fromfile(x, "uint8") for x in files}
 
     def set_checkpoint_state(self, state: Any) -> None:
-        if _defines(self._layer, "load_own_variables"):
+        if not is_built_in(self._layer.load_own_variables):
             self._layer.load_own_variables(state["store"])
-        if not _defines(self._layer, "load_assets"):
+        if is_built_in(self._layer.load_assets):
             return
         with tempfile.TemporaryDirectory() as folder:
             for name, content in state["assets"].items():

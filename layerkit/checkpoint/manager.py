@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from layerkit.checkpoint.checkpoint import Checkpoint
+from layerkit.checkpoint.checkpoint import Checkpoint, write_checkpoint
 from layerkit.checkpoint.format.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
 from layerkit.checkpoint.format.reading import open_saved
 from layerkit.checkpoint.io.atomic import clear_leftovers, write
@@ -106,7 +106,7 @@ class CheckpointManager:
     def _write(self, number: int | None) -> None:
         order, kept, kept_at = self._survey()
         number = max(order, default=0) + 1 if number is None else number
-        self.checkpoint._write(self._path(number))
+        write_checkpoint(self.checkpoint, self._path(number))
         self._damaged.discard(number)
         self._tidy([*(n for n in order if n != number), number], kept, kept_at)
 

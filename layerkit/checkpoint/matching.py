@@ -1,35 +1,48 @@
 """Pairs live objects with a file's nodes, edge by edge. Nothing is read or changed here."""
 
 import collections
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 from layerkit.checkpoint import edges
-from layerkit.checkpoint.format.manifest import Node, join
+from layerkit.checkpoint.format.manifest import Manifest, Node, join
 from layerkit.core.context import isolated
 from layerkit.core.dtypes import FLOATS, INTEGERS
-from layerkit.core.trackable import CONTAINERS, Trackable
+from layerkit.core.pickling import PREFIX, Picklable
+from layerkit.core.protocols import OptimizerLike, is_auxiliary, is_layer, is_optimizer
+from layerkit.core.trackable import CONTAINERS, FOLLOWED, Trackable, walk
 from layerkit.core.variable import Variable
 from layerkit.ops.random.seed_generator import global_generator
-
-if TYPE_CHECKING:
-    from layerkit.checkpoint.restore import Restore
 
 _NOTHING: Node = {"kind": "object"}
 ABSENT = object()
 
 
-class Pairing:
+class RestoreLike(Protocol):
+    """The restore that a matching is one round of."""
+
+    manifest: Manifest
+    allow_missing: bool
+    into_model: bool
+
+    def node_of(self, live: Any) -> int | None: ...
+
+    def is_same_optimizer(self, optimizer: OptimizerLike, node: Node) -> bool: ...
+
+    def resume(self, owner: Trackable, pairing: "Pairing") -> None: ...
+
+
+class Pairing(Picklable):
     """A live object's place in a restore. It stays on the object while anything is left over.
 
     `node` is None for an object that the file lacks. What is `optional` may be missing or
     misshapen: it is the optimizer, the metrics or the seeds of a layer.
     """
 
-    def __init__(self, restore: "Restore", node: int | None, path: str, optional: bool) -> None:
+    def __init__(self, restore: RestoreLike, node: int | None, path: str, optional: bool) -> None:
         self.restore, self.node, self.path, self.optional = restore, node, path, optional
-        self.taken: set[tuple[int | None, str]] = (
-            set()
-        )  # saved edges, as (parent, label), and slots
+        # Saved edges, as (parent, label), and slots.
+        self.taken: set[tuple[int | None, str]] = set()
         self.left: list[int] = []  # the nodes at the end of the others
         self.left_in_containers = self.unbuilt = False
         self.key_before_build: Any = None
@@ -40,46 +53,47 @@ class Pairing:
         if self.unbuilt and was_built and self.restore.node_of(global_generator) is not None:
             self.key_before_build = global_generator.state.numpy()
 
-    def land(self, owner: Trackable) -> None:
+    def resume(self, owner: Trackable) -> None:
         if self.key_before_build is not None:
             with isolated():
                 global_generator.state.assign(self.key_before_build)
             self.key_before_build = None
-        self.restore.land(owner, self)
+        self.restore.resume(owner, self)
 
     def attribute_set(self, owner: Trackable, name: str) -> None:
-        if self.node is not None and not self.unbuilt and (self.node, name) not in self.taken:
-            if name in self.restore.manifest.nodes[self.node].get("edges", ()):
-                self.land(owner)
+        label = edges.label_of_attribute(owner, name)
+        if self.node is not None and not self.unbuilt and (self.node, label) not in self.taken:
+            if label in self.restore.manifest.nodes[self.node].get("edges", ()):
+                self.resume(owner)
 
     def descendant_grew(self, owner: Trackable) -> None:
         if self.left_in_containers and not self.unbuilt:
-            self.land(owner)
+            self.resume(owner)
 
 
 class Matching:
     """What one round of a restore would do: the first, or one after an object has grown."""
 
-    def __init__(self, restore: "Restore") -> None:
+    def __init__(self, restore: RestoreLike) -> None:
         self._restore, self._nodes = restore, restore.manifest.nodes
         self.found: dict[int, tuple[Any, int]] = {}  # (Trackable, node), by the former's id
         self.pairings: list[tuple[Any, Pairing]] = []
         self.variables: list[tuple[Variable, int]] = []
         self.states: list[tuple[Any, int]] = []
         self.data: list[tuple[Any, Any, Any, Any, int]] = []  # owner, holder, key, old value, node
-        self.slots_ahead: list[tuple[int, int]] = []  # (variable's node, slot's node)
+        self.pending_slots: list[tuple[int, int]] = []  # (variable's node, slot's node)
         self.missing: list[str] = []
         self.problems: list[str] = []
         # The required come first, so that what is optional by one path only is still required.
         self._queues: list[collections.deque[Any]] = [collections.deque(), collections.deque()]
-        self._strays: list[list[tuple[Any, str]]] = [[], []]
+        self._unmatched: list[list[tuple[Any, str]]] = [[], []]
         self._entered: set[int] = set()
 
     def start_at(self, root: Any, node: int) -> None:
         if self._nodes[node]["kind"] == "data" and not isinstance(root, Trackable):
             self.data.append((None, (), None, root, node))
         elif not _same_kind(root, self._nodes[node]):
-            self._strays[False].append((root, ""))
+            self._unmatched[False].append((root, ""))
         elif isinstance(root, Trackable):
             self._queues[False].append((root, node, ""))
         else:
@@ -106,8 +120,12 @@ class Matching:
                 self.problems.append(f"{path} is shared here, but was saved with its own values")
         elif isinstance(live, Variable):
             self._pair_variable(live, number, path, optional)
-        elif optional and "slots" in node and not self._restore.resumes(live, node):
-            self._strays[True].append((live, path))
+        elif (
+            optional
+            and "slots" in node
+            and not (is_optimizer(live) and self._restore.is_same_optimizer(live, node))
+        ):
+            self._unmatched[True].append((live, path))
         else:
             self.found[id(live)] = live, number
             if "state" in node:
@@ -149,7 +167,7 @@ class Matching:
         self.pairings.append((owner, pairing))
         pairing.left, pairing.left_in_containers = [], False
         pairing.unbuilt = edges.is_unbuilt(owner)
-        in_layer, named = edges.is_layer(owner), _holds_names(owner)
+        in_layer, named = is_layer(owner), _holds_names(owner)
         holders = collections.deque([(owner, pairing.node, pairing.path)])
         while holders:
             holder, number, path = holders.popleft()
@@ -157,18 +175,18 @@ class Matching:
             unpaired = {k: v for k, v in saved.items() if (number, k) not in pairing.taken}
             for label, key, child in self._aligned(holder, saved):
                 target: Any = unpaired.get(label)
-                if target is None and not isinstance(child, edges.FOLLOWED):
+                if target is None and not isinstance(child, FOLLOWED):
                     continue
                 node = _NOTHING if target is None else self._nodes[target]
-                place = join(path, str(key))
-                optional = pairing.optional or (in_layer and edges.is_auxiliary(child))
+                place = join(path, edges.shown_name(label, key))
+                optional = pairing.optional or (in_layer and is_auxiliary(child))
                 if node["kind"] == "data" and _takes_data(child, named):
                     self.data.append((owner, holder, key, child, target))
                     if pairing.unbuilt:  # and again after `build`, which may make it anew
                         continue
                 elif target is None or not _same_kind(child, node):
-                    if strict and isinstance(child, edges.FOLLOWED):
-                        self._strays[optional].append((child, place))
+                    if strict and isinstance(child, FOLLOWED):
+                        self._unmatched[optional].append((child, place))
                     continue
                 elif isinstance(child, Trackable):
                     self._queues[optional].append((child, target, place))
@@ -184,15 +202,15 @@ class Matching:
     def _leave(self, owner: Any, pairing: Pairing, holder: Any, edge: Any, target: int) -> None:
         """Decides whether a saved edge with no live one should wait for it."""
         node, label = self._nodes[target], edge[1]
-        settled = not pairing.unbuilt and not _holds_names(owner)
-        if node["kind"] == "data" and settled:  # were it to wait, it would undo an assignment
+        is_complete = not pairing.unbuilt and not _holds_names(owner)
+        if node["kind"] == "data" and is_complete:  # were it to wait, it would undo an assignment
             if holder is owner and _is_free_attribute(owner, label):
                 self.data.append((owner, owner, label, ABSENT, target))
             pairing.taken.add(edge)
         elif (
             self._restore.into_model
-            and edges.is_layer(owner)
-            and (node.get("auxiliary") or (settled and holder is not owner and "built" in node))
+            and is_layer(owner)
+            and (node.get("auxiliary") or (is_complete and holder is not owner and "built" in node))
         ):
             pairing.taken.add(edge)  # a later `compile` or `add` brings new things
         else:
@@ -223,7 +241,7 @@ class Matching:
     def _pair_slots(self, optimizer: Any, pairing: Pairing, strict: bool) -> None:
         assert pairing.node is not None
         saved = {(owner, name): slot for owner, name, slot in self._nodes[pairing.node]["slots"]}
-        for variable, slots in (edges.slots_of(optimizer) or {}).items():
+        for variable, slots in edges.slots_of(optimizer).items():
             if (owner := self._node_of(variable)) is None:
                 continue
             for name, slot in slots.items():
@@ -231,34 +249,50 @@ class Matching:
                 path = f"{join(pairing.path, name)} of {variable.path}"
                 if number is None:
                     if strict:
-                        self._strays[pairing.optional].append((slot, path))
+                        self._unmatched[pairing.optional].append((slot, path))
                 elif self._node_of(slot) is None:
                     pairing.taken.add((number, ""))
                     self._pair_variable(slot, number, path, pairing.optional)
         left = [(key[0], slot) for key, slot in saved.items() if (slot, "") not in pairing.taken]
-        self.slots_ahead += left
+        self.pending_slots += left
         pairing.left += [slot for _, slot in left]
 
     def _find_missing(self) -> None:
-        seen = set()
-        for optional, strays in enumerate(self._strays):
-            for stray, path in strays:  # which grows as it goes
-                if id(stray) in seen or self._node_of(stray) is not None:
-                    continue
-                seen.add(id(stray))
-                if isinstance(stray, Variable):
-                    self.missing.append(path)
-                    if not optional and not self._restore.allow_missing:
-                        self.problems.append(f"{path or 'the root'} is missing from the file")
-                    continue
-                if edges.is_unbuilt(stray):  # whatever it makes will be missing too
-                    pairing = Pairing(self._restore, None, path, bool(optional))
-                    pairing.unbuilt = True
-                    self.pairings.append((stray, pairing))
-                for _, key, child in edges.labelled_edges(stray):
-                    if isinstance(child, edges.FOLLOWED):
-                        spare = optional or (edges.is_layer(stray) and edges.is_auxiliary(child))
-                        self._strays[spare].append((child, join(path, str(key))))
+        """Goes through all that is under the live objects that the file lacks."""
+        self._note_missing(True, self._note_missing(False, {}))
+
+    def _note_missing(self, optional: bool, seen: dict[int, Any]) -> dict[int, Any]:
+        roots = self._unmatched[optional]
+        met: dict[int, tuple[Any, str]] = {}  # each object and its path, by its id
+
+        def is_new(live: Any) -> bool:
+            return id(live) not in seen and self._node_of(live) is None
+
+        def follow(holder: Any) -> Iterator[tuple[str, Any]]:
+            if holder is roots:
+                yield from ((path, live) for live, path in roots if is_new(live))
+                return
+            for label, key, child in edges.labelled_edges(holder):
+                if isinstance(child, FOLLOWED) and is_new(child):
+                    path = join(met[id(holder)][1], edges.shown_name(label, key))
+                    if not optional and is_layer(holder) and is_auxiliary(child):
+                        self._unmatched[True].append((child, path))
+                    else:
+                        yield path, child
+
+        for live, parent, path in walk(roots, breadth_first=True, edges=follow) if roots else ():
+            if parent is None:
+                continue
+            met[id(live)] = live, path
+            if isinstance(live, Variable):
+                self.missing.append(path)
+                if not optional and not self._restore.allow_missing:
+                    self.problems.append(f"{path or 'the root'} is missing from the file")
+            elif edges.is_unbuilt(live):  # whatever it makes will be missing too
+                pairing = Pairing(self._restore, None, path, optional)
+                pairing.unbuilt = True
+                self.pairings.append((live, pairing))
+        return met
 
 
 def _is_object(live: Any) -> bool:
@@ -272,7 +306,7 @@ def _holds_names(owner: Any) -> bool:
 def _same_kind(live: Any, node: Node) -> bool:
     if isinstance(live, Variable):
         return bool(node["kind"] == "variable")
-    return isinstance(live, edges.FOLLOWED) and node["kind"] in ("object", "list", "dict")
+    return isinstance(live, FOLLOWED) and node["kind"] in ("object", "list", "dict")
 
 
 def _takes_data(live: Any, named: bool) -> bool:
@@ -283,7 +317,7 @@ def _takes_data(live: Any, named: bool) -> bool:
     )
 
 
-def _is_free_attribute(owner: Any, name: str) -> bool:
+def _is_free_attribute(owner: Trackable, name: str) -> bool:
     """Whether a file may add it. It may not hide a method, nor replace what is no array."""
-    taken = name in vars(owner) or name in owner._untracked or hasattr(type(owner), name)
-    return name.isidentifier() and not name.startswith("__") and not taken
+    taken = name in vars(owner) or name in owner._lk_untracked or hasattr(type(owner), name)
+    return name.isidentifier() and not name.startswith(("__", PREFIX)) and not taken

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,8 +15,10 @@ from layerkit.checkpoint.matching import Matching, Pairing
 from layerkit.core.context import isolated
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import CheckpointError, LayerkitError, ShapeError, warn
+from layerkit.core.pickling import Picklable, saved_form
+from layerkit.core.protocols import OptimizerLike, is_layer, is_optimizer
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Trackable, mark_changed, state_grew
 from layerkit.core.variable import Variable
 from layerkit.native import lib
 
@@ -52,7 +55,7 @@ def _pooled(value: Any, variable: Variable) -> Tensor:
     return tensor
 
 
-class Restore:
+class Restore(Picklable):
     """One restore, which lives on for as long as any of it waits.
 
     Args:
@@ -83,23 +86,23 @@ class Restore:
         self.restored: set[int] = set()
         self.expected: set[int] = set()  # the nodes whose values were read to wait
         self.missing: dict[str, None] = {}
-        self._ahead: dict[Any, Any] = {}
-        self._found: dict[int, tuple[weakref.ref[Any], int]] = {}
+        self.pending: dict[Any, Any] = {}  # those values
+        self.found: dict[int, tuple[weakref.ref[Any], int]] = {}
         self._found_nodes: set[int] = set()
         self._optimizers: list[weakref.ref[Any]] = []  # those with slots left over
 
     def node_of(self, live: Any) -> int | None:
         """The node with which an earlier round paired this object."""
-        pair = self._found.get(id(live))
+        pair = self.found.get(id(live))
         return pair[1] if pair and pair[0]() is live else None
 
-    def resumes(self, optimizer: Any, node: Node) -> bool:
-        """Whether a model's optimizer is the one that was saved, and not a new recipe."""
+    def is_same_optimizer(self, optimizer: OptimizerLike, node: Node) -> bool:
+        """Whether a model's optimizer is the one that was saved, and not one with new settings."""
         if node.get("class") != type(optimizer).__name__ or self._skip_mismatch:
             return False
         if self._rebuilt or not self.into_model or edges.slots_of(optimizer):
             return True
-        return bool(node.get("learning_rate") == edges.recipe_of(optimizer))
+        return bool(node.get("learning_rate") == edges.learning_rate_of(optimizer))
 
     def start(self, saved: SavedFile, *roots: Any) -> None:
         self.start_each(saved, [(root, self.root) for root in roots])
@@ -112,19 +115,23 @@ class Restore:
         matching.finish(first=True)
         self._carry_out(matching, saved)
 
-    def land(self, owner: Any, pairing: Pairing) -> None:
+    def resume(self, owner: Trackable, pairing: Pairing) -> None:
         """Restores what was waiting on an object that has just grown."""
         was_built = pairing.node is None or self.manifest.nodes[pairing.node].get("built", True)
-        owner._waiting = None
+        owner._lk_restore = None
         matching = Matching(self)
         matching.follow_edges(owner, pairing, strict=pairing.unbuilt and was_built)
         matching.finish(first=False)
         self._carry_out(matching, None)
         for optimizer in [reference() for reference in self._optimizers]:
-            if optimizer is not None and optimizer is not owner and optimizer._waiting is not None:
-                slots = edges.slots_of(optimizer) or {}
+            if (
+                optimizer is not None
+                and optimizer is not owner
+                and optimizer._lk_restore is not None
+            ):
+                slots = edges.slots_of(optimizer)
                 if any(variable in slots for variable, _ in matching.variables):
-                    optimizer._state_grew()
+                    state_grew(optimizer)
 
     def _carry_out(self, matching: Matching, saved: SavedFile | None) -> None:
         name, nodes = self.manifest.name, self.manifest.nodes
@@ -132,9 +139,9 @@ class Restore:
             self._report(matching)
         pairs: list[Any] = [*matching.variables, *matching.states, *matching.data]
         needed = [pair[-1] for pair in pairs]
-        ahead = self._expected_by(matching)
+        later = self._expected_by(matching)
         with isolated():
-            values = self._read([*needed, *ahead], saved)
+            values = self._read([*needed, *later], saved)
 
             def state_at(number: int) -> Any:
                 arrays = [values["array", value] for value in self.manifest.values_of(number)]
@@ -149,10 +156,10 @@ class Restore:
                 decoded,
                 name,
             )
-        for key in self._keys(needed):
-            self._ahead.pop(key, None)
-        self._ahead.update({key: values[key] for key in self._keys(ahead)})
-        self.expected.update(ahead)
+        for key in self.keys_of(needed):
+            self.pending.pop(key, None)
+        self.pending.update({key: values[key] for key in self.keys_of(later)})
+        self.expected.update(later)
         self.restored.update(needed)
         self._remember(matching)
 
@@ -180,13 +187,13 @@ class Restore:
         expected = {
             number: None
             for owner, pairing in matching.pairings
-            if pairing.unbuilt or not (edges.is_layer(owner) or isinstance(owner, edges.Names))
-            if isinstance(owner, Trackable) and edges.slots_of(owner) is None
+            if pairing.unbuilt or not (is_layer(owner) or isinstance(owner, edges.Names))
+            if isinstance(owner, Trackable) and not is_optimizer(owner)
             for number in pairing.left
             if pairing.unbuilt or "config" not in nodes[number]  # a whole model is just not wanted
         }
         waiting = list(expected)
-        slots = list(matching.slots_ahead)
+        slots = list(matching.pending_slots)
         while waiting:
             node = nodes[waiting.pop()]
             slots += [(owner, slot) for owner, _, slot in node.get("slots", ())]
@@ -201,7 +208,7 @@ class Restore:
                 expected[slot] = None
         return list(expected)
 
-    def _keys(self, numbers: Sequence[int]) -> list[tuple[str, int]]:
+    def keys_of(self, numbers: Sequence[int]) -> list[tuple[str, int]]:
         manifest = self.manifest
         return [
             ("tensor" if manifest.nodes[number]["kind"] == "variable" else "array", value)
@@ -210,8 +217,8 @@ class Restore:
         ]
 
     def _read(self, numbers: Sequence[int], saved: SavedFile | None) -> dict[Any, Any]:
-        keys = dict.fromkeys(self._keys(numbers))
-        values = {key: self._ahead[key] for key in keys if key in self._ahead}
+        keys = dict.fromkeys(self.keys_of(numbers))
+        values = {key: self.pending[key] for key in keys if key in self.pending}
         unread = [key for key in keys if key not in values]
         if saved is not None or not unread:
             return {**values, **saved.read(unread)} if saved else values
@@ -230,31 +237,55 @@ class Restore:
     def _remember(self, matching: Matching) -> None:
         self.missing.update(dict.fromkeys(matching.missing))
         for live, number in matching.found.values():
-            self._found[id(live)] = weakref.ref(live), number
+            self.found[id(live)] = weakref.ref(live), number
             self._found_nodes.add(number)
-            if self._rebuilt and (isinstance(live, Variable) or edges.is_layer(live)):
-                name = "trainable" if isinstance(live, Variable) else "_trainable"
-                setattr(live, name, self.manifest.nodes[number].get("trainable", True))
+            trainable = self.manifest.nodes[number].get("trainable", True)
+            if self._rebuilt and isinstance(live, Variable):
+                live.trainable = trainable
+            elif self._rebuilt and is_layer(live):
+                live._lk_trainable = trainable
         for owner, pairing in matching.pairings:
             if isinstance(owner, Trackable) and (pairing.left or pairing.unbuilt):
-                owner._waiting = pairing
-                if id(owner) in matching.found and edges.slots_of(owner) is not None:
+                owner._lk_restore = pairing
+                if id(owner) in matching.found and is_optimizer(owner):
                     self._optimizers.append(weakref.ref(owner))
         for live, _ in matching.states:  # taking its state may have given it more variables
-            if live._waiting is not None and not live._waiting.unbuilt:
-                live._state_grew()
+            if live._lk_restore is not None and not live._lk_restore.unbuilt:
+                state_grew(live)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of an object that still waits gets its own copy of what it waits for."""
-        found = [(reference(), number) for reference, number in self._found.values()]
-        optimizers = [reference() for reference in self._optimizers]
-        origin = self._origin if isinstance(self._origin, str) else None
-        return {**vars(self), "_found": found, "_optimizers": optimizers, "_origin": origin}
+        manifest = self.manifest
+        state = {
+            "manifest": {"nodes": manifest.nodes, "values": manifest.values},
+            "name": manifest.name,
+            "origin": self._origin if isinstance(self._origin, str) else None,
+            "root": self.root,
+            "allow_missing": self.allow_missing,
+            "skip_mismatch": self._skip_mismatch,
+            "into_model": self.into_model,
+            "rebuilt": self._rebuilt,
+            "restored": self.restored,
+            "expected": self.expected,
+            "missing": self.missing,
+            "pending": self.pending,
+            "found": [(reference(), number) for reference, number in self.found.values()],
+            "found_nodes": self._found_nodes,
+            "optimizers": [reference() for reference in self._optimizers],
+        }
+        return saved_form({}, state)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._found = {id(x): (weakref.ref(x), n) for x, n in state["_found"] if x is not None}
-        self._optimizers = [weakref.ref(x) for x in state["_optimizers"] if x is not None]
+    def _lk_load(self, state: dict[str, Any]) -> None:
+        content = {"format": "layerkit", "version": 1, **state["manifest"]}
+        manifest = Manifest(content, state["name"], sys.maxsize)
+        options = ("allow_missing", "skip_mismatch", "into_model", "rebuilt")
+        given = {name: state[name] for name in options}
+        Restore.__init__(self, manifest, state["origin"], state["root"], **given)
+        self.restored, self.expected = state["restored"], state["expected"]
+        self.missing, self.pending = state["missing"], state["pending"]
+        self.found = {id(x): (weakref.ref(x), n) for x, n in state["found"] if x is not None}
+        self._found_nodes = state["found_nodes"]
+        self._optimizers = [weakref.ref(x) for x in state["optimizers"] if x is not None]
 
 
 def _refuse_changes_to_tuples(matching: Matching, decoded: dict[int, Any], name: str) -> None:
@@ -274,7 +305,7 @@ def _set_state(live: Any, state: Any, name: str) -> None:
         raise CheckpointError(
             f"a {type(live).__name__} cannot take its state in {name}: {cause}"
         ) from error
-    live._mark_changed()
+    mark_changed(live)
 
 
 def _change(
@@ -286,7 +317,7 @@ def _change(
 ) -> None:
     """Users' hooks go first, since they alone can fail."""
     owners = [owner for owner, _ in matching.pairings if isinstance(owner, Trackable)]
-    superseded = [(owner, vars(owner).pop("_waiting", None)) for owner in owners]
+    superseded = [(owner, vars(owner).pop("_lk_restore", None)) for owner in owners]
     earlier: list[tuple[Any, Any]] = []
     try:
         for live, state in states:
@@ -299,7 +330,7 @@ def _change(
             if state is not None:
                 live.set_checkpoint_state(state)
         for owner, pairing in superseded:
-            owner._waiting = pairing
+            owner._lk_restore = pairing
         raise
     filled: dict[int, Any] = {}
     for owner, holder, key, old, number in matching.data:
@@ -307,4 +338,4 @@ def _change(
         if not isinstance(holder, tuple):
             edges.put(holder, key, value)
         if isinstance(owner, Trackable):
-            owner._mark_changed()
+            mark_changed(owner)

@@ -12,7 +12,7 @@ class UnmatchedError(CheckpointError, AssertionError):
 
 
 class RestoreStatus:
-    """Lists of paths, which follow the restore as waiting values land. Each method gives `self`."""
+    """Lists of paths, which change as waiting values are loaded. Each method gives `self`."""
 
     def __init__(self, restore: Restore | None) -> None:
         self._restore = restore
@@ -35,7 +35,7 @@ class RestoreStatus:
 
     @property
     def waiting(self) -> list[str]:
-        """The saved values that will land when a layer is built or a slot is made."""
+        """The saved values that will be loaded when a layer is built or a slot is made."""
         return self._paths(lambda r, node: node in r.expected and node not in r.restored)
 
     @property

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from layerkit.core.errors import SymbolicError
 from layerkit.core.operators import Binary, Operators, op_table
+from layerkit.core.pickling import pickled_as
 
 # A Dim is a polynomial: a sorted tuple of (atoms, coefficient). An atom is
 # ("symbol", serial, name) or ("quotient", numerator's terms, denominator's terms).
@@ -86,6 +87,9 @@ class Dim:
 
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_as(Dim, self.terms)
 
     @classmethod
     def unknown(cls, name: str = "size") -> "Dim":

@@ -6,7 +6,7 @@ checkers take for a re-export, and ends by calling `export`:
     from layerkit.models.model import Model as Model
 
     if TYPE_CHECKING:
-        from layerkit.loading.files import load_model as load_model
+        from layerkit.loading.model_files import load_model as load_model
 
     _export(__name__)
 

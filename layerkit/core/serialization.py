@@ -15,14 +15,14 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
+from layerkit.core.pickling import Picklable, is_built_in
 from layerkit.core.tensor import TensorLike
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import LAYER_KINDS, Trackable, kind_of, walk
 
 T = TypeVar("T")
 
-# By family ("layers", "losses", "optimizers.schedules"), then by name or alias.
-BUILT_IN: dict[str, dict[str, Any]] = {}
 REGISTERED: dict[str, Any] = {}
 _registered_names: dict[Any, str] = {}
 
@@ -102,17 +102,24 @@ def register_keras_serializable(
     return register
 
 
-def register_built_in(family: str, items: Mapping[str, Any]) -> None:
-    """Files functions and aliases. Classes that derive from Configurable file themselves."""
-    BUILT_IN.setdefault(family, {}).update(items)
-
-
 def registered_name(item: Any) -> str:
     return _registered_names.get(item) or getattr(item, "__name__", type(item).__name__)
 
 
-def is_built_in(item: Any) -> bool:
-    return str(getattr(item, "__module__", "")).startswith("layerkit.")
+def custom_objects_in(root: Trackable) -> dict[str, Any]:
+    """The user's classes and functions that an object holds, so that none needs registering."""
+    found = {}
+    for node, _, _ in walk(root):
+        for item in (node, *getattr(node, "__dict__", {}).values()):
+            code = item if inspect.isfunction(item) else type(item)
+            if (code is item or _has_config(code)) and not is_built_in(code):
+                found[registered_name(code)] = code
+    return found
+
+
+def _has_config(cls: object) -> bool:
+    """As in Keras, a user's class needs no base class for it."""
+    return hasattr(cls, "get_config") or hasattr(cls, "from_config")
 
 
 def find_custom(name: str) -> Any:
@@ -124,11 +131,12 @@ def find_custom(name: str) -> Any:
 
 def find_object(name: str, family: str | None = None) -> Any:
     """The class or function that a name stands for. A class also answers to its snake case."""
-    families = [BUILT_IN.get(family, {})] if family else list(BUILT_IN.values())
-    found = find_custom(name) or next((items[name] for items in families if name in items), None)
+    families, built_ins = [family] if family else loader().FAMILIES, loader().built_ins
+    own = (items[name] for items in map(built_ins, families) if name in items)
+    found = find_custom(name) or next(own, None)
     if found is not None:
         return found
-    known = {key: item for items in families for key, item in items.items()}
+    known = {key: item for items in map(built_ins, families) for key, item in items.items()}
     for key, item in known.items():
         if family and isinstance(item, type) and name.lower() in (key.lower(), snake_case(key)):
             return item
@@ -147,56 +155,51 @@ def _init_parameters(cls: type) -> list[inspect.Parameter]:
     return list(inspect.signature(cls.__init__).parameters.values())[1:]  # type: ignore[misc]
 
 
-def _named_parameters(cls: type) -> list[str]:
+def named_parameters(cls: type) -> list[str]:
     return [
         p.name for p in _init_parameters(cls) if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     ]
 
 
-class Configurable:
+class Configurable(Picklable):
     """Something that can be rebuilt from its constructor's arguments.
 
     A built-in class keeps each named argument in an attribute of that name, and so needs no
     `get_config`. A user's class that has none is rebuilt from the arguments it was called with.
     """
 
-    _family: ClassVar[str] = ""  # the module that exports it, below `layerkit`
-    _untracked: ClassVar[frozenset[str]] = frozenset({"_init_arguments"})
-    _init_arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if is_built_in(cls) and not cls.__name__.startswith("_"):
-            register_built_in(cls._family, {cls.__name__: cls})
+    _lk_family: ClassVar[str] = ""  # the module that exports it, below `layerkit`
+    _lk_untracked: ClassVar[frozenset[str]] = frozenset({"_lk_init_arguments"})
+    _lk_init_arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         instance = super().__new__(cls)
         if not is_built_in(cls):
-            vars(instance)["_init_arguments"] = (args, kwargs)
+            vars(instance)["_lk_init_arguments"] = (args, kwargs)
         return instance
 
-    def _common_config(self) -> dict[str, Any]:
+    def _lk_common_config(self) -> dict[str, Any]:
         """What the family's base takes through **kwargs, such as the name."""
         return {}
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, from which `from_config` makes an equal object."""
         cls: Any = type(self)
-        config = self._common_config()
+        config = self._lk_common_config()
         if (
             is_built_in(cls.get_config)
             and not is_built_in(cls.__init__)
             and cls.__init__ is not object.__init__
         ):
-            names, (args, kwargs) = _named_parameters(cls), self._init_arguments
+            names, (args, kwargs) = named_parameters(cls), self._lk_init_arguments
             if not any(p.kind is p.VAR_KEYWORD for p in _init_parameters(cls)):
                 config = {name: value for name, value in config.items() if name in names}
             return {**serialize({**dict(zip(names, args)), **kwargs}), **config}
         built_in = next(base for base in cls.__mro__ if is_built_in(base))
-        names = [name for name in _named_parameters(built_in) if name not in config]
-        return {**config, **{name: self._config_value(name) for name in names}}
+        names = [name for name in named_parameters(built_in) if name not in config]
+        return {**config, **{name: self._lk_config_value(name) for name in names}}
 
-    def _config_value(self, name: str) -> Any:
+    def _lk_config_value(self, name: str) -> Any:
         value = getattr(self, name)
         # Keras writes its own activations as bare names, and looks for no others under those.
         path = getattr(value, "function_name", "")
@@ -236,8 +239,9 @@ def serialize(value: Any) -> Any:
     if isinstance(value, functools.partial) or inspect.ismethod(value):
         return _serialize_lambda(value)
     if hasattr(value, "get_config") and not isinstance(value, type):
+        is_layer = kind_of(value) in LAYER_KINDS
         with sharing_scope():
-            return _serialize_layer(value) if _is_layer(type(value)) else _serialize_object(value)
+            return _serialize_layer(value) if is_layer else _serialize_object(value)
     raise ArgumentError(
         f"cannot store {value!r:.80} in a config. Use plain data, a named function or an object "
         "with get_config, or give its owner get_config and from_config methods of its own."
@@ -264,10 +268,6 @@ def _serialize_lambda(function: Any) -> dict[str, Any]:
     return _Supplied(name or "lambda", "a lambda", function)
 
 
-def _is_layer(cls: Any) -> bool:
-    return issubclass(cls, Trackable) and hasattr(cls, "get_build_config")
-
-
 def _serialize_layer(layer: Any) -> dict[str, Any]:
     shared, outer = _scope.shared, _scope.owner
     assert shared is not None
@@ -290,7 +290,7 @@ def _serialize_layer(layer: Any) -> dict[str, Any]:
 def _serialize_object(value: Any) -> dict[str, Any]:
     cls = type(value)
     entry = {
-        "module": f"keras.{cls._family}" if is_built_in(cls) else None,
+        "module": f"keras.{cls._lk_family}" if is_built_in(cls) else None,
         "class_name": cls.__name__,
         "config": serialize(value.get_config()),
         "registered_name": None if is_built_in(cls) else registered_name(cls),
@@ -334,7 +334,7 @@ _LITERALS: dict[str, Callable[[Any], Any]] = {
 def _family_of(module: Any) -> str | None:
     """The longest family in a module's path, such as "keras.src.optimizers.schedules.x"."""
     path = f".{module}."
-    matches = [family for family in BUILT_IN if f".{family}." in path and "keras" in path]
+    matches = [family for family in loader().FAMILIES if f".{family}." in path and "keras" in path]
     return max(matches, key=len, default=None)
 
 

@@ -12,6 +12,7 @@ from layerkit.core.dim import Dim, Shape, public_shape
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
+from layerkit.core.pickling import pickled_as
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import map_nest, sorted_leaves
@@ -58,11 +59,9 @@ class SymbolicTensor(Tensor):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (
-            SymbolicTensor,
-            (self._spec.shape, self.dtype, self.name),
-            (None, {"_notes": self._notes}),
-        )
+        made = pickled_as(SymbolicTensor, self._spec.shape, self.dtype, self.name)
+        mask = self._notes.get("mask") if self._notes else None
+        return made if mask is None else (*made, (None, {"_keras_mask": mask}))
 
     def __repr__(self) -> str:
         name = f", name={self.name!r}" if self.name else ""

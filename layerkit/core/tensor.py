@@ -10,6 +10,7 @@ from layerkit.core.context import context
 from layerkit.core.dtypes import NUMPY_DTYPES
 from layerkit.core.errors import DTypeError, OutOfMemoryError, ShapeError
 from layerkit.core.operators import Operators, Reduction, op_table
+from layerkit.core.pickling import pickled_as
 from layerkit.core.spec import Spec, intern_spec
 from layerkit.native import ffi, lib
 
@@ -221,7 +222,7 @@ class Tensor(TensorLike):
         return (1, 0)  # the CPU
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_array, (self.numpy(), self.dtype)
+        return pickled_as(from_array, self.numpy(), self.dtype)
 
     def __str__(self) -> str:
         return str(self._view())

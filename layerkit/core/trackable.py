@@ -1,24 +1,46 @@
 """The base of everything that holds state, and the one walk that finds it."""
 
 import collections
+import dataclasses
+import enum
 import itertools
 import types
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import is_
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 from layerkit.core.context import context
 from layerkit.core.errors import UnsupportedError
+from layerkit.core.pickling import Picklable
 
 T = TypeVar("T")
+Root = TypeVar("Root", bound="Trackable")
+Edges: TypeAlias = Iterable[tuple[Any, Any]]  # each (name, value) that may lead to state
 
 CONTAINERS = (list, tuple, dict, collections.deque)
 _SIMPLE = (bool, int, float, str, type(None))
 _MISSING = object()
-_CACHES = frozenset({"_changed_at", "_reachable"})
 _chained = itertools.chain.from_iterable
 _UNORDERED = (set, frozenset)
 _ticks = itertools.count(1)
+
+
+class Kind(enum.Enum):
+    """What a class declares its objects to be, for code that cannot import the class."""
+
+    OBJECT = enum.auto()
+    LAYER = enum.auto()
+    MODEL = enum.auto()
+    SEQUENTIAL = enum.auto()
+    LOSS = enum.auto()
+    METRIC = enum.auto()
+    OPTIMIZER = enum.auto()
+    SEED_GENERATOR = enum.auto()
+    AUXILIARY = enum.auto()  # anything else whose variables are not its holder's weights
+
+
+MODEL_KINDS = (Kind.MODEL, Kind.SEQUENTIAL)
+LAYER_KINDS = (Kind.LAYER, *MODEL_KINDS)
 
 
 class Clock:
@@ -27,55 +49,67 @@ class Clock:
     now = 0
 
 
-class Trackable:
+class PendingRestore(Protocol):
+    """Saved values that wait on an object until it has the variables to take them."""
+
+    unbuilt: bool  # whether the object is a layer that is yet to be built
+
+    def build_begins(self) -> None: ...
+
+    def resume(self, owner: "Trackable") -> None: ...
+
+    def attribute_set(self, owner: "Trackable", name: str) -> None: ...
+
+    def descendant_grew(self, owner: "Trackable") -> None: ...
+
+
+class Trackable(Picklable):
     """Holds state that layerkit should find: for `weights`, for checkpoints and for graphs.
 
     Variables and other Trackables are found through attributes, and through lists, tuples, dicts
     and deques nested to any depth. Checkpoints also keep NumPy arrays and generators found that
     way. For any other state, override `get_checkpoint_state` and `set_checkpoint_state`.
+
+    Names that start with `_lk_` are layerkit's. A subclass may use any other private name.
     """
 
+    _lk_kind: ClassVar[Kind] = Kind.OBJECT
     # Attributes that are not followed and whose changes do not count. Subclasses add to these.
-    _untracked: ClassVar[frozenset[str]] = _CACHES | {"_waiting"}
-    _changed_at = 0
-    _reachable: "Reachable | None" = None
-    _waiting: Any = None  # what a restore has left here, to land when there is a place for it
+    _lk_untracked: ClassVar[frozenset[str]] = frozenset(
+        {"_lk_changed_at", "_lk_cache", "_lk_restore"}
+    )
+    # The labels in checkpoints of layerkit's own attributes. They are part of the file format.
+    _lk_labels: ClassVar[Mapping[str, str]] = {}
+    _lk_changed_at = 0
+    _lk_cache: "Reachable | None" = None
+    _lk_restore: PendingRestore | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls._untracked = frozenset().union(*(vars(c).get("_untracked", ()) for c in cls.__mro__))
+        inherited = (vars(base).get("_lk_untracked", ()) for base in cls.__mro__)
+        cls._lk_untracked = frozenset().union(*inherited)
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = self.__dict__.get(name, _MISSING)
         object.__setattr__(self, name, value)
         same = old is value or (type(old) is type(value) and type(old) in _SIMPLE and old == value)
-        if not same and name not in self._untracked and name in self.__dict__:
-            self._mark_changed()
-            if self._waiting is not None:
-                self._waiting.attribute_set(self, name)
+        if not same and name not in self._lk_untracked and name in self.__dict__:
+            mark_changed(self)
+            if self._lk_restore is not None:
+                self._lk_restore.attribute_set(self, name)
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
-        self._mark_changed()
+        mark_changed(self)
 
-    def _mark_changed(self) -> None:
-        self.__dict__["_changed_at"] = Clock.now = next(_ticks)
-
-    def _edges(self) -> Iterable[tuple[Any, Any]]:
-        """Each (name, value) that may lead to state, in the order of assignment."""
-        untracked = self._untracked
+    def _lk_edges(self) -> Edges:
+        """The attributes that are followed, in the order of assignment."""
+        untracked = self._lk_untracked
         return [item for item in self.__dict__.items() if item[0] not in untracked]
 
-    def _state_grew(self) -> None:
-        """Called after a layer is built or a slot is made, before the new state is used."""
-        if self._waiting is not None:
-            self._waiting.land(self)
-            return
-        frame = context.frame  # a layer that was appended to a list is known only to its callers
-        while frame is not None:
-            if frame[0]._waiting is not None:
-                frame[0]._waiting.descendant_grew(frame[0])
-            frame = frame[1]
+    def _lk_save(self) -> dict[str, Any]:
+        state = super()._lk_save()
+        return {key: item for key, item in state.items() if key not in ("changed_at", "cache")}
 
     def get_checkpoint_state(self) -> Any:
         """State that is not in a variable, for checkpoints to keep, or None if there is none.
@@ -88,22 +122,47 @@ class Trackable:
     def set_checkpoint_state(self, state: Any) -> None:
         """Takes back what `get_checkpoint_state` gave. It runs before variables are restored."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _CACHES}
+
+FOLLOWED = (Trackable, *CONTAINERS)
 
 
-def edges_of(node: Any) -> Iterable[tuple[Any, Any]]:
+def kind_of(node: object) -> Kind | None:
+    return node._lk_kind if isinstance(node, Trackable) else None
+
+
+def mark_changed(owner: Trackable) -> None:
+    """Has caches and graphs that depend on the object check it again."""
+    owner.__dict__["_lk_changed_at"] = Clock.now = next(_ticks)
+
+
+def state_grew(owner: Trackable) -> None:
+    """Call it after a layer is built or a slot is made, before the new state is used."""
+    if owner._lk_restore is not None:
+        owner._lk_restore.resume(owner)
+        return
+    frame = context.frame  # a layer that was appended to a list is known only to its callers
+    while frame is not None:
+        if frame[0]._lk_restore is not None:
+            frame[0]._lk_restore.descendant_grew(frame[0])
+        frame = frame[1]
+
+
+def edges_of(node: Any) -> Edges:
     if isinstance(node, Trackable):
-        return node._edges()
+        return node._lk_edges()
     return list(node.items() if isinstance(node, dict) else enumerate(node))
 
 
 def walk(
-    root: Any, enter: Callable[[Any], bool] = lambda node: True, breadth_first: bool = False
+    root: Any,
+    enter: Callable[[Any], bool] = lambda node: True,
+    *,
+    breadth_first: bool = False,
+    edges: Callable[[Any], Edges] = edges_of,
 ) -> Iterator[tuple[Any, Any, Any]]:
     """Yields (node, parent, edge's name) once for each Trackable and container under `root`.
 
-    The root comes first. Below it, a node's edges are followed only if `enter(node)`.
+    The root comes first. Below it, a node's `edges` are followed only if `enter(node)`.
     """
     seen: dict[int, Any] = {}  # holds the nodes, so that no id is used again meanwhile
     waiting = collections.deque([(root, None, None)])
@@ -114,15 +173,16 @@ def walk(
         seen[id(node)] = node
         yield visit
         if node is root or enter(node):
-            children = [
-                (child, node, name)
-                for name, child in edges_of(node)
-                if isinstance(child, (Trackable, *CONTAINERS))
-            ]
+            children = [(x, node, name) for name, x in edges(node) if isinstance(x, FOLLOWED)]
             if breadth_first:
                 waiting.extend(children)
             else:
                 waiting.extendleft(reversed(children))
+
+
+def find_all(root: Any, cls: type[T], enter: Callable[[Any], bool] = lambda node: True) -> list[T]:
+    """The objects of a class that `walk` meets, in its order."""
+    return [node for node, _, _ in walk(root, enter) if isinstance(node, cls)]
 
 
 def refuse_hidden_state(nodes: list[Any]) -> None:
@@ -144,7 +204,7 @@ def refuse_hidden_state(nodes: list[Any]) -> None:
 def _hidden_items(holder: Any) -> Iterable[Any]:
     if isinstance(holder, _UNORDERED):
         return holder
-    if isinstance(holder, types.SimpleNamespace) or hasattr(type(holder), "__dataclass_fields__"):
+    if isinstance(holder, types.SimpleNamespace) or dataclasses.is_dataclass(type(holder)):
         holder = list(getattr(holder, "__dict__", {}).values())
     elif isinstance(holder, collections.UserDict | types.MappingProxyType):
         holder = list(holder.values())
@@ -193,17 +253,17 @@ class Reachable:
     def holds_for(self, root: Trackable) -> bool:
         now = Clock.now
         if self.time != now:
-            if any(owner._changed_at > self.time for owner in (root, *self._owners)):
+            if any(owner._lk_changed_at > self.time for owner in (root, *self._owners)):
                 return False
             self.time = now
         return self._contents.unchanged()
 
 
-def remembered(root: Any, question: Callable[[Any], T]) -> T:
+def remembered(root: Root, question: Callable[[Root], T]) -> T:
     """`question(root)`, worked out again only after something reachable from `root` changes."""
-    reachable = root._reachable
+    reachable = root._lk_cache
     if reachable is None or not reachable.holds_for(root):
-        reachable = root._reachable = Reachable(root)
+        reachable = root._lk_cache = Reachable(root)
     if question not in reachable.answers:
         reachable.answers[question] = question(root)
     answer: T = reachable.answers[question]

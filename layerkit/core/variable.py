@@ -20,7 +20,7 @@ from layerkit.core.registry import Kernel, Op
 from layerkit.core.serialization import find_object
 from layerkit.core.spec import Spec, intern_spec
 from layerkit.core.tensor import Tensor, TensorLike
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Edges, Trackable
 from layerkit.native import ffi, lib
 
 _gc, _read, _release = ffi.gc, lib.lk_cell_read, lib.lk_buffer_release
@@ -88,7 +88,7 @@ class Variable(TensorLike, Trackable):
         name: A name for display. Checkpoints do not use it.
     """
 
-    _untracked = frozenset({"_cell", "_spec", "_device_copy"})
+    _lk_untracked = frozenset({"_cell", "_spec", "_device_copy"})
     _device_copy: DeviceCopy | None = None
     regularizer: Callable[[Any], Any] | None = None
     constraint: Callable[[Any], Any] | None = None
@@ -162,21 +162,27 @@ class Variable(TensorLike, Trackable):
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._as_tensor().__dlpack_device__()
 
-    def _edges(self) -> Iterable[tuple[Any, Any]]:
+    def _lk_edges(self) -> Edges:
         return ()
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {name: item for name, item in vars(self).items() if name not in self._untracked}
-        return {**state, "value": self.value}
+    def __getstate__(self) -> Any:
+        state = super().__getstate__()
+        return {name: item for name, item in state.items() if name not in _NOT_PICKLED}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        value = state["value"]
-        vars(self).update({name: item for name, item in state.items() if name != "value"})
+    def _lk_save(self) -> dict[str, Any]:
+        return {**super()._lk_save(), "value": self.value, "made_trainable": self._made_trainable}
+
+    def _lk_load(self, state: dict[str, Any]) -> None:
+        value, self._made_trainable = state.pop("value"), state.pop("made_trainable")
         self._spec, self._cell = value._spec, _new_cell(value._data, value._spec)
+        super()._lk_load(state)
 
     def __repr__(self) -> str:
         values = np.array2string(self._view(), separator=", ", prefix="Variable(")
         return f"Variable({values}, shape={self.shape}, dtype={self.dtype}, path={self.path!r})"
+
+
+_NOT_PICKLED = Variable._lk_untracked | {"_made_trainable"}
 
 
 def _new_cell(contents: Any, spec: Spec) -> Any:

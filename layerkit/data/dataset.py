@@ -12,7 +12,7 @@ import numpy as np
 
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import map_nest
 from layerkit.core.validation import refuse, whole_number
 from layerkit.data.batching import Batch, Unbatch
@@ -46,8 +46,8 @@ class Dataset(Trackable):
     gone, and none of its data.
     """
 
-    _untracked = frozenset({"_stage"})
-    _holds_weights = False
+    _lk_untracked = frozenset({"_stage"})
+    _lk_kind = Kind.AUXILIARY
 
     def __init__(self, stage: Stage) -> None:
         if not isinstance(stage, Stage):

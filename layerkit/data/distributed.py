@@ -24,7 +24,7 @@ def _gives_batches(stage: Stage) -> bool:
 class _ShareIterator(DatasetIterator):
     """Gives this rank's rows of each batch, and tells the optimizer and the metrics how many."""
 
-    _untracked = frozenset({"_group"})
+    _lk_untracked = frozenset({"_group"})
 
     def __init__(self, stage: Stage, group: Group) -> None:
         super().__init__(stage)
@@ -32,10 +32,10 @@ class _ShareIterator(DatasetIterator):
         self._share(group.rank, group.size)
 
     def __next__(self) -> Any:
-        self._group.deal(None)
+        self._group.set_share(None)
         batch = super().__next__()
         shapes: list[Any] = [getattr(leaf, "shape", ()) for leaf in flatten(batch)]
-        self._group.deal(next((shape[0] for shape in shapes if len(shape)), 1), dealer=self)
+        self._group.set_share(next((shape[0] for shape in shapes if len(shape)), 1), iterator=self)
         return batch
 
 

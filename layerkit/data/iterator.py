@@ -81,7 +81,7 @@ class DatasetIterator(Trackable):
     makes the same pass again, and passes over those elements, without loading them where it can.
     """
 
-    _untracked = frozenset({"_stage", "_shuffles", "_run", "_given", "_cursor", "_as_numpy"})
+    _lk_untracked = frozenset({"_stage", "_shuffles", "_run", "_given", "_cursor", "_as_numpy"})
 
     def __init__(self, stage: Stage, as_numpy: bool = False) -> None:
         self._stage, self._as_numpy = stage, as_numpy

@@ -46,12 +46,13 @@ class PyDataset:
 
     def __iter__(self) -> Iterator[Any]:
         count = self.num_batches
-        return self._batches(itertools.count() if count is None else range(count))
+        return batches_in_order(self, itertools.count() if count is None else range(count))
 
-    def _batches(self, order: Iterable[int]) -> Generator[Any, None, None]:
-        indices, ahead = map(int, order), max(self.max_queue_size, self.workers)
-        if self.use_multiprocessing and self.workers:
-            return map_in_processes(self.__getitem__, indices, self.workers, ahead)
-        if self.workers > 1:
-            return map_in_threads(self.__getitem__, indices, self.workers, ahead)
-        return (self[index] for index in indices)
+
+def batches_in_order(dataset: PyDataset, order: Iterable[int]) -> Generator[Any, None, None]:
+    indices, ahead = map(int, order), max(dataset.max_queue_size, dataset.workers)
+    if dataset.use_multiprocessing and dataset.workers:
+        return map_in_processes(dataset.__getitem__, indices, dataset.workers, ahead)
+    if dataset.workers > 1:
+        return map_in_threads(dataset.__getitem__, indices, dataset.workers, ahead)
+    return (dataset[index] for index in indices)

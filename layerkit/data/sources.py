@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.pickling import Picklable
 from layerkit.core.tree import flatten, pack_like
 from layerkit.data.stage import (
     INFINITE,
@@ -55,7 +56,7 @@ def _common_length(columns: Any) -> int:
     return int(shapes[0][0])
 
 
-class Progression:
+class Progression(Picklable):
     """A column of evenly spaced numbers that takes no memory."""
 
     def __init__(self, numbers: range, dtype: str) -> None:

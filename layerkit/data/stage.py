@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
+from layerkit.core.pickling import Picklable
 from layerkit.core.tree import map_nest
 from layerkit.data.elements import gather
 
@@ -52,7 +53,7 @@ class Table(NamedTuple):
         return map_nest(lambda column: gather(column, rows), self.columns)
 
 
-class Stage:
+class Stage(Picklable):
     # Whether it draws random numbers or writes variables, and so must not run ahead of the reader.
     stateful = False
 

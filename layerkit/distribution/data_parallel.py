@@ -2,12 +2,14 @@
 
 import random
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from layerkit.core import settings
 from layerkit.core.errors import ArgumentError, LayerkitWarning, UnsupportedError
+from layerkit.core.protocols import is_metric, is_optimizer
 from layerkit.core.trackable import walk
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, current
@@ -20,10 +22,8 @@ _chosen: "DataParallel | None" = None
 def variables_of(*holders: Any) -> list[Variable]:
     """All that the holders reach, with optimizers' slots and without metrics' totals."""
     found: dict[int, Variable] = {}
-    for node, _, _ in walk(
-        holders, lambda node: not hasattr(node, "reset_state") or hasattr(node, "call")
-    ):
-        some = node.variables if hasattr(node, "_slots") else [node]
+    for node, _, _ in walk(holders, lambda node: not is_metric(node)):
+        some: Sequence[Any] = node.variables if is_optimizer(node) else [node]
         found.update({id(each): each for each in some if isinstance(each, Variable)})
     return list(found.values())
 

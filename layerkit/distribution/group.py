@@ -16,6 +16,7 @@ from layerkit.core.context import context, depends_on, isolated
 from layerkit.core.conversion import as_tensor
 from layerkit.core.custom_gradient import attach_gradient
 from layerkit.core.errors import ArgumentError, warn
+from layerkit.core.protocols import LayerLike, MetricLike, OptimizerLike
 from layerkit.core.tape import GradientTape, is_taping
 from layerkit.core.tensor import Tensor, allocate, array_over
 from layerkit.core.trackable import Trackable
@@ -81,13 +82,13 @@ class Group:
 
     Attributes:
         in_step: Whether a step of `fit` or the like is running, and so runs on every rank.
-        dealer: A weak reference to the Dataset's iterator that gave the last share, if one did.
+        iterator: A weak reference to the Dataset's iterator that gave the last share, if one did.
     """
 
     def __init__(self, ranks: Ranks) -> None:
         self.ranks, self.rank, self.size = ranks, ranks.rank, ranks.size
         self.in_step = False
-        self.dealer: Callable[[], Any] | None = None
+        self.iterator: Callable[[], Any] | None = None
         self._rows: int | None = None
         self._share: float | None = None
         # By their ids: variables that all ranks hold alike, metrics that were fed shares, and
@@ -99,10 +100,10 @@ class Group:
 
     # The batch
 
-    def deal(self, rows: int | None, total: int | None = None, dealer: Any = None) -> None:
+    def set_share(self, rows: int | None, total: int | None = None, iterator: Any = None) -> None:
         """Notes that this rank has `rows` of the batch. With None, all ranks count the same."""
         self._rows, self._share = rows, (rows or 0) / total if total else None
-        self.dealer = None if dealer is None else weakref.ref(dealer)
+        self.iterator = None if iterator is None else weakref.ref(iterator)
 
     @contextlib.contextmanager
     def stepping(self) -> Iterator[None]:
@@ -114,7 +115,7 @@ class Group:
 
     def has_share(self) -> bool:
         """Whether the data in hand is known to be this rank's part of a batch."""
-        return self.in_step or (self.dealer is not None and self.dealer() is not None)
+        return self.in_step or (self.iterator is not None and self.iterator() is not None)
 
     def _meet(self, purpose: str) -> float:
         """Gives this rank's fraction of the batch."""
@@ -180,12 +181,12 @@ class Group:
 
     # Gradients and moving statistics
 
-    def note_statistics(self, layer: Any) -> None:
+    def note_statistics(self, layer: LayerLike) -> None:
         """The layer has moved its non-trainable weights by this rank's rows alone."""
         self._updated[id(layer)] = layer
 
     def reduce_gradients(
-        self, optimizer: Any, gradients: Sequence[Any], variables: Sequence[Variable]
+        self, optimizer: OptimizerLike, gradients: Sequence[Any], variables: Sequence[Variable]
     ) -> list[Any]:
         """The gradients of the whole batch. Moving statistics are averaged in the same buffers."""
         # Kept, since a compiled forward pass notes its layers only while it is recorded.
@@ -200,13 +201,15 @@ class Group:
             )
         return self._average(list(map(as_tensor, gradients)), layers.values(), "the gradients")
 
-    def settle_statistics(self) -> None:
+    def average_statistics(self) -> None:
         """Averages the statistics that no optimizer has."""
         layers = list(self._updated.values())
         self._updated.clear()
         self._average([], layers, "the moving statistics")
 
-    def _average(self, tensors: list[Tensor], layers: Iterable[Any], purpose: str) -> list[Any]:
+    def _average(
+        self, tensors: list[Tensor], layers: Iterable[LayerLike], purpose: str
+    ) -> list[Any]:
         statistics = [w for layer in layers if layer.trainable for w in layer.non_trainable_weights]
         statistics = [weight for weight in statistics if not weight._made_trainable]
         means = self._means(tensors + [weight.value for weight in statistics], purpose)
@@ -251,25 +254,30 @@ class Group:
         share = self.share(value.dtype)
         return ops.where(ops.greater(share, 0), value, 0), share
 
-    def note_update(self, metric: Any) -> None:
+    def note_update(self, metric: MetricLike) -> None:
         if self.has_share():
             self._partial[id(metric)] = metric
 
-    def result_of(self, metric: Any, result: Callable[[Any], Any]) -> Any:
+    def result_of(self, metric: MetricLike, result: Callable[[Any], Any]) -> Any:
         """A metric that was fed shares gives all the ranks' result, except within a step."""
         if self.in_step or context.recorder is not None or id(metric) not in self._partial:
             return result(metric)
         return self.pooled([metric], lambda: result(metric))
 
-    def pooled(self, metrics: Sequence[Any], read: Callable[[], T]) -> T:
+    def pooled(self, metrics: Sequence[MetricLike], read: Callable[[], T]) -> T:
         """What `read` gives on rank 0, once that has all the ranks' totals of these metrics."""
         with isolated(), self.stepping():
             self._pool(metrics)
             return self.ranks.broadcast("the results", read() if self.rank == 0 else None)  # type: ignore[return-value]
 
-    def _pool(self, metrics: Sequence[Any]) -> None:
+    def _pool(self, metrics: Sequence[MetricLike]) -> None:
         """Rank 0 ends with one process's totals, so its checkpoint is whole. The rest are reset."""
         names = ", ".join(metric.name for metric in metrics)
-        everyone = self.ranks.gather(f"the metrics [{names}]", [each._state() for each in metrics])
+        everyone = self.ranks.gather(
+            f"the metrics [{names}]", [each._lk_totals() for each in metrics]
+        )
         for metric, states in zip(metrics, zip(*everyone)):
-            metric._set_state(metric._merged(states)) if self.rank == 0 else metric.reset_state()
+            if self.rank == 0:
+                metric._lk_set_totals(metric._lk_merged(states))
+            else:
+                metric.reset_state()

@@ -10,6 +10,7 @@ from typing import Any
 
 from layerkit.core.context import depends_on
 from layerkit.core.errors import ArgumentError, StateError, warn
+from layerkit.core.pickling import pickled_as
 from layerkit.core.tensor import Tensor
 from layerkit.graph import options, signature
 from layerkit.graph.executable import Executable
@@ -54,6 +55,9 @@ class Function:
         self._recorded_at: collections.deque[int] = collections.deque(maxlen=_RECORDINGS)
         self._warned: set[str] = set()
         self._of_instances: dict[int, Function] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_as(Function, self._body)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:

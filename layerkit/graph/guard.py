@@ -11,7 +11,7 @@ _MISSING = object()
 
 
 def _attributes(owner: Trackable) -> dict[str, Any]:
-    return {name: value for name, value in vars(owner).items() if name not in owner._untracked}
+    return {name: value for name, value in vars(owner).items() if name not in owner._lk_untracked}
 
 
 def _same(old: Any, new: Any) -> bool:
@@ -40,7 +40,7 @@ class Guard:
         if now != self._time:
             for reference, before in self._snapshots:
                 owner = reference()
-                if owner is None or owner._changed_at <= self._time:
+                if owner is None or owner._lk_changed_at <= self._time:
                     continue
                 after = _attributes(owner)
                 for name in before.keys() | after.keys():

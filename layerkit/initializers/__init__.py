@@ -1,15 +1,14 @@
 """Ways of making a variable's first value."""
 
 from layerkit.core.exports import export as _export
-from layerkit.core.family import register_family as _register_family
-from layerkit.initializers.initializer import (
+from layerkit.initializers.constant_initializers import (
     Constant as Constant,
     Identity as Identity,
-    Initializer as Initializer,
     Ones as Ones,
     Zeros as Zeros,
 )
-from layerkit.initializers.sampling import (
+from layerkit.initializers.initializer import Initializer as Initializer
+from layerkit.initializers.random_initializers import (
     GlorotNormal as GlorotNormal,
     GlorotUniform as GlorotUniform,
     HeNormal as HeNormal,
@@ -23,7 +22,6 @@ from layerkit.initializers.sampling import (
     VarianceScaling as VarianceScaling,
 )
 from layerkit.initializers.serialization import (
-    ALIASES as _ALIASES,
     deserialize as deserialize,
     get as get,
     serialize as serialize,
@@ -47,5 +45,4 @@ truncated_normal = TruncatedNormal
 variance_scaling = VarianceScaling
 zeros = Zeros
 
-_register_family("initializers", globals(), _ALIASES)
 _export(__name__)

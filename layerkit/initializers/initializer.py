@@ -1,22 +1,17 @@
-"""The base of initializers, and those that draw no random numbers."""
+"""The base of initializers."""
 
 from typing import Any
 
-import numpy as np
-
-from layerkit import ops
-from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import UnsupportedError
+from layerkit.core.pickling import note_moved_names
 from layerkit.core.serialization import Configurable
 from layerkit.core.tensor import Tensor
-
-__all__ = ["Constant", "Identity", "Initializer", "Ones", "Zeros"]
 
 
 class Initializer(Configurable):
     """Makes a variable's first value. Subclasses define `__call__(shape, dtype=None)`."""
 
-    _family = "initializers"
+    _lk_family = "initializers"
 
     def __init__(self) -> None:
         pass
@@ -29,40 +24,4 @@ class Initializer(Configurable):
         return self.from_config(self.get_config())
 
 
-class Zeros(Initializer):
-    """All zeros."""
-
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
-        return ops.zeros(shape, dtype)
-
-
-class Ones(Initializer):
-    """All ones."""
-
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
-        return ops.ones(shape, dtype)
-
-
-class Constant(Initializer):
-    """`value`, which is a number or an array that broadcasts to the shape."""
-
-    def __init__(self, value: Any = 0.0) -> None:
-        self.value = value
-
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
-        return ops.full(shape, self.value, dtype)
-
-
-class Identity(Initializer):
-    """A matrix with `gain` on its diagonal and zeros elsewhere."""
-
-    def __init__(self, gain: float = 1.0) -> None:
-        self.gain = gain
-
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
-        if len(shape) != 2:
-            raise ShapeError(f"Identity makes matrices, but the shape is {tuple(shape)}")
-        return (
-            ops.convert_to_tensor(np.eye(shape[0], shape[1], dtype=standardize_dtype(dtype)))
-            * self.gain
-        )
+note_moved_names(__name__, "Constant", "Identity", "Ones", "Zeros")

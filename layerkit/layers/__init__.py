@@ -1,23 +1,21 @@
 """Layers, with the names and arguments of `keras.layers`."""
 
 from layerkit.core.exports import export as _export
-from layerkit.layers.activation.activations import (
-    ELU as ELU,
-    Activation as Activation,
-    LeakyReLU as LeakyReLU,
-    PReLU as PReLU,
-    ReLU as ReLU,
-    Softmax as Softmax,
-)
-from layerkit.layers.attention.multi_head import (
+from layerkit.layers.activation.activation import Activation as Activation
+from layerkit.layers.activation.elu import ELU as ELU
+from layerkit.layers.activation.leaky_relu import LeakyReLU as LeakyReLU
+from layerkit.layers.activation.prelu import PReLU as PReLU
+from layerkit.layers.activation.relu import ReLU as ReLU
+from layerkit.layers.activation.softmax import Softmax as Softmax
+from layerkit.layers.attention.additive_attention import AdditiveAttention as AdditiveAttention
+from layerkit.layers.attention.attention import Attention as Attention
+from layerkit.layers.attention.grouped_query_attention import (
     GroupedQueryAttention as GroupedQueryAttention,
     GroupQueryAttention as GroupQueryAttention,
-    MultiHeadAttention as MultiHeadAttention,
 )
-from layerkit.layers.attention.single_head import (
-    AdditiveAttention as AdditiveAttention,
-    Attention as Attention,
-)
+from layerkit.layers.attention.multi_head_attention import MultiHeadAttention as MultiHeadAttention
+from layerkit.layers.base.input_spec import InputSpec as InputSpec
+from layerkit.layers.base.layer import Layer as Layer
 from layerkit.layers.convolutional.conv import (
     Conv1D as Conv1D,
     Conv2D as Conv2D,
@@ -26,15 +24,7 @@ from layerkit.layers.convolutional.conv import (
     Convolution2D as Convolution2D,
     Convolution3D as Convolution3D,
 )
-from layerkit.layers.convolutional.depthwise import (
-    DepthwiseConv1D as DepthwiseConv1D,
-    DepthwiseConv2D as DepthwiseConv2D,
-    SeparableConv1D as SeparableConv1D,
-    SeparableConv2D as SeparableConv2D,
-    SeparableConvolution1D as SeparableConvolution1D,
-    SeparableConvolution2D as SeparableConvolution2D,
-)
-from layerkit.layers.convolutional.transposed import (
+from layerkit.layers.convolutional.conv_transpose import (
     Conv1DTranspose as Conv1DTranspose,
     Conv2DTranspose as Conv2DTranspose,
     Conv3DTranspose as Conv3DTranspose,
@@ -42,50 +32,53 @@ from layerkit.layers.convolutional.transposed import (
     Convolution2DTranspose as Convolution2DTranspose,
     Convolution3DTranspose as Convolution3DTranspose,
 )
+from layerkit.layers.convolutional.depthwise_conv import (
+    DepthwiseConv1D as DepthwiseConv1D,
+    DepthwiseConv2D as DepthwiseConv2D,
+)
+from layerkit.layers.convolutional.separable_conv import (
+    SeparableConv1D as SeparableConv1D,
+    SeparableConv2D as SeparableConv2D,
+    SeparableConvolution1D as SeparableConvolution1D,
+    SeparableConvolution2D as SeparableConvolution2D,
+)
 from layerkit.layers.core.dense import Dense as Dense
 from layerkit.layers.core.einsum_dense import EinsumDense as EinsumDense
 from layerkit.layers.core.embedding import (
     Embedding as Embedding,
     ReversibleEmbedding as ReversibleEmbedding,
 )
+from layerkit.layers.core.identity import Identity as Identity
 from layerkit.layers.core.input_layer import Input as Input, InputLayer as InputLayer
 from layerkit.layers.core.lambda_layer import Lambda as Lambda
-from layerkit.layers.core.passing import (
-    Identity as Identity,
-    Masking as Masking,
-    Wrapper as Wrapper,
-)
-from layerkit.layers.input_spec import InputSpec as InputSpec
-from layerkit.layers.layer import Layer as Layer
-from layerkit.layers.merging.elementwise import (
-    Add as Add,
-    Average as Average,
-    Maximum as Maximum,
-    Minimum as Minimum,
-    Multiply as Multiply,
-    Subtract as Subtract,
-    add as add,
-    average as average,
-    maximum as maximum,
-    minimum as minimum,
-    multiply as multiply,
-    subtract as subtract,
-)
-from layerkit.layers.merging.joining import (
+from layerkit.layers.core.masking import Masking as Masking
+from layerkit.layers.core.wrapper import Wrapper as Wrapper
+from layerkit.layers.merging.add import Add as Add, add as add
+from layerkit.layers.merging.average import Average as Average, average as average
+from layerkit.layers.merging.concatenate import (
     Concatenate as Concatenate,
-    Dot as Dot,
     concatenate as concatenate,
-    dot as dot,
 )
-from layerkit.layers.normalization.batch import BatchNormalization as BatchNormalization
-from layerkit.layers.normalization.per_sample import (
+from layerkit.layers.merging.dot import Dot as Dot, dot as dot
+from layerkit.layers.merging.maximum import Maximum as Maximum, maximum as maximum
+from layerkit.layers.merging.minimum import Minimum as Minimum, minimum as minimum
+from layerkit.layers.merging.multiply import Multiply as Multiply, multiply as multiply
+from layerkit.layers.merging.subtract import Subtract as Subtract, subtract as subtract
+from layerkit.layers.normalization.batch_normalization import (
+    BatchNormalization as BatchNormalization,
+)
+from layerkit.layers.normalization.group_normalization import (
     GroupNormalization as GroupNormalization,
-    LayerNormalization as LayerNormalization,
-    RMSNormalization as RMSNormalization,
-    UnitNormalization as UnitNormalization,
 )
-from layerkit.layers.normalization.spectral import SpectralNormalization as SpectralNormalization
-from layerkit.layers.pooling.adaptive import (
+from layerkit.layers.normalization.layer_normalization import (
+    LayerNormalization as LayerNormalization,
+)
+from layerkit.layers.normalization.rms_normalization import RMSNormalization as RMSNormalization
+from layerkit.layers.normalization.spectral_normalization import (
+    SpectralNormalization as SpectralNormalization,
+)
+from layerkit.layers.normalization.unit_normalization import UnitNormalization as UnitNormalization
+from layerkit.layers.pooling.adaptive_pooling import (
     AdaptiveAveragePooling1D as AdaptiveAveragePooling1D,
     AdaptiveAveragePooling2D as AdaptiveAveragePooling2D,
     AdaptiveAveragePooling3D as AdaptiveAveragePooling3D,
@@ -93,7 +86,15 @@ from layerkit.layers.pooling.adaptive import (
     AdaptiveMaxPooling2D as AdaptiveMaxPooling2D,
     AdaptiveMaxPooling3D as AdaptiveMaxPooling3D,
 )
-from layerkit.layers.pooling.whole import (
+from layerkit.layers.pooling.average_pooling import (
+    AveragePooling1D as AveragePooling1D,
+    AveragePooling2D as AveragePooling2D,
+    AveragePooling3D as AveragePooling3D,
+    AvgPool1D as AvgPool1D,
+    AvgPool2D as AvgPool2D,
+    AvgPool3D as AvgPool3D,
+)
+from layerkit.layers.pooling.global_pooling import (
     GlobalAveragePooling1D as GlobalAveragePooling1D,
     GlobalAveragePooling2D as GlobalAveragePooling2D,
     GlobalAveragePooling3D as GlobalAveragePooling3D,
@@ -107,13 +108,7 @@ from layerkit.layers.pooling.whole import (
     GlobalMaxPooling2D as GlobalMaxPooling2D,
     GlobalMaxPooling3D as GlobalMaxPooling3D,
 )
-from layerkit.layers.pooling.windowed import (
-    AveragePooling1D as AveragePooling1D,
-    AveragePooling2D as AveragePooling2D,
-    AveragePooling3D as AveragePooling3D,
-    AvgPool1D as AvgPool1D,
-    AvgPool2D as AvgPool2D,
-    AvgPool3D as AvgPool3D,
+from layerkit.layers.pooling.max_pooling import (
     MaxPool1D as MaxPool1D,
     MaxPool2D as MaxPool2D,
     MaxPool3D as MaxPool3D,
@@ -121,47 +116,42 @@ from layerkit.layers.pooling.windowed import (
     MaxPooling2D as MaxPooling2D,
     MaxPooling3D as MaxPooling3D,
 )
-from layerkit.layers.preprocessing.augmentation import (
-    RandomBrightness as RandomBrightness,
-    RandomContrast as RandomContrast,
-    RandomCrop as RandomCrop,
-    RandomFlip as RandomFlip,
-    RandomRotation as RandomRotation,
-    RandomTranslation as RandomTranslation,
-    RandomZoom as RandomZoom,
-)
+from layerkit.layers.preprocessing.category_encoding import CategoryEncoding as CategoryEncoding
+from layerkit.layers.preprocessing.center_crop import CenterCrop as CenterCrop
 from layerkit.layers.preprocessing.discretization import Discretization as Discretization
-from layerkit.layers.preprocessing.encoding import CategoryEncoding as CategoryEncoding
 from layerkit.layers.preprocessing.hashing import Hashing as Hashing
-from layerkit.layers.preprocessing.images import CenterCrop as CenterCrop, Resizing as Resizing
-from layerkit.layers.preprocessing.lookup import (
-    IntegerLookup as IntegerLookup,
-    StringLookup as StringLookup,
-)
+from layerkit.layers.preprocessing.integer_lookup import IntegerLookup as IntegerLookup
+from layerkit.layers.preprocessing.normalization import Normalization as Normalization
 from layerkit.layers.preprocessing.pipeline import Pipeline as Pipeline
-from layerkit.layers.preprocessing.scaling import (
-    Normalization as Normalization,
-    Rescaling as Rescaling,
-)
+from layerkit.layers.preprocessing.random_brightness import RandomBrightness as RandomBrightness
+from layerkit.layers.preprocessing.random_contrast import RandomContrast as RandomContrast
+from layerkit.layers.preprocessing.random_crop import RandomCrop as RandomCrop
+from layerkit.layers.preprocessing.random_flip import RandomFlip as RandomFlip
+from layerkit.layers.preprocessing.random_rotation import RandomRotation as RandomRotation
+from layerkit.layers.preprocessing.random_translation import RandomTranslation as RandomTranslation
+from layerkit.layers.preprocessing.random_zoom import RandomZoom as RandomZoom
+from layerkit.layers.preprocessing.rescaling import Rescaling as Rescaling
+from layerkit.layers.preprocessing.resizing import Resizing as Resizing
+from layerkit.layers.preprocessing.string_lookup import StringLookup as StringLookup
 from layerkit.layers.preprocessing.text_vectorization import TextVectorization as TextVectorization
-from layerkit.layers.recurrent.cells import (
-    GRUCell as GRUCell,
-    LSTMCell as LSTMCell,
-    SimpleRNNCell as SimpleRNNCell,
-    StackedRNNCells as StackedRNNCells,
-)
+from layerkit.layers.recurrent.bidirectional import Bidirectional as Bidirectional
 from layerkit.layers.recurrent.conv_lstm import (
     ConvLSTM1D as ConvLSTM1D,
     ConvLSTM2D as ConvLSTM2D,
     ConvLSTM3D as ConvLSTM3D,
 )
+from layerkit.layers.recurrent.gru import GRU as GRU, GRUCell as GRUCell
+from layerkit.layers.recurrent.lstm import LSTM as LSTM, LSTMCell as LSTMCell
 from layerkit.layers.recurrent.rnn import RNN as RNN
-from layerkit.layers.recurrent.standard import GRU as GRU, LSTM as LSTM, SimpleRNN as SimpleRNN
-from layerkit.layers.recurrent.wrappers import (
-    Bidirectional as Bidirectional,
-    TimeDistributed as TimeDistributed,
+from layerkit.layers.recurrent.simple_rnn import (
+    SimpleRNN as SimpleRNN,
+    SimpleRNNCell as SimpleRNNCell,
 )
-from layerkit.layers.regularization.activity import ActivityRegularization as ActivityRegularization
+from layerkit.layers.recurrent.stacked_rnn_cells import StackedRNNCells as StackedRNNCells
+from layerkit.layers.recurrent.time_distributed import TimeDistributed as TimeDistributed
+from layerkit.layers.regularization.activity_regularization import (
+    ActivityRegularization as ActivityRegularization,
+)
 from layerkit.layers.regularization.dropout import (
     AlphaDropout as AlphaDropout,
     Dropout as Dropout,
@@ -169,28 +159,26 @@ from layerkit.layers.regularization.dropout import (
     SpatialDropout2D as SpatialDropout2D,
     SpatialDropout3D as SpatialDropout3D,
 )
-from layerkit.layers.regularization.noise import (
-    GaussianDropout as GaussianDropout,
-    GaussianNoise as GaussianNoise,
-)
-from layerkit.layers.reshaping.axes import (
-    Flatten as Flatten,
-    Permute as Permute,
-    RepeatVector as RepeatVector,
-    Reshape as Reshape,
-)
-from layerkit.layers.reshaping.borders import (
+from layerkit.layers.regularization.gaussian_dropout import GaussianDropout as GaussianDropout
+from layerkit.layers.regularization.gaussian_noise import GaussianNoise as GaussianNoise
+from layerkit.layers.reshaping.cropping import (
     Cropping1D as Cropping1D,
     Cropping2D as Cropping2D,
     Cropping3D as Cropping3D,
-    ZeroPadding1D as ZeroPadding1D,
-    ZeroPadding2D as ZeroPadding2D,
-    ZeroPadding3D as ZeroPadding3D,
 )
-from layerkit.layers.reshaping.upsampling import (
+from layerkit.layers.reshaping.flatten import Flatten as Flatten
+from layerkit.layers.reshaping.permute import Permute as Permute
+from layerkit.layers.reshaping.repeat_vector import RepeatVector as RepeatVector
+from layerkit.layers.reshaping.reshape import Reshape as Reshape
+from layerkit.layers.reshaping.up_sampling import (
     UpSampling1D as UpSampling1D,
     UpSampling2D as UpSampling2D,
     UpSampling3D as UpSampling3D,
+)
+from layerkit.layers.reshaping.zero_padding import (
+    ZeroPadding1D as ZeroPadding1D,
+    ZeroPadding2D as ZeroPadding2D,
+    ZeroPadding3D as ZeroPadding3D,
 )
 from layerkit.layers.serialization import deserialize as deserialize, serialize as serialize
 

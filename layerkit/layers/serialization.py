@@ -5,8 +5,6 @@ from typing import Any
 
 from layerkit.core import serialization
 
-__all__ = ["deserialize", "serialize"]
-
 
 def serialize(layer: Any) -> dict[str, Any]:
     """The layer's class and config, ready for JSON."""

@@ -1,42 +1,33 @@
 """Losses: functions that give a value for each sample, and classes that weigh and reduce them."""
 
 from layerkit.core.exports import export as _export
-from layerkit.core.family import register_family as _register_family
 from layerkit.core.functions import publish_all as _publish_all
-from layerkit.losses.classes import (
-    CTC as CTC,
+from layerkit.losses.circle_loss import Circle as Circle, circle as circle
+from layerkit.losses.ctc_loss import CTC as CTC, ctc as ctc
+from layerkit.losses.hinge_losses import (
+    CategoricalHinge as CategoricalHinge,
+    Hinge as Hinge,
+    SquaredHinge as SquaredHinge,
+    categorical_hinge as categorical_hinge,
+    hinge as hinge,
+    squared_hinge as squared_hinge,
+)
+from layerkit.losses.loss import Loss as Loss, LossFunctionWrapper as LossFunctionWrapper
+from layerkit.losses.overlap import (
+    Dice as Dice,
+    Tversky as Tversky,
+    dice as dice,
+    tversky as tversky,
+)
+from layerkit.losses.probabilistic import (
     BinaryCrossentropy as BinaryCrossentropy,
     BinaryFocalCrossentropy as BinaryFocalCrossentropy,
     CategoricalCrossentropy as CategoricalCrossentropy,
     CategoricalFocalCrossentropy as CategoricalFocalCrossentropy,
     CategoricalGeneralizedCrossEntropy as CategoricalGeneralizedCrossEntropy,
-    CategoricalHinge as CategoricalHinge,
-    Circle as Circle,
-    CosineSimilarity as CosineSimilarity,
-    Dice as Dice,
-    Hinge as Hinge,
-    Huber as Huber,
     KLDivergence as KLDivergence,
-    LogCosh as LogCosh,
-    MeanAbsoluteError as MeanAbsoluteError,
-    MeanAbsolutePercentageError as MeanAbsolutePercentageError,
-    MeanSquaredError as MeanSquaredError,
-    MeanSquaredLogarithmicError as MeanSquaredLogarithmicError,
-    Poisson as Poisson,
     SparseCategoricalCrossentropy as SparseCategoricalCrossentropy,
     SparseCategoricalFocalCrossentropy as SparseCategoricalFocalCrossentropy,
-    SquaredHinge as SquaredHinge,
-    Tversky as Tversky,
-)
-from layerkit.losses.loss import Loss as Loss, LossFunctionWrapper as LossFunctionWrapper
-from layerkit.losses.margins import (
-    categorical_hinge as categorical_hinge,
-    circle as circle,
-    hinge as hinge,
-    squared_hinge as squared_hinge,
-)
-from layerkit.losses.overlap import dice as dice, tversky as tversky
-from layerkit.losses.probabilistic import (
     binary_crossentropy as binary_crossentropy,
     binary_focal_crossentropy as binary_focal_crossentropy,
     categorical_crossentropy as categorical_crossentropy,
@@ -47,6 +38,14 @@ from layerkit.losses.probabilistic import (
     sparse_categorical_focal_crossentropy as sparse_categorical_focal_crossentropy,
 )
 from layerkit.losses.regression import (
+    CosineSimilarity as CosineSimilarity,
+    Huber as Huber,
+    LogCosh as LogCosh,
+    MeanAbsoluteError as MeanAbsoluteError,
+    MeanAbsolutePercentageError as MeanAbsolutePercentageError,
+    MeanSquaredError as MeanSquaredError,
+    MeanSquaredLogarithmicError as MeanSquaredLogarithmicError,
+    Poisson as Poisson,
     cosine_similarity as cosine_similarity,
     huber as huber,
     log_cosh as log_cosh,
@@ -57,13 +56,10 @@ from layerkit.losses.regression import (
     poisson as poisson,
 )
 from layerkit.losses.serialization import (
-    ALIASES as _ALIASES,
     deserialize as deserialize,
     get as get,
     serialize as serialize,
 )
-from layerkit.losses.transcription import ctc as ctc
 
 _publish_all(globals(), "losses.", skip=[get, serialize, deserialize])
-_register_family("losses", globals(), _ALIASES)
 _export(__name__)

@@ -1,7 +1,7 @@
 """The warnings for logits that are taken for probabilities, and the reverse."""
 
 import threading
-from typing import Any
+from typing import Protocol
 
 from layerkit import ops
 from layerkit.core.context import context, isolated
@@ -11,11 +11,22 @@ from layerkit.core.tensor import Tensor
 _SLACK = 1e-3
 
 
-class _Speaker(threading.local):
-    loss: Any = None  # the object whose function is running. Each object warns once.
+class WarnsOnce(Protocol):
+    """A loss or a metric."""
+
+    name: str
+    _lk_has_warned: bool
 
 
-speaker = _Speaker()
+class _Current(threading.local):
+    owner: WarnsOnce | None = None  # the one whose function is running
+
+
+current = _Current()
+
+
+def has_warned(owner: WarnsOnce | None) -> bool:
+    return owner is not None and owner._lk_has_warned
 
 
 def _outside_unit_range(values: Tensor) -> str | None:
@@ -24,15 +35,15 @@ def _outside_unit_range(values: Tensor) -> str | None:
     return f"{low:.3g} to {high:.3g}" if low < -_SLACK or high > 1 + _SLACK else None
 
 
-def check_from_logits(y_pred: Tensor, from_logits: bool, owner: Any = None) -> None:
+def check_from_logits(y_pred: Tensor, from_logits: bool, owner: WarnsOnce | None = None) -> None:
     """Warns if the outputs are plainly not what `from_logits` says that they are."""
     activated = y_pred._notes is not None and "logits" in y_pred._notes
     if activated != bool(from_logits):
         return
-    owner = speaker.loss if owner is None else owner
-    if getattr(owner, "_has_warned", False) or context.symbolic or type(y_pred) is not Tensor:
+    owner = current.owner if owner is None else owner
+    if has_warned(owner) or context.symbolic or type(y_pred) is not Tensor:
         return
-    name = getattr(owner, "name", "this loss")
+    name = "this loss" if owner is None else owner.name
     if from_logits:
         warn(
             f"{name} has from_logits=True, but the outputs have been through a softmax or a "
@@ -46,4 +57,4 @@ def check_from_logits(y_pred: Tensor, from_logits: bool, owner: Any = None) -> N
     else:
         return
     if owner is not None:
-        owner._has_warned = True
+        owner._lk_has_warned = True

@@ -11,7 +11,7 @@ from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
 from layerkit.core.tensor import Tensor, TensorLike
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, pack_like
 from layerkit.distribution.group import active
 from layerkit.losses.alignment import (
@@ -21,9 +21,10 @@ from layerkit.losses.alignment import (
     match_ranks,
     weights_for,
 )
-from layerkit.losses.logits import speaker
+from layerkit.losses.logits import current
 
 MEAN = "sum_over_batch_size"
+
 _REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", "sum", "none", None)
 
 
@@ -70,11 +71,11 @@ class Loss(Trackable, Configurable):
         dtype: The dtype of the arithmetic. By default that of the outputs.
     """
 
-    _family = "losses"
-    _untracked = frozenset({"_has_warned"})
-    _has_warned = False
-    _holds_weights = False
-    _dtype: str | None = None
+    _lk_family = "losses"
+    _lk_untracked = frozenset({"_lk_has_warned"})
+    _lk_has_warned = False
+    _lk_kind = Kind.LOSS
+    _lk_dtype: str | None = None
     reduction: str | None = MEAN
 
     def __init__(
@@ -86,12 +87,12 @@ class Loss(Trackable, Configurable):
             raise ArgumentError(f"reduction must be one of {_REDUCTIONS}, got {reduction!r}")
         self.name = name or unique_name(snake_case(type(self).__name__))
         self.reduction = reduction
-        self._dtype = optional_dtype(dtype)
+        self._lk_dtype = optional_dtype(dtype)
 
     @property
     def dtype(self) -> str:
         """The dtype that was given, or floatx."""
-        return standardize_dtype(self._dtype)
+        return standardize_dtype(self._lk_dtype)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
         """The loss of each sample, before weights and the reduction."""
@@ -101,78 +102,71 @@ class Loss(Trackable, Configurable):
         """The weighted and reduced loss. Steps that `y_pred`'s mask leaves out do not count."""
         depends_on(self)
         mask = mask_of(y_pred)
-        if type(y_pred) is not Tensor or self._dtype or not y_pred._spec.is_float:
-            y_pred = as_floats(y_pred, self._dtype)
-        y_true, y_pred = self._prepare(y_true, y_pred, sample_weight, mask)
-        outer, speaker.loss = speaker.loss, self
+        if type(y_pred) is not Tensor or self._lk_dtype or not y_pred._spec.is_float:
+            y_pred = as_floats(y_pred, self._lk_dtype)
+        y_true, y_pred = self._lk_prepare(y_true, y_pred, sample_weight, mask)
+        outer, current.owner = current.owner, self
         try:
             values = as_float(self.call(y_true, y_pred))
         finally:
-            speaker.loss = outer
+            current.owner = outer
         if sample_weight is None and mask is None and values._notes is None:
             if self.reduction == MEAN and values._spec.size != 0:
                 return ops.mean(values)
-        return self._reduce(values, sample_weight, joint_mask(values, mask))
+        return _reduce(self, values, sample_weight, joint_mask(values, mask))
 
-    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
-        return as_floats(y_true, getattr(y_pred, "dtype", self._dtype)), y_pred
+    def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+        return as_floats(y_true, getattr(y_pred, "dtype", self._lk_dtype)), y_pred
 
-    def _reduce(self, values: Tensor, sample_weight: Any, mask: Tensor | None) -> Tensor:
-        weights = mask
-        if sample_weight is not None:
-            weights = weights_for(values, sample_weight)
-            weights = weights if mask is None else weights * mask
-        weighted = values if weights is None else values * weights
-        if self.reduction in ("none", None):
-            return weighted
-        group = active()
-        if group is not None and not group.has_share():
-            group = None
-        if self.reduction == "sum":
-            total = ops.sum(weighted)
-            return (
-                total
-                if group is None
-                else ops.divide_no_nan(total, group.divisor(None, total.dtype))
-            )
-        counted = weights if self.reduction == "mean_with_sample_weight" else mask
-        if counted is None:
-            return ops.sum(weighted) if values._spec.size == 0 else ops.mean(weighted)
-        count = ops.sum(ops.broadcast_to(counted, ops.shape(values)))
-        return ops.divide_no_nan(
-            ops.sum(weighted), count if group is None else group.divisor(count, count.dtype)
-        )
-
-    def _common_config(self) -> dict[str, Any]:
+    def _lk_common_config(self) -> dict[str, Any]:
         config = {"name": self.name, "reduction": self.reduction}
-        return config if self._dtype is None else {**config, "dtype": self._dtype}
+        return config if self._lk_dtype is None else {**config, "dtype": self._lk_dtype}
 
-    def _config_value(self, name: str) -> Any:
-        return self._dtype if name == "dtype" else super()._config_value(name)
+    def _lk_config_value(self, name: str) -> Any:
+        return self._lk_dtype if name == "dtype" else super()._lk_config_value(name)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={vars(self).get('name')}>"
 
 
-class _FunctionLoss(Loss):
+def _reduce(loss: Loss, values: Tensor, sample_weight: Any, mask: Tensor | None) -> Tensor:
+    weights = mask
+    if sample_weight is not None:
+        weights = weights_for(values, sample_weight)
+        weights = weights if mask is None else weights * mask
+    weighted = values if weights is None else values * weights
+    if loss.reduction in ("none", None):
+        return weighted
+    group = active()
+    if group is not None and not group.has_share():
+        group = None
+    if loss.reduction == "sum":
+        total = ops.sum(weighted)
+        return (
+            total if group is None else ops.divide_no_nan(total, group.divisor(None, total.dtype))
+        )
+    counted = weights if loss.reduction == "mean_with_sample_weight" else mask
+    if counted is None:
+        return ops.sum(weighted) if values._spec.size == 0 else ops.mean(weighted)
+    count = ops.sum(ops.broadcast_to(counted, ops.shape(values)))
+    return ops.divide_no_nan(
+        ops.sum(weighted), count if group is None else group.divisor(count, count.dtype)
+    )
+
+
+class FunctionLoss(Loss):
     """A function as a loss. Each of its options is an attribute, which may be changed."""
 
     fn: Any
-    _options: tuple[str, ...] = ()
+    _lk_options: tuple[str, ...] = ()
 
-    def _setup(self, reduction: str | None, name: str | None, dtype: Any, **options: Any) -> None:
-        Loss.__init__(self, name, reduction, dtype)
-        self._options = tuple(options)
-        for option, value in options.items():
-            setattr(self, option, value)
-
-    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+    def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
         if (weights[0] is not None or weights[1] is not None) and hasattr(self.fn, "is_pointwise"):
             return keep_weighted_axes(y_true, y_pred, *weights)
         return y_true, y_pred
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        return self.fn(y_true, y_pred, **{name: getattr(self, name) for name in self._options})
+        return self.fn(y_true, y_pred, **{name: getattr(self, name) for name in self._lk_options})
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
@@ -180,7 +174,16 @@ class _FunctionLoss(Loss):
         return super().from_config({key: config[key] for key in config if key != "fn"})
 
 
-class LossFunctionWrapper(_FunctionLoss):
+def configure_loss(
+    loss: FunctionLoss, reduction: str | None, name: str | None, dtype: Any, **options: Any
+) -> None:
+    Loss.__init__(loss, name, reduction, dtype)
+    loss._lk_options = tuple(options)
+    for option, value in options.items():
+        setattr(loss, option, value)
+
+
+class LossFunctionWrapper(FunctionLoss):
     """The loss `fn(y_true, y_pred, **kwargs)`, with weights, masks and a reduction."""
 
     def __init__(
@@ -196,18 +199,27 @@ class LossFunctionWrapper(_FunctionLoss):
         super().__init__(name or function_name(fn), reduction, dtype)
         self.fn, self._fn_kwargs = fn, kwargs
 
-    def _prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
-        owner = _FunctionLoss if hasattr(self.fn, "function_name") else Loss
-        return owner._prepare(self, y_true, y_pred, *weights)
+    def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
+        owner = FunctionLoss if hasattr(self.fn, "function_name") else Loss
+        return owner._lk_prepare(self, y_true, y_pred, *weights)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
         if hasattr(self.fn, "function_name"):  # one of ours, which lines up its own arguments
             return self.fn(y_true, y_pred, **self._fn_kwargs)
         return call_with_matched_ranks(self.fn, y_true, y_pred, self._fn_kwargs)
 
-    def _common_config(self) -> dict[str, Any]:
-        return {**super()._common_config(), **serialize(self._fn_kwargs)}
+    def _lk_common_config(self) -> dict[str, Any]:
+        return {**super()._lk_common_config(), **serialize(self._fn_kwargs)}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
         return cls(**deserialize(config, "losses"))
+
+
+class PlainLoss(FunctionLoss):
+    """One with no options. Its name is by default its function's."""
+
+    def __init__(
+        self, reduction: str | None = MEAN, name: str | None = None, dtype: Any = None
+    ) -> None:
+        configure_loss(self, reduction, name or self.fn.__name__, dtype)

@@ -6,8 +6,7 @@ from layerkit import ops
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.losses.alignment import aligned
-
-__all__ = ["dice", "tversky"]
+from layerkit.losses.loss import MEAN, FunctionLoss, configure_loss
 
 
 def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
@@ -25,3 +24,35 @@ def tversky(
     false_positives = ops.sum((1 - y_true) * y_pred, axis)
     false_negatives = ops.sum(y_true * (1 - y_pred), axis)
     return 1 - hits / (hits + alpha * false_positives + beta * false_negatives + epsilon())
+
+
+class Dice(FunctionLoss):
+    """`dice` with weights and a reduction."""
+
+    fn = staticmethod(dice)
+
+    def __init__(
+        self,
+        reduction: str | None = MEAN,
+        name: str | None = "dice",
+        axis: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(self, reduction, name, dtype, axis=axis)
+
+
+class Tversky(FunctionLoss):
+    """`tversky` with weights and a reduction."""
+
+    fn = staticmethod(tversky)
+
+    def __init__(
+        self,
+        alpha: float = 0.5,
+        beta: float = 0.5,
+        reduction: str | None = MEAN,
+        name: str | None = "tversky",
+        axis: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(self, reduction, name, dtype, alpha=alpha, beta=beta, axis=axis)

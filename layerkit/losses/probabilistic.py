@@ -14,7 +14,8 @@ from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis, as_int
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
-from layerkit.losses.logits import check_from_logits, speaker
+from layerkit.losses.logits import check_from_logits, current, has_warned
+from layerkit.losses.loss import MEAN, FunctionLoss, PlainLoss, configure_loss
 from layerkit.ops.nn.crossentropy import (
     SPARSE,
     class_logits,
@@ -24,17 +25,6 @@ from layerkit.ops.nn.crossentropy import (
     noted_logits,
 )
 from layerkit.ops.numpy.shapes import with_notes
-
-__all__ = [
-    "binary_crossentropy",
-    "binary_focal_crossentropy",
-    "categorical_crossentropy",
-    "categorical_focal_crossentropy",
-    "categorical_generalized_cross_entropy",
-    "kl_divergence",
-    "sparse_categorical_crossentropy",
-    "sparse_categorical_focal_crossentropy",
-]
 
 ONE_HOT_HINT = "This needs one-hot targets; for integer labels, use the 'sparse' version."
 
@@ -51,10 +41,10 @@ def _one_hot_pair(
     y_true, y_pred = aligned(y_true, y_pred, ONE_HOT_HINT)
     check_from_logits(y_pred, from_logits)
     classes = ops.shape(y_pred)[as_axis(axis, y_pred.ndim)]
-    if classes == 1 and not getattr(speaker.loss, "_has_warned", False):
+    if classes == 1 and not has_warned(current.owner):
         warn("a categorical cross-entropy of one class is always 0; use binary_crossentropy")
-        if speaker.loss is not None:
-            speaker.loss._has_warned = True
+        if current.owner is not None:
+            current.owner._lk_has_warned = True
     return _smoothed(y_true, label_smoothing, classes), y_pred
 
 
@@ -201,3 +191,192 @@ def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
     """sum(y_true * log(y_true / y_pred)) over the last axis."""
     y_true, y_pred = (ops.clip(y, epsilon(), 1) for y in aligned(y_true, y_pred))
     return ops.sum(y_true * ops.log(y_true / y_pred), -1)
+
+
+class BinaryCrossentropy(FunctionLoss):
+    """`binary_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(binary_crossentropy)
+
+    def __init__(
+        self,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "binary_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            from_logits=from_logits,
+            label_smoothing=label_smoothing,
+            axis=axis,
+        )
+
+
+class BinaryFocalCrossentropy(FunctionLoss):
+    """`binary_focal_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(binary_focal_crossentropy)
+
+    def __init__(
+        self,
+        apply_class_balancing: bool = False,
+        alpha: float = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "binary_focal_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            apply_class_balancing=apply_class_balancing,
+            alpha=alpha,
+            gamma=gamma,
+            from_logits=from_logits,
+            label_smoothing=label_smoothing,
+            axis=axis,
+        )
+
+
+class CategoricalCrossentropy(FunctionLoss):
+    """`categorical_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(categorical_crossentropy)
+
+    def __init__(
+        self,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "categorical_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            from_logits=from_logits,
+            label_smoothing=label_smoothing,
+            axis=axis,
+        )
+
+
+class CategoricalFocalCrossentropy(FunctionLoss):
+    """`categorical_focal_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(categorical_focal_crossentropy)
+
+    def __init__(
+        self,
+        alpha: Any = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "categorical_focal_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            alpha=alpha,
+            gamma=gamma,
+            from_logits=from_logits,
+            label_smoothing=label_smoothing,
+            axis=axis,
+        )
+
+
+class SparseCategoricalCrossentropy(FunctionLoss):
+    """`sparse_categorical_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(sparse_categorical_crossentropy)
+
+    def __init__(
+        self,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        axis: int = -1,
+        label_smoothing: float = 0.0,
+        name: str | None = "sparse_categorical_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            axis=axis,
+            label_smoothing=label_smoothing,
+        )
+
+
+class SparseCategoricalFocalCrossentropy(FunctionLoss):
+    """`sparse_categorical_focal_crossentropy` with weights and a reduction."""
+
+    fn = staticmethod(sparse_categorical_focal_crossentropy)
+
+    def __init__(
+        self,
+        alpha: Any = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "sparse_categorical_focal_crossentropy",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(
+            self,
+            reduction,
+            name,
+            dtype,
+            alpha=alpha,
+            gamma=gamma,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            axis=axis,
+        )
+
+
+class CategoricalGeneralizedCrossEntropy(FunctionLoss):
+    """`categorical_generalized_cross_entropy` with weights and a reduction."""
+
+    fn = staticmethod(categorical_generalized_cross_entropy)
+
+    def __init__(
+        self,
+        q: float = 0.5,
+        reduction: str | None = MEAN,
+        name: str | None = "categorical_generalized_cross_entropy",
+        dtype: Any = None,
+    ) -> None:
+        if not 0 < q < 1:
+            raise ArgumentError(f"q must be between 0 and 1, got {q}")
+        configure_loss(self, reduction, name, dtype, q=q)
+
+
+class KLDivergence(PlainLoss):
+    """`kl_divergence` with weights and a reduction."""
+
+    fn = staticmethod(kl_divergence)

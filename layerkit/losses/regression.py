@@ -7,17 +7,7 @@ from layerkit import ops
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
-
-__all__ = [
-    "cosine_similarity",
-    "huber",
-    "log_cosh",
-    "mean_absolute_error",
-    "mean_absolute_percentage_error",
-    "mean_squared_error",
-    "mean_squared_logarithmic_error",
-    "poisson",
-]
+from layerkit.losses.loss import MEAN, FunctionLoss, PlainLoss, configure_loss
 
 
 def _errors(y_true: Any, y_pred: Any) -> Tensor:
@@ -83,3 +73,69 @@ def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
         for y in aligned(y_true, y_pred)
     )
     return -ops.sum(first * second, axis)
+
+
+class MeanSquaredError(PlainLoss):
+    """`mean_squared_error` with weights and a reduction."""
+
+    fn = staticmethod(mean_squared_error)
+
+
+class MeanAbsoluteError(PlainLoss):
+    """`mean_absolute_error` with weights and a reduction."""
+
+    fn = staticmethod(mean_absolute_error)
+
+
+class MeanAbsolutePercentageError(PlainLoss):
+    """`mean_absolute_percentage_error` with weights and a reduction."""
+
+    fn = staticmethod(mean_absolute_percentage_error)
+
+
+class MeanSquaredLogarithmicError(PlainLoss):
+    """`mean_squared_logarithmic_error` with weights and a reduction."""
+
+    fn = staticmethod(mean_squared_logarithmic_error)
+
+
+class Huber(FunctionLoss):
+    """`huber` with weights and a reduction."""
+
+    fn = staticmethod(huber)
+
+    def __init__(
+        self,
+        delta: float = 1.0,
+        reduction: str | None = MEAN,
+        name: str | None = "huber_loss",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(self, reduction, name, dtype, delta=delta)
+
+
+class LogCosh(PlainLoss):
+    """`log_cosh` with weights and a reduction."""
+
+    fn = staticmethod(log_cosh)
+
+
+class Poisson(PlainLoss):
+    """`poisson` with weights and a reduction."""
+
+    fn = staticmethod(poisson)
+
+
+class CosineSimilarity(FunctionLoss):
+    """`cosine_similarity` with weights and a reduction."""
+
+    fn = staticmethod(cosine_similarity)
+
+    def __init__(
+        self,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = "cosine_similarity",
+        dtype: Any = None,
+    ) -> None:
+        configure_loss(self, reduction, name, dtype, axis=axis)

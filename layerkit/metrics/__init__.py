@@ -46,35 +46,41 @@ from layerkit.metrics.confusion import (
     TrueNegatives as TrueNegatives,
     TruePositives as TruePositives,
 )
+from layerkit.metrics.confusion_matrix import ConfusionMatrix as ConfusionMatrix
 from layerkit.metrics.f_scores import F1Score as F1Score, FBetaScore as FBetaScore
-from layerkit.metrics.matrices import (
+from layerkit.metrics.hinge_metrics import (
+    CategoricalHinge as CategoricalHinge,
+    Hinge as Hinge,
+    SquaredHinge as SquaredHinge,
+)
+from layerkit.metrics.iou import (
     BinaryIoU as BinaryIoU,
-    ConfusionMatrix as ConfusionMatrix,
     IoU as IoU,
     MeanIoU as MeanIoU,
     OneHotIoU as OneHotIoU,
     OneHotMeanIoU as OneHotMeanIoU,
 )
-from layerkit.metrics.mean_losses import (
+from layerkit.metrics.metric import Metric as Metric
+from layerkit.metrics.probabilistic import (
     BinaryCrossentropy as BinaryCrossentropy,
     CategoricalCrossentropy as CategoricalCrossentropy,
-    CategoricalHinge as CategoricalHinge,
-    Hinge as Hinge,
     KLDivergence as KLDivergence,
+    Poisson as Poisson,
+    SparseCategoricalCrossentropy as SparseCategoricalCrossentropy,
+)
+from layerkit.metrics.reduction import (
+    Mean as Mean,
+    MeanMetricWrapper as MeanMetricWrapper,
+    Sum as Sum,
+)
+from layerkit.metrics.regression import (
+    ConcordanceCorrelation as ConcordanceCorrelation,
+    CosineSimilarity as CosineSimilarity,
     LogCoshError as LogCoshError,
     MeanAbsoluteError as MeanAbsoluteError,
     MeanAbsolutePercentageError as MeanAbsolutePercentageError,
     MeanSquaredError as MeanSquaredError,
     MeanSquaredLogarithmicError as MeanSquaredLogarithmicError,
-    Poisson as Poisson,
-    SparseCategoricalCrossentropy as SparseCategoricalCrossentropy,
-    SquaredHinge as SquaredHinge,
-)
-from layerkit.metrics.means import Mean as Mean, MeanMetricWrapper as MeanMetricWrapper, Sum as Sum
-from layerkit.metrics.metric import Metric as Metric
-from layerkit.metrics.regression import (
-    ConcordanceCorrelation as ConcordanceCorrelation,
-    CosineSimilarity as CosineSimilarity,
     PearsonCorrelation as PearsonCorrelation,
     R2Score as R2Score,
     RootMeanSquaredError as RootMeanSquaredError,
@@ -84,10 +90,8 @@ from layerkit.metrics.regression import (
 from layerkit.metrics.serialization import (
     deserialize as deserialize,
     get as get,
-    register_metrics as _register_metrics,
     serialize as serialize,
 )
 
 _publish_all(globals(), "metrics.", skip=[get, serialize, deserialize])
-_register_metrics(globals())
 _export(__name__)

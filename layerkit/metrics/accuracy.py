@@ -12,22 +12,8 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
 from layerkit.losses.probabilistic import ONE_HOT_HINT
-from layerkit.metrics.means import _FunctionMean
+from layerkit.metrics.reduction import FunctionMean, configure_mean
 from layerkit.ops.nn.crossentropy import TOP_K_HITS, labels_for
-
-__all__ = [
-    "Accuracy",
-    "BinaryAccuracy",
-    "CategoricalAccuracy",
-    "SparseCategoricalAccuracy",
-    "SparseTopKCategoricalAccuracy",
-    "TopKCategoricalAccuracy",
-    "binary_accuracy",
-    "categorical_accuracy",
-    "sparse_categorical_accuracy",
-    "sparse_top_k_categorical_accuracy",
-    "top_k_categorical_accuracy",
-]
 
 
 def _equality(y_true: Any, y_pred: Any) -> Tensor:
@@ -85,7 +71,7 @@ def sparse_top_k_categorical_accuracy(
     return apply(TOP_K_HITS, (y_pred, labels_for(y_true, y_pred)), (k, False))
 
 
-class _Accuracy(_FunctionMean):
+class _Accuracy(FunctionMean):
     _direction = "up"
 
 
@@ -95,7 +81,7 @@ class Accuracy(_Accuracy):
     fn = staticmethod(_equality)
 
     def __init__(self, name: str | None = "accuracy", dtype: Any = None) -> None:
-        self._setup(name, dtype)
+        configure_mean(self, name, dtype)
 
 
 class BinaryAccuracy(_Accuracy):
@@ -106,7 +92,7 @@ class BinaryAccuracy(_Accuracy):
     def __init__(
         self, name: str | None = "binary_accuracy", dtype: Any = None, threshold: float = 0.5
     ) -> None:
-        self._setup(name, dtype, threshold=threshold)
+        configure_mean(self, name, dtype, threshold=threshold)
 
 
 class CategoricalAccuracy(_Accuracy):
@@ -115,7 +101,7 @@ class CategoricalAccuracy(_Accuracy):
     fn = staticmethod(categorical_accuracy)
 
     def __init__(self, name: str | None = "categorical_accuracy", dtype: Any = None) -> None:
-        self._setup(name, dtype)
+        configure_mean(self, name, dtype)
 
 
 class SparseCategoricalAccuracy(_Accuracy):
@@ -124,7 +110,7 @@ class SparseCategoricalAccuracy(_Accuracy):
     fn = staticmethod(sparse_categorical_accuracy)
 
     def __init__(self, name: str | None = "sparse_categorical_accuracy", dtype: Any = None) -> None:
-        self._setup(name, dtype)
+        configure_mean(self, name, dtype)
 
 
 class TopKCategoricalAccuracy(_Accuracy):
@@ -135,7 +121,7 @@ class TopKCategoricalAccuracy(_Accuracy):
     def __init__(
         self, k: int = 5, name: str | None = "top_k_categorical_accuracy", dtype: Any = None
     ) -> None:
-        self._setup(name, dtype, k=k)
+        configure_mean(self, name, dtype, k=k)
 
 
 class SparseTopKCategoricalAccuracy(_Accuracy):
@@ -150,4 +136,4 @@ class SparseTopKCategoricalAccuracy(_Accuracy):
         dtype: Any = None,
         from_sorted_ids: bool = False,
     ) -> None:
-        self._setup(name, dtype, k=k, from_sorted_ids=from_sorted_ids)
+        configure_mean(self, name, dtype, k=k, from_sorted_ids=from_sorted_ids)

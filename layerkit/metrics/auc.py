@@ -1,5 +1,6 @@
 """The area under the ROC or the precision-recall curve."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,9 +21,7 @@ from layerkit.metrics.confusion import (
     scored_batch,
     share,
 )
-from layerkit.metrics.metric import _PerColumn
-
-__all__ = ["AUC"]
+from layerkit.metrics.metric import PerColumn, build_columns
 
 _TABLES = ("true_positives", "false_positives", "true_negatives", "false_negatives")
 _HEIGHTS: dict[str, Any] = {
@@ -54,7 +53,7 @@ def _counts_at_each_score(truths: Tensor, scores: Tensor, weights: Tensor) -> li
     return [*above, above[1][0] - above[1], above[0][0] - above[0]]
 
 
-class AUC(_PerColumn):
+class AUC(PerColumn):
     """The area under a curve, from counts at thresholds.
 
     Args:
@@ -69,7 +68,7 @@ class AUC(_PerColumn):
     """
 
     _direction = "up"
-    _untracked = frozenset({"_batches"})
+    _lk_untracked = frozenset({"_lk_batches"})
 
     def __init__(
         self,
@@ -100,126 +99,130 @@ class AUC(_PerColumn):
                 raise ArgumentError(f"label_weights cannot be negative, got {label_weights}")
         self.multi_label, self.num_labels = multi_label, num_labels
         self.label_weights, self.from_logits = label_weights, from_logits
-        self._own_thresholds = None if thresholds is None else sorted(as_thresholds(thresholds))
-        self._batches: list[
+        self._lk_own_thresholds = None if thresholds is None else sorted(as_thresholds(thresholds))
+        self._lk_batches: list[
             NDArray[Any]
         ] = []  # if exact: each [truth, score, weight; rows; columns]
-        self._cuts: tuple[float, ...] = ()
+        self._lk_cuts: tuple[float, ...] = ()
         if thresholds is not None or num_thresholds is not None:
             if thresholds is None and not (num_thresholds or 0) > 1:
                 raise ArgumentError(f"num_thresholds must be None or above 1, got {num_thresholds}")
-            inner = self._own_thresholds or even_thresholds(num_thresholds or 2)[1:-1]
-            self._cuts, self._per_column = (-epsilon(), *inner, 1 + epsilon()), _TABLES
-        self.num_thresholds = len(self._cuts) or None
+            inner = self._lk_own_thresholds or even_thresholds(num_thresholds or 2)[1:-1]
+            self._lk_cuts, self._lk_per_column = (-epsilon(), *inner, 1 + epsilon()), _TABLES
+        self.num_thresholds = len(self._lk_cuts) or None
         if num_labels or not multi_label:
-            self._build(num_labels or 1)
+            build_columns(self, num_labels or 1)
 
     @property
     def thresholds(self) -> list[float]:
         """The thresholds in use, from just under 0 to just over 1."""
-        return list(self._cuts)
+        return list(self._lk_cuts)
 
-    def _config_value(self, name: str) -> Any:
-        return self._own_thresholds if name == "thresholds" else super()._config_value(name)
+    def _lk_config_value(self, name: str) -> Any:
+        return self._lk_own_thresholds if name == "thresholds" else super()._lk_config_value(name)
 
-    def _table_shape(self) -> tuple[int, ...]:
-        return (len(self._cuts), self._columns) if self.multi_label else (len(self._cuts),)
+    def _lk_table_shape(self) -> tuple[int, ...]:
+        return (len(self._lk_cuts), self._lk_columns) if self.multi_label else (len(self._lk_cuts),)
 
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch."""
         batch = scored_batch(y_true, y_pred, sample_weight)
         labels = batch[1].shape[-1] if batch[1].ndim > 1 else 1
-        columns = self._build(labels if self.multi_label else 1)
+        columns = build_columns(self, labels if self.multi_label else 1)
         if self.label_weights is not None and len(self.label_weights) != labels:
             raise ShapeError(
                 f"there are {len(self.label_weights)} label_weights for {labels} labels"
             )
-        if len(batch) == 2 and (self.label_weights or not self._cuts):
+        if len(batch) == 2 and (self.label_weights or not self._lk_cuts):
             batch.append(ops.ones_like(batch[1]))
         if self.label_weights and not self.multi_label:
             batch[2] *= self.label_weights
-        if not self._cuts:
+        if not self._lk_cuts:
             py_function(
-                self._keep, [ops.stop_gradient(ops.reshape(ops.stack(batch), (3, -1, columns)))]
+                functools.partial(_keep, self),
+                [ops.stop_gradient(ops.reshape(ops.stack(batch), (3, -1, columns)))],
             )
             return
         check_from_logits(batch[1], self.from_logits, self)
         if self.from_logits:
             batch[1] = ops.sigmoid(batch[1])
-        count_outcomes(self, _TABLES, batch, self._cuts, columns)
-
-    def _keep(self, batch: Tensor) -> None:
-        self._batches.append(batch.numpy())
-
-    def _area(self, hits: Any, false_alarms: Any, rejections: Any, misses: Any) -> Tensor:
-        """From counts at rising thresholds, along the first axis."""
-        recall = share(hits, misses)
-        if self.curve == "ROC":
-            across, height = share(false_alarms, rejections), recall
-        else:
-            across, height = recall, share(hits, false_alarms)
-            if self.summation_method == "interpolation":
-                if self._cuts:
-                    return _interpolated_pr_area(hits.value, false_alarms.value, hits + misses)
-                return ops.sum((across[:-1] - across[1:]) * height[:-1], 0)
-        return ops.sum(
-            (across[:-1] - across[1:]) * _HEIGHTS[self.summation_method](height[:-1], height[1:]), 0
-        )
-
-    def _exact_areas(self) -> Tensor:
-        (seen,) = self._state()
-        if not seen.size:
-            return ops.zeros(self._columns, "float64")
-        columns = ops.transpose(as_tensor(seen, "float64"), (2, 0, 1))
-        return ops.stack([self._area(*_counts_at_each_score(*column)) for column in columns])
+        count_outcomes(self, _TABLES, batch, self._lk_cuts, columns)
 
     def result(self) -> Tensor:
         """The area so far."""
-        if not self._columns:
-            return self._finish(ops.zeros((), "float64"))
-        if self._cuts:
-            areas = self._area(*[getattr(self, name) for name in _TABLES])
+        if not self._lk_columns:
+            return self._lk_finish(ops.zeros((), "float64"))
+        if self._lk_cuts:
+            areas = _area(self, *[getattr(self, name) for name in _TABLES])
         else:
-            areas = py_function(self._exact_areas, [])
+            areas = py_function(functools.partial(_exact_areas, self), [])
         if self.multi_label and self.label_weights:
-            return self._finish(
+            return self._lk_finish(
                 ops.divide_no_nan(ops.sum(areas * self.label_weights), sum(self.label_weights))
             )
-        return self._finish(ops.mean(areas))
+        return self._lk_finish(ops.mean(areas))
 
     def reset(self) -> None:
         """Forgets all batches."""
         super().reset()
-        if not self._cuts:
-            py_function(lambda: self._batches.clear(), [])
+        if not self._lk_cuts:
+            py_function(lambda: self._lk_batches.clear(), [])
 
-    def _state(self) -> list[NDArray[Any]]:
-        if self._cuts:
-            return super()._state()
-        if len(self._batches) > 1:
-            self._batches = [np.concatenate(self._batches, axis=1)]
-        return list(self._batches) or [np.zeros((3, 0, self._columns))]
+    def _lk_totals(self) -> list[NDArray[Any]]:
+        if self._lk_cuts:
+            return super()._lk_totals()
+        if len(self._lk_batches) > 1:
+            self._lk_batches = [np.concatenate(self._lk_batches, axis=1)]
+        return list(self._lk_batches) or [np.zeros((3, 0, self._lk_columns))]
 
-    def _merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    def _lk_merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
         return (
-            super()._merged(states)
-            if self._cuts
+            super()._lk_merged(states)
+            if self._lk_cuts
             else [np.concatenate([state[0] for state in states], axis=1)]
         )
 
-    def _set_state(self, state: Sequence[NDArray[Any]]) -> None:
-        if self._cuts:
-            super()._set_state(state)
+    def _lk_set_totals(self, state: Sequence[NDArray[Any]]) -> None:
+        if self._lk_cuts:
+            super()._lk_set_totals(state)
         else:
-            self._batches = [batch for batch in state if batch.size]
+            self._lk_batches = [batch for batch in state if batch.size]
 
     def get_checkpoint_state(self) -> Any:
         """The number of columns; or, for an exact area, all that was seen."""
-        return super().get_checkpoint_state() if self._cuts else self._state()[0]
+        return super().get_checkpoint_state() if self._lk_cuts else self._lk_totals()[0]
 
     def set_checkpoint_state(self, state: Any) -> None:
         """Takes what `get_checkpoint_state` gave."""
-        if isinstance(state, np.ndarray) and not self._cuts:
-            self._set_state([state])
+        if isinstance(state, np.ndarray) and not self._lk_cuts:
+            self._lk_set_totals([state])
             state = state.shape[-1]
         super().set_checkpoint_state(state)
+
+
+def _keep(metric: AUC, batch: Tensor) -> None:
+    metric._lk_batches.append(batch.numpy())
+
+
+def _area(metric: AUC, hits: Any, false_alarms: Any, rejections: Any, misses: Any) -> Tensor:
+    """From counts at rising thresholds, along the first axis."""
+    recall = share(hits, misses)
+    if metric.curve == "ROC":
+        across, height = share(false_alarms, rejections), recall
+    else:
+        across, height = recall, share(hits, false_alarms)
+        if metric.summation_method == "interpolation":
+            if metric._lk_cuts:
+                return _interpolated_pr_area(hits.value, false_alarms.value, hits + misses)
+            return ops.sum((across[:-1] - across[1:]) * height[:-1], 0)
+    return ops.sum(
+        (across[:-1] - across[1:]) * _HEIGHTS[metric.summation_method](height[:-1], height[1:]), 0
+    )
+
+
+def _exact_areas(metric: AUC) -> Tensor:
+    (seen,) = metric._lk_totals()
+    if not seen.size:
+        return ops.zeros(metric._lk_columns, "float64")
+    columns = ops.transpose(as_tensor(seen, "float64"), (2, 0, 1))
+    return ops.stack([_area(metric, *_counts_at_each_score(*column)) for column in columns])

@@ -18,22 +18,9 @@ from layerkit.core.errors import ArgumentError, OutOfRangeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.losses.alignment import aligned, mask_of
-from layerkit.metrics.metric import Metric, full_weights
-from layerkit.metrics.tallies import COUNT_OUTCOMES, OUTCOMES
+from layerkit.metrics.kernels import COUNT_OUTCOMES, OUTCOMES
+from layerkit.metrics.metric import Metric, add_accumulator, full_weights
 from layerkit.ops.nn.crossentropy import encode_labels, labels_for
-
-__all__ = [
-    "FalseNegatives",
-    "FalsePositives",
-    "Precision",
-    "PrecisionAtRecall",
-    "Recall",
-    "RecallAtPrecision",
-    "SensitivityAtSpecificity",
-    "SpecificityAtSensitivity",
-    "TrueNegatives",
-    "TruePositives",
-]
 
 ALL_OUTCOMES = ("true_positives", "false_positives", "true_negatives", "false_negatives")
 _LOWEST = -1e30
@@ -112,18 +99,14 @@ def share(part: Any, rest: Any) -> Tensor:
 
 
 class _Counts(Metric):
-    _outcomes: tuple[str, ...]
+    _lk_cuts: tuple[float, ...]
+    _lk_outcomes: tuple[str, ...]
     top_k: int | None = None
     class_id: int | None = None
     true_positives: Variable
     false_positives: Variable
     true_negatives: Variable
     false_negatives: Variable
-
-    def _start(self, cuts: tuple[float, ...]) -> None:
-        self._cuts = cuts
-        for name in self._outcomes:
-            self._accumulator(name, len(cuts))
 
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch."""
@@ -137,45 +120,51 @@ class _Counts(Metric):
                     f"class_id={self.class_id} is not a column of shape {batch[1].shape}"
                 )
             batch = [x[..., self.class_id] for x in batch]
-        count_outcomes(self, self._outcomes, batch, self._cuts)
+        count_outcomes(self, self._lk_outcomes, batch, self._lk_cuts)
 
-    def _finish(self, value: Any) -> Tensor:
-        return super()._finish(ops.reshape(value, ()) if len(self._cuts) == 1 else value)
+    def _lk_finish(self, value: Any) -> Tensor:
+        return super()._lk_finish(ops.reshape(value, ()) if len(self._lk_cuts) == 1 else value)
+
+
+def _start(metric: _Counts, cuts: tuple[float, ...]) -> None:
+    metric._lk_cuts = cuts
+    for name in metric._lk_outcomes:
+        add_accumulator(metric, name, len(cuts))
 
 
 class _Count(_Counts):
     def __init__(self, thresholds: Any = None, name: str | None = None, dtype: Any = None) -> None:
         super().__init__(dtype, name)
         self.thresholds = thresholds
-        self._start(as_thresholds(0.5 if thresholds is None else thresholds))
+        _start(self, as_thresholds(0.5 if thresholds is None else thresholds))
 
     def result(self) -> Tensor:
         """The weighted count at each threshold."""
-        return self._finish(getattr(self, self._outcomes[0]))
+        return self._lk_finish(getattr(self, self._lk_outcomes[0]))
 
 
 class TruePositives(_Count):
     """The positives that score above each of `thresholds`, by default 0.5."""
 
-    _outcomes, _direction = ("true_positives",), "up"
+    _lk_outcomes, _direction = ("true_positives",), "up"
 
 
 class FalsePositives(_Count):
     """The negatives that score above each of `thresholds`, by default 0.5."""
 
-    _outcomes, _direction = ("false_positives",), "down"
+    _lk_outcomes, _direction = ("false_positives",), "down"
 
 
 class TrueNegatives(_Count):
     """The negatives that score no more than each of `thresholds`, by default 0.5."""
 
-    _outcomes, _direction = ("true_negatives",), "up"
+    _lk_outcomes, _direction = ("true_negatives",), "up"
 
 
 class FalseNegatives(_Count):
     """The positives that score no more than each of `thresholds`, by default 0.5."""
 
-    _outcomes, _direction = ("false_negatives",), "down"
+    _lk_outcomes, _direction = ("false_negatives",), "down"
 
 
 class _Ratio(_Counts):
@@ -194,11 +183,11 @@ class _Ratio(_Counts):
             raise ArgumentError(f"top_k must be at least 1, got {top_k}")
         self.thresholds, self.top_k, self.class_id = thresholds, top_k, class_id
         default = 0.5 if top_k is None else _LOWEST
-        self._start((default,) if thresholds is None else as_thresholds(thresholds))
+        _start(self, (default,) if thresholds is None else as_thresholds(thresholds))
 
     def result(self) -> Tensor:
         """The ratio at each threshold."""
-        return self._finish(share(*[getattr(self, name) for name in self._outcomes]))
+        return self._lk_finish(share(*[getattr(self, name) for name in self._lk_outcomes]))
 
 
 class Precision(_Ratio):
@@ -210,52 +199,60 @@ class Precision(_Ratio):
         class_id: Only this column counts.
     """
 
-    _outcomes = ("true_positives", "false_positives")
+    _lk_outcomes = ("true_positives", "false_positives")
 
 
 class Recall(_Ratio):
     """true positives / (true positives + false negatives), with the arguments of `Precision`."""
 
-    _outcomes = ("true_positives", "false_negatives")
+    _lk_outcomes = ("true_positives", "false_negatives")
 
 
 class _BestUnderConstraint(_Counts):
     """The largest rate `_best`, over the thresholds at which the rate `_bound` is high enough."""
 
-    _outcomes, _direction = ALL_OUTCOMES, "up"
-    _best: str
-    _bound: str
-
-    def _setup(
-        self, least: float, count: int, class_id: int | None, name: str | None, dtype: Any
-    ) -> None:
-        Metric.__init__(self, dtype, name)
-        if not 0 <= least <= 1 or count < 1:
-            raise ArgumentError(
-                f"expected a {self._bound} from 0 to 1 and some thresholds, got {least} and {count}"
-            )
-        setattr(self, self._bound, least)
-        self.num_thresholds, self.class_id = count, class_id
-        self._start((0.5,) if count == 1 else even_thresholds(count))
-
-    def _rate(self, name: str) -> Tensor:
-        if name == "specificity":
-            return share(self.true_negatives, self.false_positives)
-        return share(
-            self.true_positives,
-            self.false_positives if name == "precision" else self.false_negatives,
-        )
+    _lk_outcomes, _direction = ALL_OUTCOMES, "up"
+    _lk_best: str
+    _lk_bound: str
 
     def result(self) -> Tensor:
         """The best rate, or 0 if no threshold meets the bound."""
-        allowed = self._rate(self._bound) >= getattr(self, self._bound)
-        return self._finish(ops.max(ops.where(allowed, self._rate(self._best), 0)))
+        allowed = _rate(self, self._lk_bound) >= getattr(self, self._lk_bound)
+        return self._lk_finish(ops.max(ops.where(allowed, _rate(self, self._lk_best), 0)))
+
+
+def _setup(
+    metric: _BestUnderConstraint,
+    least: float,
+    count: int,
+    class_id: int | None,
+    name: str | None,
+    dtype: Any,
+) -> None:
+    Metric.__init__(metric, dtype, name)
+    if not 0 <= least <= 1 or count < 1:
+        raise ArgumentError(
+            f"expected a {metric._lk_bound} from 0 to 1 and some thresholds, got {least} and "
+            f"{count}"
+        )
+    setattr(metric, metric._lk_bound, least)
+    metric.num_thresholds, metric.class_id = count, class_id
+    _start(metric, (0.5,) if count == 1 else even_thresholds(count))
+
+
+def _rate(metric: _BestUnderConstraint, name: str) -> Tensor:
+    if name == "specificity":
+        return share(metric.true_negatives, metric.false_positives)
+    return share(
+        metric.true_positives,
+        metric.false_positives if name == "precision" else metric.false_negatives,
+    )
 
 
 class PrecisionAtRecall(_BestUnderConstraint):
     """The best precision among even thresholds at which the recall is at least this."""
 
-    _best, _bound = "precision", "recall"
+    _lk_best, _lk_bound = "precision", "recall"
 
     def __init__(
         self,
@@ -265,13 +262,13 @@ class PrecisionAtRecall(_BestUnderConstraint):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        self._setup(recall, num_thresholds, class_id, name, dtype)
+        _setup(self, recall, num_thresholds, class_id, name, dtype)
 
 
 class RecallAtPrecision(_BestUnderConstraint):
     """The best recall among even thresholds at which the precision is at least this."""
 
-    _best, _bound = "recall", "precision"
+    _lk_best, _lk_bound = "recall", "precision"
 
     def __init__(
         self,
@@ -281,13 +278,13 @@ class RecallAtPrecision(_BestUnderConstraint):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        self._setup(precision, num_thresholds, class_id, name, dtype)
+        _setup(self, precision, num_thresholds, class_id, name, dtype)
 
 
 class SensitivityAtSpecificity(_BestUnderConstraint):
     """The best sensitivity among even thresholds at which the specificity is at least this."""
 
-    _best, _bound = "sensitivity", "specificity"
+    _lk_best, _lk_bound = "sensitivity", "specificity"
 
     def __init__(
         self,
@@ -297,13 +294,13 @@ class SensitivityAtSpecificity(_BestUnderConstraint):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        self._setup(specificity, num_thresholds, class_id, name, dtype)
+        _setup(self, specificity, num_thresholds, class_id, name, dtype)
 
 
 class SpecificityAtSensitivity(_BestUnderConstraint):
     """The best specificity among even thresholds at which the sensitivity is at least this."""
 
-    _best, _bound = "specificity", "sensitivity"
+    _lk_best, _lk_bound = "specificity", "sensitivity"
 
     def __init__(
         self,
@@ -313,4 +310,4 @@ class SpecificityAtSensitivity(_BestUnderConstraint):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        self._setup(sensitivity, num_thresholds, class_id, name, dtype)
+        _setup(self, sensitivity, num_thresholds, class_id, name, dtype)

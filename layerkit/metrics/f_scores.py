@@ -8,13 +8,11 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.metrics.confusion import count_outcomes, scored_batch
-from layerkit.metrics.metric import _PerColumn
+from layerkit.metrics.metric import PerColumn, build_columns
 from layerkit.ops.nn.crossentropy import encode_labels
 
-__all__ = ["F1Score", "FBetaScore"]
 
-
-class FBetaScore(_PerColumn):
+class FBetaScore(PerColumn):
     """(1 + beta^2) * precision * recall / (beta^2 * precision + recall)
 
     Targets are integer labels, or rows of 0 and 1. A single output is the score of class 1.
@@ -28,7 +26,7 @@ class FBetaScore(_PerColumn):
     """
 
     _direction = "up"
-    _per_column = ("true_positives", "false_positives", "false_negatives")
+    _lk_per_column = ("true_positives", "false_positives", "false_negatives")
     true_positives: Variable
     false_positives: Variable
     false_negatives: Variable
@@ -53,23 +51,23 @@ class FBetaScore(_PerColumn):
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch."""
         batch = scored_batch(y_true, y_pred, sample_weight)
-        columns = self._build(batch[1].shape[-1] if batch[1].ndim > 1 else 1)
+        columns = build_columns(self, batch[1].shape[-1] if batch[1].ndim > 1 else 1)
         cut = 0.5 if self.threshold is None else float(self.threshold)
         if self.threshold is None and columns > 1:
             batch[1] = encode_labels(ops.argmax(batch[1], -1), columns, batch[1].dtype)
-        count_outcomes(self, self._per_column, batch, (cut,), columns)
+        count_outcomes(self, self._lk_per_column, batch, (cut,), columns)
 
     def result(self) -> Tensor:
         """The score so far. A class with no positives, true or predicted, scores 0."""
-        if not self._columns:
-            return self._finish(ops.zeros((), "float64"))
-        counts = [as_tensor(getattr(self, name)) for name in self._per_column]
+        if not self._lk_columns:
+            return self._lk_finish(ops.zeros((), "float64"))
+        counts = [as_tensor(getattr(self, name)) for name in self._lk_per_column]
         hits, false_alarms, misses = map(ops.sum, counts) if self.average == "micro" else counts
         gain = (1 + self.beta**2) * hits
         scores = ops.divide_no_nan(gain, gain + self.beta**2 * misses + false_alarms)
         if self.average == "weighted":
             scores = ops.divide_no_nan(ops.sum(scores * (hits + misses)), ops.sum(hits + misses))
-        return self._finish(scores if self.average is None else ops.mean(scores))
+        return self._lk_finish(scores if self.average is None else ops.mean(scores))
 
 
 class F1Score(FBetaScore):

@@ -1,21 +1,21 @@
 """The base of metrics."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit import initializers, ops
+from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
 from layerkit.core.naming import snake_case, unique_name
-from layerkit.core.serialization import Configurable
+from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Trackable, walk
+from layerkit.core.trackable import Edges, Kind, Trackable, find_all, state_grew
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import current
 from layerkit.losses.alignment import joint_mask, weights_for
@@ -50,12 +50,13 @@ class Metric(Trackable, Configurable):
         name: The metric's name in logs.
     """
 
-    _family = "metrics"
-    _untracked = frozenset({"_made", "_aggregations", "_has_warned"})
-    _holds_weights = False
+    _lk_family = "metrics"
+    _lk_untracked = frozenset({"_lk_made", "_lk_aggregations", "_lk_has_warned"})
+    _lk_kind = Kind.METRIC
     _direction: str | None = None  # "up" or "down": which way is better
-    _dtype: str | None = None
-    _made: tuple[Variable, ...] = ()
+    _lk_has_warned = False  # about logits
+    _lk_dtype: str | None = None
+    _lk_made: tuple[Variable, ...] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -71,13 +72,13 @@ class Metric(Trackable, Configurable):
 
     def __init__(self, dtype: Any = None, name: str | None = None) -> None:
         self.name = name or unique_name(snake_case(type(self).__name__))
-        self._dtype = optional_dtype(dtype)
-        self._aggregations: dict[Variable, str] = {}
+        self._lk_dtype = optional_dtype(dtype)
+        self._lk_aggregations: dict[Variable, str] = {}
 
     @property
     def dtype(self) -> str:
         """The dtype that was given, or floatx."""
-        return standardize_dtype(self._dtype)
+        return standardize_dtype(self._lk_dtype)
 
     def add_variable(
         self,
@@ -88,17 +89,17 @@ class Metric(Trackable, Configurable):
         name: str | None = None,
     ) -> Variable:
         """Makes a variable, which `reset` zeroes. `aggregation` is how processes combine theirs."""
-        if "_aggregations" not in vars(self):
+        if "_lk_aggregations" not in vars(self):
             raise StateError(f"{type(self).__name__}.__init__ must first call super().__init__()")
         if aggregation not in _COMBINE:
             raise ArgumentError(f"aggregation must be one of {list(_COMBINE)}, got {aggregation!r}")
         if isinstance(shape, str):
             raise ArgumentError(f"the shape comes first: pass name={shape!r} by keyword")
-        start = initializers.get(initializer or "zeros")
+        start = resolve(initializer or "zeros", "initializers")
         variable = Variable(start, shape or (), dtype or self.dtype, trainable=False, name=name)
         variable.path = f"{self.name}/{variable.name}"
-        self._made += (variable,)
-        self._aggregations[variable] = aggregation
+        self._lk_made += (variable,)
+        self._lk_aggregations[variable] = aggregation
         return variable
 
     def add_weight(
@@ -111,19 +112,14 @@ class Metric(Trackable, Configurable):
         """`add_variable`, by default for a scalar that starts at zero."""
         return self.add_variable(shape, initializer, dtype, name=name)
 
-    def _accumulator(self, name: str, *shape: int) -> Variable:
-        variable = self.add_weight(shape, dtype="float64", name=name)
-        setattr(self, name, variable)
-        return variable
-
-    def _edges(self) -> Iterable[tuple[Any, Any]]:
-        return [*super()._edges(), ("variables", self._made)]
+    def _lk_edges(self) -> Edges:
+        return [*super()._lk_edges(), ("variables", self._lk_made)]
 
     @property
     def variables(self) -> list[Variable]:
         """The metric's variables, and then those of any metrics that it holds."""
-        metrics = [node for node, _, _ in walk(self, _is_part) if isinstance(node, Metric)]
-        own = [x for metric in metrics for x in (*metric._made, *vars(metric).values())]
+        metrics = find_all(self, Metric, _is_part)
+        own = [x for metric in metrics for x in (*metric._lk_made, *vars(metric).values())]
         return list(dict.fromkeys(x for x in own if isinstance(x, Variable)))
 
     def update(self, *args: Any, **kwargs: Any) -> Any:
@@ -146,27 +142,41 @@ class Metric(Trackable, Configurable):
         self.update_state(*args, **kwargs)
         return self.result()
 
-    def _finish(self, value: Any) -> Tensor:
-        return as_tensor(value, self._dtype)
+    def _lk_by_key(self) -> Mapping[str, "Metric"]:
+        """The metrics that this one reports, by their keys in the logs."""
+        return {self.name: self}
 
-    def _state(self) -> list[NDArray[Any]]:
+    def _lk_finish(self, value: Any) -> Tensor:
+        return as_tensor(value, self._lk_dtype)
+
+    def _lk_totals(self) -> list[NDArray[Any]]:
         """What this process has gathered."""
         return [variable.numpy() for variable in self.variables]
 
-    def _merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    def _lk_merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
         """The state that one process would have, had it seen the data of all."""
-        ways = [self._aggregations.get(variable, "sum") for variable in self.variables]
+        ways = [self._lk_aggregations.get(variable, "sum") for variable in self.variables]
         return [_COMBINE[way](list(values)) for way, values in zip(ways, zip(*states))]
 
-    def _set_state(self, state: Sequence[NDArray[Any]]) -> None:
+    def _lk_set_totals(self, state: Sequence[NDArray[Any]]) -> None:
         for variable, value in zip(self.variables, state):
             variable.assign(value)
 
-    def _common_config(self) -> dict[str, Any]:
-        return {"name": self.name, "dtype": self._dtype}
+    def _lk_common_config(self) -> dict[str, Any]:
+        return {"name": self.name, "dtype": self._lk_dtype}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={vars(self).get('name')}>"
+
+
+def add_accumulator(metric: Metric, name: str, *shape: int) -> Variable:
+    variable = metric.add_weight(shape, dtype="float64", name=name)
+    setattr(metric, name, variable)
+    return variable
+
+
+def metrics_by_key(metrics: Iterable[Metric]) -> dict[str, Metric]:
+    return {key: part for metric in metrics for key, part in metric._lk_by_key().items()}
 
 
 def _is_part(node: Any) -> bool:
@@ -198,33 +208,35 @@ def _pooled(result: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return wrapper
 
 
-class _PerColumn(Metric):
+class PerColumn(Metric):
     """A metric with accumulators for each class or output, whose number the first batch gives."""
 
-    _untracked = frozenset({"_columns"})
-    _per_column: tuple[str, ...] = ()
-    _columns = 0
+    _lk_untracked = frozenset({"_lk_columns"})
+    _lk_per_column: tuple[str, ...] = ()
+    _lk_columns = 0
 
-    def _table_shape(self) -> tuple[int, ...]:
-        return (self._columns,)
-
-    def _build(self, columns: Any) -> int:
-        if not self._columns and columns:
-            self._columns = columns
-            for name in self._per_column:
-                self._accumulator(name, *self._table_shape())
-            self._state_grew()
-        if not columns or columns != self._columns:
-            raise ShapeError(
-                f"{self.name} expects {self._columns or 'some'} columns of outputs, got {columns}"
-            )
-        return self._columns
+    def _lk_table_shape(self) -> tuple[int, ...]:
+        return (self._lk_columns,)
 
     def get_checkpoint_state(self) -> Any:
         """The number of columns, so that a restore can make the accumulators."""
-        return self._columns or None
+        return self._lk_columns or None
 
     def set_checkpoint_state(self, state: Any) -> None:
         """Makes the accumulators, if this metric has seen no batch yet."""
-        if state and not self._columns:
-            self._build(state)
+        if state and not self._lk_columns:
+            build_columns(self, state)
+
+
+def build_columns(metric: PerColumn, columns: Any) -> int:
+    if not metric._lk_columns and columns:
+        metric._lk_columns = columns
+        for name in metric._lk_per_column:
+            add_accumulator(metric, name, *metric._lk_table_shape())
+        state_grew(metric)
+    if not columns or columns != metric._lk_columns:
+        raise ShapeError(
+            f"{metric.name} expects {metric._lk_columns or 'some'} columns of outputs, "
+            f"got {columns}"
+        )
+    return metric._lk_columns

@@ -1,4 +1,4 @@
-"""Measures of agreement between real numbers."""
+"""Errors, correlations and other measures of predicted numbers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,18 +14,15 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.losses import regression
 from layerkit.losses.alignment import aligned, mask_of
-from layerkit.metrics.means import _FunctionMean
-from layerkit.metrics.metric import _PerColumn, full_weights
-
-__all__ = [
-    "ConcordanceCorrelation",
-    "CosineSimilarity",
-    "PearsonCorrelation",
-    "R2Score",
-    "RootMeanSquaredError",
-    "concordance_correlation",
-    "pearson_correlation",
-]
+from layerkit.losses.regression import (
+    log_cosh,
+    mean_absolute_error,
+    mean_absolute_percentage_error,
+    mean_squared_error,
+    mean_squared_logarithmic_error,
+)
+from layerkit.metrics.metric import PerColumn, add_accumulator, build_columns, full_weights
+from layerkit.metrics.reduction import FunctionMean, MeanLoss, configure_mean
 
 
 def _moments(y_true: Any, y_pred: Any, axis: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -52,7 +49,7 @@ def concordance_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
     return 2 * products / (true_variance + predicted_variance + ops.square(bias) + epsilon())
 
 
-class _AlongAxis(_FunctionMean):
+class _AlongAxis(FunctionMean):
     _direction = "up"
 
 
@@ -64,7 +61,7 @@ class PearsonCorrelation(_AlongAxis):
     def __init__(
         self, name: str | None = "pearson_correlation", dtype: Any = None, axis: int = -1
     ) -> None:
-        self._setup(name, dtype, axis=axis)
+        configure_mean(self, name, dtype, axis=axis)
 
 
 class ConcordanceCorrelation(_AlongAxis):
@@ -75,7 +72,7 @@ class ConcordanceCorrelation(_AlongAxis):
     def __init__(
         self, name: str | None = "concordance_correlation", dtype: Any = None, axis: int = -1
     ) -> None:
-        self._setup(name, dtype, axis=axis)
+        configure_mean(self, name, dtype, axis=axis)
 
 
 class CosineSimilarity(_AlongAxis):
@@ -86,10 +83,10 @@ class CosineSimilarity(_AlongAxis):
     def __init__(
         self, name: str | None = "cosine_similarity", dtype: Any = None, axis: int = -1
     ) -> None:
-        self._setup(name, dtype, axis=axis)
+        configure_mean(self, name, dtype, axis=axis)
 
-    def _measure(self, y_true: Any, y_pred: Any) -> Tensor:
-        return -super()._measure(y_true, y_pred)
+    def _lk_measure(self, y_true: Any, y_pred: Any) -> Tensor:
+        return -super()._lk_measure(y_true, y_pred)
 
 
 def _squared_errors(y_true: Any, y_pred: Any) -> Tensor:
@@ -97,21 +94,21 @@ def _squared_errors(y_true: Any, y_pred: Any) -> Tensor:
     return ops.square(y_pred - y_true)
 
 
-class RootMeanSquaredError(_FunctionMean):
+class RootMeanSquaredError(FunctionMean):
     """The root of the mean squared error over all batches."""
 
     fn = staticmethod(_squared_errors)
     _direction = "down"
 
     def __init__(self, name: str | None = "root_mean_squared_error", dtype: Any = None) -> None:
-        self._setup(name, dtype)
+        configure_mean(self, name, dtype)
 
     def result(self) -> Tensor:
         """The error so far."""
         return ops.sqrt(super().result())
 
 
-class R2Score(_PerColumn):
+class R2Score(PerColumn):
     """1 - the squared error / the targets' squared deviation from their mean.
 
     Args:
@@ -121,7 +118,7 @@ class R2Score(_PerColumn):
     """
 
     _direction = "up"
-    _per_column = ("squared_sum", "sum", "residual", "count", "origin")
+    _lk_per_column = ("squared_sum", "sum", "residual", "count", "origin")
     squared_sum: Variable  # this and `sum` are of the targets less `origin`, to keep their digits
     sum: Variable
     residual: Variable
@@ -146,13 +143,13 @@ class R2Score(_PerColumn):
             raise ArgumentError(f"num_regressors cannot be negative, got {num_regressors}")
         super().__init__(dtype, name)
         self.class_aggregation, self.num_regressors = class_aggregation, num_regressors
-        self._accumulator("num_samples")
+        add_accumulator(self, "num_samples")
 
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch. The last axis holds the outputs, unless it is the only one."""
         pair = aligned(y_true, as_tensor(y_pred, "float64"))
         weights = full_weights(pair[1], sample_weight, mask_of(y_pred))
-        columns = self._build(pair[1].shape[-1] if pair[1].ndim > 1 else 1)
+        columns = build_columns(self, pair[1].shape[-1] if pair[1].ndim > 1 else 1)
         y_true, y_pred = (ops.reshape(y, (-1, columns)) for y in pair)
         if y_true.shape[0] == 0:
             return
@@ -167,8 +164,8 @@ class R2Score(_PerColumn):
 
     def result(self) -> Tensor:
         """The score so far. An output whose targets are all equal scores 1 if exact, or else 0."""
-        if not self._columns:
-            return self._finish(ops.zeros((), "float64"))
+        if not self._lk_columns:
+            return self._lk_finish(ops.zeros((), "float64"))
         spread = self.squared_sum - ops.divide_no_nan(ops.square(self.sum), self.count)
         exact = as_tensor((self.residual == 0) & (self.count != 0), "float64")
         scores = ops.where(spread > 0, 1 - self.residual / spread, exact)
@@ -181,11 +178,11 @@ class R2Score(_PerColumn):
             freedom = self.num_samples - self.num_regressors - 1
             adjusted = 1 - (1 - scores) * (self.num_samples - 1) / freedom
             scores = ops.where(freedom > 0, adjusted, scores)
-        return self._finish(scores)
+        return self._lk_finish(scores)
 
-    def _merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
-        if not self._columns:
-            return super()._merged(states)
+    def _lk_merged(self, states: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        if not self._lk_columns:
+            return super()._lk_merged(states)
         origin = next((state[-1] for state in states if state[0]), states[0][-1])
         moved = []
         for samples, squares, total, residual, count, own in states:
@@ -194,4 +191,37 @@ class R2Score(_PerColumn):
             moved.append(
                 [samples, squares, total + shift * count, residual, count, np.zeros_like(own)]
             )
-        return [*super()._merged(moved)[:-1], origin]
+        return [*super()._lk_merged(moved)[:-1], origin]
+
+
+class MeanSquaredError(MeanLoss):
+    """The mean of `losses.mean_squared_error`."""
+
+    fn = staticmethod(mean_squared_error)
+
+
+class MeanAbsoluteError(MeanLoss):
+    """The mean of `losses.mean_absolute_error`."""
+
+    fn = staticmethod(mean_absolute_error)
+
+
+class MeanAbsolutePercentageError(MeanLoss):
+    """The mean of `losses.mean_absolute_percentage_error`."""
+
+    fn = staticmethod(mean_absolute_percentage_error)
+
+
+class MeanSquaredLogarithmicError(MeanLoss):
+    """The mean of `losses.mean_squared_logarithmic_error`."""
+
+    fn = staticmethod(mean_squared_logarithmic_error)
+
+
+class LogCoshError(MeanLoss):
+    """The mean of `losses.log_cosh`."""
+
+    fn = staticmethod(log_cosh)
+
+    def __init__(self, name: str | None = "logcosh", dtype: Any = None) -> None:
+        configure_mean(self, name, dtype)

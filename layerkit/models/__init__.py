@@ -7,12 +7,14 @@ from layerkit.models.cloning import clone_model as clone_model
 from layerkit.models.model import (
     Functional as Functional,
     Model as Model,
-    model_from_json as model_from_json,
 )
 from layerkit.models.sequential import Sequential as Sequential
 
 if TYPE_CHECKING:  # imported on first use
-    from layerkit.loading.files import load_model as load_model
-    from layerkit.saving.writing import save_model as save_model
+    from layerkit.loading.model_files import (
+        load_model as load_model,
+        model_from_json as model_from_json,
+    )
+    from layerkit.saving.model_files import save_model as save_model
 
 _export(__name__)

@@ -1,28 +1,24 @@
 """Copies of a model's structure, with new weights."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
 from layerkit.core.serialization import (
     custom_object_scope,
+    custom_objects_in,
     deserialize,
-    is_built_in,
-    registered_name,
     serialize,
     sharing_scope,
 )
 from layerkit.core.symbolic import Node
-from layerkit.core.trackable import walk
 from layerkit.core.tree import map_nest
-from layerkit.layers import InputLayer, Layer
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.network import callable_of
+from layerkit.layers.core.input_layer import InputLayer
 from layerkit.models.inputs import match
 from layerkit.models.model import Functional, Model, takes
-from layerkit.models.network import callable_of
 from layerkit.models.sequential import Sequential
-
-__all__ = ["clone_model"]
 
 
 def clone_model(
@@ -58,26 +54,15 @@ def clone_model(
 def _is_made_of_layers(layer: Layer) -> bool:
     if isinstance(layer, Sequential):
         return takes(type(layer), "layers")
-    return isinstance(layer, Model) and layer._network is not None
+    return isinstance(layer, Model) and layer._lk_network is not None
 
 
 def _from_config(layer: Layer) -> Layer:
     entry = serialize(layer)
     entry.pop("build_config", None)  # it may be given other inputs
     entry.pop("compile_config", None)
-    with custom_object_scope(_own_classes(layer)):
+    with custom_object_scope(custom_objects_in(layer)):
         return deserialize(entry, "layers")
-
-
-def _own_classes(layer: Layer) -> dict[str, Any]:
-    """The user's classes and functions that the layer holds, so that none needs registering."""
-    found = {}
-    for owner, _, _ in walk(layer):
-        for item in (owner, *getattr(owner, "__dict__", {}).values()):
-            code = item if inspect.isfunction(item) else type(item)
-            if (code is item or hasattr(code, "get_config")) and not is_built_in(code):
-                found[registered_name(code)] = code
-    return found
 
 
 class _Cloner:
@@ -94,7 +79,7 @@ class _Cloner:
     def model(self, model: Any, inputs: Any) -> Model:
         make = self.sequential if isinstance(model, Sequential) else self.functional
         clone = make(model, inputs)
-        clone._trainable = model._trainable
+        clone._lk_trainable = model._lk_trainable
         return clone
 
     def sequential(self, model: Sequential, inputs: Any) -> Model:
@@ -105,11 +90,11 @@ class _Cloner:
         if inputs is not None:
             start = inputs if isinstance(inputs, list | tuple) else [inputs]
         else:
-            start = [_copy_of(model._input_layer)] if model._input_layer else []
+            start = [_copy_of(model._lk_model.input_layer)] if model._lk_model.input_layer else []
         return type(model)([*start, *map(self.layer, model.layers)], name=model.name)
 
     def functional(self, model: Any, inputs: Any) -> Model:
-        network = model._network
+        network = model._lk_network
         if inputs is None:
             inputs = map_nest(lambda x: _copy_of(x._origin[0].operation).output, network.inputs)
         outputs = network.replay(match(network.inputs, inputs), self.node)

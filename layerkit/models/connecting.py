@@ -1,18 +1,15 @@
 """Making a network from any symbolic tensors: ones in mid-model, and ones in nested models."""
 
-import weakref
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.symbolic import Node
+from layerkit.core.symbolic import Node, SymbolicTensor
 from layerkit.core.tree import flatten, map_nest, sorted_leaves
-from layerkit.layers import Input, InputLayer, Layer
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.network import Network, Origin, callable_of, history, origin_of
+from layerkit.layers.base.nodes import NESTED_MODELS, nodes_of
+from layerkit.layers.core.input_layer import Input, InputLayer
 from layerkit.models.inputs import conform, match
-from layerkit.models.network import Network, Origin, callable_of, history, origin_of
-
-# The live models that have Inputs and are nested in others, by id. History never points forwards,
-# so only here can one learn which model an Input belongs to.
-NESTED: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def connect(inputs: Any, outputs: Any) -> Network:
@@ -22,8 +19,8 @@ def connect(inputs: Any, outputs: Any) -> Network:
     sources = {origin_of(x): x for x in sorted_leaves(inputs)}
     if len(sources) != len(flatten(inputs)):
         raise ArgumentError("a tensor is among the model's inputs twice")
-    while strays := _inputs_reached(outputs, sources):
-        outputs = _inline_model_of(strays[0], outputs, sources)
+    while unconnected := _inputs_reached(outputs, sources):
+        outputs = _inline_model_of(unconnected[0], outputs, sources)
     fresh = {
         origin: Input(tensor=x)
         for origin, x in sources.items()
@@ -47,7 +44,7 @@ def _substitute(outputs: Any, changes: dict[Origin, Any], sources: dict[Origin, 
     replaced = [sorted_leaves(node.outputs)[index] for node, index in changes]
 
     def call(node: Node, args: Any, kwargs: Any) -> Any:
-        given = [x for x in sorted_leaves((args, kwargs)) if getattr(x, "_origin", None)]
+        given = [x for x in sorted_leaves((args, kwargs)) if _has_origin(x)]
         if node.inputs and [x._origin for x in given] == [x._origin for x in node.inputs]:
             return node.outputs
         return callable_of(node)(*args, **kwargs)
@@ -56,14 +53,18 @@ def _substitute(outputs: Any, changes: dict[Origin, Any], sources: dict[Origin, 
     return network.replay([*kept.values(), *changes.values()], call)
 
 
-def _inline_model_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Any:
-    """Opens up the nested model that a stray Input belongs to.
+def _has_origin(value: Any) -> bool:
+    return type(value) is SymbolicTensor and value._origin is not None
+
+
+def _inline_model_of(start: Node, outputs: Any, sources: dict[Origin, Any]) -> Any:
+    """Opens up the nested model that an unconnected Input belongs to.
 
     Its call is replaced too, so that a tapped tensor lies on the path to the outputs that follow,
     and has a gradient with respect to them.
     """
-    use = _outermost(_use_of(stray, outputs, sources), outputs, sources)
-    network = use.operation._network
+    use = _outermost(_use_of(start, outputs, sources), outputs, sources)
+    network = use.operation._lk_network
     expected = sorted_leaves(network.inputs)
     given = [conform(x, y, False) for x, y in zip(match(network.inputs, use.args[0]), expected)]
     changes = {x._origin: y for x, y in zip(expected, given)}
@@ -85,22 +86,22 @@ def _outermost(use: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
     """The call behind the outputs that encloses this one, if any, which must be opened first."""
     behind, outer = set(history(outputs, sources)[0]), use
     seen = {use}
-    while outer not in behind and (strays := _inputs_reached(outer.inputs, sources)):
-        if (outer := _use_of(strays[0], outputs, sources)) in seen:
+    while outer not in behind and (unconnected := _inputs_reached(outer.inputs, sources)):
+        if (outer := _use_of(unconnected[0], outputs, sources)) in seen:
             return use
         seen.add(outer)
     return outer if outer in behind else use
 
 
-def _use_of(stray: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
-    """The call, best connected to the new model, of a model that starts at the stray Input."""
+def _use_of(start: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
+    """The call, best connected to the new model, of a model that starts at this Input."""
     behind = set(history(outputs, sources)[0])
-    for use in sorted(_uses_from({stray}), key=lambda use: use not in behind):
+    for use in sorted(_uses_from({start}), key=lambda use: use not in behind):
         if _leads_to(use, sources):
             return use
     names = [x.name or x.shape for x in sources.values()]
     raise ArgumentError(
-        f"the outputs depend on the Input {stray.operation.name!r}, which is not among the "
+        f"the outputs depend on the Input {start.operation.name!r}, which is not among the "
         f"model's inputs, {names}"
     )
 
@@ -109,10 +110,10 @@ def _leads_to(use: Node, sources: dict[Origin, Any]) -> bool:
     """Whether the call's arguments come from the sources, through any depth of nested models."""
     waiting, seen = [use], {use}
     while waiting:
-        strays = set(_inputs_reached(waiting.pop().inputs, sources))
-        if not strays:
+        unconnected = set(_inputs_reached(waiting.pop().inputs, sources))
+        if not unconnected:
             return True
-        waiting += [use for use in _uses_from(strays) if use not in seen]
+        waiting += [use for use in _uses_from(unconnected) if use not in seen]
         seen.update(waiting)
     return False
 
@@ -121,8 +122,8 @@ def _uses_from(starts: set[Node]) -> list[Node]:
     """The calls of the models that start at any of these Inputs."""
     return [
         node
-        for model in list(NESTED.values())
-        if model._network and any(x._origin[0] in starts for x in model._network.sources)
-        for reference in model._call_nodes
-        if (node := reference()) is not None
+        for model in list(NESTED_MODELS.values())
+        if isinstance(model, Layer) and (network := model._lk_network) is not None
+        if any(x._origin[0] in starts for x in network.sources)
+        for node in nodes_of(model)
     ]

@@ -14,7 +14,7 @@ from layerkit.core.functions import rules_for
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, from_array
 from layerkit.core.tree import describe, flatten, is_nest, sorted_leaves
-from layerkit.layers.calling import attach_masks, is_text
+from layerkit.layers.base.calling import attach_masks, is_text
 
 
 def match(expected: Any, given: Any) -> list[Any]:
@@ -129,3 +129,8 @@ def _convert(value: Any, dtype: str) -> Any:
     if is_text(value):
         raise DTypeError(f"expected {dtype}, got text. An Input for text has dtype='string'.")
     return as_tensor(value, dtype)
+
+
+def unwrapped(outputs: Any) -> Any:
+    """A model's outputs, of which a list or a tuple of one gives that one."""
+    return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs

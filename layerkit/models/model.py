@@ -4,45 +4,34 @@ import collections
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from layerkit.core.context import context
-from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.exports import Absent
-from layerkit.core.optional import LateModule
+from layerkit.core.pickling import fill_record, flatten_record, is_built_in, note_moved_names
 from layerkit.core.serialization import (
     custom_object_scope,
     deserialize,
-    register_built_in,
     serialize,
 )
 from layerkit.core.symbolic import Node
-from layerkit.core.trackable import Trackable, remembered, walk
+from layerkit.core.trackable import Edges, Kind, find_all, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.distribution.group import is_chief, on_chief
-from layerkit.layers import InputLayer, Layer
-from layerkit.layers.calling import attach_masks, is_text
-from layerkit.layers.layer import NoHistoryError
-from layerkit.layers.running import run
-from layerkit.models import configs, text
-from layerkit.models.connecting import NESTED, connect
-from layerkit.models.inputs import conform, match
-from layerkit.models.network import Network, names_of, operation_key, operations_in_order
+from layerkit.layers.base.base_layer import is_between_layers
+from layerkit.layers.base.calling import attach_masks
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.network import Network, names_of, operation_key, operations_in_order
+from layerkit.layers.base.nodes import NoHistoryError
+from layerkit.layers.base.running import run
+from layerkit.layers.core.input_layer import InputLayer
+from layerkit.models import functional_config, text_split
+from layerkit.models.connecting import connect
+from layerkit.models.inputs import conform, match, unwrapped
+from layerkit.models.state import SAVED_FIELDS, ModelState
 from layerkit.models.summary import print_summary
 from layerkit.training.trainer import Trainer
-
-if TYPE_CHECKING:
-    from layerkit.export.onnx import exporting as onnx
-    from layerkit.loading import files as loading, keras_import
-    from layerkit.saving import writing as saving
-else:  # files take a fifth of the time of all imports
-    onnx = LateModule("layerkit.export.onnx.exporting")
-    keras_import = LateModule("layerkit.loading.keras_import")
-    loading = LateModule("layerkit.loading.files")
-    saving = LateModule("layerkit.saving.writing")
-
-__all__ = ["Functional", "Model", "model_from_json"]
 
 
 class _Replaceable:
@@ -55,7 +44,7 @@ class _Replaceable:
         return self if model is None else self.getter(model)
 
 
-class Model(Trainer, Layer):
+class Model(Trainer):
     """A layer with `fit`, `predict`, `save` and `summary`.
 
     Make one as `Model(inputs, outputs)` from symbolic tensors, each alone or in lists and dicts, or
@@ -63,13 +52,10 @@ class Model(Trainer, Layer):
     too, and the new model shares their layers.
     """
 
-    _family = "models"
-    _untracked = frozenset({"_network", "_network_layers", "_held_layers", "_text_split"})
-    _network: Network | None = None
-    _network_layers: list[Layer]
-    _held_layers: Sequence[Layer] = ()  # the same less InputLayers, which hold no state
-    _text_split: Any = None
-    _first_dtypes: tuple[str | None, ...] = ()  # of the leaves of the first call's arguments
+    _lk_family = "models"
+    _lk_kind = Kind.MODEL
+    _lk_untracked = frozenset({"_lk_model"})
+    _lk_model: ModelState
     get_state_tree = Absent("use `get_weights`, or a Checkpoint")
     set_state_tree = Absent("use `set_weights`, or a Checkpoint")
     operations = Absent("`layers` has the layers, and `summary` shows the ops too")
@@ -77,7 +63,9 @@ class Model(Trainer, Layer):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (args or "inputs" in kwargs)
-        return super().__new__(Functional if is_functional else cls, *args, **kwargs)
+        model = super().__new__(Functional if is_functional else cls, *args, **kwargs)
+        vars(model)["_lk_model"] = ModelState()
+        return model
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if len(args) > 3:
@@ -89,32 +77,45 @@ class Model(Trainer, Layer):
         super().__init__(**kwargs)
         if inputs is None:
             return
-        self._network = network = connect(inputs, outputs)
-        layers = [layer for layer in operations_in_order(network) if isinstance(layer, Layer)]
-        check_names(layers)
-        self._network_layers = layers
-        self._held_layers = [layer for layer in layers if not isinstance(layer, InputLayer)]
+        state = self._lk_model
+        state.network = connect(inputs, outputs)
+        state.all_layers = [x for x in operations_in_order(state.network) if isinstance(x, Layer)]
+        check_names(state.all_layers)
+        state.layers = [layer for layer in state.all_layers if not isinstance(layer, InputLayer)]
         if type(self).call is Model.call:  # each Input says what to convert its data to
-            self._converts_inputs, self._cast_to = False, None
+            self._lk_layer.converts_inputs, self._lk_layer.cast_to = False, None
         if "trainable" in kwargs:
             self.trainable = kwargs["trainable"]
-        self.built = self.built or vars(type(self).build).get("is_empty", False)
-        self._state_grew()
+        self.built = self.built or not self._lk_methods.build
+        state_grew(self)
 
-    def _edges(self) -> Iterable[tuple[Any, Any]]:
-        edges = super()._edges()
-        return [("layers", self._held_layers), *edges] if self._held_layers else edges
+    @property
+    def _lk_network(self) -> Network | None:
+        return self._lk_model.current_network()
 
-    def _before_build(self, inputs: list[Any]) -> None:
-        self._first_dtypes = tuple(STRING if is_text(x) else x.dtype for x in inputs)
+    def _lk_edges(self) -> Edges:
+        edges, layers = super()._lk_edges(), self._lk_model.layers
+        return [("layers", layers), *edges] if layers else edges
 
-    def _noted(self, node: Node) -> Node:
-        NESTED[id(self)] = self
-        return super()._noted(node)
+    def _lk_text_split(self) -> text_split.NetworkSplit | None:
+        network, state = self._lk_network, self._lk_model
+        if network is None or not is_built_in(type(self).call):
+            return None
+        if state.text_split is None or state.text_split[0] is not network:
+            state.text_split = (network, text_split.split(network))
+        return state.text_split[1]
+
+    def _lk_save(self) -> dict[str, Any]:
+        self._lk_model.current_network()
+        return flatten_record(super()._lk_save(), "model", SAVED_FIELDS)
+
+    def _lk_load(self, state: dict[str, Any]) -> None:
+        self._lk_model = fill_record(ModelState(), state, SAVED_FIELDS)
+        super()._lk_load(state)
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         """Runs the layers between the model's inputs and outputs. Subclasses override it."""
-        if (network := self._network) is None:
+        if (network := self._lk_model.current_network()) is None:
             raise UnsupportedError(
                 f"{type(self).__name__} must define call(self, inputs), or be given `inputs` and "
                 "`outputs`"
@@ -127,29 +128,11 @@ class Model(Trainer, Layer):
             values = list(map(attach_masks, values, match(network.inputs, mask)))
         return unwrapped(network.run(values))
 
-    def _read_text(self, inputs: Any) -> list[Any] | None:
-        """Runs the layers that read strings, and gives the tensors that the rest needs.
-
-        None means that the model cannot be split in that way, and must be called whole.
-        """
-        network = self._network
-        if network is None or not vars(type(self).call).get("runs_network"):
-            return None
-        if self._text_split is None or self._text_split[0] is not network:
-            self._text_split = (network, text.split(network))
-        return self._text_split[1] and self._text_split[1].read(inputs)
-
-    def _call_after_text(self, tensors: Sequence[Any], training: bool | None = None) -> Any:
-        def finish(values: Any, **_: Any) -> Any:
-            return unwrapped(self._text_split[1].rest.run(list(values)))
-
-        return run(self, finish, (tensors,), {"training": training})
-
     @property
     def layers(self) -> list[Layer]:
         """The layers that the model holds directly."""
         return list(
-            remembered(self, _own_layers) if self._network is None else self._network_layers
+            remembered(self, _own_layers) if self._lk_network is None else self._lk_model.all_layers
         )
 
     @layers.setter
@@ -170,49 +153,41 @@ class Model(Trainer, Layer):
                 return layer
         raise ArgumentError(f"there is no layer {name!r} among {[x.name for x in layers]}")
 
-    def _network_for(self, wanted: str) -> Network:
-        if self._network is None:
-            raise NoHistoryError(
-                f"the model {self.name!r} has no {wanted}, since it does not start with an Input "
-                "and is not part of a model that does"
-            )
-        return self._network
-
     @property
     def input(self) -> Any:
         """The symbolic inputs, nested as they were given."""
-        return super().input if self._network is None else self._network.inputs
+        return super().input if self._lk_network is None else self._lk_network.inputs
 
     @property
     def output(self) -> Any:
         """The symbolic outputs, nested as they were given."""
-        return super().output if self._network is None else self._network.outputs
+        return super().output if self._lk_network is None else self._lk_network.outputs
 
     @_Replaceable
     def inputs(self) -> list[Any]:
         """The symbolic inputs as a list, with a dict's in the order of its keys."""
-        return list(self._network_for("inputs").sources)
+        return list(_network_for(self, "inputs").sources)
 
     @_Replaceable
     def outputs(self) -> list[Any]:
         """The symbolic outputs as a list, with a dict's in the order of its keys."""
-        return sorted_leaves(self._network_for("outputs").outputs)
+        return sorted_leaves(_network_for(self, "outputs").outputs)
 
     @_Replaceable
     def input_shape(self) -> Any:
         """The shape of the input, or a list of them."""
-        return unwrapped([x.shape for x in self._network_for("input_shape").sources])
+        return unwrapped([x.shape for x in _network_for(self, "input_shape").sources])
 
     @_Replaceable
     def output_shape(self) -> Any:
         """The shape of the output, or a list of them."""
-        outputs = sorted_leaves(self._network_for("output_shape").outputs)
+        outputs = sorted_leaves(_network_for(self, "output_shape").outputs)
         return unwrapped([x.shape for x in outputs])
 
     @_Replaceable
     def output_names(self) -> list[str]:
         """For each output, the name of the layer that gives it."""
-        network = self._network_for("output_names")
+        network = _network_for(self, "output_names")
         operations = [operation_key(x._origin[0]) for x in flatten(network.outputs)]
         names = names_of(network) if Node in map(type, operations) else {}
         return [names.get(id(operation)) or operation.name for operation in operations]
@@ -245,17 +220,23 @@ class Model(Trainer, Layer):
         self, filepath: Any, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
     ) -> None:
         """Writes the config, the weights and the optimizer's state. See `saving.save_model`."""
-        saving.save_model(self, filepath, overwrite, zipped, **kwargs)
+        from layerkit.saving.model_files import save_model  # files take a fifth of all import time
+
+        save_model(self, filepath, overwrite, zipped, **kwargs)
 
     def save_weights(
         self, filepath: Any, overwrite: bool = True, max_shard_size: Any = None
     ) -> None:
         """Writes the weights and the optimizer's state. See `saving.save_weights`."""
-        saving.save_weights(self, filepath, overwrite, max_shard_size)
+        from layerkit.saving.model_files import save_weights
+
+        save_weights(self, filepath, overwrite, max_shard_size)
 
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
-        loading.load_weights(self, filepath, skip_mismatch, **kwargs)
+        from layerkit.saving.weights_files import load_weights
+
+        load_weights(self, filepath, skip_mismatch, **kwargs)
 
     def export(
         self,
@@ -278,15 +259,21 @@ class Model(Trainer, Layer):
         """
         if format != "onnx":
             raise UnsupportedError(f"layerkit exports only to format='onnx', got {format!r}")
-        on_chief(lambda: onnx.export_onnx(self, filepath, input_signature, opset_version))
+        from layerkit.export.onnx.exporting import export_onnx
+
+        on_chief(lambda: export_onnx(self, filepath, input_signature, opset_version))
         if verbose and is_chief():
             print(f"Exported {self.name!r} to {filepath}")
 
     def get_config(self) -> dict[str, Any]:
         """The layers and their connections, or for a subclass its constructor's arguments."""
-        if self._network is None or not takes(type(self), "inputs"):
+        if self._lk_network is None or not takes(type(self), "inputs"):
             return super().get_config()
-        return {"name": self.name, "trainable": self.trainable, **configs.describe(self._network)}
+        return {
+            "name": self.name,
+            "trainable": self.trainable,
+            **functional_config.describe(self._lk_network),
+        }
 
     @classmethod
     def from_config(
@@ -296,53 +283,41 @@ class Model(Trainer, Layer):
         with custom_object_scope(custom_objects):
             if "input_layers" not in config:
                 return super().from_config(config)
-            inputs, outputs = configs.rebuild(config)
+            inputs, outputs = functional_config.rebuild(config)
             known = ("layers", "input_layers", "output_layers", "trainable")
             options = deserialize({key: config[key] for key in config if key not in known})
         model = cls(inputs=inputs, outputs=outputs, **options)
-        model._trainable = bool(config.get("trainable", True))  # each layer has said its own
+        model._lk_trainable = bool(config.get("trainable", True))  # each layer has said its own
         return model
 
     def to_json(self, **kwargs: Any) -> str:
         """The class and the config as JSON, for `model_from_json`. Options go to `json.dumps`."""
         return json.dumps(serialize(self), **kwargs)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_text_split": None}
+
+def _network_for(model: Model, wanted: str) -> Network:
+    if model._lk_network is None:
+        raise NoHistoryError(
+            f"the model {model.name!r} has no {wanted}, since it does not start with an Input "
+            "and is not part of a model that does"
+        )
+    return model._lk_network
 
 
 class Functional(Model):
     """What `Model(inputs, outputs)` makes: layers joined by symbolic tensors."""
 
-    _family = "src.models.functional"  # Keras exports it from nowhere else
+    _lk_family = "src.models.functional"  # Keras exports it from nowhere else
 
     def __init__(self, inputs: Any = None, outputs: Any = None, name: Any = None, **kwargs: Any):
         super().__init__(inputs, outputs, name, **kwargs)
 
-    def _config_value(self, name: str) -> Any:
-        return None if name in ("inputs", "outputs") else super()._config_value(name)
+    def _lk_config_value(self, name: str) -> Any:
+        return None if name in ("inputs", "outputs") else super()._lk_config_value(name)
 
 
 class ReservedNameError(ArgumentError, AttributeError):
     pass
-
-
-def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """A model with new weights, from what `Model.to_json` gave, here or in Keras 2 or 3."""
-    try:
-        entry = json.loads(json_string)
-    except ValueError as error:
-        raise ArgumentError(f"expected the JSON that Model.to_json gives: {error}") from None
-    with custom_object_scope(custom_objects):
-        is_old = isinstance(entry, dict) and "keras_version" in entry
-        model = keras_import.model_from_keras_2(entry) if is_old else deserialize(entry, "models")
-    if not isinstance(model, Model):
-        raise ArgumentError(f"expected the JSON of a model, got {json_string!r:.80}")
-    return model
-
-
-def unwrapped(outputs: Any) -> Any:
-    return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
 
 
 def is_outside_call(model: Model, training: bool | None) -> bool:
@@ -365,13 +340,7 @@ def check_names(layers: Iterable[Layer]) -> None:
 
 
 def _own_layers(model: Model) -> list[Layer]:
-    def enter(node: Any) -> bool:
-        is_helper = isinstance(node, Trackable) and not getattr(node, "_holds_weights", True)
-        return not (is_helper or isinstance(node, Layer))
-
-    return [node for node, _, _ in walk(model, enter) if isinstance(node, Layer)][1:]
+    return find_all(model, Layer, is_between_layers)[1:]
 
 
-vars(Model.call)["runs_network"] = True
-for _family in ("layers", "models"):
-    register_built_in(_family, {"Functional": Functional, "Model": Model})
+note_moved_names(__name__, "model_from_json")

@@ -8,20 +8,19 @@ from layerkit.core.errors import ArgumentError, StateError, SymbolicError
 from layerkit.core.serialization import (
     custom_object_scope,
     deserialize,
-    register_built_in,
     serialize,
     sharing_scope,
 )
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.layers import InputLayer, Layer
-from layerkit.layers.calling import attach_masks, is_shape
-from layerkit.layers.running import run
+from layerkit.core.trackable import Kind, mark_changed, state_grew
+from layerkit.layers.base.calling import attach_masks, is_shape
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.running import run
+from layerkit.layers.core.input_layer import InputLayer
 from layerkit.models.inputs import conform, match
 from layerkit.models.model import Model, check_names, is_outside_call, takes
-from layerkit.models.network import Network
-
-__all__ = ["Sequential"]
+from layerkit.models.state import ModelState
 
 
 class Sequential(Model):
@@ -31,13 +30,7 @@ class Sequential(Model):
     `build(batch_shape)` or by the first call.
     """
 
-    _untracked = frozenset({"_ends", "_input_layer", "_declared_input", "_names"})
-    _held_layers: list[Layer]
-    # The symbolic input and output. They become a Network only when one is needed, so that adding
-    # a layer costs the same however many there are.
-    _ends: Network | tuple[Any, Any] | None = None
-    _input_layer: InputLayer | None = None
-    _declared_input: SymbolicTensor | None = None  # unless it was only inferred
+    _lk_kind = Kind.SEQUENTIAL
 
     def __init__(
         self,
@@ -47,21 +40,9 @@ class Sequential(Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable=trainable, name=name, **kwargs)
-        self._cast_to = None  # the Input or the first layer knows better
-        self._held_layers = []
-        self._names: set[str] = set()  # all that were ever added, so that most need no search
+        self._lk_layer.cast_to = None  # the Input or the first layer knows better
         for layer in [layers] if isinstance(layers, Layer) else layers or ():
             self.add(layer)
-
-    @property
-    def _network(self) -> Network | None:  # type: ignore[override]
-        if isinstance(self._ends, tuple):
-            self._ends = Network(*self._ends)
-        return self._ends
-
-    @property
-    def _network_layers(self) -> list[Layer]:  # type: ignore[override]
-        return self._held_layers
 
     def add(self, layer: Any, rebuild: bool = True) -> None:
         """Puts a layer on the end. It is built at once if it can be, whatever `rebuild` says."""
@@ -70,99 +51,76 @@ class Sequential(Model):
         if not isinstance(layer, Layer):
             hint = " Call the class to make one." if isinstance(layer, type) else ""
             raise ArgumentError(f"a Sequential holds layers, got {layer!r:.80}.{hint}")
-        is_first = not self._held_layers and self._input_layer is None
+        state = self._lk_model
+        is_first = not state.layers and state.input_layer is None
         if isinstance(layer, InputLayer):
             if not is_first:
                 raise ArgumentError("an Input can only be the first item of a Sequential")
-            self._start_at(layer, declared=True)
+            _start_at(self, layer, declared=True)
             return
-        if layer.name in self._names:
-            check_names([layer, *self._held_layers])
-        self._names.add(layer.name)
-        if is_first and layer._input_shape_argument is not None:
-            shape = layer._input_shape_argument
-            self._start_at(InputLayer(batch_shape=shape, dtype=layer.dtype), declared=True)
-        elif is_first and isinstance(layer, Model) and layer._network and len(layer.inputs) == 1:
+        if layer.name in state.names:
+            check_names([layer, *state.layers])
+        state.names.add(layer.name)
+        if is_first and layer._lk_layer.input_shape_argument is not None:
+            shape = layer._lk_layer.input_shape_argument
+            _start_at(self, InputLayer(batch_shape=shape, dtype=layer.dtype), declared=True)
+        elif is_first and isinstance(layer, Model) and layer._lk_network and len(layer.inputs) == 1:
             first = layer.inputs[0]
-            self._start_at(InputLayer(batch_shape=first.shape, dtype=first.dtype), declared=False)
-        if self._ends is not None:
-            start, end = self._end_tensors()
-            self._ends = (start, layer(end))
-        self._held_layers.append(layer)
-        self._mark_changed()
-        self.built = self._ends is not None
+            _start_at(self, InputLayer(batch_shape=first.shape, dtype=first.dtype), declared=False)
+        if (ends := _end_tensors(state)) is not None:
+            state.ends = (ends[0], layer(ends[1]))
+        state.layers.append(layer)
+        mark_changed(self)
+        self.built = ends is not None
         if self.built:
-            self._state_grew()
+            state_grew(self)
 
     def pop(self, rebuild: bool = True) -> Layer:
         """Takes the last layer off, and gives it."""
-        if not self._held_layers:
+        if not self._lk_model.layers:
             raise StateError("the Sequential has no layer to pop")
-        if (network := self._network) is not None:
-            self._ends = (network.inputs, network.nodes[-1].args[0])
-        self._mark_changed()
-        return self._held_layers.pop()
-
-    def _end_tensors(self) -> tuple[Any, Any]:
-        ends: Any = self._ends
-        return ends if isinstance(ends, tuple) else (ends.inputs, ends.outputs)
-
-    def _start_at(self, layer: InputLayer, declared: bool) -> None:
-        end = start = layer.output
-        for later in self._held_layers:
-            end = later(end)
-        self._input_layer, self._ends = layer, (start, end)
-        if declared:
-            self._declared_input, self._converts_inputs = start, False
+        if (network := self._lk_network) is not None:
+            self._lk_model.ends = (network.inputs, network.nodes[-1].args[0])
+        mark_changed(self)
+        return self._lk_model.layers.pop()
 
     def build(self, input_shape: Any = None) -> None:
         """Builds every layer for inputs of this shape, which includes the batch size."""
-        if not self._held_layers:
+        if not self._lk_model.layers:
             raise StateError(f"the Sequential {self.name!r} has no layers yet: add some first")
         if input_shape is None or not is_shape(input_shape):
             return  # several inputs, which only the first call can trace
-        if self._input_layer is not None:
-            known = self._input_layer.batch_shape
+        if self._lk_model.input_layer is not None:
+            known = self._lk_model.input_layer.batch_shape
             pairs = zip(known[1:], input_shape[1:])
             fits = len(known) == len(input_shape) and all(a in (b, None) for a, b in pairs)
-            if not fits and not self._first_dtypes:
+            if not fits and not self._lk_layer.first_dtypes:
                 raise ArgumentError(f"cannot build for {input_shape}: the input has shape {known}")
             return
         try:
-            layer = InputLayer(batch_shape=input_shape, dtype=self._likely_dtype())
-            self._start_at(layer, declared=False)
+            layer = InputLayer(batch_shape=input_shape, dtype=_likely_dtype(self))
+            _start_at(self, layer, declared=False)
         except Exception as error:
             # A layer may need values. If the fault is real, the call that follows will meet it.
-            if not self._first_dtypes and not isinstance(error, SymbolicError):
+            if not self._lk_layer.first_dtypes and not isinstance(error, SymbolicError):
                 raise
-
-    def _likely_dtype(self) -> str:
-        """A float, unless the first layer takes text or ids: a saved model casts to this."""
-        first: Layer = self
-        while isinstance(first, Sequential) and first._held_layers:
-            first = first._held_layers[0]
-        takes_ids = first._cast_to is None or not first._converts_inputs
-        for given in self._first_dtypes:
-            if given == STRING or (takes_ids and given not in FLOATS):
-                return str(given)
-        return first.dtype if first.dtype in (*FLOATS, STRING) else floatx()
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if is_outside_call(self, training):
             arguments = {"training": training, "mask": mask}
             return run(self, Sequential.call.__get__(self), (inputs,), arguments, True)
-        if (expected := self._declared_input) is not None:
+        if (expected := self._lk_model.declared_input) is not None:
             given = inputs if type(inputs) is Tensor else match(expected, inputs)[0]
             inputs = conform(given, expected, check_sizes=False)
         inputs = attach_masks(inputs, mask) if mask is not None else inputs
-        for layer in self._held_layers:
+        for layer in self._lk_model.layers:
             inputs = layer(inputs)
         return inputs
 
     @property
     def layers(self) -> list[Layer]:
         """The layers in order, less the Input."""
-        return list(self._held_layers)
+        return list(self._lk_model.layers)
 
     @layers.setter
     def layers(self, value: Any) -> None:
@@ -170,18 +128,19 @@ class Sequential(Model):
 
     def get_build_config(self) -> dict[str, Any] | None:
         """The Input's shape and not the first batch's, which Keras would refuse."""
-        if self._input_layer is None:
+        if self._lk_model.input_layer is None:
             return super().get_build_config()
-        return {"input_shape": self._input_layer.batch_shape}
+        return {"input_shape": self._lk_model.input_layer.batch_shape}
 
     def get_config(self) -> dict[str, Any]:
         if not takes(type(self), "layers"):
             return {key: item for key, item in Layer.get_config(self).items() if key != "layers"}
-        start = [self._input_layer] if self._input_layer else []
+        first = self._lk_model.input_layer
         with sharing_scope():
-            config = {**self._common_config(), "layers": serialize(start + self._held_layers)}
-        if self._input_layer:
-            config["build_input_shape"] = self._input_layer.batch_shape
+            layers = serialize([*filter(None, [first]), *self._lk_model.layers])
+            config = {**self._lk_common_config(), "layers": layers}
+        if first is not None:
+            config["build_input_shape"] = first.batch_shape
         return config
 
     @classmethod
@@ -197,9 +156,30 @@ class Sequential(Model):
             model.build(tuple(shape))
         return model
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_ends": self._network}
+
+def _end_tensors(state: ModelState) -> tuple[Any, Any] | None:
+    if state.ends is not None or state.network is None:
+        return state.ends
+    return state.network.inputs, state.network.outputs
 
 
-vars(Sequential.call)["runs_network"] = True
-register_built_in("layers", {"Sequential": Sequential})
+def _start_at(model: Sequential, layer: InputLayer, declared: bool) -> None:
+    state = model._lk_model
+    end = start = layer.output
+    for later in state.layers:
+        end = later(end)
+    state.input_layer, state.ends = layer, (start, end)
+    if declared:
+        state.declared_input, model._lk_layer.converts_inputs = start, False
+
+
+def _likely_dtype(model: Sequential) -> str:
+    """A float, unless the first layer takes text or ids: a saved model casts to this."""
+    first: Layer = model
+    while isinstance(first, Sequential) and first._lk_model.layers:
+        first = first._lk_model.layers[0]
+    takes_ids = first._lk_layer.cast_to is None or not first._lk_layer.converts_inputs
+    for given in model._lk_layer.first_dtypes:
+        if given == STRING or (takes_ids and given not in FLOATS):
+            return str(given)
+    return first.dtype if first.dtype in (*FLOATS, STRING) else floatx()

@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
+from layerkit.core.protocols import is_model
 from layerkit.core.symbolic import Node
 from layerkit.core.tree import sorted_leaves
-from layerkit.layers import building, calling
-from layerkit.models.network import names_of, operation_key, operations_in_order
+from layerkit.layers.base import building, calling
+from layerkit.layers.base.layer import is_functional, network_of
+from layerkit.layers.base.network import names_of, operation_key, operations_in_order
+from layerkit.optimizers.optimizer import Optimizer
 
 _TO_ASCII = str.maketrans("┌┬┐├┼┤└┴┘─│", "+++++++++-|")
 
@@ -34,7 +37,7 @@ def print_summary(
     lines.append(_total("Total", weights))
     lines.append(_total("Trainable", trainable))
     lines.append(_total("Non-trainable", model.non_trainable_weights))
-    if getattr(getattr(model, "optimizer", None), "built", False):
+    if isinstance(model.optimizer, Optimizer) and model.optimizer.built:
         lines.append(_total("Optimizer", model.optimizer.variables))
     is_unicode = print_fn or "utf" in (getattr(sys.stdout, "encoding", None) or "utf").lower()
     for line in lines:
@@ -42,7 +45,7 @@ def print_summary(
 
 
 def _has_branches(model: Any) -> bool:
-    if (network := model._network) is None or hasattr(model, "_ends"):
+    if (network := model._lk_network) is None or not is_functional(model):
         return False
     calls = [x._origin[0] for x in network.sources] + network.nodes
     is_chain = all([x._origin[0] for x in b.inputs] == [a] for a, b in itertools.pairwise(calls))
@@ -50,15 +53,14 @@ def _has_branches(model: Any) -> bool:
 
 
 def _rows(model: Any, expand: bool, depth: int = 0) -> list[dict[str, str]]:
-    network, rows = model._network, []
+    network, rows = model._lk_network, []
     names = names_of(network) if network else {}
     calls: dict[int, list[Node]] = {}
     numbers: dict[Node, int] = {}
     for node in [x._origin[0] for x in network.sources] + network.nodes if network else ():
         numbers[node] = len(calls.setdefault(id(operation_key(node)), []))
         calls[id(operation_key(node))].append(node)
-    is_functional = network and not hasattr(model, "_ends")
-    for item in operations_in_order(network) if is_functional else model.layers:
+    for item in operations_in_order(network) if network and is_functional(model) else model.layers:
         nodes, is_function = calls.get(id(item), []), isinstance(item, Node)
         kind = f"ops.{item.operation}" if is_function else type(item).__name__
         sources = [x._origin for node in nodes for x in node.inputs]
@@ -77,17 +79,19 @@ def _rows(model: Any, expand: bool, depth: int = 0) -> list[dict[str, str]]:
                 "Trainable": "-" if not weights else "Y" if item.trainable else "N",
             }
         )
-        if expand and hasattr(item, "_network"):
+        if expand and is_model(item):
             rows += _rows(item, expand, depth + 1)
     return rows
 
 
 def _traced_shape(layer: Any) -> str:
-    if (network := getattr(layer, "_network", None)) is not None:
+    if (network := network_of(layer)) is not None:
         return str(calling.shapes_of(network.outputs))
     found = ["?"]
-    if layer._build_shapes and sorted_leaves(list(layer._build_shapes.values())) != [None]:
-        first, *others = layer._build_shapes.items()
+    if layer._lk_layer.build_shapes and sorted_leaves(
+        list(layer._lk_layer.build_shapes.values())
+    ) != [None]:
+        first, *others = layer._lk_layer.build_shapes.items()
         building.attempt(lambda: found.append(layer.compute_output_shape(first[1], **dict(others))))
     return str(found[-1])
 

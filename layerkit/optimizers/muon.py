@@ -12,9 +12,7 @@ from layerkit.core.variable import Variable
 from layerkit.ops.numpy.matrix_product import product
 from layerkit.optimizers.fused import Rule
 from layerkit.optimizers.gradients import sum_of_squares
-from layerkit.optimizers.optimizer import Optimizer, number
-
-__all__ = ["Muon"]
+from layerkit.optimizers.optimizer import Optimizer, is_excluded_from_decay, number
 
 
 class Muon(Optimizer):
@@ -65,45 +63,49 @@ class Muon(Optimizer):
         self.muon_a, self.muon_b, self.muon_c, self.ns_steps = muon_a, muon_b, muon_c, ns_steps
         self.momentum, self.nesterov = number("momentum", momentum, 0, 1), nesterov
 
-    def _takes_adam(self, variable: Variable) -> bool:
-        return (
-            variable.ndim != 2
-            or (self.exclude_embeddings and "embedding" in variable.path.lower())
-            or any(re.search(pattern, variable.path) for pattern in self.exclude_layers)
-        )
-
-    def _rule_slots(self) -> list[tuple[str, ...]]:
+    def _lk_rule_slots(self) -> list[tuple[str, ...]]:
         return [("momentum", "velocity")]
 
-    def _first_value(self, variable: Variable, slot: str) -> Tensor | None:
-        unused = slot == "velocity" and not self._takes_adam(variable)
-        return None if unused else super()._first_value(variable, slot)
+    def _lk_first_value(self, variable: Variable, slot: str) -> Tensor | None:
+        unused = slot == "velocity" and not _takes_adam(self, variable)
+        return None if unused else super()._lk_first_value(variable, slot)
 
-    def _decay_of(self, variable: Variable) -> float:
-        if self._is_spared(variable):
+    def _lk_decay_of(self, variable: Variable) -> float:
+        if is_excluded_from_decay(self, variable):
             return 0.0
-        return (self.adam_weight_decay if self._takes_adam(variable) else self.weight_decay) or 0.0
+        return (self.adam_weight_decay if _takes_adam(self, variable) else self.weight_decay) or 0.0
 
-    def _rule(self) -> Rule:
+    def _lk_rule(self) -> Rule:
         return Rule("adam", self.adam_beta_1, self.adam_beta_2, self.epsilon)
 
-    def _orthogonalised(self, x: Tensor) -> Tensor:
-        tall = x.shape[0] > x.shape[1]
-        x = ops.transpose(x) if tall else x
-        x /= ops.sqrt(sum_of_squares(x)) + 1e-7
-        for _ in range(self.ns_steps):
-            gram = product(x, x, transpose_b=True)
-            x = self.muon_a * x + product(self.muon_b * gram + self.muon_c * product(gram, gram), x)
-        return ops.transpose(x) if tall else x
-
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
-        if self._takes_adam(variable):
+        if _takes_adam(self, variable):
             super().update_step(gradient, variable, learning_rate * self.adam_lr_ratio)
             return
-        velocity = self._slots[variable]["momentum"]
+        velocity = self._lk_optimizer.slots[variable]["momentum"]
         direction = as_tensor(velocity.assign(self.momentum * velocity + gradient))
         if self.nesterov:
             direction = gradient + self.momentum * direction
         if self.rms_rate is not None:
             learning_rate = learning_rate * (self.rms_rate * math.sqrt(max(variable.shape)))
-        variable.assign_sub(learning_rate * self._orthogonalised(direction))
+        variable.assign_sub(learning_rate * _orthogonalised(self, direction))
+
+
+def _takes_adam(optimizer: Muon, variable: Variable) -> bool:
+    return (
+        variable.ndim != 2
+        or (optimizer.exclude_embeddings and "embedding" in variable.path.lower())
+        or any(re.search(pattern, variable.path) for pattern in optimizer.exclude_layers)
+    )
+
+
+def _orthogonalised(optimizer: Muon, x: Tensor) -> Tensor:
+    tall = x.shape[0] > x.shape[1]
+    x = ops.transpose(x) if tall else x
+    x /= ops.sqrt(sum_of_squares(x)) + 1e-7
+    for _ in range(optimizer.ns_steps):
+        gram = product(x, x, transpose_b=True)
+        x = optimizer.muon_a * x + product(
+            optimizer.muon_b * gram + optimizer.muon_c * product(gram, gram), x
+        )
+    return ops.transpose(x) if tall else x

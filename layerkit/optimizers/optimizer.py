@@ -18,15 +18,17 @@ from layerkit.core.errors import (
     warn,
 )
 from layerkit.core.naming import snake_case, unique_name
-from layerkit.core.serialization import Configurable, is_built_in, serialize
+from layerkit.core.pickling import is_built_in
+from layerkit.core.serialization import serialize
 from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.trackable import Edges
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
 from layerkit.graph.py_function import py_function
 from layerkit.optimizers import gradients as gradient_tools
+from layerkit.optimizers.base_optimizer import BaseOptimizer, add_slots
 from layerkit.optimizers.fused import FusedUpdate, Rule, Setting
 from layerkit.optimizers.schedules import LearningRateSchedule
-from layerkit.optimizers.state import OptimizerState
 
 _COMMON_OPTIONS = (
     "weight_decay",
@@ -69,7 +71,7 @@ def _listed(variables: Sequence[Variable]) -> str:
     return ", ".join(variable.path for variable in variables[:6]) + more
 
 
-class Optimizer(OptimizerState, Configurable):
+class Optimizer(BaseOptimizer):
     """Updates variables from gradients.
 
     A subclass makes its state in `build(variables)`, and changes one variable in `update_step`.
@@ -88,9 +90,9 @@ class Optimizer(OptimizerState, Configurable):
         name: A name for display.
     """
 
-    _family = "optimizers"
-    _untracked = frozenset({"_plans", "_warned_of", "_iterations", "_learning_rate", "_undecayed"})
-    _revision = 0  # counts changes to untracked attributes, for graphs to see
+    _lk_family = "optimizers"
+    _lk_untracked = frozenset({"_iterations", "_learning_rate"})
+    _lk_revision = 0  # counts changes to untracked attributes, for graphs to see
 
     def __init__(
         self,
@@ -114,8 +116,7 @@ class Optimizer(OptimizerState, Configurable):
             )
         if sum(limit is not None for limit in (clipnorm, clipvalue, global_clipnorm)) > 1:
             raise ArgumentError("give only one of clipnorm, clipvalue and global_clipnorm")
-        self._plans: dict[tuple[Variable, ...], list[FusedUpdate] | None] = {}
-        self._start_state()
+        self._trainable_variables = []
         self.name = name or unique_name(snake_case(type(self).__name__))
 
         def optional(option: str, value: Any) -> float | None:
@@ -131,37 +132,22 @@ class Optimizer(OptimizerState, Configurable):
         self.gradient_accumulation_steps = _count(
             "gradient_accumulation_steps", gradient_accumulation_steps, 2
         )
-        self._undecayed: set[Variable] = set()
-        self._undecayed_names: tuple[str, ...] = ()
-        self._warned_of: set[Variable] = set()
-        self._iterations = self._scalar(0, "int64", "iteration")
+        self._iterations = scalar_variable(self, 0, "int64", "iteration")
         self._learning_rate: Any = None
         self.learning_rate = learning_rate
-        self._first_learning_rate = (
+        self._lk_optimizer.first_learning_rate = (
             float(learning_rate) if isinstance(learning_rate, numbers.Real) else None
         )
 
-    def _scalar(self, value: Any, dtype: str, name: str) -> Variable:
-        variable = Variable(value, (), dtype, trainable=False, name=name)
-        variable.path = f"{self.name}/{name}"
-        return variable
-
-    def _edges(self) -> Iterable[tuple[Any, Any]]:
+    def _lk_edges(self) -> Edges:
         own = [("iterations", self._iterations), ("learning_rate", self._learning_rate)]
-        return [*own, *super()._edges()]
-
-    def _mark_changed(self) -> None:
-        super()._mark_changed()
-        self.__dict__["_plans"] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_plans": {}}
+        return [*own, *super()._lk_edges()]
 
     @property
     def variables(self) -> list[Variable]:
         """The count of calls, the learning rate unless it is a schedule, and then the slots."""
         rate = [self._learning_rate] if isinstance(self._learning_rate, Variable) else []
-        return [self._iterations, *rate, *self._made]
+        return [self._iterations, *rate, *self._lk_optimizer.made]
 
     @property
     def iterations(self) -> Any:
@@ -190,106 +176,55 @@ class Optimizer(OptimizerState, Configurable):
                 self._learning_rate.assign(value)
             return
         if not callable(value) and not isinstance(value, Variable):
-            value = self._scalar(
-                number("learning_rate", value, -math.inf), "float64", "learning_rate"
+            value = scalar_variable(
+                self, number("learning_rate", value, -math.inf), "float64", "learning_rate"
             )
         self._learning_rate = value
-        self._revision += 1
+        self._lk_revision += 1
 
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None
     ) -> None:
-        """Spares these variables, and those whose names match one of these regular expressions."""
-        self._undecayed = set(var_list or ())
-        self._undecayed_names = (
+        """Leaves out these variables, and those whose names match one of these patterns."""
+        self._lk_optimizer.undecayed = set(var_list or ())
+        self._lk_optimizer.undecayed_names = (
             (var_names,) if isinstance(var_names, str) else tuple(var_names or ())
         )
-        self._revision += 1
+        self._lk_revision += 1
 
-    def _is_spared(self, variable: Variable) -> bool:
-        named = any(re.search(pattern, variable.name) for pattern in self._undecayed_names)
-        return named or variable in self._undecayed
-
-    def _decay_of(self, variable: Variable) -> float:
-        return 0.0 if not self.weight_decay or self._is_spared(variable) else self.weight_decay
+    def _lk_decay_of(self, variable: Variable) -> float:
+        return (
+            0.0
+            if not self.weight_decay or is_excluded_from_decay(self, variable)
+            else self.weight_decay
+        )
 
     def scale_loss(self, loss: Any) -> Any:
         """The loss times `loss_scale_factor`, if there is one."""
         return loss * self.loss_scale_factor if self.loss_scale_factor else loss
 
-    def _slot_groups(self) -> list[tuple[str, ...]]:
+    def _lk_slot_groups(self) -> list[tuple[str, ...]]:
         groups: list[tuple[str, ...]] = [("average",)] if self.use_ema else []
         if self.gradient_accumulation_steps:
             groups.append(("gradient_accumulator",))
-        return groups + self._rule_slots()
+        return groups + self._lk_rule_slots()
 
-    def _rule_slots(self) -> list[tuple[str, ...]]:
+    def _lk_rule_slots(self) -> list[tuple[str, ...]]:
         return []
 
-    def _rule(self) -> Rule | None:
+    def _lk_rule(self) -> Rule | None:
         """The fused kernel's rule, if it has one for this optimizer."""
         return None
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
         """Updates one variable, after clipping and weight decay. `iterations` is not yet raised."""
-        rule = self._rule()
+        rule = self._lk_rule()
         if rule is None:
             raise UnsupportedError(
                 f"{type(self).__name__} must define update_step(gradient, variable, learning_rate)"
             )
-        update = self._fuse(rule, [variable], [0], decay=False, advances=False)
+        update = _fuse(self, rule, [variable], [0], decay=False, advances=False)
         update([as_tensor(gradient, variable.dtype)], as_tensor(learning_rate, "float64"))
-
-    def _fuse(
-        self,
-        rule: Rule,
-        variables: Sequence[Variable],
-        places: Sequence[int],
-        decay: bool,
-        advances: bool,
-    ) -> FusedUpdate:
-        names = [name for group in self._rule_slots() for name in group]
-        cells, chosen = [self._iterations], [variables[place] for place in places]
-        for variable in chosen:
-            cells += [variable, *[self._slots[variable][name] for name in names]]
-        decays = tuple(decay and bool(self._decay_of(variable)) for variable in chosen)
-        period = self.gradient_accumulation_steps or 1
-        setting = Setting(rule, len(names), decays, self.weight_decay or 0.0, period, advances)
-        return FusedUpdate(cells, places, setting)
-
-    def _plan(self, variables: tuple[Variable, ...]) -> list[FusedUpdate] | None:
-        """The fused updates, of which the last counts the call; or None to use `update_step`."""
-        self._take_on(variables)
-        rule, plan = self._rule(), None
-        if (
-            rule
-            and type(self).update_step is Optimizer.update_step
-            and len(set(variables)) == len(variables)
-        ):
-            groups: dict[str, list[int]] = {}
-            for place, variable in enumerate(variables):
-                groups.setdefault(variable.dtype, []).append(place)
-            last = list(groups)[-1]
-            plan = [
-                self._fuse(rule, variables, places, True, dtype == last)
-                for dtype, places in groups.items()
-            ]
-        if len(self._plans) >= _MOST_PLANS:
-            self._plans.clear()
-        self._plans[variables] = plan
-        return plan
-
-    def _take_on(self, variables: Sequence[Variable]) -> None:
-        gradient_tools.check_variables(variables)
-        if not self.built:
-            self.build(list(variables))
-        new = [variable for variable in variables if variable not in self._indices]
-        if new and self._trainable_variables and not is_built_in(type(self).build):
-            raise StateError(
-                f"{self.name} was built without {_listed(new)}. Call build with all the variables "
-                "before the first step, or make a new optimizer."
-            )
-        self._add_slots(variables)
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Variable]]) -> Variable:
         """The same as `apply`, from (gradient, variable) pairs."""
@@ -308,19 +243,22 @@ class Optimizer(OptimizerState, Configurable):
         self, grads: Iterable[Any], trainable_variables: Iterable[Variable] | None = None
     ) -> None:
         """Takes one step. The variables are by default those that the optimizer was built for."""
-        gradients, variables = self._paired(grads, trainable_variables)
+        gradients, variables = pair_gradients(self, grads, trainable_variables)
         if not variables:
             return
         for gradient, variable in zip(gradients, variables):
             if type(gradient) is not Tensor or gradient._spec is not getattr(
                 variable, "_spec", None
             ):
-                gradients, variables = self._conformed(gradients, variables)
+                gradients, variables = conform_gradients(self, gradients, variables)
                 break
+        state = self._lk_optimizer
+        if state.planned_at != self._lk_changed_at:
+            state.plans.clear()
         try:
-            plan = self._plans[variables]
+            plan = state.plans[variables]
         except KeyError:
-            plan = self._plan(variables)
+            plan = _plan(self, variables)
         depends_on(self)
 
         if (group := active()) is not None:
@@ -328,12 +266,12 @@ class Optimizer(OptimizerState, Configurable):
         due = None  # with accumulation, whether this call updates
         if self.gradient_accumulation_steps:
             due = (self._iterations + 1) % self.gradient_accumulation_steps == 0
-            gradients = self._accumulate(gradients, variables, due)
-        gradients = self._clip(gradients, plan is not None)
+            gradients = _accumulate(self, gradients, variables, due)
+        gradients = _clip(self, gradients, plan is not None)
         rate = as_tensor(self.learning_rate, "float64")
         steps_before = as_tensor(self.iterations) if self.use_ema else None
         if plan is None:
-            self._update_each(gradients, variables, rate, due)
+            _update_each(self, gradients, variables, rate, due)
         else:
             for update in plan:
                 update(gradients, rate)
@@ -342,107 +280,19 @@ class Optimizer(OptimizerState, Configurable):
                 depends_on(variable.constraint)
                 variable.assign(variable.constraint(variable.value))
         if steps_before is not None:
-            self._update_averages(variables, steps_before)
+            _update_averages(self, variables, steps_before)
 
-    def _paired(
-        self, grads: Iterable[Any], given: Iterable[Variable] | None
-    ) -> tuple[list[Any], tuple[Variable, ...]]:
-        if "_iterations" not in self.__dict__:
-            raise StateError(
-                f"{type(self).__name__}.__init__ must call super().__init__(learning_rate)"
-            )
-        if given is None and not self.built:
-            raise StateError("give the variables too: apply(grads, variables), or call build first")
-        if isinstance(grads, TensorLike) or isinstance(given, TensorLike):
-            raise ArgumentError(
-                "expected a list of gradients and a list of variables, got a tensor"
-            )
-        gradients, variables = (
-            list(grads),
-            tuple(self._trainable_variables if given is None else given),
-        )
-        if len(gradients) != len(variables):
-            raise ArgumentError(f"got {len(gradients)} gradients for {len(variables)} variables")
-        return gradients, variables
-
-    def _conformed(
-        self, gradients: list[Any], variables: tuple[Variable, ...]
-    ) -> tuple[list[Any], tuple[Variable, ...]]:
-        """Leaves out the variables that have no gradient, and converts the others' gradients."""
-        gradient_tools.check_variables(variables)
-        missing = [variable for gradient, variable in zip(gradients, variables) if gradient is None]
-        if len(missing) == len(variables):
-            raise GradientError(
-                f"there is no gradient for any of {_listed(missing)}. The loss must be computed "
-                "from them under the tape, with ops all the way: NumPy, float(), argmax and "
-                "casts to integers break the connection."
-            )
-        if missing and not self._warned_of.issuperset(missing):
-            self._take_on(variables)
-            self._warned_of.update(missing)
-            warn(f"the loss does not depend on {_listed(missing)}, which will not be trained")
-        pairs = [pair for pair in zip(gradients, variables) if pair[0] is not None]
-        return [gradient_tools.conform(*pair) for pair in pairs], tuple(pair[1] for pair in pairs)
-
-    def _accumulate(
-        self, gradients: list[Any], variables: Sequence[Variable], due: Tensor
-    ) -> list[Any]:
-        means = []
-        for gradient, variable in zip(gradients, variables):
-            accumulator = self._slots[variable]["gradient_accumulator"]
-            total = accumulator + as_tensor(gradient)
-            accumulator.assign(ops.where(due, 0, total))
-            means.append(total / self.gradient_accumulation_steps)
-        return means
-
-    def _clip(self, gradients: list[Any], keeps_rows: bool) -> list[Any]:
-        convert: Any = gradient_tools.merge_rows if keeps_rows else as_tensor
-        gradients = [g if type(g) is Tensor else convert(g) for g in gradients]
-        if self.loss_scale_factor:
-            gradients = gradient_tools.map_values(lambda g: g / self.loss_scale_factor, gradients)
-        if self.clipnorm:
-            return gradient_tools.clip_by_norm(gradients, self.clipnorm)
-        if self.global_clipnorm:
-            return gradient_tools.clip_by_global_norm(gradients, self.global_clipnorm)
-        return (
-            gradient_tools.clip_by_value(gradients, self.clipvalue) if self.clipvalue else gradients
-        )
-
-    def _begin_step(self) -> None:
+    def _lk_begin_step(self) -> None:
         """Updates any state that all variables share, before the calls of `update_step`."""
-
-    def _update_each(
-        self, gradients: list[Any], variables: Sequence[Variable], rate: Tensor, due: Tensor | None
-    ) -> None:
-        # A graph cannot branch, so a call that only accumulates is worked out and then undone.
-        undone = [] if due is None else [(v, v.value) for v in (*variables, *self.variables)]
-        self._begin_step()
-        for gradient, variable in zip(gradients, variables):
-            own_rate = as_tensor(rate, variable.dtype)
-            if decay := self._decay_of(variable):
-                variable.assign_sub(variable * (own_rate * decay))
-            self.update_step(gradient, variable, own_rate)
-        for variable, before in undone:
-            variable.assign(ops.where(due, variable, before))
-        self._iterations.assign_add(1)
-
-    def _update_averages(self, variables: Sequence[Variable], steps_before: Tensor) -> None:
-        frequency = self.ema_overwrite_frequency
-        for variable in variables:
-            average = self._slots[variable]["average"]
-            blend = self.ema_momentum * average + (1 - self.ema_momentum) * variable
-            average.assign(ops.where(steps_before == 0, variable, blend))
-            if frequency:
-                variable.assign(ops.where((steps_before + 1) % frequency == 0, average, variable))
 
     def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
         """With `use_ema`, gives the variables the values of their averages. `fit` ends with it."""
         for variable in var_list if self.use_ema else ():
-            if "average" in self._slots.get(variable, ()):
-                average = self._slots[variable]["average"]
+            if "average" in self._lk_optimizer.slots.get(variable, ()):
+                average = self._lk_optimizer.slots[variable]["average"]
                 variable.assign(ops.where(self.iterations > 0, average, variable))
 
-    def _common_config(self) -> dict[str, Any]:
+    def _lk_common_config(self) -> dict[str, Any]:
         rate = self._learning_rate
         rate = float(rate) if isinstance(rate, Variable) else serialize(rate)
         options = {option: getattr(self, option) for option in _COMMON_OPTIONS}
@@ -450,3 +300,171 @@ class Optimizer(OptimizerState, Configurable):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={vars(self).get('name')}>"
+
+
+def scalar_variable(optimizer: Optimizer, value: Any, dtype: str, name: str) -> Variable:
+    variable = Variable(value, (), dtype, trainable=False, name=name)
+    variable.path = f"{optimizer.name}/{name}"
+    return variable
+
+
+def is_excluded_from_decay(optimizer: Optimizer, variable: Variable) -> bool:
+    named = any(
+        re.search(pattern, variable.name) for pattern in optimizer._lk_optimizer.undecayed_names
+    )
+    return named or variable in optimizer._lk_optimizer.undecayed
+
+
+def _fuse(
+    optimizer: Optimizer,
+    rule: Rule,
+    variables: Sequence[Variable],
+    places: Sequence[int],
+    decay: bool,
+    advances: bool,
+) -> FusedUpdate:
+    names = [name for group in optimizer._lk_rule_slots() for name in group]
+    cells, chosen = [optimizer._iterations], [variables[place] for place in places]
+    for variable in chosen:
+        cells += [variable, *[optimizer._lk_optimizer.slots[variable][name] for name in names]]
+    decays = tuple(decay and bool(optimizer._lk_decay_of(variable)) for variable in chosen)
+    period = optimizer.gradient_accumulation_steps or 1
+    setting = Setting(rule, len(names), decays, optimizer.weight_decay or 0.0, period, advances)
+    return FusedUpdate(cells, places, setting)
+
+
+def _plan(optimizer: Optimizer, variables: tuple[Variable, ...]) -> list[FusedUpdate] | None:
+    """The fused updates, of which the last counts the call; or None to use `update_step`."""
+    prepare_variables(optimizer, variables)
+    rule, plan = optimizer._lk_rule(), None
+    if (
+        rule
+        and type(optimizer).update_step is Optimizer.update_step
+        and len(set(variables)) == len(variables)
+    ):
+        groups: dict[str, list[int]] = {}
+        for place, variable in enumerate(variables):
+            groups.setdefault(variable.dtype, []).append(place)
+        last = list(groups)[-1]
+        plan = [
+            _fuse(optimizer, rule, variables, places, True, dtype == last)
+            for dtype, places in groups.items()
+        ]
+    state = optimizer._lk_optimizer
+    if state.planned_at != optimizer._lk_changed_at or len(state.plans) >= _MOST_PLANS:
+        state.plans, state.planned_at = {}, optimizer._lk_changed_at
+    state.plans[variables] = plan
+    return plan
+
+
+def prepare_variables(optimizer: Optimizer, variables: Sequence[Variable]) -> None:
+    gradient_tools.check_variables(variables)
+    if not optimizer.built:
+        optimizer.build(list(variables))
+    new = [variable for variable in variables if variable not in optimizer._lk_optimizer.indices]
+    if new and optimizer._trainable_variables and not is_built_in(type(optimizer).build):
+        raise StateError(
+            f"{optimizer.name} was built without {_listed(new)}. Call build with all the variables "
+            "before the first step, or make a new optimizer."
+        )
+    add_slots(optimizer, variables)
+
+
+def pair_gradients(
+    optimizer: Optimizer, grads: Iterable[Any], given: Iterable[Variable] | None
+) -> tuple[list[Any], tuple[Variable, ...]]:
+    if "_iterations" not in optimizer.__dict__:
+        raise StateError(
+            f"{type(optimizer).__name__}.__init__ must call super().__init__(learning_rate)"
+        )
+    if given is None and not optimizer.built:
+        raise StateError("give the variables too: apply(grads, variables), or call build first")
+    if isinstance(grads, TensorLike) or isinstance(given, TensorLike):
+        raise ArgumentError("expected a list of gradients and a list of variables, got a tensor")
+    gradients, variables = (
+        list(grads),
+        tuple(optimizer._trainable_variables if given is None else given),
+    )
+    if len(gradients) != len(variables):
+        raise ArgumentError(f"got {len(gradients)} gradients for {len(variables)} variables")
+    return gradients, variables
+
+
+def conform_gradients(
+    optimizer: Optimizer, gradients: list[Any], variables: tuple[Variable, ...]
+) -> tuple[list[Any], tuple[Variable, ...]]:
+    """Leaves out the variables that have no gradient, and converts the others' gradients."""
+    gradient_tools.check_variables(variables)
+    missing = [variable for gradient, variable in zip(gradients, variables) if gradient is None]
+    if len(missing) == len(variables):
+        raise GradientError(
+            f"there is no gradient for any of {_listed(missing)}. The loss must be computed "
+            "from them under the tape, with ops all the way: NumPy, float(), argmax and "
+            "casts to integers break the connection."
+        )
+    if missing and not optimizer._lk_optimizer.warned_of.issuperset(missing):
+        prepare_variables(optimizer, variables)
+        optimizer._lk_optimizer.warned_of.update(missing)
+        warn(f"the loss does not depend on {_listed(missing)}, which will not be trained")
+    pairs = [pair for pair in zip(gradients, variables) if pair[0] is not None]
+    return [gradient_tools.conform(*pair) for pair in pairs], tuple(pair[1] for pair in pairs)
+
+
+def _accumulate(
+    optimizer: Optimizer, gradients: list[Any], variables: Sequence[Variable], due: Tensor
+) -> list[Any]:
+    means = []
+    for gradient, variable in zip(gradients, variables):
+        accumulator = optimizer._lk_optimizer.slots[variable]["gradient_accumulator"]
+        total = accumulator + as_tensor(gradient)
+        accumulator.assign(ops.where(due, 0, total))
+        means.append(total / optimizer.gradient_accumulation_steps)
+    return means
+
+
+def _clip(optimizer: Optimizer, gradients: list[Any], keeps_rows: bool) -> list[Any]:
+    convert: Any = gradient_tools.merge_rows if keeps_rows else as_tensor
+    gradients = [g if type(g) is Tensor else convert(g) for g in gradients]
+    if optimizer.loss_scale_factor:
+        gradients = gradient_tools.map_values(lambda g: g / optimizer.loss_scale_factor, gradients)
+    if optimizer.clipnorm:
+        return gradient_tools.clip_by_norm(gradients, optimizer.clipnorm)
+    if optimizer.global_clipnorm:
+        return gradient_tools.clip_by_global_norm(gradients, optimizer.global_clipnorm)
+    return (
+        gradient_tools.clip_by_value(gradients, optimizer.clipvalue)
+        if optimizer.clipvalue
+        else gradients
+    )
+
+
+def _update_each(
+    optimizer: Optimizer,
+    gradients: list[Any],
+    variables: Sequence[Variable],
+    rate: Tensor,
+    due: Tensor | None,
+) -> None:
+    # A graph cannot branch, so a call that only accumulates is worked out and then undone.
+    undone = [] if due is None else [(v, v.value) for v in (*variables, *optimizer.variables)]
+    optimizer._lk_begin_step()
+    for gradient, variable in zip(gradients, variables):
+        own_rate = as_tensor(rate, variable.dtype)
+        if decay := optimizer._lk_decay_of(variable):
+            variable.assign_sub(variable * (own_rate * decay))
+        optimizer.update_step(gradient, variable, own_rate)
+    for variable, before in undone:
+        variable.assign(ops.where(due, variable, before))
+    optimizer._iterations.assign_add(1)
+
+
+def _update_averages(
+    optimizer: Optimizer, variables: Sequence[Variable], steps_before: Tensor
+) -> None:
+    frequency = optimizer.ema_overwrite_frequency
+    for variable in variables:
+        average = optimizer._lk_optimizer.slots[variable]["average"]
+        blend = optimizer.ema_momentum * average + (1 - optimizer.ema_momentum) * variable
+        average.assign(ops.where(steps_before == 0, variable, blend))
+        if frequency:
+            variable.assign(ops.where((steps_before + 1) % frequency == 0, average, variable))

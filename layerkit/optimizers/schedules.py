@@ -43,7 +43,7 @@ def _half_cosine(progress: Tensor) -> Tensor:
 class LearningRateSchedule(Trackable, Configurable):
     """Subclasses define `__call__(step)` in ops, where `step` is a tensor that counts from 0."""
 
-    _family = "optimizers.schedules"
+    _lk_family = "optimizers.schedules"
 
     def __init__(self) -> None:
         pass
@@ -65,23 +65,24 @@ class _Decay(LearningRateSchedule):
         self.decay_steps, self.staircase = _positive("decay_steps", decay_steps), staircase
         self.name = name or type(self).__name__
 
-    def _periods(self, step: Any) -> Tensor:
-        periods = _wide(step) / self.decay_steps
-        return ops.floor(periods) if self.staircase else periods
+
+def _periods(schedule: _Decay, step: Any) -> Tensor:
+    periods = _wide(step) / schedule.decay_steps
+    return ops.floor(periods) if schedule.staircase else periods
 
 
 class ExponentialDecay(_Decay):
     """initial * decay_rate^(step / decay_steps). `staircase` rounds the quotient down."""
 
     def __call__(self, step: Any) -> Tensor:
-        return self.initial_learning_rate * ops.power(self.decay_rate, self._periods(step))
+        return self.initial_learning_rate * ops.power(self.decay_rate, _periods(self, step))
 
 
 class InverseTimeDecay(_Decay):
     """initial / (1 + decay_rate * step / decay_steps). `staircase` rounds the quotient down."""
 
     def __call__(self, step: Any) -> Tensor:
-        return self.initial_learning_rate / (1 + self.decay_rate * self._periods(step))
+        return self.initial_learning_rate / (1 + self.decay_rate * _periods(self, step))
 
 
 class PiecewiseConstantDecay(LearningRateSchedule):
@@ -155,18 +156,19 @@ class CosineDecay(LearningRateSchedule):
         self.decay_steps = _positive("decay_steps", decay_steps)
         self.warmup_target, self.warmup_steps = warmup_target, warmup_steps
 
-    def _decayed(self, peak: float, steps: Tensor) -> Tensor:
-        share = _half_cosine(ops.minimum(steps / self.decay_steps, 1))
-        return peak * ((1 - self.alpha) * share + self.alpha)
-
     def __call__(self, step: Any) -> Tensor:
         step, start, peak = _wide(step), self.initial_learning_rate, self.warmup_target
         if peak is None:
-            return self._decayed(start, step)
+            return _decayed(self, start, step)
         rising = start + (peak - start) * (step / self.warmup_steps)
         return ops.where(
-            step < self.warmup_steps, rising, self._decayed(peak, step - self.warmup_steps)
+            step < self.warmup_steps, rising, _decayed(self, peak, step - self.warmup_steps)
         )
+
+
+def _decayed(schedule: CosineDecay, peak: float, steps: Tensor) -> Tensor:
+    share = _half_cosine(ops.minimum(steps / schedule.decay_steps, 1))
+    return peak * ((1 - schedule.alpha) * share + schedule.alpha)
 
 
 class CosineDecayRestarts(LearningRateSchedule):

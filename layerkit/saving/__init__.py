@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
+from layerkit.core.pickling import unpickle_object as unpickle_object
 from layerkit.core.serialization import (
     custom_object_scope as custom_object_scope,
     register_keras_serializable as register_keras_serializable,
@@ -17,7 +18,8 @@ from layerkit.saving.serialization import (
 )
 
 if TYPE_CHECKING:  # imported on first use
-    from layerkit.loading.files import load_model as load_model, load_weights as load_weights
-    from layerkit.saving.writing import save_model as save_model, save_weights as save_weights
+    from layerkit.loading.model_files import load_model as load_model
+    from layerkit.saving.model_files import save_model as save_model, save_weights as save_weights
+    from layerkit.saving.weights_files import load_weights as load_weights
 
 _export(__name__)

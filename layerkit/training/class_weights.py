@@ -9,7 +9,7 @@ import numpy as np
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import is_nest
-from layerkit.training.outputs import Outputs
+from layerkit.training.compile import Compilable, compiled_of, outputs_of
 
 _MOST_CLASSES = 2**24
 
@@ -67,10 +67,10 @@ def read_class_weight(given: Any) -> Any:
     )
 
 
-def weights_by_class(model: Any, class_weights: Any, y: Any, y_pred: Any) -> Any:
+def weights_by_class(model: Compilable, class_weights: Any, y: Any, y_pred: Any) -> Any:
     """Sample weights in the structure of `y_pred`, which need only have the outputs' shapes."""
-    outputs = Outputs(y_pred, model._layer_names)
-    binary = all("binary" in name for name in model._compiled.loss.names() or [""])
+    outputs = outputs_of(model, y_pred)
+    binary = all("binary" in name for name in compiled_of(model).loss.names() or [""])
     found = []
     for output, target, weights in zip(
         outputs.tensors, outputs.targets(y), outputs.spread(class_weights, "class_weight")

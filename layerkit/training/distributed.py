@@ -7,24 +7,32 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import warn
-from layerkit.core.serialization import is_built_in
+from layerkit.core.pickling import is_built_in
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import walk
+from layerkit.core.trackable import find_all
 from layerkit.core.tree import flatten, map_nest
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.distribution.group import Group, current
 from layerkit.graph.steps import CompiledStep
-from layerkit.layers.calling import is_text
-from layerkit.layers.state import LayerState
+from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.layers.base.calling import is_text
+from layerkit.training.compile import compiled_of, flat_metrics
 from layerkit.training.data_adapters import columns
-from layerkit.training.data_adapters.feeds import ArrayFeed, DatasetFeed, Feed, take_share
+from layerkit.training.data_adapters.feeds import (
+    ArrayFeed,
+    DatasetFeed,
+    Feed,
+    RowBatches,
+    take_share,
+)
 from layerkit.training.runner import Logs, Runner
+from layerkit.training.steps import BaseTrainer, compiled_steps, is_overridden
 
 _MOST_ROWS_COMPARED = 1024
 _MAY_DIFFER = ("name", "path", "output_names", "built", "seed")
 
 
-def make_runner(model: Any, compiled: CompiledStep, feed: Feed, **options: bool) -> Runner:
+def make_runner(model: BaseTrainer, compiled: CompiledStep, feed: Feed, **options: bool) -> Runner:
     group = current.group
     if group is not None and options.get("predicts") and group.has_share():
         return Runner(model, compiled, **options)  # within a loop over shares
@@ -38,21 +46,21 @@ def make_runner(model: Any, compiled: CompiledStep, feed: Feed, **options: bool)
     feed.group = group
     if group is None:
         return Runner(model, compiled, **options)
-    return SharedRunner(group, model, compiled, **options)
+    return DistributedRunner(group, model, compiled, **options)
 
 
-def runner_for_batch(model: Any, compiled: CompiledStep, given: Any) -> tuple[Runner, Any]:
+def runner_for_batch(model: BaseTrainer, compiled: CompiledStep, given: Any) -> tuple[Runner, Any]:
     """A batch that all ranks hold is divided. Batches that differ are the shares of one."""
     group = current.group
     if group is None:
         runner = Runner(model, compiled)
         return runner, runner.read(given)
-    runner = SharedRunner(group, model, compiled)
+    runner = DistributedRunner(group, model, compiled)
     batch = runner.read(given)
     if _same_everywhere(group, batch):
         batch = take_share(group, batch)
     else:
-        group.deal(columns.rows_of(batch))
+        group.set_share(columns.rows_of(batch))
     if not group.has_agreed_on(model.weights) or not model.built:
         runner.start([], "a step on one batch")
     return runner, batch
@@ -77,9 +85,9 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, np.memmap)
 
 
-def _describe(model: Any) -> Iterator[str]:
+def _describe(model: BaseTrainer) -> Iterator[str]:
     """Lines that are the same for models that were built alike, whatever their names."""
-    layers = [node for node, _, _ in walk(model) if isinstance(node, LayerState)]
+    layers = find_all(model, BaseLayer)
     for number, layer in enumerate(layers):
         label = f"layer {number}, a {type(layer).__name__}" if number else "the model"
         yield label
@@ -95,7 +103,7 @@ def _describe(model: Any) -> Iterator[str]:
         for name, value in getattr(model.optimizer, "__dict__", {}).items():
             if name[0] != "_" and name not in _MAY_DIFFER and isinstance(value, int | float | None):
                 yield f"an optimizer with {name}={value}"
-        yield f"the losses {model._compiled.loss.names()}"
+        yield f"the losses {compiled_of(model).loss.names()}"
 
 
 def _blank_row(column: Any) -> Any:
@@ -116,8 +124,10 @@ def _interleaved(*shares: Any) -> Any:
     return whole
 
 
-class SharedRunner(Runner):
-    def __init__(self, group: Group, model: Any, compiled: CompiledStep, **options: bool) -> None:
+class DistributedRunner(Runner):
+    def __init__(
+        self, group: Group, model: BaseTrainer, compiled: CompiledStep, **options: bool
+    ) -> None:
         super().__init__(model, compiled, **options)
         self._group, self._builds_first, self._rows = group, False, 0
 
@@ -130,10 +140,10 @@ class SharedRunner(Runner):
         for feed in feeds:
             if isinstance(feed, DatasetFeed):
                 feed.set_state(group.ranks.broadcast("a Dataset's seeds", feed.get_state()))
-        if model._shuffling is not None and call.startswith("fit"):
-            model._shuffling.key()  # draws the seed, which is then shared with the rest
+        if model._lk_shuffling is not None and call.startswith("fit"):
+            model._lk_shuffling.key()  # draws the seed, which is then shared with the rest
         self._agree_on_model()
-        self._builds_first = not (model.built or model._overrides("train_step"))
+        self._builds_first = not (model.built or is_overridden(model.train_step))
         if group.rank and call.startswith("fit"):
             model.reset_metrics()  # in a resumed epoch, the totals so far are rank 0's
 
@@ -148,15 +158,16 @@ class SharedRunner(Runner):
     def _build_on(self, batch: Any) -> None:
         """Weights that the first call makes must be rank 0's before a gradient is taken."""
         self._builds_first = False
-        Runner(self.model, self.model._compiled_steps().predict).run_batch(batch)
+        Runner(self.model, compiled_steps(self.model).predict).run_batch(batch)
         self._agree_on_model()
 
-    def run_rows(self, arrays: Any, order: Any, first: int, size: int, steps: int) -> Any:
+    def run_rows(self, rows: RowBatches) -> tuple[int, Any]:
         if self._builds_first:
-            rows = slice(first, first + size) if order is None else order[first : first + size]
-            self._build_on(map_nest(lambda column: columns.read_rows(column, rows), arrays))
-        self._rows = size
-        return super().run_rows(arrays, order, first, size, 1 if self._predicts else steps)
+            places = slice(rows.first, rows.first + rows.size)
+            first = places if rows.order is None else rows.order[places]
+            self._build_on(map_nest(lambda column: columns.read_rows(column, first), rows.arrays))
+        self._rows = rows.size
+        return super().run_rows(rows._replace(steps=1) if self._predicts else rows)
 
     def run_batch(self, batch: Any) -> Any:
         """A rank with no rows still takes part, on a blank row that then counts for nothing."""
@@ -168,13 +179,13 @@ class SharedRunner(Runner):
             return super().run_batch(batch)
         if self._predicts:
             return map_nest(lambda y: y if y is None else y[:0], super().run_batch(batch))
-        before = {id(each): each._state() for each in self.model._flat_metrics()}
+        before = {id(each): each._lk_totals() for each in flat_metrics(self.model)}
         try:
             return super().run_batch(batch)
         finally:
-            for metric in self.model._flat_metrics():
+            for metric in flat_metrics(self.model):
                 if before.get(id(metric)):
-                    metric._set_state(before[id(metric)])
+                    metric._lk_set_totals(before[id(metric)])
                 else:  # this step made it, or its variables
                     metric.reset_state()
 
@@ -184,7 +195,7 @@ class SharedRunner(Runner):
 
     def logs(self, result: Any, final: bool = False) -> Logs:
         """A step's own numbers are averaged by rows. Those that are metrics' results are exact."""
-        group, metrics = self._group, self.model._flat_metrics()
+        group, metrics = self._group, flat_metrics(self.model)
         if not isinstance(result, dict):
             return group.pooled(metrics, lambda: self.own_logs(None))
         own, unpooled = self.own_logs(result), self.own_logs(None)

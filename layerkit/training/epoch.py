@@ -1,4 +1,4 @@
-"""The loops over batches and epochs."""
+"""One call of `fit`, `evaluate` or `predict`: its epochs, and the hooks around them."""
 
 import contextlib
 import sys
@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.callbacks import CallbackList, TerminateOnNaN
+from layerkit.callbacks.callback_list import CallbackList, find_callback
+from layerkit.callbacks.progbar_logger import clear_bar
+from layerkit.callbacks.terminate_on_nan import TerminateOnNaN, stop_training
 from layerkit.core.errors import ArgumentError, LayerkitError, warn
 from layerkit.core.tree import map_nest
 from layerkit.core.validation import one_of
+from layerkit.training.batch_loop import EvaluationLoop, PredictionLoop, TrainingLoop
+from layerkit.training.compile import compiled_of
 from layerkit.training.data_adapters.feeds import ArrayFeed, Feed
 from layerkit.training.diagnosis import explain, likely_cause, non_finite_loss
 from layerkit.training.distributed import make_runner
-from layerkit.training.primitives import NonFiniteLossError
+from layerkit.training.kernels import NonFiniteLossError
 from layerkit.training.progress import Progress
 from layerkit.training.runner import Logs, Runner
-
-_STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
+from layerkit.training.steps import BaseTrainer, compiled_steps
 
 
 @contextlib.contextmanager
 def reporting(
-    model: Any, callbacks: Any, verbose: Any, feed: Feed, **params: Any
+    model: BaseTrainer, callbacks: Any, verbose: Any, feed: Feed, **params: Any
 ) -> Iterator[CallbackList]:
     """Sets up one call's callbacks, and tidies up however the call ends."""
     verbose = 1 if one_of("verbose", verbose, ("auto", 0, 1, 2)) == "auto" else int(verbose)
@@ -35,74 +38,16 @@ def reporting(
         explain(error, feed)
         raise
     finally:
-        if hooks._bar is not None:
-            hooks._bar._clear()
+        if hooks._lk_bar is not None:
+            clear_bar(hooks._lk_bar)
         feed.rewind()
         if feed.group is not None:
-            feed.group.deal(None)
-
-
-class Batches:
-    """Runs one epoch's or evaluation's steps, as many at a time as the callbacks allow."""
-
-    def __init__(self, mode: str, step: Runner, feed: Feed, hooks: CallbackList) -> None:
-        self._mode, self._step, self._feed, self._hooks = mode, step, feed, hooks
-        self._model = step.model
-        self.done = 0
-        self.result: Any = None
-        self.results: list[Any] = []  # of predictions
-
-    def run(self, limit: int | None, progress: Progress | None = None) -> None:
-        model, hooks, mode = self._model, self._hooks, self._mode
-        reported, bar = self._step.on_any_rank(hooks._needs_batches(mode)), hooks._bar
-        limit, flag = limit or sys.maxsize, _STOP_FLAGS[mode]
-        while self.done < limit and not getattr(model, flag) and self._ready(limit):
-            if not reported:
-                self._advance(limit)
-            else:
-                getattr(hooks, f"on_{mode}_batch_begin")(self.done, {})
-                end = min(limit, self.done + model.steps_per_execution)
-                self._advance(end)
-                while self.done < end and self._ready(limit):
-                    self._advance(end)
-                logs = self._logs()
-                if progress is not None:
-                    progress.step, progress.logs = self.done, dict(logs)
-                getattr(hooks, f"on_{mode}_batch_end")(self.done - 1, logs)
-                setattr(model, flag, self._step.on_any_rank(getattr(model, flag)))
-                if progress is not None:
-                    hooks._after_batch()
-            if bar is not None:
-                bar._advance(mode, self.done, self._logs_for_display)
-
-    def _ready(self, limit: int) -> bool:
-        # An epoch of a set length that began within a pass goes on into the next.
-        if self._feed.ready():
-            return True
-        if limit == sys.maxsize or self._feed.position <= self.done:
-            return False
-        self._feed.rewind()
-        return self._feed.ready()
-
-    def _advance(self, end: int) -> None:
-        done, self.result = self._feed.run(self._step, end - self.done)
-        self.done += done
-        self._feed.position += done
-        if self._mode == "predict":
-            self.results.append(self.result)
-
-    def _logs(self) -> Logs:
-        if self._mode == "predict":
-            return {"outputs": self.result}
-        return self._step.logs(self.result)
-
-    def _logs_for_display(self) -> Logs:
-        return {} if self._mode == "predict" else self._step.own_logs(self.result)
+            feed.group.set_share(None)
 
 
 def run_evaluation(step: Runner, feed: Feed, hooks: CallbackList, steps: int | None) -> Logs | None:
     """Gives None if the feed had no batch."""
-    model, batches = step.model, Batches("test", step, feed, hooks)
+    model, batches = step.model, EvaluationLoop(step, feed, hooks)
     model.stop_evaluating = False
     hooks.on_test_begin()
     model.reset_metrics()
@@ -118,7 +63,7 @@ def run_evaluation(step: Runner, feed: Feed, hooks: CallbackList, steps: int | N
 
 
 def run_prediction(step: Runner, feed: Feed, hooks: CallbackList, steps: int | None) -> Any:
-    batches = Batches("predict", step, feed, hooks)
+    batches = PredictionLoop(step, feed, hooks)
     step.model.stop_predicting = False
     hooks.on_predict_begin()
     feed.begin_epoch()
@@ -148,7 +93,7 @@ class Training:
 
     def __init__(
         self,
-        model: Any,
+        model: BaseTrainer,
         hooks: CallbackList,
         feed: Feed,
         steps: int | None,
@@ -158,9 +103,9 @@ class Training:
         self._model, self._hooks, self._feed, self._steps = model, hooks, feed, steps
         self._validation = validation
         if validation is not None:
-            self._test_step = make_runner(model, model._compiled_steps().test, validation[0])
-        self._guard = hooks._find(TerminateOnNaN, False)
-        compiled = model._compiled_steps().train(class_weights, self._guard is not None)
+            self._test_step = make_runner(model, compiled_steps(model).test, validation[0])
+        self._guard = find_callback(hooks, TerminateOnNaN)
+        compiled = compiled_steps(model).train(class_weights, self._guard is not None)
         self._step = make_runner(model, compiled, feed, guarded=self._guard is not None)
         self._warned: set[str] = set()
 
@@ -170,10 +115,10 @@ class Training:
         progress = Progress(model, self._feed, hooks.callbacks, initial_epoch, validation_freq)
         model.stop_training, logs = False, None
         for callback in hooks.callbacks:
-            callback._progress = progress
+            callback._lk_progress = progress
         try:
             hooks.on_train_begin()
-            hooks._resume()
+            hooks._lk_resume()
             feeds = [self._feed, *(self._validation or ())[:1]]
             self._step.start(feeds, f"fit from step {progress.step} of epoch {progress.epoch + 1}")
             while progress.epoch < epochs and not model.stop_training:
@@ -186,7 +131,7 @@ class Training:
             self._step.on_any_rank(False)  # so that no rank reads a file that is yet to be saved
         finally:
             for callback in hooks.callbacks:
-                callback._progress = None
+                callback._lk_progress = None
 
     def _run_epoch(self, progress: Progress) -> Logs | None:
         """Gives None if there was no batch left."""
@@ -207,41 +152,42 @@ class Training:
             if scores is None:
                 self._warn_once("validation", f"validation_data {_RAN_OUT}")
             logs.update({f"val_{key}": value for key, value in (scores or {}).items()})
-        if hooks._bar is not None:
-            hooks._bar._clear()
+        if hooks._lk_bar is not None:
+            clear_bar(hooks._lk_bar)
         hooks.on_epoch_end(epoch, logs)
         model.stop_training = self._step.on_any_rank(model.stop_training)
         progress.epoch, progress.step, progress.logs = epoch + 1, 0, {}
-        hooks._after_epoch()
+        hooks._lk_after_epoch()
         return logs
 
     def _train(self, progress: Progress) -> Logs | None:
         model, feed = self._model, self._feed
-        batches = Batches("train", self._step, feed, self._hooks)
-        batches.done = resumed_at = progress.step
+        batches = TrainingLoop(self._step, feed, self._hooks, progress)
+        resumed_at = progress.step
         try:
-            batches.run(self._steps, progress)
+            batches.run(self._steps)
         except NonFiniteLossError as error:
             if self._guard is None:
                 raise
-            batch = batches.done + getattr(error, "steps_done", 0)
-            self._guard._stop(
+            batch = batches.done + error.steps_done
+            stop_training(
+                self._guard,
                 f"Epoch {progress.epoch + 1}, batch {batch}: the loss is {error.loss}, so training "
-                f"stops, and that step was not applied. {likely_cause(feed.data)}"
+                f"stops, and that step was not applied. {likely_cause(feed.data)}",
             )
             return {**self._step.logs(batches.result, final=True), "loss": error.loss}
 
-        ran_dry = not model.stop_training and batches.done < (self._steps or sys.maxsize)
-        if ran_dry and (self._steps or not batches.done):
+        ran_out = not model.stop_training and batches.done < (self._steps or sys.maxsize)
+        if ran_out and (self._steps or not batches.done):
             where = f"after {batches.done} batches of epoch {progress.epoch + 1}"
             self._warn_once("training", f"{where}, the training data {_RAN_OUT}")
-        if ran_dry or (feed.position == feed.steps and not feed.ready()):
+        if ran_out or (feed.position == feed.steps and not feed.ready()):
             feed.rewind()
         if batches.done == resumed_at:
             return dict(progress.logs) if resumed_at else None
         logs = self._step.logs(batches.result, final=True)
         if (loss := non_finite_loss(logs)) is not None:
-            model._compiled.warned_of_loss = True
+            compiled_of(model).warned_of_loss = True
             self._warn_once(
                 "loss",
                 f"the loss became {loss} in epoch {progress.epoch + 1}. {likely_cause(feed.data)} "

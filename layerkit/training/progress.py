@@ -1,12 +1,17 @@
 """How far a run of `fit` has come."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from layerkit.callbacks.callback import Callback
 from layerkit.core.trackable import Trackable
 from layerkit.core.validation import whole_number
+from layerkit.metrics.metric import metrics_by_key
 from layerkit.ops.random.seed_generator import global_generator
+from layerkit.training.compile import compiled_of
 from layerkit.training.data_adapters.feeds import Feed
-from layerkit.training.objective import resumed_key
+from layerkit.training.steps import BaseTrainer
+from layerkit.training.targets import resumed_key
 
 
 class Progress(Trackable):
@@ -18,13 +23,18 @@ class Progress(Trackable):
         logs: The logs after the last of them, if a callback wanted those.
     """
 
-    _untracked = frozenset({"epoch", "step", "logs", "validation_freq", "_model", "_feed"})
+    _lk_untracked = frozenset({"epoch", "step", "logs", "validation_freq", "_model", "_feed"})
 
     def __init__(
-        self, model: Any, feed: Feed, callbacks: list[Any], epoch: int, validation_freq: Any
+        self,
+        model: BaseTrainer,
+        feed: Feed,
+        callbacks: list[Callback],
+        epoch: int,
+        validation_freq: Any,
     ) -> None:
         self._model, self._feed = model, feed
-        self.callbacks: dict[str, list[Any]] = {}  # by class, since a restart may bring others
+        self.callbacks: dict[str, list[Callback]] = {}  # by class, since a restart may bring others
         for callback in callbacks:
             self.callbacks.setdefault(type(callback).__name__, []).append(callback)
         self.random = global_generator
@@ -37,14 +47,14 @@ class Progress(Trackable):
         return epoch + 1 in (self.validation_freq or ())
 
     def get_checkpoint_state(self) -> Any:
-        metrics = self._model._metrics_by_key() if self.step else {}
+        metrics = metrics_by_key(self._model.metrics) if self.step else {}
         return {
             "epoch": self.epoch,
             "step": self.step,
             "logs": self.logs,
             "stopped": bool(self._model.stop_training),
             "data": self._feed.get_state(),
-            "metrics": {key: metric._state() for key, metric in metrics.items()},
+            "metrics": {key: metric._lk_totals() for key, metric in metrics.items()},
         }
 
     def set_checkpoint_state(self, state: Any) -> None:
@@ -55,11 +65,11 @@ class Progress(Trackable):
         model.reset_metrics()
         for metric in model.metrics:
             if (saved := resumed_key(totals, metric.name)) is not None:
-                metric._set_state(totals.pop(saved))
-        model._compiled.resumed.update(totals)
+                metric._lk_set_totals(totals.pop(saved))
+        compiled_of(model).resumed.update(totals)
 
 
 def read_validation_freq(given: Any) -> int | frozenset[int]:
-    if hasattr(given, "__iter__") and not isinstance(given, str):
+    if isinstance(given, Iterable) and not isinstance(given, str):
         return frozenset(whole_number("validation_freq", epoch) for epoch in given)
     return whole_number("validation_freq", given)

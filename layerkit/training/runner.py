@@ -11,20 +11,19 @@ from layerkit.core.tree import flatten, map_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.steps import CompiledStep
-from layerkit.layers.calling import is_text
+from layerkit.layers.base.calling import is_text
 from layerkit.ops.sparse.sparse_tensor import SparseTensor
 from layerkit.training.data_adapters import columns
-from layerkit.training.data_adapters.feeds import Feed
-from layerkit.training.data_adapters.sources import to_columns
-from layerkit.training.primitives import NonFiniteLossError
-from layerkit.training.steps import AfterText, works_in_float64
+from layerkit.training.data_adapters.feeds import Feed, OneBatch, RowBatches
+from layerkit.training.data_adapters.sources import arity_of
+from layerkit.training.kernels import NonFiniteLossError
+from layerkit.training.steps import AfterText, BaseTrainer, is_overridden, works_in_float64
 
 Logs = dict[str, Any]
 
 # Control returns to Python this often, which is when Ctrl-C and the progress bar get their turn.
 _SECONDS_PER_CALL = 0.05
 _LEAST_SPARSE_COLUMNS = 1024  # with fewer, a dense batch in a compiled step is the faster
-_METHODS_GIVEN_X = ("train_step", "test_step", "predict_step", "compute_loss", "compute_metrics")
 
 
 def plain_logs(logs: dict[str, Any]) -> Logs:
@@ -38,10 +37,6 @@ def plain_logs(logs: dict[str, Any]) -> Logs:
         else:
             plain[key] = value
     return plain
-
-
-def _is_ready(batch: Any) -> bool:
-    return all(type(x) is Tensor or x is None or columns.is_native(x) for x in flatten(batch))
 
 
 def _densified(leaf: Any) -> Any:
@@ -70,7 +65,11 @@ class Runner:
     """
 
     def __init__(
-        self, model: Any, compiled: CompiledStep, predicts: bool = False, guarded: bool = False
+        self,
+        model: BaseTrainer,
+        compiled: CompiledStep,
+        predicts: bool = False,
+        guarded: bool = False,
     ) -> None:
         self.model, self._compiled = model, compiled
         self._predicts, self._guarded = predicts, guarded
@@ -78,22 +77,27 @@ class Runner:
         compiled.eager = model.run_eagerly
 
     def read(self, given: Any) -> Any:
-        """A batch as the user gave it, as columns in the form that `train_step` is given."""
+        """A batch that comes from no feed, in the form that `run_batch` takes."""
         parts = unpack_x_y_sample_weight(given)
-        return pack_x_y_sample_weight(
-            *(parts if _is_ready(parts) else to_columns(self.model, *parts))
-        )
+        if not columns.is_ready(parts):
+            parts = columns.to_columns(arity_of(self.model), *parts)
+        return pack_x_y_sample_weight(*parts)
+
+    def run(self, batches: OneBatch | RowBatches) -> tuple[int, Any]:
+        """Runs at least the first batch. Gives the number that were run, and the step's result."""
+        if isinstance(batches, RowBatches):
+            return self.run_rows(batches)
+        return 1, self.run_batch(batches.data)
 
     def run_batch(self, batch: Any) -> Any:
-        if not _is_ready(batch):
+        if not columns.is_ready(batch):
             x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
             x = self._read_text(self._sparse_or_dense(x))
             batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
         result = self._attempt(self._compiled, batch)
         return map_nest(_to_numpy, result) if self._predicts else result
 
-    def run_rows(self, arrays: Any, order: Any, first: int, size: int, steps: int) -> Any:
-        rows = (arrays, order, first, size, steps)
+    def run_rows(self, rows: RowBatches) -> tuple[int, Any]:
         return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts)
 
     def _sparse_or_dense(self, x: Any) -> Any:
@@ -112,10 +116,18 @@ class Runner:
 
     def _read_text(self, x: Any) -> Any:
         """Strings cannot enter a compiled step, so they are read first where that is possible."""
-        if not any(map(is_text, flatten(x))) or any(map(self.model._overrides, _METHODS_GIVEN_X)):
+        model = self.model
+        given_x: tuple[Callable[..., Any], ...] = (
+            model.train_step,
+            model.test_step,
+            model.predict_step,
+            model.compute_loss,
+            model.compute_metrics,
+        )
+        if not any(map(is_text, flatten(x))) or any(map(is_overridden, given_x)):
             return x
-        tensors = self.model._read_text(x)
-        return x if tensors is None else AfterText(tensors)
+        split = model._lk_text_split()
+        return x if split is None else AfterText(split.read(x))
 
     def _attempt(self, run: Callable[..., Any], *arguments: Any) -> Any:
         """One C program undoes its own writes. A step that is eager or in stages is undone here."""
@@ -123,7 +135,7 @@ class Runner:
         if not self._guarded:
             return run(model, *arguments)
         at_risk = model.non_trainable_variables
-        if model._overrides("train_step"):  # whose loss is known only after its update
+        if is_overridden(model.train_step):  # whose loss is known only after its update
             if model.built and model.optimizer is not None and not model.optimizer.built:
                 model.optimizer.build(model.trainable_weights)
             at_risk = variables_of(model)
@@ -131,7 +143,7 @@ class Runner:
         try:
             return run(model, *arguments)
         except NonFiniteLossError as error:
-            if not getattr(error, "steps_done", 0):
+            if not error.steps_done:
                 for variable, value in before:
                     variable.assign(value)
             raise

@@ -1,21 +1,30 @@
-"""The functions that are compiled as steps."""
+"""What one step does, and the functions that are compiled as steps."""
 
 import functools
-from typing import Any, NamedTuple
+import inspect
+from collections.abc import Callable, Sequence
+from types import MethodType
+from typing import Any, NamedTuple, Protocol
 
 from layerkit import ops
 from layerkit.core.conversion import as_float
 from layerkit.core.dtypes import floatx
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, StateError, warn
+from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import remembered, walk
+from layerkit.core.trackable import find_all, remembered
 from layerkit.core.tree import flatten, map_nest
+from layerkit.core.variable import Variable
 from layerkit.data.packing import unpack_x_y_sample_weight
 from layerkit.distribution.group import active
 from layerkit.graph.steps import CompiledStep
-from layerkit.layers.state import LayerState
+from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.layers.base.running import run
 from layerkit.training.class_weights import weights_by_class
-from layerkit.training.primitives import require_finite
+from layerkit.training.compile import Compilable, Compiled, compiled_of, update_metrics
+from layerkit.training.compiled_loss import mean_of
+from layerkit.training.data_adapters.columns import rows_of
+from layerkit.training.kernels import require_finite
 
 
 class AfterText(NamedTuple):
@@ -24,17 +33,161 @@ class AfterText(NamedTuple):
     tensors: list[Any]
 
 
-def _has_float64_layer(model: Any) -> bool:
-    return any(
-        isinstance(node, LayerState) and node.dtype == "float64" for node, _, _ in walk(model)
+class TextSplit(Protocol):
+    """A model in two parts, since strings cannot enter a compiled step."""
+
+    def read(self, inputs: Any) -> list[Any]:
+        """Runs the layers that read strings, and gives the tensors that the rest needs."""
+
+    def finish(self, tensors: Sequence[Any]) -> Any:
+        """The model's outputs, from what `read` gave."""
+
+
+class BaseTrainer(Compilable):
+    """A compiled layer with the steps that subclasses may override."""
+
+    _lk_untracked = frozenset({"_lk_steps", "stop_training", "stop_evaluating", "stop_predicting"})
+    _lk_steps: "CompiledSteps | None" = None
+    stop_training = stop_evaluating = stop_predicting = False  # for callbacks to set
+
+    def _lk_text_split(self) -> TextSplit | None:
+        """None means that the model cannot be split where its text ends, and is called whole."""
+        return None
+
+    def _lk_save(self) -> dict[str, Any]:
+        return {key: item for key, item in super()._lk_save().items() if key != "steps"}
+
+    def train_step(self, data: Any) -> dict[str, Any]:
+        """Trains on one batch, and gives the logs. Subclasses may override it."""
+        x, y, sample_weight = unpack_x_y_sample_weight(data)
+        return self.compute_metrics(x, y, *_train_on(self, x, y, sample_weight))
+
+    def test_step(self, data: Any) -> dict[str, Any]:
+        """Evaluates one batch, and gives the logs. Subclasses may override it."""
+        x, y, sample_weight = unpack_x_y_sample_weight(data)
+        return self.compute_metrics(x, y, _score_batch(self, x, y, sample_weight), sample_weight)
+
+    def predict_step(self, data: Any) -> Any:
+        """Gives the outputs for one batch. Subclasses may override it."""
+        return _forward_pass(self, unpack_x_y_sample_weight(data)[0], training=False)
+
+
+_DEFAULTS = frozenset(
+    {
+        *(BaseTrainer.train_step, BaseTrainer.test_step, BaseTrainer.predict_step),
+        *(BaseTrainer.compute_loss, BaseTrainer.compute_metrics),
+    }
+)
+
+
+def is_overridden(method: Callable[..., Any]) -> bool:
+    """Whether a model's step, `compute_loss` or `compute_metrics` is the user's own."""
+    return not (type(method) is MethodType and method.__func__ in _DEFAULTS)
+
+
+def _forward_pass(model: BaseTrainer, x: Any, training: bool) -> Any:
+    if type(x) is AfterText and (split := model._lk_text_split()) is not None:
+        return run(model, split.finish, (x.tensors,), {"training": training})
+    return model(x, training=training)
+
+
+@functools.lru_cache(maxsize=64)
+def _takes_training(function: Any) -> bool:
+    parameters = inspect.signature(function).parameters
+    return "training" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def _measure_batch(model: BaseTrainer, x: Any, y: Any, y_pred: Any, sample_weight: Any) -> Any:
+    """`compute_metrics`, less the results if nobody has a say in them."""
+    if is_overridden(model.compute_metrics):
+        return model.compute_metrics(x, y, y_pred, sample_weight)
+    update_metrics(model, y, y_pred, sample_weight)
+    return ()
+
+
+def _loss_of(
+    model: BaseTrainer, x: Any, y: Any, y_pred: Any, sample_weight: Any, training: bool
+) -> Any:
+    method = model.compute_loss
+    extra = {"training": training} if _takes_training(getattr(method, "__func__", method)) else {}
+    loss = method(x, y, y_pred, sample_weight, **extra)
+    if loss is None:
+        raise ArgumentError("compute_loss must return the loss, got None")
+    return as_float(loss)
+
+
+def _score_batch(model: BaseTrainer, x: Any, y: Any, sample_weight: Any) -> Any:
+    y_pred = _forward_pass(model, x, training=False)
+    loss = _loss_of(model, x, y, y_pred, sample_weight, training=False)
+    compiled_of(model).tracker.update_state(mean_of(loss), sample_weight=rows_of(x))
+    return y_pred
+
+
+def _train_on(
+    model: BaseTrainer,
+    x: Any,
+    y: Any,
+    sample_weight: Any,
+    class_weights: Any = None,
+    guarded: bool = False,
+) -> tuple[Any, Any]:
+    """One update of the weights. Gives the outputs and the sample weights that were used."""
+    if model.optimizer is None:
+        raise StateError("training needs an optimizer: pass one to compile()")
+    frozen_since = (
+        [] if not model.built or model.trainable_weights else _trainable_at_compile(model)
     )
+    with GradientTape() as tape:
+        tape.watch(frozen_since)
+        y_pred = _forward_pass(model, x, training=True)
+        if class_weights is not None:
+            sample_weight = weights_by_class(model, class_weights, y, y_pred)
+        loss = _loss_of(model, x, y, y_pred, sample_weight, training=True)
+        for weight in frozen_since:  # `losses` has no penalties for frozen weights
+            if weight.regularizer is not None and not weight.trainable:
+                loss = ops.add(loss, weight.regularizer(weight))
+    mean = mean_of(loss)
+    if guarded:
+        check_loss(mean)
+    compiled_of(model).tracker.update_state(mean, sample_weight=rows_of(x))
+    if weights := model.trainable_weights or frozen_since:
+        model.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+    else:
+        _warn_once(model, "the model has no trainable weights, so training changes nothing")
+    return y_pred, sample_weight
 
 
-def works_in_float64(model: Any) -> bool:
+def _trainable_at_compile(model: BaseTrainer) -> list[Variable]:
+    """The classic GAN recipe freezes a compiled discriminator, and goes on training it."""
+    compiled = compiled_of(model)
+    groups = ([node] if isinstance(node, Variable) else node.weights for node in compiled.frozen)
+    frozen = {id(weight) for group in groups for weight in group}
+    weights = [w for w in model.weights if w._made_trainable and id(w) not in frozen]
+    if not (weights and compiled.was_trainable):
+        return []
+    _warn_once(
+        model,
+        f"all of {model.name!r} was frozen after compile(), so it trains the weights that were "
+        "trainable then. Call compile() again to keep them frozen.",
+    )
+    return weights
+
+
+def _warn_once(model: BaseTrainer, message: str) -> None:
+    if not compiled_of(model).noticed:
+        compiled_of(model).noticed = True
+        warn(message)
+
+
+def _has_float64_layer(model: BaseTrainer) -> bool:
+    return any(layer.dtype == "float64" for layer in find_all(model, BaseLayer))
+
+
+def works_in_float64(model: BaseTrainer) -> bool:
     return floatx() == "float64" or remembered(model, _has_float64_layer)
 
 
-def _narrowed(model: Any, batch: Any) -> Any:
+def _narrowed(model: BaseTrainer, batch: Any) -> Any:
     """Casts float64 here, one batch at a time, so that no array has to be copied whole."""
 
     def is_wide(leaf: Any) -> bool:
@@ -48,33 +201,33 @@ def _narrowed(model: Any, batch: Any) -> Any:
 # The built-in train and test steps give (), and leave the metrics' results until they are wanted.
 
 
-def _train(class_weights: Any, guarded: bool, model: Any, batch: Any) -> Any:
+def _train(class_weights: Any, guarded: bool, model: BaseTrainer, batch: Any) -> Any:
     batch = _narrowed(model, batch)
     x, y, sample_weight = unpack_x_y_sample_weight(batch)
     if class_weights is not None and sample_weight is not None:
         raise ArgumentError("class_weight and sample_weight cannot both be given: multiply them")
-    if not model._overrides("train_step"):
-        y_pred, sample_weight = model._learn(x, y, sample_weight, class_weights, guarded)
-        return model._measure(x, y, y_pred, sample_weight)
+    if not is_overridden(model.train_step):
+        y_pred, sample_weight = _train_on(model, x, y, sample_weight, class_weights, guarded)
+        return _measure_batch(model, x, y, y_pred, sample_weight)
     if class_weights is not None:
         batch = (x, y, weights_by_class(model, class_weights, y, getattr(model, "output", y)))
     logs = model.train_step(batch)
     if (group := active()) is not None:
-        group.settle_statistics()
+        group.average_statistics()
     if guarded and isinstance(logs, dict) and "loss" in logs:
         check_loss(ops.sum(logs["loss"]))
     return _checked(logs, "train_step")
 
 
-def _test(model: Any, batch: Any) -> Any:
+def _test(model: BaseTrainer, batch: Any) -> Any:
     batch = _narrowed(model, batch)
-    if model._overrides("test_step"):
+    if is_overridden(model.test_step):
         return _checked(model.test_step(batch), "test_step")
     x, y, sample_weight = unpack_x_y_sample_weight(batch)
-    return model._measure(x, y, model._score(x, y, sample_weight), sample_weight)
+    return _measure_batch(model, x, y, _score_batch(model, x, y, sample_weight), sample_weight)
 
 
-def _predict(model: Any, batch: Any) -> Any:
+def _predict(model: BaseTrainer, batch: Any) -> Any:
     return model.predict_step(_narrowed(model, batch))
 
 
@@ -93,9 +246,10 @@ def _checked(logs: Any, method: str) -> dict[str, Any]:
 
 
 class CompiledSteps:
-    """A model's steps, kept from call to call. A copy of the model starts with none."""
+    """A model's steps, kept until it is compiled again. A copy of the model starts with none."""
 
-    def __init__(self) -> None:
+    def __init__(self, compiled: Compiled | None = None) -> None:
+        self.compiled = compiled
         self.predict = CompiledStep(_predict, "predict_step")
         self.test = CompiledStep(_test, "test_step")
         self._train: tuple[Any, CompiledStep] | None = None
@@ -106,5 +260,9 @@ class CompiledSteps:
             self._train = options, CompiledStep(functools.partial(_train, *options), "train_step")
         return self._train[1]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledSteps, ()
+
+def compiled_steps(model: BaseTrainer) -> CompiledSteps:
+    steps = model._lk_steps
+    if steps is None or steps.compiled is not model._lk_compiled:
+        steps = model._lk_steps = CompiledSteps(model._lk_compiled)
+    return steps

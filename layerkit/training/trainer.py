@@ -1,26 +1,30 @@
-"""`fit`, `evaluate` and `predict`, as a mixin for a layer."""
+"""`fit`, `evaluate` and `predict`."""
 
 from typing import Any
 
+from layerkit.callbacks.callback_list import find_or_add
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
 from layerkit.core.validation import whole_number
+from layerkit.graph.steps import CompiledStep
+from layerkit.metrics.metric import metrics_by_key
 from layerkit.training import epoch as loops
 from layerkit.training.class_weights import read_class_weight
-from layerkit.training.compile import Compilable
+from layerkit.training.compile import compiled_of, require_compiled
 from layerkit.training.data_adapters import sources
 from layerkit.training.data_adapters.sources import DEFAULT_BATCH_SIZE
 from layerkit.training.diagnosis import likely_cause, non_finite_loss
 from layerkit.training.distributed import make_runner, runner_for_batch
 from layerkit.training.progress import read_validation_freq
 from layerkit.training.runner import Runner
+from layerkit.training.steps import BaseTrainer, compiled_steps
 
 
 def _step_count(name: str, steps: Any) -> int | None:
     return None if steps is None else whole_number(name, steps)
 
 
-class Trainer(Compilable):
+class Trainer(BaseTrainer):
     """Trains, evaluates and applies a layer.
 
     The data may be arrays, tensors, lists, pandas objects, memory-mapped arrays, h5py datasets or
@@ -28,19 +32,18 @@ class Trainer(Compilable):
     (x, y, sample_weight): a Dataset, a PyDataset, a generator, or any other iterable.
     """
 
-    _untracked = frozenset({"_history", "stop_training", "stop_evaluating", "stop_predicting"})
-    stop_training = stop_evaluating = stop_predicting = False  # for callbacks to set
-    _history: Any = None
+    _lk_untracked = frozenset({"_lk_history"})
+    _lk_history: Any = None
 
     @property
     def history(self) -> Any:
         """What the last `fit` returned, or None."""
-        link = self._history
+        link = self._lk_history
         return link.follow(self) if isinstance(link, HistoryLink) else link
 
     @history.setter
     def history(self, value: Any) -> None:
-        self._history = HistoryLink(value) if isinstance(value, History) else value
+        self._lk_history = HistoryLink(value) if isinstance(value, History) else value
 
     def fit(
         self,
@@ -82,7 +85,7 @@ class Trainer(Compilable):
             validation_batch_size: `batch_size` by default.
             validation_freq: Validates after every so many epochs, or after those in a list.
         """
-        self._require_compiled("fit")
+        require_compiled(self, "fit")
         first = whole_number("initial_epoch", initial_epoch, least=0)
         epochs = whole_number("epochs", epochs, least=0)
         steps = _step_count("steps_per_epoch", steps_per_epoch)
@@ -102,8 +105,7 @@ class Trainer(Compilable):
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
             tests = None if validation is None else (validation, test_steps)
             loops.Training(self, hooks, feed, steps, weights, tests).run(first, epochs, frequency)
-        history: History = hooks._history
-        return history
+        return find_or_add(hooks, History)
 
     def evaluate(
         self,
@@ -120,18 +122,18 @@ class Trainer(Compilable):
 
         `steps` is the most batches to run. The other arguments are as for `fit`.
         """
-        self._require_compiled("evaluate")
+        require_compiled(self, "evaluate")
         steps = _step_count("steps", steps)
         feed = sources.make_feed(self, x, y, sample_weight, batch_size, steps)
         sources.require_rows(feed, "x")
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
-            step = make_runner(self, self._compiled_steps().test, feed)
+            step = make_runner(self, compiled_steps(self).test, feed)
             step.start([feed], "evaluate")
             logs = loops.run_evaluation(step, feed, hooks, steps)
         if logs is None:
             raise ArgumentError("evaluate got no batch. A generator can be used only once.")
-        return self._as_scores(logs, feed.data, return_dict)
+        return _as_scores(self, logs, feed.data, return_dict)
 
     def predict(
         self,
@@ -149,13 +151,13 @@ class Trainer(Compilable):
             most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
             batch, rows = sources.as_one_batch(x)
             if rows and type(most) is int and rows <= most:
-                return self._predict_rows(batch, rows)
+                return _predict_rows(self, batch, rows)
         steps = _step_count("steps", steps)
         feed = sources.make_feed(self, x, None, None, batch_size, steps)
         verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
-            step = make_runner(self, self._compiled_steps().predict, feed, predicts=True)
+            step = make_runner(self, compiled_steps(self).predict, feed, predicts=True)
             step.start([feed], "predict")
             return loops.run_prediction(step, feed, hooks, steps)
 
@@ -168,42 +170,47 @@ class Trainer(Compilable):
         return_dict: bool = False,
     ) -> Any:
         """Takes one step, and gives this batch's loss and metrics as `evaluate` would."""
-        self._require_compiled("train_on_batch")
-        step = self._compiled_steps().train(read_class_weight(class_weight), False)
-        return self._run_one(step, (x, y, sample_weight), return_dict)
+        require_compiled(self, "train_on_batch")
+        step = compiled_steps(self).train(read_class_weight(class_weight), False)
+        return _run_one(self, step, (x, y, sample_weight), return_dict)
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         """Gives one batch's loss and metrics as `evaluate` would."""
-        self._require_compiled("test_on_batch")
-        step = self._compiled_steps().test
-        return self._run_one(step, (x, y, sample_weight), return_dict)
+        require_compiled(self, "test_on_batch")
+        step = compiled_steps(self).test
+        return _run_one(self, step, (x, y, sample_weight), return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
         """Gives the outputs for one batch, as NumPy arrays."""
         batch, rows = sources.as_one_batch(x)
         if rows:
-            return self._predict_rows(batch, rows)
-        step = Runner(self, self._compiled_steps().predict, predicts=True)
+            return _predict_rows(self, batch, rows)
+        step = Runner(self, compiled_steps(self).predict, predicts=True)
         return step.run_batch(step.read((x,)))
 
-    def _predict_rows(self, batch: Any, rows: int) -> Any:
-        step = (self._steps or self._compiled_steps()).predict
-        step.eager = self.run_eagerly
-        return step.run_rows(self, batch, None, 0, rows, 1, 0.0, True)[1]
 
-    def _run_one(self, compiled: Any, batch: tuple[Any, Any, Any], return_dict: bool) -> Any:
-        self.reset_metrics()
-        step, batch = runner_for_batch(self, compiled, batch)
-        return self._as_scores(step.logs(step.run_batch(batch)), batch, return_dict)
+def _predict_rows(model: Trainer, batch: Any, rows: int) -> Any:
+    step = compiled_steps(model).predict
+    step.eager = model.run_eagerly
+    return step.run_rows(model, batch, None, 0, rows, 1, 0.0, True)[1]
 
-    def _as_scores(self, logs: dict[str, Any], data: Any, return_dict: bool) -> Any:
-        if (loss := non_finite_loss(logs)) is not None and not self._compiled.warned_of_loss:
-            self._compiled.warned_of_loss = True
-            warn(f"the loss is {loss}. {likely_cause(data)}")
-        if return_dict:
-            return logs
-        known = [key for key in self._metrics_by_key() if key in logs]
-        scores = [logs[key] for key in (*known, *sorted(logs.keys() - known))]
-        return scores[0] if len(scores) == 1 else scores
+
+def _run_one(
+    model: Trainer, compiled: CompiledStep, batch: tuple[Any, Any, Any], return_dict: bool
+) -> Any:
+    model.reset_metrics()
+    step, batch = runner_for_batch(model, compiled, batch)
+    return _as_scores(model, step.logs(step.run_batch(batch)), batch, return_dict)
+
+
+def _as_scores(model: Trainer, logs: dict[str, Any], data: Any, return_dict: bool) -> Any:
+    if (loss := non_finite_loss(logs)) is not None and not compiled_of(model).warned_of_loss:
+        compiled_of(model).warned_of_loss = True
+        warn(f"the loss is {loss}. {likely_cause(data)}")
+    if return_dict:
+        return logs
+    known = [key for key in metrics_by_key(model.metrics) if key in logs]
+    scores = [logs[key] for key in (*known, *sorted(logs.keys() - known))]
+    return scores[0] if len(scores) == 1 else scores

@@ -10,7 +10,7 @@ from layerkit import ops
 from layerkit.core.optional import require
 from layerkit.core.validation import is_channels_first, one_of
 from layerkit.data.dataset import AUTOTUNE
-from layerkit.layers.preprocessing.images import Resizing
+from layerkit.layers.preprocessing.resizing import Resizing
 from layerkit.utils.directories import Listing
 from layerkit.utils.images import COLOR_MODES, image_size_of, read_image
 

@@ -7,8 +7,9 @@ from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.symbolic import Node
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.core.validation import one_of
+from layerkit.layers.base.layer import network_of
+from layerkit.layers.base.network import names_of, operation_key
 from layerkit.models import Model
-from layerkit.models.network import names_of, operation_key
 from layerkit.summary.figures import save_figure
 from layerkit.utils.diagram import Box, draw
 
@@ -59,10 +60,10 @@ def plot_model(
         return lines
 
     boxes: list[Box] = []
-    if model._network is None:  # how a subclass joins its layers is known only to its code
+    if model._lk_network is None:  # how a subclass joins its layers is known only to its code
         boxes += [Box(describe(layer, layer.name, None), []) for layer in model.layers or [model]]
     else:
-        _add_network(boxes, model._network, None, "", describe, expand_nested)
+        _add_network(boxes, model._lk_network, None, "", describe, expand_nested)
     figure = draw(boxes, rankdir == "LR", splines == "ortho", dpi)
     if to_file is not None:
         save_figure(figure, to_file)
@@ -88,7 +89,7 @@ def _add_network(
     for node in inputs + network.nodes:
         name = prefix + names[id(operation_key(node))]
         sources = [makers[x._origin] for x in node.inputs]
-        inner = getattr(node.operation, "_network", None) if expand else None
+        inner = network_of(node.operation) if expand else None
         if inner is None:
             boxes.append(Box(describe(node.operation, name, node), sources))
             made: Any = itertools.repeat(boxes[-1])

@@ -10,16 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.pickling import pickled_as
 from layerkit.core.tree import describe
-from layerkit.models import Model, clone_model
+from layerkit.models.cloning import clone_model
+from layerkit.models.model import Model
 from layerkit.ops.random.seed_generator import seeded
-from layerkit.training.compile import Compilable
+from layerkit.training.compile import Compilable, compiled_of
 
 _FEATURE_CHECKS = {"accept_sparse": "csr", "allow_nd": True}
 _ROWS_A_PREDICTION = 256
 
 
-class _Estimator(BaseEstimator):
+class BaseWrapper(BaseEstimator):
     __metadata_request__fit = {"sample_weight": None}
     _target_checks: dict[str, bool] = {"multi_output": True, "y_numeric": True}
 
@@ -38,6 +40,9 @@ class _Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.three_d_array = tags.target_tags.required = True
         return tags
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (*pickled_as(type(self)), self.__getstate__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "history_")
@@ -142,7 +147,7 @@ def _untrained_copy(model: Model) -> Model:
     clone, optimizer = clone_model(model), model.optimizer
     clone.compile(
         optimizer and type(optimizer).from_config(optimizer.get_config()),
-        **copy.deepcopy(model._compiled.arguments),
+        **copy.deepcopy(compiled_of(model).arguments),
         run_eagerly=model.run_eagerly,
         steps_per_execution=model.steps_per_execution,
     )

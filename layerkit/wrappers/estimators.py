@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import flatten
-from layerkit.wrappers.base import _Estimator
+from layerkit.wrappers.base import BaseWrapper
 
 
-class SKLearnClassifier(ClassifierMixin, _Estimator):
+class SKLearnClassifier(ClassifierMixin, BaseWrapper):
     """A scikit-learn classifier that trains a model. Labels may be numbers or strings.
 
     The model has one output: a probability or a logit for each class, or for two classes a single
@@ -49,8 +49,8 @@ class SKLearnClassifier(ClassifierMixin, _Estimator):
             self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ArgumentError("a classifier needs two classes or more, but `y` has one class")
-        if (strays := np.setdiff1d(y, self.classes_)).size:
-            raise ArgumentError(f"the labels {strays} are not among the classes {self.classes_}")
+        if (unknown := np.setdiff1d(y, self.classes_)).size:
+            raise ArgumentError(f"the labels {unknown} are not among the classes {self.classes_}")
         return (y[:, None] == self.classes_).astype("float32")
 
     def _targets(self, X: Any, encoded: NDArray[Any]) -> NDArray[Any]:
@@ -102,7 +102,7 @@ class SKLearnClassifier(ClassifierMixin, _Estimator):
         return self.classes_[best]
 
 
-class SKLearnRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
+class SKLearnRegressor(MultiOutputMixin, RegressorMixin, BaseWrapper):
     """A scikit-learn regressor that trains a model. The arguments are SKLearnClassifier's.
 
     A function that makes the model gets `y` with two axes, even for one target.
@@ -113,7 +113,7 @@ class SKLearnRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
         return super().predict(X).astype("float64")
 
 
-class SKLearnTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
+class SKLearnTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseWrapper):
     """A scikit-learn transformer whose new features are a model's outputs.
 
     The arguments are SKLearnClassifier's, and `y` is as for SKLearnRegressor.

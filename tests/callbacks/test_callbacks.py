@@ -9,7 +9,8 @@ from pytest import approx
 
 import layerkit as lk
 from layerkit import callbacks, layers
-from layerkit.callbacks import progress_bar
+from layerkit.callbacks import progbar_logger as progress_bar
+from layerkit.callbacks.monitor import improving_sign
 from layerkit.errors import ArgumentError, NumericsError
 from tests.training.helpers import assert_same_weights, column, echo, regressor, table
 
@@ -82,7 +83,7 @@ def test_early_stopping(options, epochs, weight):
 def test_monitors_know_directions_keys_and_validation_freq():
     stop = callbacks.EarlyStopping("val_closeness", patience=9)
     scripted([1, -1], stop, metrics=[lk.metrics.Precision(name="closeness")])
-    assert stop._sign() == 1
+    assert improving_sign(stop) == 1
     assert scripted([9, 1, 9, 2, 9, 9], callbacks.EarlyStopping(), validation_freq=2).epoch[-1] == 3
     with pytest.raises(ArgumentError, match=r"'val_typo'.*'val_loss'"):
         scripted([1], callbacks.ReduceLROnPlateau("val_typo"))

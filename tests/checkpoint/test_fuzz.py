@@ -103,7 +103,7 @@ def read_in_every_way(content):
     def load_model():
         lk.models.load_model(io.BytesIO(content), part="model")
 
-    def land():
+    def restore_before_building():
         unbuilt = lk.Sequential([type(x).from_config(x.get_config()) for x in target.model.layers])
         unbuilt.compile("adam", "mse")
         lk.Checkpoint(model=unbuilt).restore(io.BytesIO(content))
@@ -112,7 +112,7 @@ def read_in_every_way(content):
         unbuilt.optimizer.build(unbuilt.trainable_weights)
 
     target, refused = everything(), []
-    for read in (look, restore, load_weights, load_model, land):
+    for read in (look, restore, load_weights, load_model, restore_before_building):
         before = bits(target.model), target.step
         try:
             with warnings.catch_warnings():

@@ -9,7 +9,7 @@ from layerkit.core.trackable import Contents, remembered, walk
 
 
 class Box(lk.Trackable):
-    _untracked = frozenset({"ignored"})
+    _lk_untracked = frozenset({"ignored"})
 
     def __init__(self, **attributes):
         for name, value in attributes.items():

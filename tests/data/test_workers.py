@@ -7,6 +7,7 @@ import pytest
 
 import layerkit as lk
 from layerkit.data import Dataset, PyDataset
+from layerkit.data.py_dataset import batches_in_order
 
 
 def workers():
@@ -74,5 +75,5 @@ def test_py_dataset_workers(count, processes):
     assert indices == (0, 1, 2, 3, 4) * 2 and len(set(draws)) == 10
     assert (os.getpid() not in owners) == processes
     with pytest.raises(KeyError, match="past the end"):
-        list(source._batches([4, 5]))
+        list(batches_in_order(source, [4, 5]))
     assert not workers() and not multiprocessing.active_children()

@@ -11,7 +11,7 @@ from layerkit import layers, ops
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import walk
 from layerkit.core.tree import flatten, map_nest, pack_like
-from layerkit.layers.calling import attach_masks
+from layerkit.layers.base.calling import attach_masks
 from tests.layers.harness import (
     arrays_for,
     as_arrays,

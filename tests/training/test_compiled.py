@@ -7,6 +7,7 @@ import layerkit as lk
 from benchmarks.models import WORKLOADS
 from layerkit.graph.engines.native import Program
 from layerkit.training.data_adapters import sources
+from layerkit.training.steps import compiled_steps
 from tests.training.helpers import assert_same_weights, regressor, table
 
 
@@ -17,7 +18,7 @@ def test_each_benchmark_model_gets_eagers_weights(name):
         lk.utils.set_random_seed(0)
         models.append(workload.compiled(lk, eager, width=0.2))
         histories.append(models[-1].fit(*workload.data(20), 3, epochs=2, verbose=0).history)
-    assert models[1]._steps.train(None, False).executables[0].program is not None
+    assert compiled_steps(models[1]).train(None, False).executables[0].program is not None
     assert histories[0] == histories[1]
     assert_same_weights(*models)
 
@@ -35,7 +36,7 @@ def test_ever_changing_batch_sizes_train_as_eager_does_and_are_not_recorded():
     (x, y), models = table(200), [regressor(run_eagerly=eager) for eager in (True, False)]
     for model in models:
         model.fit(((x[:rows], y[:rows]) for rows in range(1, 200)), verbose=0)
-    assert not models[1]._steps.train(None, False)._entries
+    assert not compiled_steps(models[1]).train(None, False)._entries
     assert_same_weights(*models)
 
 

@@ -7,7 +7,8 @@ from pytest import approx
 import layerkit as lk
 from layerkit import layers, ops
 from layerkit.errors import ArgumentError, LayerkitWarning, ShapeError, StateError
-from layerkit.training.primitives import shuffled_rows
+from layerkit.training.kernels import shuffled_rows
+from layerkit.training.steps import compiled_steps
 from tests.training.helpers import (
     assert_same_weights,
     column,
@@ -48,7 +49,7 @@ def test_compiled_and_eager_fits_agree():
     for eager in (False, True):
         models.append(regressor(*NOISY, run_eagerly=eager))
         models[-1].fit(x, y, batch_size=8, epochs=4, verbose=0)
-    assert [bool(model._steps._train[1].executables) for model in models] == [True, False]
+    assert [bool(compiled_steps(model)._train[1].executables) for model in models] == [True, False]
     assert_same_weights(*models, tolerance=2e-4)
 
 

@@ -18,12 +18,6 @@ from layerkit.core.optional import require
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
-from layerkit.export.onnx import (
-    arrays,  # noqa: F401  (rules)
-    elementwise,  # noqa: F401  (rules)
-    networks,  # noqa: F401  (rules)
-    sampling,  # noqa: F401  (rules)
-)
 from layerkit.export.onnx.graph import (
     ELEMENT_TYPES,
     Body,
@@ -32,8 +26,8 @@ from layerkit.export.onnx.graph import (
     describe_layer,
     without_dead_nodes,
 )
-from layerkit.layers import InputSpec
-from layerkit.layers.calling import is_text, map_shapes
+from layerkit.layers.base.calling import is_text, map_shapes
+from layerkit.layers.base.input_spec import InputSpec
 
 _OPSETS = range(18, 22)  # in which every op that the rules use means the same
 _MOST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the nodes
@@ -80,7 +74,7 @@ def _own_arguments(model: Any) -> list[Any]:
     def spec(shape: tuple[Any, ...], dtype: str, name: str | None = None) -> InputSpec:
         return InputSpec(dtype, (None, *shape[1:]) if shape else (), name=name)
 
-    if (network := model._network) is not None:
+    if (network := model._lk_network) is not None:
         for node in network.nodes:
             if any(x.dtype == STRING for x in node.inputs):
                 kind = type(node.operation).__name__
@@ -89,13 +83,13 @@ def _own_arguments(model: Any) -> list[Any]:
                     f"({kind}) reads text. Export a model of the layers after it."
                 )
         return [map_nest(lambda x: spec(x.shape, x.dtype, x.name), network.inputs)]
-    shapes = list((model._build_shapes or {}).values())
+    shapes = list((model._lk_layer.build_shapes or {}).values())
     if not shapes or shapes[0] is None:
         raise StateError(
             f"the shapes of {model.name!r}'s inputs are not known: call it on some data first, or "
             "pass `input_signature`"
         )
-    dtypes = itertools.chain(model._first_dtypes, itertools.repeat(None))
+    dtypes = itertools.chain(model._lk_layer.first_dtypes, itertools.repeat(None))
     return [map_shapes(lambda shape: spec(shape, next(dtypes) or model.dtype), x) for x in shapes]
 
 
@@ -128,7 +122,7 @@ def _trace(model: Any, arguments: list[Any]) -> tuple[Graph, Body]:
     keys = _names_in(arguments)
     inputs = [graph.add_input(key or x.name or "input", x) for key, x in zip(keys, tensors)]
     given, results = pack_like(arguments, tensors), []
-    if model._network is not None and len(given) > 1:
+    if model._lk_network is not None and len(given) > 1:
         given = [given]
 
     def call() -> list[Any]:

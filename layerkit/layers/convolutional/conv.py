@@ -4,18 +4,15 @@ from typing import Any
 
 from layerkit.core.conversion import promote
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.serialization import register_built_in
 from layerkit.core.tensor import Tensor
-from layerkit.layers.arguments import whole_number
-from layerkit.layers.convolutional.base import _Convolution
-from layerkit.layers.weight_options import add_weight_from_options
+from layerkit.layers.base.arguments import whole_number
+from layerkit.layers.base.weight_options import add_weight_from_options
+from layerkit.layers.convolutional.base import BaseConv
 from layerkit.ops.nn.convolution import convolve
 from layerkit.ops.nn.windows import Window, from_channels_last, to_channels_last
 
-__all__ = ["Conv1D", "Conv2D", "Conv3D", "Convolution1D", "Convolution2D", "Convolution3D"]
 
-
-class _Conv(_Convolution):
+class _Conv(BaseConv):
     def __init__(
         self,
         filters: int,
@@ -36,25 +33,25 @@ class _Conv(_Convolution):
         bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        self._configure(locals())
+        self._lk_configure(locals())
         self.filters, self.groups = whole_number(filters, "filters"), whole_number(groups, "groups")
         if self.filters % self.groups:
             raise ArgumentError(f"`groups` must divide `filters`, got {groups} and {filters}")
 
-    def _add_kernels(self, channels: int) -> int:
+    def _lk_add_kernels(self, channels: int) -> int:
         if channels % self.groups:
             raise ShapeError(f"{self.groups} groups must divide the input's {channels} channels")
         shape = (*self.kernel_size, channels // self.groups, self.filters)
         self.kernel = add_weight_from_options(self, "kernel", shape)
         return self.filters
 
-    def _convolve(self, x: Tensor, window: Window, activation: str | None) -> Tensor:
+    def _lk_convolve(self, x: Tensor, window: Window, activation: str | None) -> Tensor:
         return convolve(x, self.kernel, window, self.groups, self.bias, activation)
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Tensor:
         """This layer's convolution with any kernel. A subclass may override it."""
         x, kernel = promote(inputs, kernel, floating=True)
-        y = convolve(to_channels_last(x, self.data_format), kernel, self._window(), self.groups)
+        y = convolve(to_channels_last(x, self.data_format), kernel, self._lk_window(), self.groups)
         return from_channels_last(y, self.data_format)
 
     def call(self, inputs: Any) -> Any:
@@ -71,7 +68,7 @@ class _Conv(_Convolution):
 class Conv1D(_Conv):
     """Conv2D over (batch, steps, channels). With padding="causal", no step sees a later one."""
 
-    _rank, _other_paddings = 1, ("causal",)
+    _lk_rank, _lk_other_paddings = 1, ("causal",)
 
 
 class Conv2D(_Conv):
@@ -90,14 +87,13 @@ class Conv2D(_Conv):
         kernel_constraint, bias_constraint: Applied to the weights after each update.
     """
 
-    _rank = 2
+    _lk_rank = 2
 
 
 class Conv3D(_Conv):
     """Conv2D over (batch, depth, height, width, channels)."""
 
-    _rank = 3
+    _lk_rank = 3
 
 
 Convolution1D, Convolution2D, Convolution3D = Conv1D, Conv2D, Conv3D
-register_built_in("layers", {name: globals()[name] for name in __all__})

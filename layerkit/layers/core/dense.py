@@ -8,12 +8,10 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.serialization import resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
-from layerkit.layers.arguments import refuse_adapters, whole_number
-from layerkit.layers.input_spec import InputSpec
-from layerkit.layers.layer import Layer
+from layerkit.layers.base.arguments import refuse_adapters, whole_number
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
 from layerkit.ops.numpy.matrix_product import dense
-
-__all__ = ["Dense"]
 
 # Not sigmoid, whose result must keep its logits for the loss.
 FUSED = {None: None, activations.linear: None, activations.relu: "relu", activations.tanh: "tanh"}
@@ -26,7 +24,7 @@ def affine(x: Tensor, kernel: Any, bias: Any, activation: Callable[..., Any]) ->
     return activation(dense(x, kernel, bias))
 
 
-class _Projection(Layer):
+class Projection(Layer):
     """The options and weights that Dense and EinsumDense share."""
 
     supports_masking = True
@@ -35,19 +33,23 @@ class _Projection(Layer):
     kernel: Variable
     bias: Variable | None = None
 
-    def _set_options(self, activation: Any, **options: Any) -> None:
-        self.activation = activations.get(activation)
-        for name, value in options.items():
-            setattr(self, name, resolve(value, name.partition("_")[2] + "s"))
 
-    def _add_own_weight(self, name: str, shape: Any, initializer: Any = None) -> Variable:
-        kinds = ("initializer", "regularizer", "constraint")
-        options = {kind: getattr(self, f"{name}_{kind}") for kind in kinds}
-        options["initializer"] = initializer or options["initializer"]
-        return self.add_weight(shape, name=name, **options)
+def set_projection_options(layer: Projection, activation: Any, **options: Any) -> None:
+    layer.activation = activations.get(activation)
+    for name, value in options.items():
+        setattr(layer, name, resolve(value, name.partition("_")[2] + "s"))
 
 
-class Dense(_Projection):
+def add_projection_weight(
+    layer: Projection, name: str, shape: Any, initializer: Any = None
+) -> Variable:
+    kinds = ("initializer", "regularizer", "constraint")
+    options = {kind: getattr(layer, f"{name}_{kind}") for kind in kinds}
+    options["initializer"] = initializer or options["initializer"]
+    return layer.add_weight(shape, name=name, **options)
+
+
+class Dense(Projection):
     """activation(inputs @ kernel + bias), over the last axis. Inputs may be a SparseTensor.
 
     Args:
@@ -76,7 +78,8 @@ class Dense(_Projection):
         refuse_adapters(kwargs)
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
         self.units, self.use_bias = whole_number(units, "units"), bool(use_bias)
-        self._set_options(
+        set_projection_options(
+            self,
             activation,
             kernel_initializer=kernel_initializer,
             bias_initializer=bias_initializer,
@@ -90,15 +93,15 @@ class Dense(_Projection):
     def build(self, input_shape: Any) -> None:
         if input_shape[-1] is None:
             raise ShapeError(f"the size of the last axis must be known, got shape {input_shape}")
-        self.kernel = self._add_own_weight("kernel", (input_shape[-1], self.units))
+        self.kernel = add_projection_weight(self, "kernel", (input_shape[-1], self.units))
         if self.use_bias:
-            self.bias = self._add_own_weight("bias", (self.units,))
+            self.bias = add_projection_weight(self, "bias", (self.units,))
         self.input_spec = InputSpec(min_ndim=2, axes={-1: input_shape[-1]})
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         if isinstance(inputs, Tensor):
-            if inputs._spec.dtype != self._dtype:
-                inputs = ops.cast(inputs, self._dtype)
+            if inputs._spec.dtype != self._lk_layer.dtype:
+                inputs = ops.cast(inputs, self._lk_layer.dtype)
             return affine(inputs, self.kernel, self.bias, self.activation)
         outputs = ops.matmul(inputs, self.kernel)
         return activations.get(self.activation)(

@@ -5,21 +5,25 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from layerkit import activations, initializers, ops
+from layerkit import activations, ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import flatten
-from layerkit.layers.arguments import refuse_adapters
-from layerkit.layers.core.dense import FUSED, _Projection
-from layerkit.layers.input_spec import InputSpec
+from layerkit.initializers.random_initializers import VarianceScaling
+from layerkit.layers.base.arguments import refuse_adapters
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.core.dense import (
+    FUSED,
+    Projection,
+    add_projection_weight,
+    set_projection_options,
+)
 from layerkit.ops.numpy.matrix_product import dense
 from layerkit.ops.numpy.shapes import reshape
-
-__all__ = ["EinsumDense"]
 
 _EQUATION = re.compile(r"((?:\.\.\.)?\w+|\w+\.\.\.),(\w+)->((?:\.\.\.)?\w+|\w+\.\.\.)", re.ASCII)
 
 
-class EinsumDense(_Projection):
+class EinsumDense(Projection):
     """activation(einsum(equation, inputs, kernel) + bias).
 
     Args:
@@ -56,9 +60,10 @@ class EinsumDense(_Projection):
             )
         if not set(bias_axes or "") <= set(terms[3]):
             raise ArgumentError(f"`bias_axes` must be among {terms[3]!r}, got {bias_axes!r}")
-        self.equation, self.bias_axes, self._terms = equation, bias_axes, terms.groups()
+        self.equation, self.bias_axes, self._lk_terms = equation, bias_axes, terms.groups()
         self.output_shape = tuple(flatten(output_shape))
-        self._set_options(
+        set_projection_options(
+            self,
             activation,
             kernel_initializer=kernel_initializer,
             bias_initializer=bias_initializer,
@@ -69,11 +74,11 @@ class EinsumDense(_Projection):
         )
 
     def build(self, input_shape: Any) -> None:
-        unnamed = len(input_shape) - len(self._terms[0].strip("."))
-        source, weight, result = (_labels(term, unnamed) for term in self._terms)
+        unnamed = len(input_shape) - len(self._lk_terms[0].strip("."))
+        source, weight, result = (_labels(term, unnamed) for term in self._lk_terms)
         if len(source) != len(input_shape):
             raise ShapeError(f"the input's shape {input_shape} does not fit {self.equation!r}")
-        sizes = self._sizes(dict(zip(source, input_shape)), result)
+        sizes = _sizes(self, dict(zip(source, input_shape)), result)
         varying = [
             label for label in (*weight, *(self.bias_axes or "")) if sizes.get(label) is None
         ]
@@ -82,42 +87,22 @@ class EinsumDense(_Projection):
         summed = [label for label in weight if label not in result]
         new = [label for label in weight if label not in source]
         initializer = _with_fans(self.kernel_initializer, weight, summed, new)
-        self.kernel = self._add_own_weight("kernel", [sizes[x] for x in weight], initializer)
+        self.kernel = add_projection_weight(self, "kernel", [sizes[x] for x in weight], initializer)
         if self.bias_axes:
             spanned = result[min(map(result.index, self.bias_axes)) :]
             shape = [sizes[x] if x in set(self.bias_axes) else 1 for x in spanned]
-            self.bias = self._add_own_weight("bias", shape)
+            self.bias = add_projection_weight(self, "bias", shape)
         kept = source[: len(source) - len(summed)]
         is_matmul = (source, weight, result) == (kept + summed, summed + new, kept + new)
-        self._summed_axes = len(summed) if is_matmul and summed and new else None
+        self._lk_summed_axes = len(summed) if is_matmul and summed and new else None
         fixed = {axis: sizes[label] for axis, label in enumerate(source) if label in weight}
         self.input_spec = InputSpec(ndim=len(source), axes=fixed)
 
-    def _sizes(self, sizes: dict[Any, Any], result: list[Any]) -> dict[Any, Any]:
-        """The input's sizes by label, with the output's added."""
-        named = [label for label in result[1:] if isinstance(label, str)]
-        if self._terms[2].startswith("."):
-            named = list(self._terms[2].strip("."))
-        if len(named) != len(self.output_shape):
-            raise ShapeError(f"`output_shape` must size the axes {named}, got {self.output_shape}")
-        for label, size in zip(named, self.output_shape):
-            if size is not None and sizes.get(label) not in (None, size):
-                raise ShapeError(
-                    f"axis {label!r} has size {sizes[label]} in the input, but {size} in "
-                    "`output_shape`"
-                )
-            sizes[label] = sizes.get(label) or size
-        if unknown := [
-            label for label in named if sizes[label] is None and label not in self._terms[0]
-        ]:
-            raise ShapeError(f"`output_shape` must give the size of axis {unknown[0]!r}")
-        return sizes
-
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        if inputs.dtype != self._dtype:
-            inputs = ops.cast(inputs, self._dtype)
+        if inputs.dtype != self._lk_layer.dtype:
+            inputs = ops.cast(inputs, self._lk_layer.dtype)
         bias, activation = self.bias, self.activation or activations.linear
-        if (summed := self._summed_axes) is None:
+        if (summed := self._lk_summed_axes) is None:
             outputs = ops.einsum(self.equation, inputs, self.kernel)
         else:
             kept, new = inputs._spec.shape[:-summed], self.kernel.shape[summed:]
@@ -132,6 +117,26 @@ class EinsumDense(_Projection):
         return activation(outputs if bias is None else outputs + bias)
 
 
+def _sizes(layer: EinsumDense, sizes: dict[Any, Any], result: list[Any]) -> dict[Any, Any]:
+    """The input's sizes by label, with the output's added."""
+    named = [label for label in result[1:] if isinstance(label, str)]
+    if layer._lk_terms[2].startswith("."):
+        named = list(layer._lk_terms[2].strip("."))
+    if len(named) != len(layer.output_shape):
+        raise ShapeError(f"`output_shape` must size the axes {named}, got {layer.output_shape}")
+    for label, size in zip(named, layer.output_shape):
+        if size is not None and sizes.get(label) not in (None, size):
+            raise ShapeError(
+                f"axis {label!r} has size {sizes[label]} in the input, but {size} in `output_shape`"
+            )
+        sizes[label] = sizes.get(label) or size
+    if unknown := [
+        label for label in named if sizes[label] is None and label not in layer._lk_terms[0]
+    ]:
+        raise ShapeError(f"`output_shape` must give the size of axis {unknown[0]!r}")
+    return sizes
+
+
 def _labels(term: str, unnamed: int) -> list[Any]:
     """A letter for each named axis, and a number for each that "..." stands for."""
     before, dots, after = term.partition("...")
@@ -140,7 +145,7 @@ def _labels(term: str, unnamed: int) -> list[Any]:
 
 def _with_fans(initializer: Any, weight: list[Any], summed: list[Any], new: list[Any]) -> Any:
     """Tells a variance-scaling initializer which of the kernel's axes go in, and which come out."""
-    if not isinstance(initializer, initializers.VarianceScaling):
+    if not isinstance(initializer, VarianceScaling):
         return initializer
     config = initializer.get_config()
     if config.get("input_axes", ()) is not None:

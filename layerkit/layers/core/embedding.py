@@ -5,13 +5,11 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.serialization import resolve
 from layerkit.core.tree import flatten
-from layerkit.layers.arguments import number_in, refuse_adapters, whole_number
-from layerkit.layers.calling import attach_masks
-from layerkit.layers.layer import Layer
+from layerkit.layers.base.arguments import number_in, refuse_adapters, whole_number
+from layerkit.layers.base.calling import attach_masks
+from layerkit.layers.base.layer import Layer
 from layerkit.ops.numpy.gather import embedding_lookup
 from layerkit.ops.numpy.matrix_product import product
-
-__all__ = ["Embedding", "ReversibleEmbedding"]
 
 
 class Embedding(Layer):
@@ -40,8 +38,8 @@ class Embedding(Layer):
         refuse_adapters(kwargs)
         length = kwargs.pop("input_length", None)
         super().__init__(**{"autocast": False, **kwargs})
-        if length is not None and self._input_shape_argument is None:
-            self._input_shape_argument = (None, *flatten(length))
+        if length is not None and self._lk_layer.input_shape_argument is None:
+            self._lk_layer.input_shape_argument = (None, *flatten(length))
         self.input_dim = whole_number(input_dim, "input_dim")
         self.output_dim = whole_number(output_dim, "output_dim")
         self.embeddings_initializer = resolve(embeddings_initializer, "initializers")
@@ -70,11 +68,11 @@ class Embedding(Layer):
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return ops.not_equal(inputs, 0) if self.mask_zero else None
 
-    def _common_config(self) -> dict[str, Any]:
-        return {k: v for k, v in super()._common_config().items() if k != "autocast"}
+    def _lk_common_config(self) -> dict[str, Any]:
+        return {k: v for k, v in super()._lk_common_config().items() if k != "autocast"}
 
-    def _config_value(self, name: str) -> Any:
-        return None if name == "weights" else super()._config_value(name)
+    def _lk_config_value(self, name: str) -> Any:
+        return None if name == "weights" else super()._lk_config_value(name)
 
 
 class ReversibleEmbedding(Embedding):

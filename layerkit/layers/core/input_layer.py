@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
-from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.validation import as_int
-from layerkit.layers.layer import Layer
-
-__all__ = ["Input", "InputLayer"]
+from layerkit.layers.base.layer import Layer
 
 
 class InputLayer(Layer):
@@ -43,12 +41,7 @@ class InputLayer(Layer):
         self.sparse, self.ragged, self.optional = bool(sparse), False, bool(optional)
         self.built = True
         sizes = self.batch_shape if input_tensor is None else input_tensor._spec.shape
-        self._stands_for = SymbolicTensor(sizes, self.dtype, self.name)
-
-    def _first_node(self, wanted: str) -> Node:
-        # Made on demand, since a layer that held its own node would be a cycle.
-        node = self._call_nodes[0]() if self._call_nodes else None
-        return node or self._noted(Node(self, (), {}, self._stands_for))
+        self._lk_layer.input_tensor = SymbolicTensor(sizes, self.dtype, self.name)
 
     @property
     def input(self) -> Any:

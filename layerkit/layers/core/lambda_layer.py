@@ -10,11 +10,9 @@ from layerkit.core.functions import FUNCTIONS
 from layerkit.core.serialization import UnknownObjectError, custom_object_scope, find_custom
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
-from layerkit.layers import calling
-from layerkit.layers.layer import Layer
-from layerkit.layers.running import stand_ins
-
-__all__ = ["Lambda"]
+from layerkit.layers.base import calling
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.running import stand_ins
 
 
 class Lambda(Layer):
@@ -31,6 +29,8 @@ class Lambda(Layer):
         arguments: More arguments for the function, by name.
     """
 
+    _lk_wraps_function = True
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -45,15 +45,15 @@ class Lambda(Layer):
         self.function, self.output_shape, self.mask = function, output_shape, mask
         self.arguments, self.supports_masking = dict(arguments or {}), mask is not None
         try:
-            self._wanted = tuple(
+            self._lk_wanted = tuple(
                 {"mask", "training"} & inspect.signature(function).parameters.keys()
             )
         except ValueError:  # a function written in C
-            self._wanted = ()
+            self._lk_wanted = ()
 
     def call(self, inputs: Any, mask: Any = None, training: bool | None = None) -> Any:
         offered = {"mask": mask, "training": training}
-        arguments = {**self.arguments, **{name: offered[name] for name in self._wanted}}
+        arguments = {**self.arguments, **{name: offered[name] for name in self._lk_wanted}}
         try:
             outputs = self.function(inputs, **arguments)
         except SymbolicError as error:
@@ -61,14 +61,8 @@ class Lambda(Layer):
                 raise
             if self.output_shape is None:
                 raise SymbolicError(f"{error} For a Lambda, pass `output_shape`.") from None
-            return stand_ins(self._declared_shape(calling.shapes_of(inputs)), self.dtype, inputs)
+            return stand_ins(_declared_shape(self, calling.shapes_of(inputs)), self.dtype, inputs)
         return outputs if type(outputs) is Tensor else calling.convert_input(outputs, None)
-
-    def _declared_shape(self, input_shape: Any) -> Any:
-        if callable(self.output_shape):
-            return self.output_shape(input_shape)
-        batch = flatten(input_shape)[0]
-        return calling.map_shapes(lambda shape: (batch, *shape), self.output_shape)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
@@ -86,6 +80,13 @@ class Lambda(Layer):
                 if isinstance(entry := config.get(key), dict):
                     config[key] = _without_code(entry, key, str(config.get("name")))
             return super().from_config(config)
+
+
+def _declared_shape(layer: Lambda, input_shape: Any) -> Any:
+    if callable(layer.output_shape):
+        return layer.output_shape(input_shape)
+    batch = flatten(input_shape)[0]
+    return calling.map_shapes(lambda shape: (batch, *shape), layer.output_shape)
 
 
 def _without_code(entry: dict[str, Any], key: str, layer: str) -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 from layerkit.core.errors import ShapeError
 from layerkit.core.validation import as_axes, as_sizes
 from layerkit.core.variable import Variable
-from layerkit.layers.arguments import number_in
-from layerkit.layers.input_spec import InputSpec
-from layerkit.layers.layer import Layer
-from layerkit.layers.weight_options import add_weight_from_options, keep_weight_options
+from layerkit.layers.base.arguments import number_in
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.weight_options import add_weight_from_options, keep_weight_options
 
 
 def axis_argument(axis: Any) -> Any:
@@ -28,21 +28,29 @@ def fix_axes(layer: Layer, axis: Any, input_shape: Any) -> tuple[int, ...]:
     return sizes
 
 
-class _Normalization(Layer):
+class BaseNormalization(Layer):
+    axis: Any
+    epsilon: float
+    center: bool
+    scale: bool
     supports_masking = True
     gamma: Variable | None = None
     beta: Variable | None = None
 
-    def _configure(self, arguments: dict[str, Any]) -> None:
-        """Takes the arguments that every constructor has, and those about weights."""
-        Layer.__init__(self, **arguments["kwargs"])
-        self.axis = axis_argument(arguments["axis"])
-        self.epsilon = number_in(arguments["epsilon"], "epsilon")
-        self.center, self.scale = bool(arguments["center"]), bool(arguments["scale"])
-        keep_weight_options(self, arguments)
 
-    def _add_gamma_and_beta(self, shape: tuple[int, ...], gamma: bool, beta: bool) -> None:
-        if gamma:
-            self.gamma = add_weight_from_options(self, "gamma", shape)
-        if beta:
-            self.beta = add_weight_from_options(self, "beta", shape)
+def configure_normalization(layer: BaseNormalization, arguments: dict[str, Any]) -> None:
+    """Takes the arguments that every constructor has, and those about weights."""
+    Layer.__init__(layer, **arguments["kwargs"])
+    layer.axis = axis_argument(arguments["axis"])
+    layer.epsilon = number_in(arguments["epsilon"], "epsilon")
+    layer.center, layer.scale = bool(arguments["center"]), bool(arguments["scale"])
+    keep_weight_options(layer, arguments)
+
+
+def add_gamma_and_beta(
+    layer: BaseNormalization, shape: tuple[int, ...], gamma: bool, beta: bool
+) -> None:
+    if gamma:
+        layer.gamma = add_weight_from_options(layer, "gamma", shape)
+    if beta:
+        layer.beta = add_weight_from_options(layer, "beta", shape)

@@ -11,15 +11,17 @@ from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import whole_number
-from layerkit.layers.preprocessing import adapting
-from layerkit.layers.preprocessing.encoding import _CategoricalLayer, encode
-
-__all__ = ["Discretization"]
+from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.category_encoding import (
+    CategoricalLayer,
+    encode,
+    float_dtype_of,
+)
 
 _CHUNK_VALUES = 2**24
 
 
-class Discretization(_CategoricalLayer):
+class Discretization(CategoricalLayer):
     """The bin of each value. A bin holds its lower boundary, and not its upper one.
 
     Args:
@@ -29,8 +31,8 @@ class Discretization(_CategoricalLayer):
         output_mode: "int" for the bins, or an encoding as in CategoryEncoding.
     """
 
-    _untracked = frozenset({"_boundaries"})
-    _version = 0  # tracked in place of the boundaries, so that graphs notice new ones
+    _lk_untracked = frozenset({"_lk_boundaries"})
+    _lk_version = 0  # tracked in place of the boundaries, so that graphs notice new ones
 
     def __init__(
         self,
@@ -55,7 +57,7 @@ class Discretization(_CategoricalLayer):
     @property
     def bin_boundaries(self) -> list[float] | None:
         """The boundaries, or None until `adapt`."""
-        return None if self._boundaries is None else self._boundaries.tolist()
+        return None if self._lk_boundaries is None else self._lk_boundaries.tolist()
 
     @bin_boundaries.setter
     def bin_boundaries(self, values: Any) -> None:
@@ -63,34 +65,34 @@ class Discretization(_CategoricalLayer):
             values = np.array(values, "float64")
             if values.ndim != 1 or np.isnan(values).any() or (values[1:] < values[:-1]).any():
                 raise ArgumentError(f"bin_boundaries must be a rising list, got {values!s:.80}")
-        self._boundaries: Tensor | None = None if values is None else as_tensor(values)
-        self._version += 1
+        self._lk_boundaries: Tensor | None = None if values is None else as_tensor(values)
+        self._lk_version += 1
 
     def adapt(self, data: Any, steps: int | None = None) -> None:
         """Sets the boundaries to quantiles of an array, a list, or `steps` batches of a dataset."""
         if self.num_bins is None:
             raise StateError("this layer was given its bin_boundaries: to adapt, give it num_bins")
         sketch = np.empty((2, 0))
-        for piece in adapting.pieces(data, steps):
-            array = adapting.numbers(piece)
+        for piece in adapt_data.pieces(data, steps):
+            array = adapt_data.numbers(piece)
             array = array if array.ndim else array[None]
-            for chunk in adapting.finite_chunks(array, _CHUNK_VALUES, piece):
+            for chunk in adapt_data.finite_chunks(array, _CHUNK_VALUES, piece):
                 both = np.concatenate([sketch, _sketch(chunk, self.epsilon)], axis=1)
                 sketch = _thinned(both[:, both[0].argsort()], round(1 / self.epsilon))
         if not sketch.size:
             raise ArgumentError("cannot adapt to data that is empty")
-        self.bin_boundaries = _thinned(sketch, self.num_bins)[0, :-1].astype(self._float_dtype)
+        self.bin_boundaries = _thinned(sketch, self.num_bins)[0, :-1].astype(float_dtype_of(self))
 
     def call(self, inputs: Any) -> Tensor:
-        if self._boundaries is not None:
-            dtype = self._float_dtype
-            bins = ops.digitize(ops.cast(inputs, dtype), ops.cast(self._boundaries, dtype))
+        if self._lk_boundaries is not None:
+            dtype = float_dtype_of(self)
+            bins = ops.digitize(ops.cast(inputs, dtype), ops.cast(self._lk_boundaries, dtype))
         elif isinstance(inputs, SymbolicTensor):
             bins = ops.cast(inputs, "int32")
         else:
             raise StateError("there are no bin boundaries yet: call adapt first")
-        depth = self.num_bins or len(self._boundaries) + 1  # type: ignore[arg-type]
-        return encode(bins, self.output_mode, depth, self._float_dtype)
+        depth = self.num_bins or len(self._lk_boundaries) + 1  # type: ignore[arg-type]
+        return encode(bins, self.output_mode, depth, float_dtype_of(self))
 
     def get_checkpoint_state(self) -> Any:
         return None if self.num_bins is None else {"bin_boundaries": self.bin_boundaries}
@@ -99,8 +101,8 @@ class Discretization(_CategoricalLayer):
         if state is not None:
             self.bin_boundaries = state["bin_boundaries"]
 
-    def _common_config(self) -> dict[str, Any]:
-        config = super()._common_config()
+    def _lk_common_config(self) -> dict[str, Any]:
+        config = super()._lk_common_config()
         config.pop("trainable", None)  # which Keras's class refuses
         return config
 

@@ -9,13 +9,17 @@ from layerkit.core.errors import DTypeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import whole_number
-from layerkit.layers.preprocessing.encoding import _CategoricalLayer, as_ids, encode, is_text
+from layerkit.layers.preprocessing.category_encoding import (
+    CategoricalLayer,
+    as_ids,
+    encode,
+    float_dtype_of,
+    is_text,
+)
 from layerkit.ops.nn.categories import as_salt, hash_integers, hash_text
 
-__all__ = ["Hashing"]
 
-
-class Hashing(_CategoricalLayer):
+class Hashing(CategoricalLayer):
     """hash(x) % num_bins for text or whole numbers: the same bins on any machine, and in Keras.
 
     Args:
@@ -38,30 +42,31 @@ class Hashing(_CategoricalLayer):
         self.num_bins = whole_number("num_bins", num_bins)
         self.mask_value, self.salt = mask_value, as_salt(salt)
 
-    def _common_config(self) -> dict[str, Any]:
-        config = super()._common_config()
+    def _lk_common_config(self) -> dict[str, Any]:
+        config = super()._lk_common_config()
         if self.output_mode == "int":  # for which Keras refuses a float dtype
             config["dtype"] = "int64"
         return config
 
     def call(self, inputs: Any) -> Tensor:
-        return encode(self._bins(inputs), self.output_mode, self.num_bins, self._float_dtype)
+        return encode(_bins(self, inputs), self.output_mode, self.num_bins, float_dtype_of(self))
 
-    def _bins(self, inputs: Any) -> Tensor:
-        mask = self.mask_value if self.num_bins > 1 else None
-        if mask is not None and isinstance(mask, str) != is_text(inputs):
-            raise DTypeError(f"the mask_value {mask!r} is not of the same kind as the input")
-        count = self.num_bins - (mask is not None)
-        if not is_text(inputs):
-            inputs = as_ids(inputs)
-            bins = hash_integers(inputs, count, self.salt)
-        elif isinstance(inputs, np.ndarray):
-            bins = hash_text(inputs, count, self.salt)
-        else:
-            return SymbolicTensor(inputs._spec.shape, "int64")
-        if mask is None:
-            return bins
-        masked = inputs == mask
-        if isinstance(mask, str):
-            masked = masked | (inputs == np.array(mask.encode(), object))
-        return ops.where(masked, 0, bins + 1)
+
+def _bins(layer: Hashing, inputs: Any) -> Tensor:
+    mask = layer.mask_value if layer.num_bins > 1 else None
+    if mask is not None and isinstance(mask, str) != is_text(inputs):
+        raise DTypeError(f"the mask_value {mask!r} is not of the same kind as the input")
+    count = layer.num_bins - (mask is not None)
+    if not is_text(inputs):
+        inputs = as_ids(inputs)
+        bins = hash_integers(inputs, count, layer.salt)
+    elif isinstance(inputs, np.ndarray):
+        bins = hash_text(inputs, count, layer.salt)
+    else:
+        return SymbolicTensor(inputs._spec.shape, "int64")
+    if mask is None:
+        return bins
+    masked = inputs == mask
+    if isinstance(mask, str):
+        masked = masked | (inputs == np.array(mask.encode(), object))
+    return ops.where(masked, 0, bins + 1)

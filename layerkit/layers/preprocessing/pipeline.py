@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from layerkit.core.errors import DTypeError
-from layerkit.layers.layer import Layer
-
-__all__ = ["Pipeline"]
+from layerkit.layers.base.layer import Layer
 
 
 class Pipeline(Layer):
@@ -18,13 +16,13 @@ class Pipeline(Layer):
         for layer in self.layers:
             if not isinstance(layer, Layer):
                 raise DTypeError(f"expected layers, got {layer!r:.60}: wrap a function in Lambda")
-        self._cast_to = None  # each layer casts its own input
+        self._lk_layer.cast_to = None  # each layer casts its own input
 
-    def _common_config(self) -> dict[str, Any]:
+    def _lk_common_config(self) -> dict[str, Any]:
         return {"name": self.name}
 
     def call(self, inputs: Any, training: bool = True) -> Any:
         for layer in self.layers:
-            takes_flag = "training" in layer._call_signature.names
+            takes_flag = "training" in layer._lk_methods.call.names
             inputs = layer(inputs, training=training) if takes_flag else layer(inputs)
         return inputs

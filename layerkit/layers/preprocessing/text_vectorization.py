@@ -13,12 +13,11 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of, refuse, whole_number
-from layerkit.data import Dataset
+from layerkit.data.dataset import Dataset
 from layerkit.data.text_files import check_encoding
-from layerkit.layers.preprocessing import adapting
-from layerkit.layers.preprocessing.lookup import _TextLayer
-
-__all__ = ["TextVectorization"]
+from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.string_lookup import TextLayer, look_up_text
+from layerkit.layers.preprocessing.vocabulary import encode_ids, first_oov_index, start_vocabulary
 
 # Case, punctuation and white space are ASCII's, as in Keras, so that its vocabularies fit.
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -36,7 +35,7 @@ _SPLITS: dict[str | None, Callable[[str], list[str]]] = {
 }
 
 
-class TextVectorization(_TextLayer):
+class TextVectorization(TextLayer):
     """Standardizes each text, splits it into tokens, and looks those up.
 
     In "int" mode, 0 is padding and 1 is any unknown token. Otherwise 0 is the unknown token.
@@ -78,9 +77,9 @@ class TextVectorization(_TextLayer):
         self.standardize = standardize
         self.split = split if callable(split) else one_of("split", split, _SPLITS)
         if isinstance(ngrams, list | tuple):
-            self._widths = tuple(whole_number("ngrams", width) for width in ngrams)
+            self._lk_widths = tuple(whole_number("ngrams", width) for width in ngrams)
         else:
-            self._widths = tuple(
+            self._lk_widths = tuple(
                 range(1, 2 if ngrams is None else whole_number("ngrams", ngrams) + 1)
             )
         self.ngrams = ngrams
@@ -91,65 +90,74 @@ class TextVectorization(_TextLayer):
         self.output_sequence_length = output_sequence_length
         refuse("ragged", ragged, "rows are padded with 0, which Embedding(mask_zero=True) masks")
         self.ragged, self.encoding = ragged, check_encoding(encoding)
-        self._start_with(vocabulary, idf_weights)
+        start_vocabulary(self, vocabulary, idf_weights)
 
-    def _from_line(self, line: str) -> str:
+    def _lk_from_line(self, line: str) -> str:
         return line.strip(string.whitespace) if self.split == "whitespace" else line
 
-    def _tokenize(self, text: str) -> list[str]:
-        if callable(self.standardize):
-            text = str(self.standardize(text))
-        else:
-            text = text.translate(_TRANSLATIONS[self.standardize])
-        return list(self.split(text)) if callable(self.split) else _SPLITS[self.split](text)
-
-    def _with_ngrams(self, tokens: list[str]) -> list[str]:
-        if self._widths == (1,):
-            return tokens
-        return [
-            " ".join(tokens[start : start + width])
-            for width in self._widths
-            for start in range(len(tokens) - width + 1)
-        ]
-
-    def _rows_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The shape less any axis of tokens."""
+    def _lk_documents(self, piece: Any) -> Iterable[list[str]]:
         if self.split is None:
-            return shape[:-1]
-        if len(shape) > 1 and shape[-1] != 1:
-            raise ShapeError(
-                f"expected one text an example, in shape (batch,) or (batch, 1); got {shape}. "
-                "If these are tokens already, pass split=None."
-            )
-        return shape[:-1] if len(shape) > 1 else shape
-
-    def _documents(self, piece: Any) -> Iterable[list[str]]:
-        if self.split is None:
-            rows = super()._documents(piece)
-            return (self._with_ngrams([self._tokenize(s)[0] for s in row]) for row in rows)
-        return (self._with_ngrams(self._tokenize(text)) for text in self._as_tokens(piece))
+            rows = super()._lk_documents(piece)
+            return (_with_ngrams(self, [_tokenize(self, s)[0] for s in row]) for row in rows)
+        return (_with_ngrams(self, _tokenize(self, text)) for text in self._lk_as_tokens(piece))
 
     def adapt(  # type: ignore[override]
         self, data: Any, batch_size: int | None = None, steps: int | None = None
     ) -> None:
         """Takes the commonest tokens of some texts, or of their first `steps` batches."""
-        if steps is not None and not adapting.is_stream(data):
+        if steps is not None and not adapt_data.is_stream(data):
             data = Dataset.from_tensor_slices(data).batch(batch_size or 32)
         super().adapt(data, steps)
 
     def call(self, inputs: Any) -> Tensor:
         length = self.output_sequence_length
         shape = inputs._spec.shape if isinstance(inputs, Tensor) else np.shape(inputs)
-        rows = self._rows_shape(shape)
-        keeps_shape = self.split is None and self._widths == (1,) and (len(shape) < 2 or not length)
+        rows = _rows_shape(self, shape)
+        keeps_shape = (
+            self.split is None and self._lk_widths == (1,) and (len(shape) < 2 or not length)
+        )
         if isinstance(inputs, SymbolicTensor):
-            return self._encode(SymbolicTensor(shape if keeps_shape else (*rows, length), "int64"))
+            return encode_ids(
+                self, SymbolicTensor(shape if keeps_shape else (*rows, length), "int64")
+            )
         if keeps_shape:
-            tokens = [self._tokenize(text)[0] for text in self._as_tokens(inputs)]
-            return self._encode(as_tensor(self._look_up(tokens).reshape(shape)))
-        documents = [tokens[:length] for tokens in self._documents(inputs)]
+            tokens = [_tokenize(self, text)[0] for text in self._lk_as_tokens(inputs)]
+            return encode_ids(self, as_tensor(look_up_text(self, tokens).reshape(shape)))
+        documents = [tokens[:length] for tokens in self._lk_documents(inputs)]
         lengths = np.array(list(map(len, documents)), "int64")
         length = length or int(lengths.max(initial=0))
-        ids = np.full((len(documents), length), self._first_oov - 1, "int64")
-        ids[np.arange(length) < lengths[:, None]] = self._look_up([*itertools.chain(*documents)])
-        return self._encode(as_tensor(ids.reshape(*rows, length)))
+        ids = np.full((len(documents), length), first_oov_index(self) - 1, "int64")
+        ids[np.arange(length) < lengths[:, None]] = look_up_text(
+            self, [*itertools.chain(*documents)]
+        )
+        return encode_ids(self, as_tensor(ids.reshape(*rows, length)))
+
+
+def _tokenize(layer: TextVectorization, text: str) -> list[str]:
+    if callable(layer.standardize):
+        text = str(layer.standardize(text))
+    else:
+        text = text.translate(_TRANSLATIONS[layer.standardize])
+    return list(layer.split(text)) if callable(layer.split) else _SPLITS[layer.split](text)
+
+
+def _with_ngrams(layer: TextVectorization, tokens: list[str]) -> list[str]:
+    if layer._lk_widths == (1,):
+        return tokens
+    return [
+        " ".join(tokens[start : start + width])
+        for width in layer._lk_widths
+        for start in range(len(tokens) - width + 1)
+    ]
+
+
+def _rows_shape(layer: TextVectorization, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The shape less any axis of tokens."""
+    if layer.split is None:
+        return shape[:-1]
+    if len(shape) > 1 and shape[-1] != 1:
+        raise ShapeError(
+            f"expected one text an example, in shape (batch,) or (batch, 1); got {shape}. "
+            "If these are tokens already, pass split=None."
+        )
+    return shape[:-1] if len(shape) > 1 else shape

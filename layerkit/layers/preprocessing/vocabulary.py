@@ -15,20 +15,25 @@ from layerkit.core.serialization import deserialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import whole_number
 from layerkit.data.text_files import read_text
-from layerkit.layers.preprocessing import adapting
-from layerkit.layers.preprocessing.encoding import ENCODINGS, _CategoricalLayer, encode
+from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.category_encoding import (
+    ENCODINGS,
+    CategoricalLayer,
+    encode,
+    float_dtype_of,
+)
 
 
-class _VocabularyLayer(_CategoricalLayer):
+class VocabularyLayer(CategoricalLayer):
     """Numbers its tokens after the special ones: the mask in "int" mode, then the unknowns."""
 
-    _modes = ("int", *ENCODINGS, "tf_idf")
-    _untracked = frozenset({"_tokens", "_idf", "_table"})
-    _token_type: ClassVar[type] = str
-    _tokens: list[Any] | None = None
-    _idf: Tensor | None = None
-    _expected_size: int | None = None  # from a config whose vocabulary is in a file of its own
-    _version = 0  # tracked in place of the tables, so that graphs notice new ones
+    _lk_modes = ("int", *ENCODINGS, "tf_idf")
+    _lk_untracked = frozenset({"_lk_tokens", "_lk_idf", "_lk_table"})
+    _lk_token_type: ClassVar[type] = str
+    _lk_tokens: list[Any] | None = None
+    _lk_idf: Tensor | None = None
+    _lk_expected_size: int | None = None  # from a config whose vocabulary is in a file of its own
+    _lk_version = 0  # tracked in place of the tables, so that graphs notice new ones
     encoding = "utf-8"
 
     def __init__(
@@ -49,7 +54,7 @@ class _VocabularyLayer(_CategoricalLayer):
         )
         self.num_oov_indices = whole_number("num_oov_indices", num_oov_indices, least=0)
         self.mask_token, self.oov_token = mask_token, oov_token
-        least = max(len(self._special_tokens), 2)
+        least = max(len(special_tokens(self)), 2)
         self.max_tokens = (
             None if max_tokens is None else whole_number("max_tokens", max_tokens, least)
         )
@@ -57,29 +62,15 @@ class _VocabularyLayer(_CategoricalLayer):
             raise ArgumentError("pad_to_max_tokens needs max_tokens")
         self.pad_to_max_tokens = pad_to_max_tokens
 
-    def _start_with(self, vocabulary: Any, idf_weights: Any) -> None:
-        if vocabulary is not None:
-            self.set_vocabulary(vocabulary, idf_weights)
-        elif idf_weights is not None:
-            raise ArgumentError("idf_weights needs a vocabulary")
-
-    @property
-    def _first_oov(self) -> int:
-        return int(self.mask_token is not None and self.output_mode == "int")
-
-    @property
-    def _special_tokens(self) -> list[Any]:
-        return [self.mask_token] * self._first_oov + [self.oov_token] * self.num_oov_indices
-
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
         """The tokens, each at its own number. Without the special ones, the rest move up."""
-        return (self._special_tokens if include_special_tokens else []) + (self._tokens or [])
+        return (special_tokens(self) if include_special_tokens else []) + (self._lk_tokens or [])
 
     def vocabulary_size(self) -> int:
         """The number of tokens, the special ones included."""
-        if self._tokens is None and self._expected_size:
-            return self._expected_size
-        return len(self._special_tokens) + len(self._tokens or ())
+        if self._lk_tokens is None and self._lk_expected_size:
+            return self._lk_expected_size
+        return len(special_tokens(self)) + len(self._lk_tokens or ())
 
     def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
         """Sets the tokens, from a sequence or a file with one a line, and any "tf_idf" weights."""
@@ -87,63 +78,44 @@ class _VocabularyLayer(_CategoricalLayer):
             raise ArgumentError('give idf_weights if output_mode is "tf_idf", and only then')
         is_file = isinstance(vocabulary, str | os.PathLike)
         origin = os.fspath(vocabulary) if is_file else "the vocabulary"
-        tokens = self._read_file(origin) if is_file else self._as_tokens(_in_order(vocabulary))
+        tokens = (
+            self._lk_read_file(origin) if is_file else self._lk_as_tokens(_in_order(vocabulary))
+        )
         if not tokens:
             raise ArgumentError(f"{origin} has no tokens")
         weights = None if idf_weights is None else np.asarray(idf_weights, "float64")
         if weights is not None and weights.shape != (len(tokens),):
             raise ArgumentError(f"expected {len(tokens)} idf_weights, got shape {weights.shape}")
-        special = self._special_tokens
+        special = special_tokens(self)
         tokens = tokens[len(special) :] if tokens[: len(special)] == special else tokens
-        self._check_tokens(tokens, origin)
-        self._install(tokens, weights)
+        check_tokens(self, tokens, origin)
+        install_vocabulary(self, tokens, weights)
 
-    def _check_tokens(self, tokens: list[Any], origin: str) -> None:
-        counts = collections.Counter(tokens)
-        for token in self._reserved_tokens():
-            if token in counts:
-                raise ArgumentError(
-                    f"{origin} has the special token {token!r} among its own. Leave it out, or "
-                    f"start with all of {self._special_tokens}."
-                )
-        if len(counts) < len(tokens):
-            repeated = [token for token, count in counts.items() if count > 1]
-            raise ArgumentError(f"{origin} has these tokens more than once: {repeated[:10]}")
-        size = len(self._special_tokens) + len(tokens)
-        if size > (self.max_tokens or size):
-            raise ArgumentError(
-                f"{origin} has {size} tokens with the special ones, but max_tokens is "
-                f"{self.max_tokens}"
-            )
-
-    def _reserved_tokens(self) -> list[Any]:
-        return [self.mask_token, *self._special_tokens]
-
-    def _read_file(self, path: str) -> list[Any]:
+    def _lk_read_file(self, path: str) -> list[Any]:
         lines = read_text(path, self.encoding).split("\n")
-        while lines and not self._from_line(lines[-1]):
+        while lines and not self._lk_from_line(lines[-1]):
             lines.pop()
         tokens = []
-        for number, line in enumerate(map(self._from_line, lines), 1):
+        for number, line in enumerate(map(self._lk_from_line, lines), 1):
             try:
                 if not line and not (number == 1 and self.mask_token == ""):
                     raise ValueError("a blank line would move every later token's number")
-                tokens.append(self._token_type(line))
+                tokens.append(self._lk_token_type(line))
             except ValueError as error:
                 raise DataFileError(f"{path}, line {number}: {error}") from None
         return tokens
 
-    def _from_line(self, line: str) -> str:
+    def _lk_from_line(self, line: str) -> str:
         """A file's line as a token: less any spaces that no token of this layer could have."""
         return line.strip()
 
-    def _as_tokens(self, values: Any) -> list[Any]:
+    def _lk_as_tokens(self, values: Any) -> list[Any]:
         """Any array of tokens, flattened, as Python's strings or ints."""
         raise NotImplementedError
 
-    def _documents(self, piece: Any) -> Iterable[list[Any]]:
+    def _lk_documents(self, piece: Any) -> Iterable[list[Any]]:
         """The tokens of each example in a piece of the data for `adapt`."""
-        tokens, shape = self._as_tokens(piece), np.shape(piece)
+        tokens, shape = self._lk_as_tokens(piece), np.shape(piece)
         length = max(shape[-1] if shape else 1, 1)
         return (tokens[start : start + length] for start in range(0, len(tokens), length))
 
@@ -152,57 +124,32 @@ class _VocabularyLayer(_CategoricalLayer):
         counts: collections.Counter[Any] = collections.Counter()
         documents_with: collections.Counter[Any] = collections.Counter()
         documents = 0
-        for piece in adapting.pieces(data, steps):
-            for tokens in self._documents(piece):
+        for piece in adapt_data.pieces(data, steps):
+            for tokens in self._lk_documents(piece):
                 documents += 1
                 counts.update(tokens)
                 if self.output_mode == "tf_idf":
                     documents_with.update(set(tokens))
-        for token in self._reserved_tokens():
+        for token in _reserved_tokens(self):
             del counts[token]
         if not counts:
             raise ArgumentError("cannot adapt to data that has no tokens")
-        room = self.max_tokens and self.max_tokens - len(self._special_tokens)
+        room = self.max_tokens and self.max_tokens - len(special_tokens(self))
         tokens = sorted(counts, key=lambda token: (counts[token], token), reverse=True)[:room]
         weights = None
         if self.output_mode == "tf_idf":
             weights = [math.log(1 + documents / (1 + documents_with[token])) for token in tokens]
-        self._install(tokens, weights)
+        install_vocabulary(self, tokens, weights)
 
-    def _install(self, tokens: list[Any] | None, weights: Any) -> None:
-        if weights is not None and len(weights) == len(tokens or ()):  # unknowns get the mean
-            weights = [*[np.mean(weights)] * self.num_oov_indices, *weights]
-        self._tokens = tokens
-        self._idf = None if weights is None else as_tensor(np.array(weights), self._float_dtype)
-        self._make_table()
-        self._version += 1
-
-    def _make_table(self) -> None:
+    def _lk_make_table(self) -> None:
         raise NotImplementedError
 
-    def _require_vocabulary(self) -> None:
-        if self._tokens is None:
-            raise StateError("there is no vocabulary yet: call adapt or set_vocabulary first")
-
-    def _encode(self, ids: Tensor) -> Tensor:
-        """In modes other than "int", the mask's number is -1, and counts for nothing."""
-        if self.output_mode == "int":
-            return ids
-        if not (self.pad_to_max_tokens or self._expected_size):
-            self._require_vocabulary()
-        depth = (self.pad_to_max_tokens and self.max_tokens) or self.vocabulary_size()
-        dtype = self._float_dtype if self.output_mode == "tf_idf" else "int64"
-        encoded = encode(ops.maximum(ids, 0), self.output_mode, depth, dtype, ids >= 0)
-        if self._idf is None:
-            return encoded
-        return encoded * ops.pad(self._idf, [(0, depth - self._idf.size)])
-
-    def _config_value(self, name: str) -> Any:
+    def _lk_config_value(self, name: str) -> Any:
         if name == "idf_weights":
-            return None if self._idf is None else self._idf.tolist()
+            return None if self._lk_idf is None else self._lk_idf.tolist()
         if name == "vocabulary":
-            return None if self._tokens is None else self.get_vocabulary()
-        return super()._config_value(name)
+            return None if self._lk_tokens is None else self.get_vocabulary()
+        return super()._lk_config_value(name)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
@@ -210,20 +157,88 @@ class _VocabularyLayer(_CategoricalLayer):
         size, vocabulary = config.pop("vocabulary_size", None), config.pop("vocabulary", None)
         weights = config.pop("idf_weights", None)
         layer = super().from_config(config)
-        layer._expected_size = size
+        layer._lk_expected_size = size
         vocabulary = deserialize(vocabulary) if isinstance(vocabulary, dict) else vocabulary
         if vocabulary is not None and not isinstance(vocabulary, str):  # a config names no file
             layer.set_vocabulary(vocabulary, deserialize(weights))
         return layer
 
     def get_checkpoint_state(self) -> Any:
-        tokens = np.array(self._tokens or [], object if self._token_type is str else "int64")
-        weights = None if self._idf is None else self._idf.numpy()
-        return {"tokens": None if self._tokens is None else tokens, "idf_weights": weights}
+        tokens = np.array(self._lk_tokens or [], object if self._lk_token_type is str else "int64")
+        weights = None if self._lk_idf is None else self._lk_idf.numpy()
+        return {"tokens": None if self._lk_tokens is None else tokens, "idf_weights": weights}
 
     def set_checkpoint_state(self, state: Any) -> None:
         tokens = state["tokens"]
-        self._install(None if tokens is None else self._as_tokens(tokens), state["idf_weights"])
+        install_vocabulary(
+            self, None if tokens is None else self._lk_as_tokens(tokens), state["idf_weights"]
+        )
+
+
+def start_vocabulary(layer: VocabularyLayer, vocabulary: Any, idf_weights: Any) -> None:
+    if vocabulary is not None:
+        layer.set_vocabulary(vocabulary, idf_weights)
+    elif idf_weights is not None:
+        raise ArgumentError("idf_weights needs a vocabulary")
+
+
+def first_oov_index(layer: VocabularyLayer) -> int:
+    return int(layer.mask_token is not None and layer.output_mode == "int")
+
+
+def special_tokens(layer: VocabularyLayer) -> list[Any]:
+    return [layer.mask_token] * first_oov_index(layer) + [layer.oov_token] * layer.num_oov_indices
+
+
+def check_tokens(layer: VocabularyLayer, tokens: list[Any], origin: str) -> None:
+    counts = collections.Counter(tokens)
+    for token in _reserved_tokens(layer):
+        if token in counts:
+            raise ArgumentError(
+                f"{origin} has the special token {token!r} among its own. Leave it out, or "
+                f"start with all of {special_tokens(layer)}."
+            )
+    if len(counts) < len(tokens):
+        repeated = [token for token, count in counts.items() if count > 1]
+        raise ArgumentError(f"{origin} has these tokens more than once: {repeated[:10]}")
+    size = len(special_tokens(layer)) + len(tokens)
+    if size > (layer.max_tokens or size):
+        raise ArgumentError(
+            f"{origin} has {size} tokens with the special ones, but max_tokens is "
+            f"{layer.max_tokens}"
+        )
+
+
+def _reserved_tokens(layer: VocabularyLayer) -> list[Any]:
+    return [layer.mask_token, *special_tokens(layer)]
+
+
+def install_vocabulary(layer: VocabularyLayer, tokens: list[Any] | None, weights: Any) -> None:
+    if weights is not None and len(weights) == len(tokens or ()):  # unknowns get the mean
+        weights = [*[np.mean(weights)] * layer.num_oov_indices, *weights]
+    layer._lk_tokens = tokens
+    layer._lk_idf = None if weights is None else as_tensor(np.array(weights), float_dtype_of(layer))
+    layer._lk_make_table()
+    layer._lk_version += 1
+
+
+def require_vocabulary(layer: VocabularyLayer) -> None:
+    if layer._lk_tokens is None:
+        raise StateError("there is no vocabulary yet: call adapt or set_vocabulary first")
+
+
+def encode_ids(layer: VocabularyLayer, ids: Tensor) -> Tensor:
+    """In modes other than "int", the mask's number is -1, and counts for nothing."""
+    if layer.output_mode == "int":
+        return ids
+    if not (layer.pad_to_max_tokens or layer._lk_expected_size):
+        require_vocabulary(layer)
+    depth = (layer.pad_to_max_tokens and layer.max_tokens) or layer.vocabulary_size()
+    dtype = float_dtype_of(layer) if layer.output_mode == "tf_idf" else "int64"
+    encoded = encode(ops.maximum(ids, 0), layer.output_mode, depth, dtype, ids >= 0)
+    if layer._lk_idf is None:
+        return encoded
+    return encoded * ops.pad(layer._lk_idf, [(0, depth - layer._lk_idf.size)])
 
 
 def _in_order(vocabulary: Any) -> Any:

@@ -6,15 +6,18 @@ from layerkit import ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_sizes
-from layerkit.layers.input_spec import InputSpec
-from layerkit.layers.recurrent.gated import _GatedCell, own_arguments
-from layerkit.layers.recurrent.rnn import _WithOwnCell
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.recurrent.gated_cell import (
+    GatedCell,
+    add_cell_weights,
+    own_arguments,
+    state_list,
+)
+from layerkit.layers.recurrent.rnn import RNNWithOwnCell
 
-__all__ = ["ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"]
 
-
-class _ConvLSTMCell(_GatedCell):
-    _kind = "lstm"
+class _ConvLSTMCell(GatedCell):
+    _lk_cell_kind = "lstm"
     filters: int
     kernel_size: tuple[int, ...]
     strides: tuple[int, ...]
@@ -43,21 +46,9 @@ class _ConvLSTMCell(_GatedCell):
 
     def build(self, input_shape: Any) -> None:
         first = self.data_format == "channels_first"
-        self._make_weights(self.kernel_size, input_shape[1 if first else -1])
+        add_cell_weights(self, self.kernel_size, input_shape[1 if first else -1])
 
-    def _state_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        first = self.data_format == "channels_first"
-        batch, space, sizes = input_shape[0], input_shape[2:] if first else input_shape[1:-1], []
-        for size, window, stride, dilation in zip(
-            space, self.kernel_size, self.strides, self.dilation_rate
-        ):
-            lost = (window - 1) * dilation if self.padding == "valid" else 0
-            if isinstance(size, int) and size <= lost:
-                raise ShapeError(f"a window that spans {lost + 1} does not fit in {size}")
-            sizes.append((size - lost + stride - 1) // stride)
-        return (batch, self.filters, *sizes) if first else (batch, *sizes, self.filters)
-
-    def _input_product(self, x: Tensor, kernel: Any, bias: Any = None) -> Tensor:
+    def _lk_input_product(self, x: Tensor, kernel: Any, bias: Any = None) -> Tensor:
         batch, steps, *frame = ops.shape(x)
         frames = ops.reshape(x, (batch * steps, *frame))
         y = ops.conv(
@@ -65,26 +56,39 @@ class _ConvLSTMCell(_GatedCell):
         )
         return ops.reshape(y if bias is None else y + bias, (batch, steps, *ops.shape(y)[1:]))
 
-    def _state_product(self, h: Tensor, kernel: Any) -> Tensor:
+    def _lk_state_product(self, h: Tensor, kernel: Any) -> Tensor:
         return ops.conv(h, kernel, 1, "same", "channels_last")
 
     def call(self, inputs: Any, states: Any, training: bool = False) -> tuple[Tensor, Any]:
         options = {"backwards": False, "zero_masked": False, "keeps_sequence": False}
-        return self._run_sequence(ops.expand_dims(inputs, 1), states, None, training, **options)
+        return self._lk_run_sequence(ops.expand_dims(inputs, 1), states, None, training, **options)
 
-    def _run_sequence(
+    def _lk_run_sequence(
         self, x: Tensor, states: Any, mask: Any, training: bool | None, **options: bool
     ) -> tuple[Tensor, list[Tensor]]:
         if self.data_format == "channels_last":
-            return super()._run_sequence(x, states, mask, training, **options)
+            return super()._lk_run_sequence(x, states, mask, training, **options)
         axis = -len(self.kernel_size) - 1
-        x, *states = (ops.moveaxis(each, axis, -1) for each in (x, *self._state_list(states)))
-        y, states = super()._run_sequence(x, states, mask, training, **options)
+        x, *states = (ops.moveaxis(each, axis, -1) for each in (x, *state_list(self, states)))
+        y, states = super()._lk_run_sequence(x, states, mask, training, **options)
         return ops.moveaxis(y, -1, axis), [ops.moveaxis(state, -1, axis) for state in states]
 
 
-class _ConvLSTM(_WithOwnCell):
-    _rank: ClassVar[int]
+def _state_shape(layer: _ConvLSTMCell, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    first = layer.data_format == "channels_first"
+    batch, space, sizes = input_shape[0], input_shape[2:] if first else input_shape[1:-1], []
+    for size, window, stride, dilation in zip(
+        space, layer.kernel_size, layer.strides, layer.dilation_rate
+    ):
+        lost = (window - 1) * dilation if layer.padding == "valid" else 0
+        if isinstance(size, int) and size <= lost:
+            raise ShapeError(f"a window that spans {lost + 1} does not fit in {size}")
+        sizes.append((size - lost + stride - 1) // stride)
+    return (batch, layer.filters, *sizes) if first else (batch, *sizes, layer.filters)
+
+
+class _ConvLSTM(RNNWithOwnCell):
+    _lk_rank: ClassVar[int]
 
     def __init__(
         self,
@@ -117,12 +121,12 @@ class _ConvLSTM(_WithOwnCell):
         stateful: bool = False,
         **kwargs: Any,
     ) -> None:
-        arguments = {**own_arguments(locals()), "rank": self._rank}
+        arguments = {**own_arguments(locals()), "rank": self._lk_rank}
         super().__init__(_ConvLSTMCell, "conv_lstm_cell", arguments, **kwargs)
-        self.input_spec = InputSpec(ndim=self._rank + 3)
+        self.input_spec = InputSpec(ndim=self._lk_rank + 3)
 
-    def _zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:
-        shape = self.cell._state_shape((sequences_shape[0], *sequences_shape[2:]))
+    def _lk_zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:
+        shape = _state_shape(self.cell, (sequences_shape[0], *sequences_shape[2:]))
         return [ops.zeros(shape, self.dtype) for _ in range(2)]
 
 
@@ -132,7 +136,7 @@ class ConvLSTM1D(_ConvLSTM):
     `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
     """
 
-    _rank = 1
+    _lk_rank = 1
 
 
 class ConvLSTM2D(_ConvLSTM):
@@ -141,7 +145,7 @@ class ConvLSTM2D(_ConvLSTM):
     `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
     """
 
-    _rank = 2
+    _lk_rank = 2
 
 
 class ConvLSTM3D(_ConvLSTM):
@@ -150,4 +154,4 @@ class ConvLSTM3D(_ConvLSTM):
     `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
     """
 
-    _rank = 3
+    _lk_rank = 3

@@ -7,36 +7,35 @@ from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.dim import agree, public_shape, shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
-from layerkit.core.trackable import Trackable
+from layerkit.core.pickling import note_moved_names
+from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.variable import Variable
-from layerkit.layers import calling
-from layerkit.layers.input_spec import InputSpec
-from layerkit.layers.layer import Layer
-from layerkit.layers.recurrent.cells import (
-    StackedRNNCells,
+from layerkit.layers.base import calling
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.recurrent.cell_calls import (
     as_states,
     build_cell,
     call_cell,
     checked_cell,
     initial_state_of,
 )
-from layerkit.layers.recurrent.gated import _GatedCell, holding_dropout
+from layerkit.layers.recurrent.gated_cell import GatedCell, holding_dropout
+from layerkit.layers.recurrent.stacked_rnn_cells import StackedRNNCells, states_by_cell
 from layerkit.ops.nn.rnn_steps import reverse_time, scan_time
 
-__all__ = ["RNN"]
 
-
-class _Carried(Trackable):
+class RecurrentStates(Trackable):
     """A stateful layer's states, which are not among its weights."""
 
-    _holds_weights = False
+    _lk_kind = Kind.AUXILIARY
 
     def __init__(self, states: list[Any]) -> None:
         self.states = map_nest(lambda x: Variable(x, trainable=False, name="rnn_state"), states)
 
 
-class _OverTime(Layer):
+class SequenceLayer(Layer):
     """Passes its input's mask on, unless `supports_masking` is turned off, which is then saved.
 
     That goes in the build config, where Keras overlooks what it does not know.
@@ -55,7 +54,7 @@ class _OverTime(Layer):
         super().build_from_config(config)
 
 
-class RNN(_OverTime):
+class RNN(SequenceLayer):
     """Runs `output, states = cell(input, states)` over (batch, time, ...).
 
     A masked step keeps the states and repeats the output before it.
@@ -71,7 +70,8 @@ class RNN(_OverTime):
         zero_output_for_mask: Whether a masked step gives zeros.
     """
 
-    _carried: _Carried | None = None
+    _lk_labels = {"_lk_carried": "_carried"}
+    _lk_carried: RecurrentStates | None = None
 
     def __init__(
         self,
@@ -100,13 +100,13 @@ class RNN(_OverTime):
     @property
     def states(self) -> list[Any] | None:
         """The variables that a built stateful layer carries from batch to batch, or None."""
-        return None if self._carried is None else self._carried.states
+        return None if self._lk_carried is None else self._lk_carried.states
 
     def get_initial_state(self, batch_size: Any) -> list[Any]:
         """The states from which a sequence starts if the call gives none."""
         return initial_state_of(self.cell, batch_size, self.dtype)
 
-    def _zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:
+    def _lk_zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:
         return self.get_initial_state(sequences_shape[0])
 
     def reset_state(self) -> None:
@@ -134,31 +134,11 @@ class RNN(_OverTime):
                     f"a stateful layer needs a fixed batch size, got shape {shapes[0]}. Give it "
                     "with Input(shape, batch_size=...)."
                 )
-            self._carried = _Carried(self._zero_states(shapes[0]))
+            self._lk_carried = RecurrentStates(self._lk_zero_states(shapes[0]))
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
         mask = flatten(previous_mask)[0] if self.return_sequences else None
         return [mask, *[None] * len(self.state_size)] if self.return_state else mask
-
-    def _first_states(self, shape: tuple[Any, ...], given: Any) -> list[Any]:
-        if self.states is not None and not agree(
-            rows := flatten(self.states)[0].shape[0], shape[0]
-        ):
-            raise ShapeError(f"this stateful layer takes batches of {rows} rows, got {shape[0]}")
-        if given is None and self.states is None:
-            return self._zero_states(shape)
-        states = as_states(self.states if given is None else given)
-        states = map_nest(lambda x: ops.convert_to_tensor(x, self.dtype), states)
-        if given is not None and isinstance(self.cell, _GatedCell):
-            wanted, got = (
-                [ops.shape(x) for x in flatten(each)] for each in (self._zero_states(shape), states)
-            )
-            if len(wanted) != len(got) or not all(map(shapes_agree, wanted, got)):
-                raise ShapeError(
-                    f"expected an initial_state of shapes {list(map(public_shape, wanted))}, "
-                    f"got {list(map(public_shape, got))}"
-                )
-        return states
 
     def call(
         self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False
@@ -167,7 +147,7 @@ class RNN(_OverTime):
         if (mask := flatten(mask)[0]) is not None:
             mask = _step_mask(mask, shape)
         output, states = _run(
-            *(self.cell, sequences, self._first_states(shape, initial_state), mask, training),
+            *(self.cell, sequences, _first_states(self, shape, initial_state), mask, training),
             backwards=self.go_backwards,
             zero_masked=self.zero_output_for_mask,
             keeps_sequence=self.return_sequences,
@@ -176,6 +156,25 @@ class RNN(_OverTime):
             for variable, state in zip(flatten(self.states), flatten(states)):
                 variable.assign(state)
         return (output, *states) if self.return_state else output
+
+
+def _first_states(layer: RNN, shape: tuple[Any, ...], given: Any) -> list[Any]:
+    if layer.states is not None and not agree(rows := flatten(layer.states)[0].shape[0], shape[0]):
+        raise ShapeError(f"this stateful layer takes batches of {rows} rows, got {shape[0]}")
+    if given is None and layer.states is None:
+        return layer._lk_zero_states(shape)
+    states = as_states(layer.states if given is None else given)
+    states = map_nest(lambda x: ops.convert_to_tensor(x, layer.dtype), states)
+    if given is not None and isinstance(layer.cell, GatedCell):
+        wanted, got = (
+            [ops.shape(x) for x in flatten(each)] for each in (layer._lk_zero_states(shape), states)
+        )
+        if len(wanted) != len(got) or not all(map(shapes_agree, wanted, got)):
+            raise ShapeError(
+                f"expected an initial_state of shapes {list(map(public_shape, wanted))}, "
+                f"got {list(map(public_shape, got))}"
+            )
+    return states
 
 
 def _step_mask(mask: Any, shape: tuple[Any, ...]) -> Any:
@@ -193,12 +192,12 @@ def _is_plain(cell: Any, kind: Any) -> bool:
 
 def _run(cell: Any, x: Any, states: list[Any], mask: Any, training: bool, **options: bool) -> Any:
     """Gives what `scan_time` gives, by the fastest way that the cell allows."""
-    if _is_plain(cell, _GatedCell):
-        return cell._run_sequence(x, states, mask, training, **options)
+    if _is_plain(cell, GatedCell):
+        return cell._lk_run_sequence(x, states, mask, training, **options)
     if _is_plain(cell, StackedRNNCells):  # a whole sequence through each cell in turn
         depends_on(cell)
         new_states, backwards = [], options["backwards"]
-        for index, own in enumerate(cell._states_by_cell(states)):
+        for index, own in enumerate(states_by_cell(cell, states)):
             inner = {"keeps_sequence": True} if index < len(cell.cells) - 1 else {}
             settings = {**options, **inner, "backwards": backwards}
             x, own = _run(cell.cells[index], x, own, mask, training, **settings)
@@ -230,7 +229,7 @@ class _OfCell:
         setattr(layer.cell, self.name, value)
 
 
-class _WithOwnCell(RNN):
+class RNNWithOwnCell(RNN):
     """A layer that makes its cell from its own arguments."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -249,10 +248,13 @@ class _WithOwnCell(RNN):
         if "implementation" in kwargs:
             arguments["implementation"] = kwargs.pop("implementation")
         super().__init__(kind(**arguments, name=cell_name, dtype=kwargs.get("dtype")), **kwargs)
-        self.trainable = self._trainable
+        self.trainable = self._lk_trainable
         self.use_cudnn = use_cudnn
         self.input_spec = InputSpec(ndim=3)
 
-    def _common_config(self) -> dict[str, Any]:
+    def _lk_common_config(self) -> dict[str, Any]:
         options = {"unroll": self.unroll, "zero_output_for_mask": self.zero_output_for_mask}
-        return {**super()._common_config(), **options}
+        return {**super()._lk_common_config(), **options}
+
+
+note_moved_names(__name__, "_Carried")

@@ -5,16 +5,14 @@ from typing import Any, ClassVar
 
 from layerkit import ops, random
 from layerkit.core.errors import ArgumentError
-from layerkit.layers.arguments import data_format_of, number_in
-from layerkit.layers.input_spec import InputSpec
-from layerkit.layers.layer import Layer
-
-__all__ = ["AlphaDropout", "Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D"]
+from layerkit.layers.base.arguments import data_format_of, number_in
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
 
 _SELU_FLOOR = -1.0507009873554805 * 1.6732632423543772  # what selu tends to, far below zero
 
 
-class _Random(Layer):
+class RandomLayer(Layer):
     supports_masking = True
 
     def __init__(self, seed: int | None, **kwargs: Any) -> None:
@@ -23,7 +21,7 @@ class _Random(Layer):
         self.seed_generator = random.SeedGenerator(seed)
 
 
-class Dropout(_Random):
+class Dropout(RandomLayer):
     """In training, zeroes each value with probability `rate` and divides the rest by 1 - rate.
 
     Args:
@@ -52,20 +50,20 @@ class Dropout(_Random):
 
 
 class _SpatialDropout(Dropout):
-    _rank: ClassVar[int]
+    _lk_rank: ClassVar[int]
 
     def __init__(
         self, rate: float, data_format: str | None = None, seed: int | None = None, **kwargs: Any
     ) -> None:
-        self.data_format, space = data_format_of(data_format), (1,) * self._rank
+        self.data_format, space = data_format_of(data_format), (1,) * self._lk_rank
         last = self.data_format == "channels_last"
         super().__init__(
             rate, (None, *space, None) if last else (None, None, *space), seed, **kwargs
         )
-        self.input_spec = InputSpec(ndim=self._rank + 2)
+        self.input_spec = InputSpec(ndim=self._lk_rank + 2)
 
-    def _common_config(self) -> dict[str, Any]:
-        config = super()._common_config()
+    def _lk_common_config(self) -> dict[str, Any]:
+        config = super()._lk_common_config()
         config.pop("trainable", None)  # which Keras's class refuses
         return config
 
@@ -73,7 +71,7 @@ class _SpatialDropout(Dropout):
 class SpatialDropout1D(_SpatialDropout):
     """Dropout of whole channels of sequences."""
 
-    _rank = 1
+    _lk_rank = 1
 
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(rate, None, seed, **kwargs)
@@ -82,13 +80,13 @@ class SpatialDropout1D(_SpatialDropout):
 class SpatialDropout2D(_SpatialDropout):
     """Dropout of whole channels of images."""
 
-    _rank = 2
+    _lk_rank = 2
 
 
 class SpatialDropout3D(_SpatialDropout):
     """Dropout of whole channels of volumes."""
 
-    _rank = 3
+    _lk_rank = 3
 
 
 class AlphaDropout(Dropout):

@@ -17,7 +17,7 @@ from layerkit.core.registry import Kernel, Op
 from layerkit.core.serialization import Configurable
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, TensorLike, from_array
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.variable import Variable
 
 __all__ = ["SeedGenerator"]
@@ -60,8 +60,8 @@ class SeedGenerator(Trackable, Configurable):
         name: A name for display.
     """
 
-    _family = "random"
-    _is_seed_generator = True
+    _lk_family = "random"
+    _lk_kind = Kind.SEED_GENERATOR
 
     def __init__(self, seed: int | None = None, name: str | None = None) -> None:
         self.seed = None if seed is None else _whole_seed(seed)

@@ -10,6 +10,7 @@ from layerkit import ops
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import FUNCTIONS, register_rule
 from layerkit.core.operators import Operators
+from layerkit.core.pickling import Picklable
 from layerkit.core.tensor import Tensor
 
 # Functions of one tensor, value by value, that take 0 to 0.
@@ -21,7 +22,7 @@ KEEP_ZERO = (
 )
 
 
-class Composite(Operators):
+class Composite(Operators, Picklable):
     values: Tensor
     shape: tuple[Any, ...]
 

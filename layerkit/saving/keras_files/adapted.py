@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from layerkit.checkpoint.format import limits
-from layerkit.layers import Discretization
+from layerkit.layers.preprocessing.discretization import Discretization
+from layerkit.layers.preprocessing.vocabulary import (
+    VocabularyLayer,
+    check_tokens,
+    install_vocabulary,
+    special_tokens,
+)
 from layerkit.saving.keras_files.grouped_names import join
 from layerkit.saving.keras_files.grouped_weights import Groups
 
@@ -16,9 +22,11 @@ def adapted_states(groups: Groups) -> list[Callable[[], None]]:
     """Reads and checks all of it, and gives the calls that hand it to the layers."""
     calls: list[Callable[[], None]] = []
     for path, layer in groups.found.values():
-        if hasattr(layer, "set_vocabulary") and hasattr(layer, "_token_type"):
+        if isinstance(layer, VocabularyLayer):
             if (vocabulary := _vocabulary(groups, path, layer)) is not None:
-                calls.append(functools.partial(layer._install, *vocabulary))
+                calls.append(
+                    functools.partial(functools.partial(install_vocabulary, layer), *vocabulary)
+                )
         elif isinstance(layer, Discretization) and layer.bin_boundaries is None:
             for summary in groups.arrays_at(path):
                 boundaries = _boundaries(summary.read(), layer.num_bins or 0)
@@ -26,19 +34,19 @@ def adapted_states(groups: Groups) -> list[Callable[[], None]]:
     return calls
 
 
-def _vocabulary(groups: Groups, path: str, layer: Any) -> tuple[list[Any], Any] | None:
+def _vocabulary(groups: Groups, path: str, layer: VocabularyLayer) -> tuple[list[Any], Any] | None:
     """The tokens less the special ones, and for tf-idf a weight for every token."""
-    file, special = groups.file, layer._special_tokens
+    file, special = groups.file, special_tokens(layer)
     if (read := file.assets.get(join(path, "vocabulary.txt"))) is None:
         return None
     lines = _decoded(read()).replace("\r\n", "\n").rstrip("\n").split("\n")
     if len(lines) <= len(special):  # saved before `adapt`
         return None
     try:
-        tokens = list(map(layer._token_type, lines[len(special) :]))
+        tokens = list(map(layer._lk_token_type, lines[len(special) :]))
     except ValueError as error:
         raise limits.damaged(file.name, f"the vocabulary of {layer.name!r}: {error}") from None
-    layer._check_tokens(tokens, f"the vocabulary of {layer.name!r}")
+    check_tokens(layer, tokens, f"the vocabulary of {layer.name!r}")
     if layer.output_mode != "tf_idf":
         return tokens, None
     stored = file.arrays.get(join(path, "vars/idf_weights"))

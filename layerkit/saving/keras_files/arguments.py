@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from layerkit.core.errors import UnsupportedError
-from layerkit.core.serialization import _named_parameters
+from layerkit.core.serialization import named_parameters
 
 Config = dict[str, Any]
 
@@ -44,7 +44,7 @@ _NEUTRAL = {"groups": 1, "decay": 0.0}
 @functools.cache
 def _accepted(cls: type) -> frozenset[str]:
     """The arguments that a class or any of its bases names."""
-    names = {name for base in cls.__mro__[:-1] for name in _named_parameters(base)}
+    names = {name for base in cls.__mro__[:-1] for name in named_parameters(base)}
     return frozenset(names | {"vocabulary_size"} if "vocabulary" in names else names)
 
 

@@ -9,26 +9,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from layerkit import ops
-from layerkit.checkpoint.edges import is_layer, slots_of
 from layerkit.core.naming import snake_case
-from layerkit.core.trackable import CONTAINERS, Trackable
+from layerkit.core.protocols import is_layer, is_optimizer
+from layerkit.core.trackable import CONTAINERS, Kind, walk
 from layerkit.core.variable import Variable
-from layerkit.layers import TextVectorization
-from layerkit.layers.state import _own_weights as own_weights
+from layerkit.layers.base.base_layer import own_weights
+from layerkit.layers.preprocessing.text_vectorization import TextVectorization
+from layerkit.layers.preprocessing.vocabulary import VocabularyLayer
+from layerkit.training.compile import Compilable
 
 LayersOf: TypeAlias = Callable[[Any], list[Any]]
 
 
 def own_order(model: Any) -> list[Any]:
     return model.layers
-
-
-def is_model(node: Any) -> bool:
-    return is_layer(node) and hasattr(node, "get_layer")
-
-
-def is_optimizer(node: Any) -> bool:
-    return isinstance(node, Trackable) and slots_of(node) is not None
 
 
 def _is_walked(node: Any) -> bool:
@@ -54,13 +48,13 @@ def children(node: Any, layers_of: LayersOf) -> list[tuple[str, Any]]:
         return named
     if is_optimizer(node):
         return []
-    found = {name: x for name, x in node._edges() if name != "weights" and _is_walked(x)}
+    found = {name: x for name, x in node._lk_edges() if name != "weights" and _is_walked(x)}
     is_graph = False
-    if is_model(node):
+    if isinstance(node, Compilable):
         found["layers"] = layers_of(node)
-        is_graph = hasattr(node, "pop") or node._network is not None
-        if (optimizer := getattr(node, "optimizer", None)) is not None:
-            found["optimizer"] = optimizer
+        is_graph = node._lk_kind is Kind.SEQUENTIAL or node._lk_network is not None
+        if node.optimizer is not None:
+            found["optimizer"] = node.optimizer
     order = sorted(
         found, key=lambda name: (not (is_graph and name == "layers"), name[0] == "_", name)
     )
@@ -69,14 +63,12 @@ def children(node: Any, layers_of: LayersOf) -> list[tuple[str, Any]]:
 
 def places(model: Any, layers_of: LayersOf = own_order) -> Iterator[tuple[str, Any]]:
     """Each layer and optimizer once, with the first path to it."""
-    waiting, seen = [("", model)], dict[int, Any]()
-    while waiting:
-        path, node = waiting.pop()
-        if id(node) not in seen:
-            seen[id(node)] = node
-            if not isinstance(node, CONTAINERS):
-                yield path, node
-            waiting += [(join(path, name), x) for name, x in reversed(children(node, layers_of))]
+    paths = {id(model): ""}
+    for node, parent, name in walk(model, edges=lambda node: children(node, layers_of)):
+        if parent is not None:
+            paths[id(node)] = join(paths[id(parent)], name)
+        if not isinstance(node, CONTAINERS):
+            yield paths[id(node)], node
 
 
 def keras_datasets(model: Any) -> list[tuple[str, Variable]]:
@@ -85,7 +77,7 @@ def keras_datasets(model: Any) -> list[tuple[str, Variable]]:
     for path, node in places(model):
         variables = node.variables if is_optimizer(node) else own_weights(node)
         datasets += [(join(path, f"vars/{n}"), variable) for n, variable in enumerate(variables)]
-        if (idf := getattr(node, "_idf", None)) is not None:
+        if isinstance(node, VocabularyLayer) and (idf := node._lk_idf) is not None:
             missing = node.max_tokens - idf.size if node.pad_to_max_tokens else 0
             groups = ["vars", *["_lookup_layer/vars"] * isinstance(node, TextVectorization)]
             weights = Variable(ops.pad(idf, [(0, missing)]), trainable=False, name="idf_weights")

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from layerkit.core.protocols import is_optimizer
 from layerkit.core.trackable import CONTAINERS
 from layerkit.core.variable import Variable
 from layerkit.saving.keras_files.files import KerasFile, Stored
 from layerkit.saving.keras_files.grouped_names import (
     LayersOf,
     children,
-    is_optimizer,
     join,
     own_weights,
     places,

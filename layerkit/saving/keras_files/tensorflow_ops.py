@@ -14,7 +14,7 @@ from layerkit.core.naming import snake_case
 from layerkit.core.serialization import find_custom
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
-from layerkit.layers.layer import Layer
+from layerkit.layers.base.layer import Layer
 
 OP_LAYERS = (
     "TensorFlowOpLayer",
@@ -301,7 +301,7 @@ def _is_about_types(name: str) -> bool:
 class TensorFlowOp(Layer):
     """Stands in a config for one of OP_LAYERS. Calling it adds ops to the model, and not itself."""
 
-    _family = "interop"
+    _lk_family = "interop"
 
     def __init__(self, kind: str, settings: dict[str, Any], name: str) -> None:
         super().__init__(name=name)
@@ -315,7 +315,7 @@ class TensorFlowOp(Layer):
             name = path.rpartition(".")[2].strip("_")
             if name == "gather" and options.get("batch_dims") == 0:
                 del options["batch_dims"]
-            return self._run(path, _FUNCTIONS.get(name), [first], options)
+            return _run(self, path, _FUNCTIONS.get(name), [first], options)
         node, inputs = self.settings["node_def"], flatten([first])
         for place, constant in sorted(
             (int(i), x) for i, x in self.settings.get("constants", {}).items()
@@ -327,18 +327,21 @@ class TensorFlowOp(Layer):
             del options["batch_dims"]
         name = snake_case(node["op"].removesuffix("V2").removesuffix("V3"))
         function = _RAW.get(name) or _FUNCTIONS.get(_RAW_NAMES.get(name, name))
-        return self._run(node["op"], function, inputs, options)
+        return _run(self, node["op"], function, inputs, options)
 
-    def _run(self, op: str, function: Any, inputs: list[Any], options: dict[str, Any]) -> Any:
-        supply = f"Pass a function of layerkit.ops in custom_objects={{{op!r}: ...}}."
-        if (function := find_custom(op) or function) is None:
-            raise UnsupportedError(
-                f"the layer {self.name!r} is TensorFlow's {op}, which layerkit lacks. {supply}"
-            )
-        try:
-            return function(*map(_plain, inputs), **options)
-        except (TypeError, UnsupportedError) as error:
-            raise UnsupportedError(
-                f"the layer {self.name!r} uses TensorFlow's {op} in a way that layerkit cannot "
-                f"follow ({error}). {supply}"
-            ) from error
+
+def _run(
+    layer: TensorFlowOp, op: str, function: Any, inputs: list[Any], options: dict[str, Any]
+) -> Any:
+    supply = f"Pass a function of layerkit.ops in custom_objects={{{op!r}: ...}}."
+    if (function := find_custom(op) or function) is None:
+        raise UnsupportedError(
+            f"the layer {layer.name!r} is TensorFlow's {op}, which layerkit lacks. {supply}"
+        )
+    try:
+        return function(*map(_plain, inputs), **options)
+    except (TypeError, UnsupportedError) as error:
+        raise UnsupportedError(
+            f"the layer {layer.name!r} uses TensorFlow's {op} in a way that layerkit cannot "
+            f"follow ({error}). {supply}"
+        ) from error

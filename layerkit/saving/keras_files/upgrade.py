@@ -4,7 +4,9 @@ from typing import Any
 
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.serialization import UnknownObjectError, find_custom, find_object
-from layerkit.layers import RNN, Bidirectional, TimeDistributed
+from layerkit.layers.recurrent.bidirectional import Bidirectional
+from layerkit.layers.recurrent.rnn import RNN
+from layerkit.layers.recurrent.time_distributed import TimeDistributed
 from layerkit.saving.keras_files import graphs
 from layerkit.saving.keras_files.arguments import (
     Config,
@@ -168,10 +170,10 @@ class Upgrader:
     def _mark_if_shared(self, entry: Config) -> None:
         """For a layer that is in two models, Keras may number only the second entry."""
         key = entry["class_name"], str(entry["config"].get("name"))
-        namesakes = self._layers.setdefault(key, [])
-        if "shared_object_id" in entry and len(namesakes) == 1:
-            namesakes[0].setdefault("shared_object_id", entry["shared_object_id"])
-        namesakes.append(entry)
+        same_name = self._layers.setdefault(key, [])
+        if "shared_object_id" in entry and len(same_name) == 1:
+            same_name[0].setdefault("shared_object_id", entry["shared_object_id"])
+        same_name.append(entry)
 
     def _dtype(self, policy: Any) -> Any:
         name = policy["config"].get("name") if is_entry(policy) else policy

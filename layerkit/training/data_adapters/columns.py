@@ -1,7 +1,7 @@
 """Whatever holds one input or target, as something whose rows can be read."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,10 @@ from layerkit.core.conversion import as_array
 from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
-from layerkit.core.tensor import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, is_nest
-from layerkit.layers.calling import is_text
+from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.layers.base.calling import is_text
 
 _NATIVE = frozenset(NUMPY_DTYPES.values())
 _MOST_ROWS_PER_QUERY = 256  # HDF5's cost for a list of rows grows with the square of its length
@@ -60,6 +61,32 @@ def as_columns(given: Any, what: str, parts: int | None = None) -> Any:
             "with layers.StringLookup or numpy.unique(labels, return_inverse=True)."
         )
     return column
+
+
+class Arity(NamedTuple):
+    """How many inputs and outputs a model has, where that is known."""
+
+    inputs: int | None
+    outputs: int | None
+
+
+def to_columns(arity: Arity, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    return (
+        as_columns(x, "x", arity.inputs),
+        as_columns(y, "y", arity.outputs),
+        as_columns(sample_weight, "sample_weight", arity.outputs),
+    )
+
+
+def is_ready(batch: Any) -> bool:
+    """Whether a compiled step can take the batch as it is."""
+    return all(type(x) is Tensor or x is None or is_native(x) for x in flatten(batch))
+
+
+def read_batch(given: Any, arity: Arity) -> Any:
+    """A batch as the user gave it, as columns in the form that `train_step` is given."""
+    parts = unpack_x_y_sample_weight(given)
+    return pack_x_y_sample_weight(*(parts if is_ready(parts) else to_columns(arity, *parts)))
 
 
 def _as_column(given: Any) -> Any:

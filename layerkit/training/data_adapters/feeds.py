@@ -1,4 +1,4 @@
-"""Feeds hand batches to a step, and know their place in the data."""
+"""Feeds give the batches to run next, and know their place in the data."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,11 +8,29 @@ from numpy.typing import NDArray
 
 from layerkit.core.tree import flatten, map_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.data.py_dataset import PyDataset, batches_in_order
+from layerkit.distribution.group import Group
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.shuffling import Shuffling
-from layerkit.training.primitives import shuffled_rows
+from layerkit.training.kernels import shuffled_rows
 
 _WINDOW_BYTES = 2**21  # how much of the order, or of data that must be copied, is held at once
+
+
+class OneBatch(NamedTuple):
+    """A batch in the form that `train_step` is given."""
+
+    data: Any
+
+
+class RowBatches(NamedTuple):
+    """Up to `steps` batches of `size` rows of some arrays, which are the rows `order[first:]`."""
+
+    arrays: Any
+    order: NDArray[np.int64] | None  # None for the rows as they lie
+    first: int
+    size: int
+    steps: int
 
 
 class _Window(NamedTuple):
@@ -39,16 +57,20 @@ class Feed:
     steps: int | None = None
     position = 0
     data: Any = None  # all of it, if it is columns
-    group: Any = None  # the ranks among which each batch is divided, if it is
+    group: Group | None = None  # the ranks among which each batch is divided, if it is
     text_columns: list[Any] = []  # their names, for a model that turns out to want numbers
 
     def ready(self) -> bool:
         """Whether this pass has another batch."""
         raise NotImplementedError
 
-    def run(self, step: Any, most: int) -> tuple[int, Any]:
-        """Runs 1 to `most` batches once `ready`, and gives their number and the step's result."""
+    def take(self, most: int) -> OneBatch | RowBatches:
+        """The next 1 to `most` batches, once `ready`."""
         raise NotImplementedError
+
+    def advance(self, steps: int) -> None:
+        """Notes that this many of the batches from `take` have been run."""
+        self.position += steps
 
     def rewind(self) -> None:
         """Ends this pass. Nothing is read for the next until it is asked for."""
@@ -100,16 +122,16 @@ class ArrayFeed(Feed):
     def ready(self) -> bool:
         return self.position < self.steps
 
-    def run(self, step: Any, most: int) -> tuple[int, Any]:
+    def take(self, most: int) -> OneBatch | RowBatches:
         if self.position not in self._window.batches:
             self._load_window()
         batches, size, own_size, arrays, order = self._window
         if self.group is not None:
-            self.group.deal(own_size, size)
+            self.group.set_share(own_size, size)
         if not (self._numeric and own_size):
-            return 1, step.run_batch(arrays)
+            return OneBatch(arrays)
         first, steps = (self.position - batches.start) * own_size, batches.stop - self.position
-        return step.run_rows(arrays, order, first, own_size, min(most, steps))
+        return RowBatches(arrays, order, first, own_size, min(most, steps))
 
     def _load_window(self) -> None:
         first = self.position * self._batch_size
@@ -146,11 +168,11 @@ class ArrayFeed(Feed):
         self.position = 0
 
 
-def take_share(group: Any, batch: Any) -> Any:
+def take_share(group: Group, batch: Any) -> Any:
     """This rank's rows of a batch that every rank holds."""
     own = slice(group.rank, None, group.size)
     share = map_nest(lambda column: None if column is None else column[own], batch)
-    group.deal(columns.rows_of(share), columns.rows_of(batch))
+    group.set_share(columns.rows_of(share), columns.rows_of(batch))
     return share
 
 
@@ -160,8 +182,8 @@ class IterableFeed(Feed):
     _iterator: Any = None
     _waiting: list[Any]  # the batch that `ready` has fetched, if any
 
-    def __init__(self, source: Any) -> None:
-        self._source, self._waiting = source, []
+    def __init__(self, source: Any, arity: columns.Arity) -> None:
+        self._source, self._arity, self._waiting = source, arity, []
         self.steps = self._length()
 
     def _length(self) -> int | None:
@@ -182,18 +204,18 @@ class IterableFeed(Feed):
             self._iterator = self._open()
         if not self._waiting:
             if self.group is not None:
-                self.group.deal(None)  # a generator may take the batch from a Dataset, which deals
+                self.group.set_share(None)  # unless a generator reads a Dataset, which sets it
             try:
                 self._waiting.append(next(self._iterator))
             except StopIteration:
                 return False
         return True
 
-    def run(self, step: Any, most: int) -> tuple[int, Any]:
-        batch = step.read(self._waiting.pop())
-        if self.group is not None and self.group.dealer is None:
+    def take(self, most: int) -> OneBatch | RowBatches:
+        batch = columns.read_batch(self._waiting.pop(), self._arity)
+        if self.group is not None and self.group.iterator is None:
             batch = take_share(self.group, batch)
-        return 1, step.run_batch(batch)
+        return OneBatch(batch)
 
     def rewind(self) -> None:
         iterator, self._iterator, self._waiting, self.position = self._iterator, None, [], 0
@@ -201,11 +223,13 @@ class IterableFeed(Feed):
             iterator.close()  # ends its workers
 
 
-class IndexedFeed(IterableFeed):
+class PyDatasetFeed(IterableFeed):
     """Batches from a PyDataset."""
 
-    def __init__(self, source: Any, shuffling: Shuffling | None) -> None:
-        super().__init__(source)
+    def __init__(
+        self, source: PyDataset, arity: columns.Arity, shuffling: Shuffling | None
+    ) -> None:
+        super().__init__(source, arity)
         self._shuffling = shuffling if self.steps else None
 
     def _length(self) -> int | None:
@@ -217,7 +241,7 @@ class IndexedFeed(IterableFeed):
         order: Any = range(self.position, 2**62 if steps is None else steps)
         if self._shuffling is not None and steps is not None:
             order = shuffled_rows(self._shuffling.key(), steps, self.position, len(order))
-        batches: Iterator[Any] = self._source._batches(order)
+        batches: Iterator[Any] = batches_in_order(self._source, order)
         return batches
 
     def begin_epoch(self) -> None:
@@ -254,19 +278,22 @@ class DatasetFeed(IterableFeed):
         self._rows = None if self._waiting else self._iterator._peek_rows()
         return self._rows is not None or super().ready()
 
-    def run(self, step: Any, most: int) -> tuple[int, Any]:
+    def take(self, most: int) -> OneBatch | RowBatches:
         if self._rows is None:
-            batch = step.read(self._waiting.pop())
+            batch = columns.read_batch(self._waiting.pop(), self._arity)
             if self.group is not None:
-                self.group.deal(columns.rows_of(batch))
-            return 1, step.run_batch(batch)
+                self.group.set_share(columns.rows_of(batch))
+            return OneBatch(batch)
         arrays, order, first, size, steps = self._rows
         if self.group is not None:
-            self.group.deal(size)
+            self.group.set_share(size)
         batch = pack_x_y_sample_weight(*unpack_x_y_sample_weight(arrays))
-        done, result = step.run_rows(batch, order, first, size, min(most, steps))
-        self._iterator._advance(done)
-        return done, result
+        return RowBatches(batch, order, first, size, min(most, steps))
+
+    def advance(self, steps: int) -> None:
+        super().advance(steps)
+        if self._rows is not None:
+            self._iterator._advance(steps)
 
     def get_state(self) -> Any:
         if self._iterator is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from layerkit.core.context import isolated
-from layerkit.core.trackable import Trackable
+from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.variable import Variable
 from layerkit.ops.random.seed_generator import fresh_seed
 
@@ -13,7 +13,7 @@ _UNSEEDED = -1
 class Shuffling(Trackable):
     """Saved with its model, so that a loaded one goes on with the orders that were to come."""
 
-    _holds_weights = False
+    _lk_kind = Kind.AUXILIARY
 
     def __init__(self) -> None:
         with isolated():  # the seed, and how many passes are over

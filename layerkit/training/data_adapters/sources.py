@@ -5,28 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from layerkit import data
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, warn
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
 from layerkit.core.validation import one_of, whole_number
+from layerkit.data.dataset import Dataset
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from layerkit.data.py_dataset import PyDataset
+from layerkit.training.compile import Compilable, compiled_of
 from layerkit.training.data_adapters import columns
+from layerkit.training.data_adapters.columns import Arity
 from layerkit.training.data_adapters.feeds import (
     ArrayFeed,
     DatasetFeed,
     Feed,
-    IndexedFeed,
     IterableFeed,
+    PyDatasetFeed,
 )
 from layerkit.training.data_adapters.shuffling import Shuffling
 
 DEFAULT_BATCH_SIZE = 32
 
 
-def _count(model: Any, name: str) -> int | None:
-    symbols = getattr(model, name, None)
-    return len(symbols) if isinstance(symbols, list) else None
+def arity_of(model: Compilable) -> Arity:
+    """A model that was built from symbolic tensors lists them. A subclass may have no lists."""
+    ends = (getattr(model, "inputs", None), getattr(model, "outputs", None))
+    return Arity(*(len(each) if isinstance(each, list) else None for each in ends))
 
 
 def is_batches(x: Any) -> bool:
@@ -51,17 +55,8 @@ def as_one_batch(x: Any) -> tuple[Any, int]:
     return x, 0
 
 
-def to_columns(model: Any, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-    outputs = _count(model, "outputs")
-    return (
-        columns.as_columns(x, "x", _count(model, "inputs")),
-        columns.as_columns(y, "y", outputs),
-        columns.as_columns(sample_weight, "sample_weight", outputs),
-    )
-
-
 def make_feed(
-    model: Any,
+    model: Compilable,
     x: Any,
     y: Any = None,
     sample_weight: Any = None,
@@ -70,12 +65,12 @@ def make_feed(
     shuffle: Any = False,
 ) -> Feed:
     one_of("shuffle", shuffle, (True, False, None, "batch"))
-    shuffling = model._shuffling if shuffle else None
+    shuffling = model._lk_shuffling if shuffle else None
     if batch_size is not None:
         batch_size = whole_number("batch_size", batch_size)
     if is_batches(x) and not (isinstance(x, list) and y is not None):
-        return _batch_feed(x, y, sample_weight, shuffling)
-    parts = to_columns(model, x, y, sample_weight)
+        return _batch_feed(x, y, sample_weight, shuffling, arity_of(model))
+    parts = columns.to_columns(arity_of(model), x, y, sample_weight)
     rows = columns.count_rows(parts)
     if batch_size is None:
         batch_size = max(1, -(-rows // steps)) if steps else DEFAULT_BATCH_SIZE
@@ -85,7 +80,9 @@ def make_feed(
     return feed
 
 
-def _batch_feed(x: Any, y: Any, sample_weight: Any, shuffling: Shuffling | None) -> Feed:
+def _batch_feed(
+    x: Any, y: Any, sample_weight: Any, shuffling: Shuffling | None, arity: Arity
+) -> Feed:
     if not (hasattr(x, "__iter__") or hasattr(x, "__getitem__")):
         called = " Call it to get a generator." if callable(x) else ""
         raise DTypeError(
@@ -98,12 +95,14 @@ def _batch_feed(x: Any, y: Any, sample_weight: Any, shuffling: Shuffling | None)
                 f"{name} cannot be passed beside a {type(x).__name__}: its batches must be (x, y) "
                 "or (x, y, sample_weight)"
             )
-    if isinstance(x, data.PyDataset):
-        return IndexedFeed(x, shuffling)
-    return DatasetFeed(x) if isinstance(x, data.Dataset) else IterableFeed(x)
+    if isinstance(x, PyDataset):
+        return PyDatasetFeed(x, arity, shuffling)
+    return DatasetFeed(x, arity) if isinstance(x, Dataset) else IterableFeed(x, arity)
 
 
-def validation_feed(model: Any, given: Any, batch_size: int | None, steps: int | None) -> Feed:
+def validation_feed(
+    model: Compilable, given: Any, batch_size: int | None, steps: int | None
+) -> Feed:
     x, y, weights = (given, None, None) if is_batches(given) else unpack_x_y_sample_weight(given)
     return require_rows(make_feed(model, x, y, weights, batch_size, steps), "validation_data")
 
@@ -114,7 +113,9 @@ def require_rows(feed: Feed, what: str) -> Feed:
     return feed
 
 
-def split_off_tail(model: Any, feed: Feed, fraction: Any, batch_size: int | None) -> ArrayFeed:
+def split_off_tail(
+    model: Compilable, feed: Feed, fraction: Any, batch_size: int | None
+) -> ArrayFeed:
     """Moves the last rows of `feed` to a new one, for validation. Nothing is copied."""
     if not isinstance(feed, ArrayFeed):
         raise ArgumentError(
@@ -129,7 +130,9 @@ def split_off_tail(model: Any, feed: Feed, fraction: Any, batch_size: int | None
         raise ArgumentError(
             f"validation_split={fraction} of {rows} rows leaves none for training or for validation"
         )
-    if any(word in name for name in model._compiled.loss.names() for word in ("entropy", "hinge")):
+    if any(
+        word in name for name in compiled_of(model).loss.names() for word in ("entropy", "hinge")
+    ):
         for labels in flatten(unpack_x_y_sample_weight(feed.data)[1]):
             _warn_of_unseen_classes(labels, cut)
     feed.keep(range(cut))

@@ -4,7 +4,7 @@ import numpy as np
 
 from layerkit import layers
 from tests.layers.table import case, floats
-from tests.vision import reference as plain
+from tests.ops import image_reference as plain
 
 IMAGES = {1: (7,), 2: (5, 4), 3: (3, 4, 3)}
 

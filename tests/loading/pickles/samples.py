@@ -42,6 +42,7 @@ def plain(value):
 
 
 def observed(name, loaded):
+    lk.utils.clear_session()
     lk.utils.set_random_seed(1)
     return plain(SAMPLES[name][1](loaded))
 
@@ -84,14 +85,14 @@ class Guarded(layers.Dense):
 
     def __init__(self, units, **kwargs):
         super().__init__(units, **kwargs)
-        self.handle = io.BytesIO()
+        self.handle = io.BytesIO(b"open")
 
     def __getstate__(self):
         return {name: x for name, x in super().__getstate__().items() if name != "handle"}
 
     def __setstate__(self, state):
         self.__dict__.update(state)
-        self.handle = io.BytesIO(b"opened again")
+        self.handle = io.BytesIO(b"open")
 
 
 class Net(lk.Model):
@@ -172,7 +173,7 @@ def sequential():
     return trained(lk.Sequential(stack), metrics=["mae", metrics.R2Score()])
 
 
-@sample(lambda model: [model.built, model(X), model.add(layers.Dense(2)), model(X)])
+@sample(lambda model: [model.built, model(X), model.add(layers.Dense(2, name="last")), model(X)])
 def unbuilt_sequential():
     return lk.Sequential([layers.Dense(3), Scale()])
 

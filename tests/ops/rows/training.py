@@ -1,7 +1,7 @@
 import numpy as np
 
 from layerkit.core.dispatch import apply
-from layerkit.training.primitives import SHUFFLED_ROWS, require_finite
+from layerkit.training.kernels import SHUFFLED_ROWS, require_finite
 from tests.ops.table import row
 
 WORD = 2**64

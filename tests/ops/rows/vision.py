@@ -9,8 +9,8 @@ from layerkit.ops.nn import normalization, pooling
 from layerkit.ops.nn.convolution import convolve, convolve_transposed, transposed_window
 from layerkit.ops.nn.normalization import BLEND_MOMENTS
 from layerkit.ops.nn.windows import Window
+from tests.ops import image_reference as reference
 from tests.ops.table import row
-from tests.vision import reference
 
 
 def images(draw, least, channels):

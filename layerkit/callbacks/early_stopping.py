@@ -1,0 +1,79 @@
+"""The EarlyStopping callback."""
+
+from typing import Any
+
+from layerkit.callbacks.callback import Logs, say
+from layerkit.callbacks.monitor import MonitorCallback, is_better, monitored_value
+from layerkit.core.errors import ArgumentError
+
+
+class EarlyStopping(MonitorCallback):
+    """Stops training once a key of the logs has stopped getting better.
+
+    Args:
+        monitor: The key. Epochs that `validation_freq` leaves out do not count.
+        min_delta: The least change that counts as better.
+        patience: After how many epochs with no better value to stop.
+        verbose: Whether to say so.
+        mode: "min", "max", or "auto" to ask the metric.
+        baseline: A value that must be beaten too before the count of epochs starts again.
+        restore_best_weights: Whether `fit` ends with the weights of the best epoch.
+        start_from_epoch: How many epochs to let pass first.
+    """
+
+    wait: int
+    best_epoch: int
+    stopped_epoch: int
+    best_weights: list[Any] | None
+
+    _lk_resumed = ("best", "best_epoch", "best_weights", "stopped_epoch", "wait")
+
+    def __init__(
+        self,
+        monitor: str = "val_loss",
+        min_delta: float = 0,
+        patience: int = 0,
+        verbose: int = 0,
+        mode: str = "auto",
+        baseline: float | None = None,
+        restore_best_weights: bool = False,
+        start_from_epoch: int = 0,
+    ) -> None:
+        super().__init__(monitor, mode, min_delta)
+        if patience < 0:
+            raise ArgumentError(f"patience must be at least 0, got {patience}")
+        self.patience, self.verbose, self.baseline = patience, verbose, baseline
+        self.restore_best_weights, self.start_from_epoch = restore_best_weights, start_from_epoch
+        _start_afresh(self)
+
+    def on_train_begin(self, logs: Logs = None) -> None:
+        _start_afresh(self)
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        value = monitored_value(self, logs, epoch)
+        if value is None or epoch < self.start_from_epoch:
+            return
+        self.wait += 1
+        if is_better(self, value, self.best):
+            self.best, self.best_epoch = value, epoch
+            if self.restore_best_weights:
+                self.best_weights = self.model.get_weights()
+            if is_better(self, value, self.baseline):
+                self.wait = 0
+        elif self.wait >= self.patience and epoch > 0:
+            self.stopped_epoch = epoch
+            self.model.stop_training = True
+
+    def on_train_end(self, logs: Logs = None) -> None:
+        if self.stopped_epoch and self.verbose:
+            say(f"Epoch {self.stopped_epoch + 1}: early stopping")
+        if self.best_weights is not None:
+            if self.verbose:
+                say(f"Restoring the weights of the best epoch, {self.best_epoch + 1}")
+            self.model.set_weights(self.best_weights)
+
+
+def _start_afresh(callback: EarlyStopping) -> None:
+    callback.wait = callback.best_epoch = callback.stopped_epoch = 0
+    callback.best = None
+    callback.best_weights = None

@@ -1,0 +1,40 @@
+"""A callback made of functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from layerkit.callbacks.callback import Callback
+from layerkit.core.errors import ArgumentError
+
+
+class LambdaCallback(Callback):
+    """A callback made of functions, each with the name and the arguments of a hook."""
+
+    def __init__(
+        self,
+        on_epoch_begin: Callable[..., Any] | None = None,
+        on_epoch_end: Callable[..., Any] | None = None,
+        on_train_begin: Callable[..., Any] | None = None,
+        on_train_end: Callable[..., Any] | None = None,
+        on_train_batch_begin: Callable[..., Any] | None = None,
+        on_train_batch_end: Callable[..., Any] | None = None,
+        **other_hooks: Callable[..., Any] | None,
+    ) -> None:
+        hooks = {
+            "on_epoch_begin": on_epoch_begin,
+            "on_epoch_end": on_epoch_end,
+            "on_train_begin": on_train_begin,
+            "on_train_end": on_train_end,
+            "on_train_batch_begin": on_train_batch_begin,
+            "on_train_batch_end": on_train_batch_end,
+            **other_hooks,
+        }
+        known = [name for name in vars(Callback) if name.startswith("on_")]
+        for name, function in hooks.items():
+            if name not in known:
+                raise ArgumentError(f"there is no hook {name!r}. These exist: {', '.join(known)}")
+            if function is None:
+                continue
+            if not callable(function):
+                raise ArgumentError(f"{name} must be a function, got {function!r:.60}")
+            setattr(self, name, function)

@@ -1,0 +1,37 @@
+"""The one way from here to loading/, which alone knows every class that a file can name."""
+
+import functools
+from collections.abc import Callable, Mapping
+from types import FrameType
+from typing import Any, Protocol
+
+
+class Loader(Protocol):
+    """What configs and pickles need to know about the whole library."""
+
+    FAMILIES: tuple[str, ...]
+
+    def built_ins(self, family: str) -> Mapping[str, Any]:
+        """The classes and functions of a family such as "layers", by name or alias."""
+
+    def published_function(self, name: str) -> Callable[..., Any] | None:
+        """The function on tensors that a model's node names, such as "activations.relu"."""
+
+    def find_definition(self, package: str, name: str) -> Any:
+        """The class or function that a pickle names."""
+
+    def is_unpickler(self, frame: FrameType | None) -> bool:
+        """Whether this frame may be unpickling, rather than importing or reading an attribute."""
+
+    def moved_definition(self, module: str, name: str) -> Any:
+        """What a pickle means by this name in a module that no longer has it."""
+
+    def upgrade(self, owner: object, attributes: Any) -> dict[str, Any]:
+        """The saved form of an object whose pickle, having no version, holds its attributes."""
+
+
+@functools.cache
+def loader() -> Loader:
+    from layerkit.loading import lookup
+
+    return lookup

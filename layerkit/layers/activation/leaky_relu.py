@@ -1,0 +1,21 @@
+"""The LeakyReLU layer."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.layers.base.arguments import number_in
+from layerkit.layers.base.layer import Layer
+
+
+class LeakyReLU(Layer):
+    """x where it is positive, and negative_slope * x elsewhere. Keras 2 called that `alpha`."""
+
+    supports_masking = True
+
+    def __init__(self, negative_slope: float = 0.3, **kwargs: Any) -> None:
+        negative_slope = kwargs.pop("alpha", negative_slope)
+        super().__init__(**kwargs)
+        self.negative_slope = number_in(negative_slope, "negative_slope")
+
+    def call(self, inputs: Any) -> Any:
+        return ops.leaky_relu(inputs, self.negative_slope)

@@ -1,0 +1,269 @@
+"""The part of a layer that holds weights, sublayers and losses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+
+from layerkit.core.context import context, depends_on
+from layerkit.core.conversion import as_tensor
+from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
+from layerkit.core.pickling import fill_record, flatten_record
+from layerkit.core.protocols import MetricLike, is_auxiliary, is_metric
+from layerkit.core.serialization import Configurable, resolve
+from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Edges, Kind, Trackable, find_all, mark_changed, remembered, walk
+from layerkit.core.variable import Variable
+from layerkit.layers.base.state import SAVED_FIELDS, LayerMethods, LayerState
+from layerkit.ops.random.seed_generator import SeedGenerator
+
+
+class BaseLayer(Trackable, Configurable):
+    """A layer's weights, sublayers and losses, and the members that running a layer relies on."""
+
+    _lk_kind = Kind.LAYER
+    _lk_untracked = frozenset({"_lk_layer", "input_spec"})
+    _lk_methods: ClassVar[LayerMethods]
+    _lk_wraps_function: ClassVar[bool] = False  # whether a built-in `call` runs a user's code
+    _lk_layer: LayerState
+    _lk_trainable = True  # outside the record, so that graphs watch it
+
+    name: str
+    built = False
+    supports_masking = False
+    activity_regularizer: Any = None
+    input_spec: Any = None
+    path: str | None = None  # the names of the layers that were being called when it was built
+
+    # Layer defines these.
+    __call__: Callable[..., Any]
+    build: Callable[..., None]
+    call: Callable[..., Any]
+    compute_mask: Callable[..., Any]
+    compute_output_shape: Callable[..., Any]
+    compute_output_spec: Callable[..., Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        layer = super().__new__(cls, *args, **kwargs)
+        vars(layer)["_lk_layer"] = LayerState()
+        return layer
+
+    def _lk_edges(self) -> Edges:
+        # Last and one level down, so that a weight with an attribute of its own is known by that.
+        return [*super()._lk_edges(), ("weights", self._lk_layer.added_weights)]
+
+    def _lk_save(self) -> dict[str, Any]:
+        return flatten_record(super()._lk_save(), "layer", SAVED_FIELDS)
+
+    def _lk_load(self, state: dict[str, Any]) -> None:
+        # A network that was loaded first may have added nodes to the record already.
+        fill_record(vars(self).setdefault("_lk_layer", LayerState()), state, SAVED_FIELDS)
+        super()._lk_load(state)
+
+    @property
+    def dtype(self) -> str:
+        """The dtype of the weights and of the arithmetic."""
+        return self._lk_layer.dtype
+
+    def add_weight(
+        self,
+        shape: Sequence[int] | None = None,
+        initializer: Any = None,
+        dtype: Any = None,
+        trainable: bool = True,
+        autocast: bool = True,
+        regularizer: Any = None,
+        constraint: Any = None,
+        aggregation: str = "none",
+        overwrite_with_gradient: bool = False,
+        name: str | None = None,
+        layout: Any = None,
+    ) -> Variable:
+        """Makes a variable that belongs to this layer. Floats are Glorot-uniform by default."""
+        if isinstance(shape, str):
+            raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
+        if overwrite_with_gradient or layout is not None:
+            raise UnsupportedError("`overwrite_with_gradient` and `layout` are not supported")
+        dtype = dtype or self.dtype
+        if initializer is None:
+            initializer = "glorot_uniform" if "float" in str(dtype) else "zeros"
+        if isinstance(initializer, str | dict | type):
+            initializer = resolve(initializer, "initializers")
+        shape = () if shape is None else shape
+        weight = Variable(initializer, shape, dtype, trainable, autocast, aggregation, name=name)
+        if context.frame is None or context.frame[0] is not self:
+            weight.path = f"{self.name}/{weight.name}"
+        weight.regularizer = resolve(regularizer, "regularizers")
+        weight.constraint = resolve(constraint, "constraints")
+        weight.trainable = bool(trainable and self._lk_trainable)
+        self._lk_layer.added_weights += (weight,)
+        mark_changed(self)
+        return weight
+
+    add_variable = add_weight
+
+    @property
+    def trainable(self) -> bool:
+        """Whether the weights are trained. Setting it sets every sublayer's too."""
+        return self._lk_trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        for layer in [self, *sublayers(self)]:
+            layer._lk_trainable = bool(value)
+            for weight in own_weights(layer):
+                weight.trainable = bool(value and weight._made_trainable)
+
+    @property
+    def weights(self) -> list[Variable]:
+        """This layer's variables and then its sublayers', without metrics and random seeds."""
+        return list(remembered(self, _weights))
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        """The weights that training changes."""
+        depends_on(self)
+        return list(remembered(self, _trainable_weights)) if self._lk_trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        """The weights that training leaves to the layer itself, or frozen."""
+        return [weight for weight in self.weights if not (weight.trainable and self._lk_trainable)]
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The weights, and the state of the random streams."""
+        return self.weights + remembered(self, _seed_variables)
+
+    @property
+    def trainable_variables(self) -> list[Variable]:
+        """The same as `trainable_weights`."""
+        return self.trainable_weights
+
+    @property
+    def non_trainable_variables(self) -> list[Variable]:
+        """The non-trainable weights, and the state of the random streams."""
+        return self.non_trainable_weights + remembered(self, _seed_variables)
+
+    @property
+    def metrics(self) -> list[Any]:
+        """The metrics that this layer and its sublayers hold as attributes."""
+        return list(remembered(self, _metrics))
+
+    @property
+    def metrics_variables(self) -> list[Variable]:
+        """The state of those metrics."""
+        return [variable for metric in self.metrics for variable in metric.variables]
+
+    def get_weights(self) -> list[NDArray[Any]]:
+        """Copies of the weights' values."""
+        return [weight.numpy() for weight in self.weights]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """Assigns one array to each weight. If any does not fit, none is assigned."""
+        targets = self.weights
+        if len(weights) != len(targets):
+            unbuilt = "" if self.built else " It is not built yet: call it on some data first."
+            raise ArgumentError(
+                f"the layer {self.name!r} has {len(targets)} weights, but {len(weights)} values "
+                f"were given.{unbuilt}"
+            )
+        values = [as_tensor(value, target.dtype) for target, value in zip(targets, weights)]
+        for target, value in zip(targets, values):
+            if value.shape != target.shape:
+                raise ShapeError(f"{target.path} has shape {target.shape}, but got {value.shape}")
+        for target, value in zip(targets, values):
+            target.assign(value)
+
+    def save_own_variables(self, store: dict[str, Any]) -> None:
+        """Puts this layer's own weights in `store`. Override it to save further arrays."""
+        store.update({str(at): weight.numpy() for at, weight in enumerate(own_weights(self))})
+
+    def load_own_variables(self, store: dict[str, Any]) -> None:
+        """Takes back what `save_own_variables` stored."""
+        for at, weight in enumerate(own_weights(self)):
+            weight.assign(store[str(at)])
+
+    def save_assets(self, dir_path: str) -> None:
+        """Override it to write files to this folder, which are then saved with the layer."""
+
+    def load_assets(self, dir_path: str) -> None:
+        """Override it to read the files that `save_assets` wrote."""
+
+    def count_params(self) -> int:
+        """The number of values in all the weights."""
+        if not self.built:
+            raise StateError(
+                f"the layer {self.name!r} is not built yet: call it on some data first"
+            )
+        return sum(weight.size for weight in self.weights)
+
+    def add_loss(self, loss: Any) -> None:
+        """Adds a scalar to the loss of the current call."""
+        if callable(loss):
+            raise ArgumentError("add_loss takes a tensor: compute it in the layer's `call`")
+        added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))
+        if not context.symbolic:
+            if SymbolicTensor in map(type, added):
+                raise ArgumentError(
+                    "add_loss cannot take a symbolic tensor: compute the loss in a layer's `call`, "
+                    "and put that layer in the model"
+                )
+            state = self._lk_layer
+            call, earlier = state.added_losses
+            earlier = earlier if call == state.last_call else ()
+            state.added_losses = (state.last_call, earlier + added)
+
+    @property
+    def losses(self) -> list[Tensor]:
+        """What the last call gave to `add_loss`, in sublayers too, then the weights' penalties."""
+        depends_on(self)
+        losses: list[Tensor] = []
+        for layer in (self, *remembered(self, sublayers)):
+            call, added = layer._lk_layer.added_losses
+            if added and call == layer._lk_layer.last_call >= self._lk_layer.last_call:
+                losses += added
+        penalised = remembered(self, _penalised_weights)
+        return losses + [as_tensor(weight.regularizer(weight)) for weight in penalised]  # type: ignore[misc]
+
+
+def _holds_weights(node: Any) -> bool:
+    return not is_auxiliary(node)
+
+
+def sublayers(layer: BaseLayer) -> list[BaseLayer]:
+    return find_all(layer, BaseLayer, _holds_weights)[1:]
+
+
+def is_between_layers(node: Any) -> bool:
+    """Whether a walk from a layer to its own weights or its direct sublayers goes through this."""
+    return not (is_auxiliary(node) or isinstance(node, BaseLayer))
+
+
+def own_weights(layer: BaseLayer) -> list[Variable]:
+    """Those from add_weight and those set as attributes, the trainable first, as Keras has them."""
+    found = find_all(layer, Variable, is_between_layers)
+    weights = dict.fromkeys((*layer._lk_layer.added_weights, *found))
+    return sorted(weights, key=lambda weight: not weight._made_trainable)
+
+
+def _weights(layer: BaseLayer) -> list[Variable]:
+    owners = [layer, *sublayers(layer)]
+    return list(dict.fromkeys(weight for owner in owners for weight in own_weights(owner)))
+
+
+def _trainable_weights(layer: BaseLayer) -> list[Variable]:
+    return [weight for weight in _weights(layer) if weight.trainable]
+
+
+def _penalised_weights(layer: BaseLayer) -> list[Variable]:
+    return [weight for weight in _trainable_weights(layer) if weight.regularizer is not None]
+
+
+def _metrics(layer: BaseLayer) -> list[MetricLike]:
+    return [node for node, _, _ in walk(layer, _holds_weights) if is_metric(node)]
+
+
+def _seed_variables(layer: BaseLayer) -> list[Variable]:
+    return [seeds.state for seeds in find_all(layer, SeedGenerator, _holds_weights)]

@@ -1,0 +1,225 @@
+"""The base of all layers."""
+
+from typing import Any
+
+import numpy as np
+
+from layerkit.core.context import context, isolated
+from layerkit.core.dtypes import FLOATS, standardize_dtype
+from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
+from layerkit.core.exports import Absent
+from layerkit.core.naming import snake_case, unique_name
+from layerkit.core.serialization import resolve, serialize
+from layerkit.core.symbolic import Node, without_history
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Kind, kind_of
+from layerkit.core.tree import map_nest
+from layerkit.layers.base import building, calling
+from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.layers.base.network import Network
+from layerkit.layers.base.nodes import add_node, first_node
+from layerkit.layers.base.running import run, trace
+from layerkit.layers.base.state import LayerMethods
+
+
+class _Policy(str):
+    name = compute_dtype = variable_dtype = property(str)
+
+
+class Layer(BaseLayer):
+    """A function with state. Subclasses make weights in `build` and compute in `call`.
+
+    Args:
+        activity_regularizer: A penalty on the output, divided by the batch size.
+        trainable: Whether the weights are trained.
+        dtype: The dtype of the weights, to which float inputs are cast. floatx by default.
+        autocast: Whether float inputs are cast.
+        name: A name for display and for `get_layer`. Checkpoints do not use it.
+        input_shape, batch_input_shape, input_dim: For a first layer in a Sequential, in place of
+            an Input.
+    """
+
+    _lk_family = "layers"
+    add_metric = Absent("keep a Metric as an attribute, and update it in `call`")
+    enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
+    quantize = Absent("export the model to ONNX, and quantize it there")
+    stateless_call = Absent("call the layer, under a GradientTape for gradients")
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "compute_mask" in vars(cls) and "supports_masking" not in vars(cls):
+            cls.supports_masking = True
+        if cls.build not in building.WRAPPED_BUILDS:
+            cls.build = building.marking_built(cls.build)  # type: ignore[method-assign]
+        cls._lk_methods = _methods_of(cls)
+
+    def __init__(
+        self,
+        *,
+        activity_regularizer: Any = None,
+        trainable: bool = True,
+        dtype: Any = None,
+        autocast: bool = True,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        state = self._lk_layer
+        state.input_shape_argument = _input_shape_from(kwargs)
+        if kwargs:
+            raise ArgumentError(
+                f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}"
+            )
+        if name is not None and not isinstance(name, str):
+            raise ArgumentError(f"a layer's name must be a string, got {name!r}")
+        self.name = name or unique_name(snake_case(type(self).__name__))
+        if isinstance(dtype, dict):  # a policy, as Keras writes it
+            dtype = dtype.get("config", {}).get("name")
+        state.dtype, self.autocast = standardize_dtype(dtype), bool(autocast)
+        state.cast_to = state.dtype if autocast and state.dtype in FLOATS else None
+        self._lk_trainable = bool(trainable)
+        self.activity_regularizer = resolve(activity_regularizer, "regularizers")
+
+    compute_dtype = variable_dtype = input_dtype = BaseLayer.dtype
+
+    @property
+    def dtype_policy(self) -> "_Policy":
+        """The dtype, with the `name`, `compute_dtype` and `variable_dtype` of Keras's policies."""
+        return _Policy(self._lk_layer.dtype)
+
+    @dtype_policy.setter
+    def dtype_policy(self, value: Any) -> None:
+        if standardize_dtype(value) != self._lk_layer.dtype:
+            raise UnsupportedError("a layer's dtype cannot change: give `dtype` to its constructor")
+
+    def build(self, input_shape: Any) -> None:
+        """Makes the weights. It runs once, before the first call, outside any tape or graph."""
+
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """Computes the output. It may also take `training` and `mask`, which are filled in."""
+        raise UnsupportedError(f"{type(self).__name__} must define call(self, inputs)")
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+        """The output's mask. By default the input's, if the layer sets `supports_masking`."""
+        return previous_mask if self.supports_masking else None
+
+    def compute_output_shape(self, *args: Any, **kwargs: Any) -> Any:
+        """The output's shape. Override it only if `call` needs values, and so cannot be traced."""
+        shapes = {name.removesuffix("_shape"): shape for name, shape in kwargs.items()}
+        if not args and "input" in shapes:
+            args = (shapes.pop("input"),)
+        return calling.shapes_of(building.call_on_shapes(self, args, shapes))
+
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
+        """Symbolic tensors with the shapes and dtypes of the outputs for these arguments."""
+        args, kwargs = self._lk_methods.call.normalise(*map_nest(without_history, (args, kwargs)))
+        with isolated(symbolic=True):
+            return trace(self, args, kwargs, ask_spec=False)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            cast_to = self._lk_layer.cast_to
+        except AttributeError:
+            raise StateError(
+                f"{type(self).__name__}.__init__ must call super().__init__()"
+            ) from None
+        if (
+            len(args) == 1
+            and type(x := args[0]) is Tensor
+            and (x._notes is None or "mask" not in x._notes)
+            and (x._spec.dtype == cast_to or cast_to is None or not x._spec.is_float)
+            and (not kwargs or (len(kwargs) == 1 and "training" in kwargs))
+        ):
+            return run(self, self.call, args, kwargs, True)
+        if len(args) == 1 and type(args[0]) is np.ndarray and kwargs.keys() <= {"training"}:
+            plain = not self._lk_layer.converts_inputs and self.input_spec is None
+            return run(self, self.call, args, kwargs, plain)
+        if len(args) == 1 and not kwargs and calling.is_plain_list(args[0], cast_to):
+            return run(self, self.call, (args[0].copy(),), kwargs, True)
+        args, kwargs = self._lk_methods.call.normalise(args, kwargs)
+        if not calling.has_symbolic(args, kwargs):
+            return run(self, self.call, args, kwargs)
+        if context.symbolic:
+            return trace(self, args, kwargs)
+        with isolated(symbolic=True):
+            bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
+            node = Node(self, args, kwargs, trace(self, bare_args, bare_kwargs))
+        return add_node(self, node).outputs
+
+    @property
+    def _lk_network(self) -> Network | None:
+        """The calls that a model makes, if it was built from symbolic inputs."""
+        return None
+
+    @property
+    def input(self) -> Any:
+        """The symbolic input of the layer's first use in a model."""
+        inputs = first_node(self, "input").inputs
+        return inputs[0] if len(inputs) == 1 else inputs
+
+    @property
+    def output(self) -> Any:
+        """The symbolic output of the layer's first use in a model."""
+        return first_node(self, "output").outputs
+
+    def _lk_common_config(self) -> dict[str, Any]:
+        config = {"name": self.name, "trainable": self.trainable, "dtype": self._lk_layer.dtype}
+        if self.activity_regularizer is not None:
+            config["activity_regularizer"] = serialize(self.activity_regularizer)
+        if not self.autocast:
+            config["autocast"] = False
+        return config
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, from which `from_config` makes an equal layer."""
+        config = super().get_config()
+        for name, default in (("activity_regularizer", None), ("autocast", True)):
+            if config.get(name) is default:
+                config.pop(name, None)
+        return config
+
+    def get_build_config(self) -> dict[str, Any] | None:
+        """The shapes that the layer was built for, or None."""
+        shapes = self._lk_layer.build_shapes
+        return shapes if not shapes or list(shapes) == ["input_shape"] else {"shapes_dict": shapes}
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        """Builds the layer and its sublayers for the shapes that `get_build_config` gave."""
+        if shapes := config.get("shapes_dict", config):
+            building.rebuild(self, {k: calling.map_shapes(tuple, v) for k, v in shapes.items()})
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} name={vars(self).get('name')}, built={self.built}>"
+
+
+def network_of(operation: object) -> Network | None:
+    """The calls that a model makes, or None for anything that was not built from an Input."""
+    return operation._lk_network if isinstance(operation, Layer) else None
+
+
+def is_functional(operation: object) -> bool:
+    """Whether this is a model that was made from its inputs and outputs."""
+    return kind_of(operation) is Kind.MODEL and network_of(operation) is not None
+
+
+def _methods_of(cls: type[Layer]) -> LayerMethods:
+    return LayerMethods(
+        call=calling.Signature(cls.call),
+        build=cls.build is not Layer.build,
+        compute_mask=cls.compute_mask is not Layer.compute_mask,
+        compute_output_shape=cls.compute_output_shape is not Layer.compute_output_shape,
+        compute_output_spec=cls.compute_output_spec is not Layer.compute_output_spec,
+    )
+
+
+def _input_shape_from(kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
+    """Takes the older ways of giving a first layer's input out of `kwargs`."""
+    batch_shape, shape = kwargs.pop("batch_input_shape", None), kwargs.pop("input_shape", None)
+    if (size := kwargs.pop("input_dim", None)) is not None:
+        shape = (size,)
+    if batch_shape is not None:
+        return tuple(batch_shape)
+    return None if shape is None else (kwargs.pop("batch_size", None), *shape)
+
+
+Layer.build = building.marking_built(Layer.build, empty=True)  # type: ignore[method-assign]
+Layer._lk_methods = _methods_of(Layer)

@@ -1,0 +1,49 @@
+"""What layerkit keeps on each layer, and on each class of layer."""
+
+import weakref
+from dataclasses import dataclass, field
+from typing import Any
+
+from layerkit.core.spec import Spec
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.layers.base.calling import Signature
+
+
+@dataclass(frozen=True, slots=True)
+class LayerMethods:
+    """How a class's `call` is called, and which of the optional methods it defines."""
+
+    call: Signature
+    build: bool
+    compute_mask: bool
+    compute_output_shape: bool
+    compute_output_spec: bool
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class LayerState:
+    """A layer's `_lk_layer`. It is there from `__new__` on, and graphs do not watch it."""
+
+    dtype: str = field(init=False)  # these two are unset until `Layer.__init__`
+    cast_to: str | None = field(init=False)  # the dtype that float inputs are given, if any
+    converts_inputs: bool = True  # whether arrays become tensors before `call`
+    input_shape_argument: tuple[Any, ...] | None = None
+    input_tensor: SymbolicTensor | None = None  # what an InputLayer stands for
+    build_shapes: dict[str, Any] | None = None
+    first_dtypes: tuple[str | None, ...] = ()  # of the leaves of a model's first call
+    added_weights: tuple[Variable, ...] = ()
+
+    # The rest is not saved.
+    nodes: tuple[weakref.ref[Node], ...] = ()  # its symbolic calls
+    accepted: tuple[Spec | None, Any] = (None, None)  # the last to pass, and the `input_spec`
+    last_call: int = 0  # the serial of the outermost call in which the layer last took part
+    added_losses: tuple[int, tuple[Tensor, ...]] = (0, ())  # a call's serial, and its losses
+    must_trace: bool = False  # whether `call` is run even if the class declares its outputs
+
+
+SAVED_FIELDS = (
+    *("dtype", "cast_to", "converts_inputs", "input_shape_argument", "input_tensor"),
+    *("build_shapes", "first_dtypes", "added_weights"),
+)

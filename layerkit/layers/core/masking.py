@@ -1,0 +1,24 @@
+"""The Masking layer."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.layers.base.calling import attach_masks
+from layerkit.layers.base.layer import Layer
+
+
+class Masking(Layer):
+    """Masks and zeroes each step whose features all equal `mask_value`."""
+
+    def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.mask_value = mask_value
+
+    def call(self, inputs: Any) -> Any:
+        mask = self.compute_mask(inputs)
+        return attach_masks(ops.where(ops.expand_dims(mask, -1), inputs, 0), mask)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return ops.any(ops.not_equal(inputs, self.mask_value), axis=-1)
+
+    supports_masking = False  # `call` has attached the mask, so it is not worked out twice

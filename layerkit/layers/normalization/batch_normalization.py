@@ -1,0 +1,161 @@
+"""Batch normalization."""
+
+import math
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dim import shapes_agree
+from layerkit.core.dispatch import apply
+from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_int
+from layerkit.core.variable import Variable
+from layerkit.distribution.group import Group, active
+from layerkit.layers.base.arguments import number_in
+from layerkit.layers.base.weight_options import add_weight_from_options
+from layerkit.layers.normalization.base import (
+    BaseNormalization,
+    add_gamma_and_beta,
+    configure_normalization,
+    fix_axes,
+)
+from layerkit.ops.nn.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
+
+
+class BatchNormalization(BaseNormalization):
+    """gamma * (inputs - mean) / sqrt(variance + epsilon) + beta, for each channel.
+
+    Training uses the batch's mean and biased variance, without its masked places, and keeps moving
+    averages of them. Inference uses those averages, and so does a layer that is not trainable.
+
+    Args:
+        axis: The axis of channels.
+        momentum: How much of a moving average each step keeps.
+        center, scale: Whether there is a beta, and a gamma.
+        renorm: Whether training corrects the batch's moments towards averages (Ioffe, 2017).
+        renorm_clipping: Bounds on that correction, by the keys "rmin", "rmax" and "dmax".
+        renorm_momentum: The momentum of those averages.
+        synchronized: Whether the moments are over the batches of all data-parallel processes.
+    """
+
+    def __init__(
+        self,
+        axis: int = -1,
+        momentum: float = 0.99,
+        epsilon: float = 0.001,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        moving_mean_initializer: Any = "zeros",
+        moving_variance_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        renorm: bool = False,
+        renorm_clipping: dict[str, float] | None = None,
+        renorm_momentum: float = 0.99,
+        synchronized: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        configure_normalization(self, locals())
+        self.axis = as_int(
+            axis[0] if isinstance(axis, list | tuple) and len(axis) == 1 else axis, "`axis`"
+        )
+        self.momentum = number_in(momentum, "momentum", 0, 1)
+        self.renorm, self.synchronized = bool(renorm), bool(synchronized)
+        self.renorm_clipping = dict(renorm_clipping or {})
+        self.renorm_momentum = number_in(renorm_momentum, "renorm_momentum", 0, 1)
+        if self.renorm_clipping.keys() - {"rmin", "rmax", "dmax"}:
+            raise ArgumentError(
+                f"`renorm_clipping` takes 'rmin', 'rmax' and 'dmax', got {renorm_clipping}"
+            )
+
+    def build(self, input_shape: Any) -> None:
+        shape = fix_axes(self, self.axis, input_shape)
+        add_gamma_and_beta(self, shape, self.scale, self.center)
+
+        def average(like: str, **more: Any) -> Variable:
+            return add_weight_from_options(self, like, shape, trainable=False, **more)
+
+        self.moving_mean, self.moving_variance = average("moving_mean"), average("moving_variance")
+        if self.renorm:
+            self.moving_stddev = average("moving_variance", name="moving_stddev")
+            self.renorm_mean = average("moving_mean", name="renorm_mean")
+            self.renorm_stddev = average("moving_variance", name="renorm_stddev")
+            for deviation in (self.moving_stddev, self.renorm_stddev):
+                deviation.assign(ops.sqrt(deviation))
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
+        x, (size,) = as_tensor(inputs, self._lk_layer.dtype), self.moving_mean._spec.shape
+        moved = self.axis not in (-1, x._spec.ndim - 1)
+        if moved:
+            x = ops.moveaxis(x, self.axis, -1)
+        gamma = vector_or(self.gamma, 1, size, self._lk_layer.dtype)
+        beta = vector_or(self.beta, 0, size, self._lk_layer.dtype)
+        if not (training and self._lk_trainable):
+            moments = self.moving_mean._as_tensor(), self.moving_variance._as_tensor()
+            y = apply(BATCH_NORM_INFERENCE, (x, gamma, beta, *moments), (self.epsilon,))
+        elif mask is None and not self.renorm and _ranks(self) is None:
+            y, mean, variance = apply(BATCH_NORM, (x, gamma, beta), (self.epsilon,))
+            _update(self, mean, variance)
+        else:
+            mean, variance = _moments(self, x, mask)
+            if self.renorm:
+                gamma, beta = _corrected(self, gamma, beta, mean, variance)
+            y = apply(BATCH_NORM_INFERENCE, (x, gamma, beta, mean, variance), (self.epsilon,))
+            _update(self, mean, variance)
+        return ops.moveaxis(y, -1, self.axis) if moved else y
+
+
+def _ranks(layer: BatchNormalization) -> Group | None:
+    """The data-parallel processes, if the moments are over all their batches."""
+    return active() if layer.synchronized else None
+
+
+def _moments(layer: BatchNormalization, x: Tensor, mask: Any) -> tuple[Tensor, Tensor]:
+    """The mean and variance of each channel, over the places that the mask keeps."""
+    places, axes = x._spec.shape[:-1], tuple(range(x.ndim - 1))
+    kept = ops.cast(True if mask is None else mask, x.dtype)
+    if not shapes_agree(kept._spec.shape, places[: kept.ndim]):
+        raise ShapeError(f"a mask of shape {kept.shape} does not fit inputs of shape {x.shape}")
+    ranks = _ranks(layer)
+
+    def total(own: Tensor) -> Tensor:
+        return own if ranks is None else ranks.sum(own, "a BatchNormalization's moments")
+
+    count = total(ops.sum(kept) * math.prod(places[kept.ndim :]))
+    kept = ops.reshape(kept, kept._spec.shape + (1,) * (x.ndim - kept.ndim))
+    mean = ops.divide_no_nan(total(ops.sum(x * kept, axes)), count)
+    return mean, ops.divide_no_nan(total(ops.sum(ops.square(x - mean) * kept, axes)), count)
+
+
+def _corrected(
+    layer: BatchNormalization, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
+) -> tuple[Tensor, Tensor]:
+    usual = ops.maximum(layer.renorm_stddev, math.sqrt(layer.epsilon))
+    bounds = {"rmin": 0.0, "rmax": math.inf, "dmax": math.inf, **layer.renorm_clipping}
+    r = ops.clip(ops.sqrt(variance + layer.epsilon) / usual, bounds["rmin"], bounds["rmax"])
+    d = ops.clip((mean - layer.renorm_mean) / usual, -bounds["dmax"], bounds["dmax"])
+    return gamma * ops.stop_gradient(r), beta + gamma * ops.stop_gradient(d)
+
+
+def _update(layer: BatchNormalization, mean: Tensor, variance: Tensor) -> None:
+    if not layer.synchronized and (group := active()) is not None:
+        group.note_statistics(layer)
+    if not layer.renorm:
+        averages = (layer.moving_mean, layer.moving_variance)
+        apply(BLEND_MOMENTS, (*averages, mean, variance), (float(layer.momentum),))
+        return
+    _blend(layer.moving_mean, mean, layer.momentum)
+    deviation = ops.sqrt(variance + layer.epsilon)
+    _blend(layer.renorm_mean, mean, layer.renorm_momentum)
+    _blend(layer.renorm_stddev, deviation, layer.renorm_momentum)
+    _blend(layer.moving_stddev, deviation, layer.momentum)
+    layer.moving_variance.assign(ops.relu(ops.square(layer.moving_stddev) - layer.epsilon))
+
+
+def _blend(average: Variable, value: Tensor, momentum: float) -> None:
+    average.assign(average * momentum + value * (1 - momentum))

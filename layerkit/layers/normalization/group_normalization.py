@@ -1,0 +1,73 @@
+"""The GroupNormalization layer."""
+
+import math
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.conversion import as_tensor
+from layerkit.core.errors import ShapeError
+from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axis, as_int
+from layerkit.layers.base.arguments import whole_number
+from layerkit.layers.normalization.base import (
+    BaseNormalization,
+    add_gamma_and_beta,
+    configure_normalization,
+    fix_axes,
+)
+
+
+class GroupNormalization(BaseNormalization):
+    """Layer normalization of each group of channels, over all of a sample's positions.
+
+    Args:
+        groups: How many groups there are, or -1 for one a channel (instance normalization).
+        axis: The axis of channels. Each channel has its own gamma and beta.
+        center, scale: Whether there is a beta, and a gamma.
+    """
+
+    def __init__(
+        self,
+        groups: int = 32,
+        axis: int = -1,
+        epsilon: float = 0.001,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        configure_normalization(self, locals())
+        self.axis = as_int(axis, "`axis`")
+        self.groups = -1 if groups == -1 else whole_number(groups, "groups")
+
+    def build(self, input_shape: Any) -> None:
+        (channels,) = fix_axes(self, self.axis, input_shape)
+        if channels % self.groups or not channels or not as_axis(self.axis, len(input_shape)):
+            raise ShapeError(
+                f"{self.groups} groups must divide the channels, on an axis after the batch's; "
+                f"got axis {self.axis} of shape {input_shape}"
+            )
+        add_gamma_and_beta(self, (channels,), self.scale, self.center)
+
+    def call(self, inputs: Any) -> Tensor:
+        x = ops.moveaxis(as_tensor(inputs, self._lk_layer.dtype), self.axis, -1)
+        batch, *image, channels = shape = ops.shape(x)
+        groups = channels if self.groups == -1 else self.groups
+
+        def group_mean(values: Tensor) -> Tensor:
+            """For each channel, so that every large op runs along whole rows."""
+            grouped = ops.reshape(ops.mean(values, 1), (batch, groups, channels // groups))
+            means = ops.broadcast_to(ops.mean(grouped, 2, keepdims=True), ops.shape(grouped))
+            return ops.reshape(means, (batch, 1, channels))
+
+        x = ops.reshape(x, (batch, math.prod(image), channels))
+        centred = x - group_mean(x)
+        scale = ops.rsqrt(group_mean(ops.square(centred)) + self.epsilon)
+        y = centred * (scale if self.gamma is None else scale * self.gamma)
+        y = y if self.beta is None else y + self.beta
+        return ops.moveaxis(ops.reshape(y, shape), -1, self.axis)

@@ -1,0 +1,23 @@
+"""The UnitNormalization layer."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.tensor import Tensor
+from layerkit.layers.base.layer import Layer
+from layerkit.layers.normalization.base import (
+    axis_argument,
+)
+
+
+class UnitNormalization(Layer):
+    """Scales the inputs to a Euclidean length of 1 over one axis or several."""
+
+    supports_masking = True
+
+    def __init__(self, axis: Any = -1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.axis = axis_argument(axis)
+
+    def call(self, inputs: Any) -> Tensor:
+        return ops.normalize(inputs, self.axis, epsilon=1e-12)

@@ -1,0 +1,74 @@
+"""Pooling to a given size."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from layerkit.core.tensor import Tensor
+from layerkit.layers.base.arguments import data_format_of
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
+from layerkit.ops.nn.pooling import adaptive_average_pool, adaptive_max_pool
+from layerkit.ops.nn.windows import per_axis
+
+
+class _AdaptivePooling(Layer):
+    _lk_rank: ClassVar[int]
+    _lk_pool: Callable[..., Tensor]
+
+    def __init__(self, output_size: Any, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.output_size = per_axis(output_size, self._lk_rank, "output_size")
+        self.data_format = data_format_of(data_format)
+        self.input_spec = InputSpec(ndim=self._lk_rank + 2)
+
+    def call(self, inputs: Any) -> Tensor:
+        return self._lk_pool(inputs, self.output_size, self.data_format)
+
+
+class _AdaptiveMaxPooling(_AdaptivePooling):
+    _lk_pool = staticmethod(adaptive_max_pool)
+
+
+class _AdaptiveAveragePooling(_AdaptivePooling):
+    _lk_pool = staticmethod(adaptive_average_pool)
+
+
+class AdaptiveMaxPooling1D(_AdaptiveMaxPooling):
+    """AdaptiveMaxPooling2D over (batch, steps, channels)."""
+
+    _lk_rank = 1
+
+
+class AdaptiveMaxPooling2D(_AdaptiveMaxPooling):
+    """Max pooling of (batch, height, width, channels), with windows that give a chosen size.
+
+    Args:
+        output_size: One number, or one for each spatial axis.
+        data_format: "channels_last" or "channels_first".
+    """
+
+    _lk_rank = 2
+
+
+class AdaptiveMaxPooling3D(_AdaptiveMaxPooling):
+    """AdaptiveMaxPooling2D over (batch, depth, height, width, channels)."""
+
+    _lk_rank = 3
+
+
+class AdaptiveAveragePooling1D(_AdaptiveAveragePooling):
+    """AdaptiveAveragePooling2D over (batch, steps, channels)."""
+
+    _lk_rank = 1
+
+
+class AdaptiveAveragePooling2D(_AdaptiveAveragePooling):
+    """Average pooling over the windows of AdaptiveMaxPooling2D, with its arguments."""
+
+    _lk_rank = 2
+
+
+class AdaptiveAveragePooling3D(_AdaptiveAveragePooling):
+    """AdaptiveAveragePooling2D over (batch, depth, height, width, channels)."""
+
+    _lk_rank = 3

@@ -1,0 +1,95 @@
+"""Pooling over all the spatial axes at once."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from layerkit import ops
+from layerkit.core.conversion import as_float
+from layerkit.core.tensor import Tensor
+from layerkit.layers.base.arguments import data_format_of
+from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.layer import Layer
+
+
+class _GlobalPooling(Layer):
+    _lk_rank: ClassVar[int]
+    _lk_reduce: Callable[..., Tensor]
+
+    def __init__(
+        self, data_format: str | None = None, keepdims: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.data_format, self.keepdims = data_format_of(data_format), bool(keepdims)
+        self.input_spec = InputSpec(ndim=self._lk_rank + 2)
+
+    def call(self, inputs: Any) -> Tensor:
+        first = 1 if self.data_format == "channels_last" else 2
+        return self._lk_reduce(inputs, tuple(range(first, first + self._lk_rank)), self.keepdims)
+
+
+class _GlobalMaxPooling(_GlobalPooling):
+    _lk_reduce = staticmethod(ops.max)
+
+
+class _GlobalAveragePooling(_GlobalPooling):
+    _lk_reduce = staticmethod(ops.mean)
+
+
+class GlobalMaxPooling1D(_GlobalMaxPooling):
+    """GlobalMaxPooling2D over (batch, steps, channels)."""
+
+    _lk_rank = 1
+
+
+class GlobalMaxPooling2D(_GlobalMaxPooling):
+    """Each channel's largest value, from (batch, height, width, channels) to (batch, channels).
+
+    Args:
+        data_format: "channels_last" or "channels_first".
+        keepdims: Whether the spatial axes stay, with size 1.
+    """
+
+    _lk_rank = 2
+
+
+class GlobalMaxPooling3D(_GlobalMaxPooling):
+    """GlobalMaxPooling2D over (batch, depth, height, width, channels)."""
+
+    _lk_rank = 3
+
+
+class GlobalAveragePooling1D(_GlobalAveragePooling):
+    """Each channel's mean over the steps that are not masked, or zero if all are."""
+
+    _lk_rank = 1
+
+    def call(self, inputs: Any, mask: Any = None) -> Tensor:
+        if mask is None:
+            return super().call(inputs)
+        x, steps = as_float(inputs), 1 if self.data_format == "channels_last" else 2
+        weights = ops.expand_dims(ops.cast(mask, x.dtype), 3 - steps)
+        count = ops.sum(weights, steps, self.keepdims)
+        return ops.divide_no_nan(ops.sum(x * weights, steps, self.keepdims), count)
+
+    def compute_mask(self, inputs: Any, previous_mask: Any = None) -> None:
+        return None
+
+
+class GlobalAveragePooling2D(_GlobalAveragePooling):
+    """Each channel's mean. The arguments are GlobalMaxPooling2D's."""
+
+    _lk_rank = 2
+
+
+class GlobalAveragePooling3D(_GlobalAveragePooling):
+    """GlobalAveragePooling2D over (batch, depth, height, width, channels)."""
+
+    _lk_rank = 3
+
+
+GlobalMaxPool1D = GlobalMaxPooling1D
+GlobalMaxPool2D = GlobalMaxPooling2D
+GlobalMaxPool3D = GlobalMaxPooling3D
+GlobalAvgPool1D = GlobalAveragePooling1D
+GlobalAvgPool2D = GlobalAveragePooling2D
+GlobalAvgPool3D = GlobalAveragePooling3D

@@ -1,0 +1,66 @@
+"""The data that `adapt` learns from, a piece at a time."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.errors import ArgumentError, DTypeError
+from layerkit.core.validation import whole_number
+from layerkit.data.dataset import Dataset
+from layerkit.data.elements import as_numbers, holds_text
+from layerkit.data.py_dataset import PyDataset
+from layerkit.data.stage import INFINITE
+
+
+def is_stream(data: Any) -> bool:
+    return isinstance(data, Dataset | PyDataset | Iterator)
+
+
+def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:
+    """Each batch's inputs, less any labels; or data that is not a stream, whole."""
+    if not is_stream(data):
+        if steps is not None:
+            raise ArgumentError(
+                "steps counts a dataset's batches. Pass a slice of an array instead."
+            )
+        yield data
+        return
+    if steps is not None:
+        whole_number("steps", steps)
+    elif (isinstance(data, Dataset) and data.cardinality() == INFINITE) or (
+        isinstance(data, PyDataset) and data.num_batches is None
+    ):
+        raise ArgumentError("adapt needs an end to its data: use `take`, or leave out `repeat`")
+    for batch in itertools.islice(data._whole() if isinstance(data, Dataset) else data, steps):
+        inputs = batch[0] if isinstance(batch, tuple) else batch
+        if isinstance(inputs, dict | tuple):
+            raise ArgumentError("adapt takes one input, but the data has several: pick it in a map")
+        yield inputs
+
+
+def numbers(piece: Any) -> Any:
+    """Something to take slices of. What is on disk stays there."""
+    if hasattr(piece, "read_direct") or isinstance(piece, np.memmap):
+        return piece
+    if not hasattr(piece, "columns") and holds_text(piece):
+        raise DTypeError("expected numbers to adapt to, got text")
+    return as_numbers(piece)
+
+
+def finite_chunks(array: Any, most_values: int, piece: Any) -> Iterator[NDArray[Any]]:
+    """Slices along the first axis. `piece` is where they came from, for its columns' names."""
+    rows = max(most_values * len(array) // max(array.size, 1), 1)
+    for start in range(0, len(array), rows):
+        chunk = np.asarray(array[start : start + rows])
+        if not np.isfinite(chunk).all():
+            place = np.argwhere(~np.isfinite(chunk))[0]
+            column = getattr(piece, "columns", range(chunk.shape[-1]))[place[-1]]
+            raise ArgumentError(
+                f"cannot adapt to {chunk[tuple(place)]}, in row {start + place[0]}"
+                + (f" and column {column!r}" if chunk.ndim > 1 else "")
+                + ". Fill or drop missing values first."
+            )
+        yield chunk

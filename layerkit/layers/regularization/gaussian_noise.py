@@ -1,0 +1,21 @@
+"""The GaussianNoise layer."""
+
+from typing import Any
+
+from layerkit import ops, random
+from layerkit.layers.base.arguments import number_in
+from layerkit.layers.regularization.dropout import RandomLayer
+
+
+class GaussianNoise(RandomLayer):
+    """In training, x + N(0, stddev^2)."""
+
+    def __init__(self, stddev: float, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(seed, **kwargs)
+        self.stddev = number_in(stddev, "stddev")
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not (training and self.stddev):
+            return inputs
+        shape = ops.shape(inputs)
+        return inputs + random.normal(shape, 0.0, self.stddev, self.dtype, self.seed_generator)

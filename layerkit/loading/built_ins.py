@@ -1,0 +1,117 @@
+"""The one table of the classes and functions that a config can name.
+
+A family is imported when it is first asked for, so what a name means never depends on what the
+program happens to have imported.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from layerkit.core.functions import FUNCTIONS
+from layerkit.core.naming import snake_case
+from layerkit.core.serialization import Configurable
+
+Table = Mapping[str, Any]
+
+_LOSS_ALIASES = {
+    "bce": "binary_crossentropy",
+    "kld": "kl_divergence",
+    "mae": "mean_absolute_error",
+    "mape": "mean_absolute_percentage_error",
+    "mse": "mean_squared_error",
+    "msle": "mean_squared_logarithmic_error",
+}
+_LOSS_ALIASES |= {short.upper(): name for short, name in _LOSS_ALIASES.items()}
+_LOSS_ALIASES |= {  # the names in Keras 2's files
+    "cosine_proximity": "cosine_similarity",
+    "huber_loss": "huber",
+    "kullback_leibler_divergence": "kl_divergence",
+    "logcosh": "log_cosh",
+}
+_INITIALIZER_ALIASES = {
+    "normal": "RandomNormal",
+    "uniform": "RandomUniform",
+    "one": "Ones",
+    "zero": "Zeros",
+}
+
+
+def _exports(package: str) -> dict[str, Any]:
+    """The names that a package imports at once, which its classes are all among."""
+    namespace = vars(importlib.import_module(f"layerkit.{package}"))
+    return {name: item for name, item in list(namespace.items()) if not name.startswith("_")}
+
+
+def _classes(package: str) -> dict[str, Any]:
+    items = _exports(package).items()
+    classes = {name: x for name, x in items if isinstance(x, type)}
+    return {name: x for name, x in classes.items() if issubclass(x, Configurable) and x._lk_family}
+
+
+def _classes_and_functions(package: str) -> dict[str, Any]:
+    items = _exports(package).items()  # importing it publishes its functions
+    published = set(FUNCTIONS.values())
+    functions = {name: x for name, x in items if callable(x) and x in published}
+    return _classes(package) | functions
+
+
+def _with_aliases(table: dict[str, Any], aliases: Mapping[str, str]) -> dict[str, Any]:
+    return table | {alias: table[name] for alias, name in aliases.items() if name in table}
+
+
+def _activations() -> Table:
+    from layerkit.activations.functions import legacy_hard_sigmoid
+
+    return {**_classes_and_functions("activations"), "legacy_hard_sigmoid": legacy_hard_sigmoid}
+
+
+def _layers() -> Table:
+    return _classes("layers") | _classes("models")
+
+
+def _metrics() -> Table:
+    """Where a name fits both a function and a class, a config means the function."""
+    classes = {snake_case(name): cls for name, cls in _classes("metrics").items()}
+    aliases = _LOSS_ALIASES | {"logcosh": "log_cosh_error"}
+    return _with_aliases(classes, aliases) | _classes_and_functions("metrics")
+
+
+def _tensorflow_ops() -> Table:
+    from layerkit.saving.keras_files.tensorflow_ops import TensorFlowOp
+
+    return {"TensorFlowOp": TensorFlowOp}
+
+
+# A family's key is the module that its configs give, below "keras.". A name that comes with no
+# module is looked for in this order.
+_TABLES: dict[str, Callable[[], Table]] = {
+    "activations": _activations,
+    "random": lambda: _classes("random"),
+    "constraints": lambda: _classes("constraints"),
+    "initializers": lambda: _with_aliases(_classes("initializers"), _INITIALIZER_ALIASES),
+    "regularizers": lambda: _classes("regularizers"),
+    "layers": _layers,
+    "losses": lambda: _with_aliases(_classes_and_functions("losses"), _LOSS_ALIASES),
+    "metrics": _metrics,
+    "optimizers.schedules": lambda: _classes("optimizers.schedules"),
+    "optimizers": lambda: _classes("optimizers"),
+    "models": lambda: _classes("models"),
+    "src.models.functional": lambda: {"Functional": _classes("models")["Functional"]},
+    "interop": _tensorflow_ops,
+}
+FAMILIES = tuple(_TABLES)
+
+
+@functools.cache
+def built_ins(family: str) -> Table:
+    return _TABLES[family]() if family in _TABLES else {}
+
+
+def published_function(name: str) -> Callable[..., Any] | None:
+    """The function on tensors with this name, which its package files when it is imported."""
+    package = name.partition(".")[0]
+    if name not in FUNCTIONS and package in _TABLES:
+        built_ins(package)
+    return FUNCTIONS.get(name)

@@ -1,0 +1,28 @@
+"""What `core.loader` hands to the packages that come before this one."""
+
+from typing import Any
+
+from layerkit.loading.built_ins import FAMILIES, built_ins, published_function
+from layerkit.loading.pickles.moved_modules import is_unpickler, moved_definition
+
+__all__ = [
+    "FAMILIES",
+    "built_ins",
+    "find_definition",
+    "is_unpickler",
+    "moved_definition",
+    "published_function",
+    "upgrade",
+]
+
+
+def find_definition(package: str, name: str) -> Any:
+    from layerkit.loading.pickles import definitions
+
+    return definitions.find_definition(package, name)
+
+
+def upgrade(owner: object, attributes: Any) -> dict[str, Any]:
+    from layerkit.loading.pickles import version_0
+
+    return version_0.upgrade(owner, attributes)

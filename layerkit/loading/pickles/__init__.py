@@ -1,0 +1,1 @@
+"""Opens pickles, wherever their classes have moved and whichever version wrote them."""

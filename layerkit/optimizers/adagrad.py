@@ -1,0 +1,36 @@
+"""The Adagrad optimizer."""
+
+from typing import Any
+
+from layerkit import ops
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.optimizers.fused import Rule
+from layerkit.optimizers.optimizer import Optimizer, number
+
+
+class Adagrad(Optimizer):
+    """a += g^2, then w -= rate * g / sqrt(a + epsilon)."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        initial_accumulator_value: float = 0.1,
+        epsilon: float = 1e-7,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, *args, **kwargs)
+        self.initial_accumulator_value = number(
+            "initial_accumulator_value", initial_accumulator_value
+        )
+        self.epsilon = number("epsilon", epsilon)
+
+    def _lk_rule_slots(self) -> list[tuple[str, ...]]:
+        return [("accumulator",)]
+
+    def _lk_first_value(self, variable: Variable, slot: str) -> Tensor:
+        return ops.full_like(variable, self.initial_accumulator_value * (slot == "accumulator"))
+
+    def _lk_rule(self) -> Rule:
+        return Rule("adagrad", epsilon=self.epsilon)

@@ -1,0 +1,45 @@
+"""The Nadam optimizer."""
+
+from typing import Any
+
+from layerkit.core.conversion import as_tensor
+from layerkit.core.tensor import Tensor
+from layerkit.core.variable import Variable
+from layerkit.optimizers.moments import MomentsOptimizer, step_number, update_mean, update_scale
+from layerkit.optimizers.optimizer import scalar_variable
+
+
+class Nadam(MomentsOptimizer):
+    """Adam with Nesterov's momentum, which at step t is beta_1 * (1 - 0.96^t / 2)."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta_1, beta_2, epsilon, *args, **kwargs)
+        self.momentum_product = scalar_variable(self, 1, "float64", "momentum_product")
+
+    @property
+    def variables(self) -> list[Variable]:
+        """Those of `Optimizer`, and once it is built the product of the momenta so far."""
+        return [*super().variables, self.momentum_product] if self.built else super().variables
+
+    def _lk_begin_step(self) -> None:
+        self.momentum_product.assign(self.momentum_product * _momentum_at(self, step_number(self)))
+
+    def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
+        now, ahead = (_momentum_at(self, step_number(self) + later) for later in (0, 1))
+        product = self.momentum_product.value
+        of_mean = as_tensor(ahead / (1 - product * ahead), variable.dtype)
+        of_gradient = as_tensor((1 - now) / (1 - product), variable.dtype)
+        mean, scale = update_mean(self, gradient, variable), update_scale(self, gradient, variable)
+        variable.assign_sub(learning_rate * (of_mean * mean + of_gradient * gradient) / scale)
+
+
+def _momentum_at(optimizer: Nadam, step: Tensor) -> Tensor:
+    return optimizer.beta_1 * (1 - 0.5 * 0.96**step)

@@ -1,0 +1,89 @@
+"""The regularizers."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from layerkit import ops
+from layerkit.core.conversion import as_float
+from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.serialization import Configurable
+from layerkit.core.settings import epsilon
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Trackable
+
+
+def _factor(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not math.isfinite(value) or value < 0:
+        raise ArgumentError(f"{name} must be a finite number that is not negative, got {value!r}")
+    return float(value)
+
+
+class Regularizer(Trackable, Configurable):
+    """A penalty. Subclasses define `__call__(x)`, which gives a scalar."""
+
+    _lk_family = "regularizers"
+
+    def __init__(self) -> None:
+        pass
+
+    def __call__(self, x: Any) -> Any:
+        return 0.0
+
+
+class L1L2(Regularizer):
+    """l1 * sum(|x|) + l2 * sum(x^2)"""
+
+    def __init__(self, l1: float | None = 0.0, l2: float | None = 0.0) -> None:
+        self.l1, self.l2 = _factor("l1", l1 or 0.0), _factor("l2", l2 or 0.0)
+
+    def __call__(self, x: Any) -> Tensor:
+        x = as_float(x)
+        penalty = ops.zeros((), x.dtype)
+        if self.l1:
+            penalty += self.l1 * ops.sum(ops.abs(x))
+        if self.l2:
+            penalty += self.l2 * ops.sum(ops.square(x))
+        return penalty
+
+
+class L1(Regularizer):
+    """l1 * sum(|x|)"""
+
+    def __init__(self, l1: float | None = 0.01) -> None:
+        self.l1 = _factor("l1", 0.01 if l1 is None else l1)
+
+    def __call__(self, x: Any) -> Tensor:
+        return self.l1 * ops.sum(ops.abs(x))
+
+
+class L2(Regularizer):
+    """l2 * sum(x^2)"""
+
+    def __init__(self, l2: float | None = 0.01) -> None:
+        self.l2 = _factor("l2", 0.01 if l2 is None else l2)
+
+    def __call__(self, x: Any) -> Tensor:
+        return self.l2 * ops.sum(ops.square(x))
+
+
+class OrthogonalRegularizer(Regularizer):
+    """`factor` times the mean |cosine| between pairs of a matrix's "rows" or "columns"."""
+
+    def __init__(self, factor: float = 0.01, mode: str = "rows") -> None:
+        if mode not in ("rows", "columns"):
+            raise ArgumentError(f"mode must be 'rows' or 'columns', got {mode!r}")
+        self.factor, self.mode = _factor("factor", factor), mode
+
+    def __call__(self, inputs: Any) -> Tensor:
+        x = as_float(inputs)
+        if x.ndim != 2:
+            raise ShapeError(f"OrthogonalRegularizer expects a matrix, got shape {x.shape}")
+        if self.mode == "columns":
+            x = ops.transpose(x)
+        count = x.shape[0]
+        x *= ops.rsqrt(ops.maximum(ops.sum(ops.square(x), 1, keepdims=True), epsilon() ** 2))
+        cosines = ops.abs(x @ ops.transpose(x)) * ~np.eye(count, dtype=bool)
+        return self.factor * ops.sum(cosines) / max(count * (count - 1), 1)
