@@ -120,8 +120,11 @@ def _plan_for(
 def _run_in_general(
     op: Op, plan: Plan, inputs: tuple[Any, ...], attributes: tuple[Any, ...]
 ) -> Any:
-    if op.writes and context.symbolic:
-        return _symbolic_outputs(op, inputs, attributes)
+    if op.writes:
+        if context.symbolic:
+            return _symbolic_outputs(op, inputs, attributes)
+        if context.recorder is not None:
+            context.recorder.before_write(inputs)
     operands = [*map(_data_of, inputs)]
     if not plan.specs:
         if lib.lk_run(plan.native, operands, ffi.NULL):

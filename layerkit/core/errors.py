@@ -52,6 +52,10 @@ class OutOfMemoryError(LayerkitError, MemoryError):
     """A buffer could not be allocated."""
 
 
+class DeviceError(LayerkitError, RuntimeError, ValueError):
+    """A device that was asked for is not there."""
+
+
 class CheckpointError(LayerkitError, ValueError, OSError):
     """A file is damaged, is not what it should be, or does not match what it is loaded into."""
 

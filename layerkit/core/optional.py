@@ -17,7 +17,7 @@ PACKAGES = {
 }
 
 
-def require(module: str, purpose: str) -> Any:
+def require(module: str, purpose: str, package: str | None = None) -> Any:
     """Imports `module`, or says which command installs it."""
     top_level = module.partition(".")[0]
     try:
@@ -25,7 +25,7 @@ def require(module: str, purpose: str) -> Any:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != top_level:
             raise
-        package = PACKAGES[top_level]
+        package = package or PACKAGES[top_level]
         message = f"{purpose} needs {package}. Install it with `pip install {package}`."
         raise MissingDependencyError(message) from None
 

@@ -10,13 +10,15 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, array_over
 from layerkit.core.variable import Variable
 
+_LARGEST_KEPT_BYTES = 2**16
+
 # Its input is a Variable. The copy is made only if the value is needed after the next write.
 READ = Op(
     "read",
     rule=lambda variable: variable,
     kernel=lambda output, _: Kernel("copy", "any", bytes=output.nbytes, to=1),
 )
-# A return to Python, between two programs. Its attribute is a `host.HostCall`.
+# A return to Python, between two programs. Its attribute is a `py_function.HostCall`.
 HOST = Op("py_function", attributes=["call"], rule=lambda *_, call: call.specs, kernel=None)
 
 
@@ -25,6 +27,9 @@ class Site(NamedTuple):
 
     layer: str = ""
     line: str = ""
+
+    def __str__(self) -> str:
+        return f"in layer {self.layer!r}, at {self.line}" if self.layer else f"at {self.line}"
 
 
 class Value:
@@ -78,14 +83,23 @@ class Graph:
     ) -> None:
         self.inputs, self.nodes, self.outputs = list(inputs), list(nodes), list(outputs)
 
+    @property
+    def calls_python(self) -> bool:
+        return any(node.op is HOST for node in self.nodes)
+
     def fingerprint(self) -> list[Any]:
-        """Equal for two recordings just when they compute the same."""
+        """An entry for each node, and a last for the outputs. Graphs that agree compute alike."""
         numbers = {value: number for number, value in enumerate(self.inputs)}
 
         def key(value: Value) -> Any:
             if value.constant is None:
                 return numbers[value]
-            return value.spec.shape, value.spec.dtype, value.constant_bytes()
+            contents = value.constant_bytes()
+            if len(contents) > _LARGEST_KEPT_BYTES:  # a fingerprint must not double the memory
+                import hashlib  # slow to import, and seldom needed
+
+                contents = hashlib.sha256(contents).digest()
+            return value.spec.shape, value.spec.dtype, contents
 
         entries: list[Any] = []
         for node in self.nodes:

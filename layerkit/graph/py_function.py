@@ -14,7 +14,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.variable import Variable
 from layerkit.graph.ir import HOST
-from layerkit.graph.signature import Slot, alias, hollow
+from layerkit.graph.signature import Slot, alias, template_of
 
 # What one run of a graph keeps for its later host calls: the tape of each forward one.
 Memory = dict[int, Any]
@@ -71,7 +71,7 @@ class HostCall:
 class _Forward(HostCall):
     def __init__(self, function: Callable[..., Any], inputs: list[Any], taped: bool) -> None:
         super().__init__(function)
-        self.template, self.taped = hollow(inputs), taped
+        self.template, self.taped = template_of(inputs), taped
         self.variables = [
             x for x in flatten(inputs) if isinstance(x, Variable) and x._spec.is_float
         ]
@@ -82,7 +82,7 @@ class _Forward(HostCall):
         remaining = iter(tensors)
         inputs = map_nest(lambda x: next(remaining) if type(x) is Slot else x, self.template)
         results = _as_results(self.function(*inputs))
-        self.results = self.results if self.recorded else hollow(results)
+        self.results = self.results if self.recorded else template_of(results)
         return [y for y in flatten(results) if y is not None]
 
     def run(self, memory: Memory, tensors: Sequence[Tensor]) -> list[Tensor]:

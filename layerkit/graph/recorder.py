@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.context import context, observed_by
+from layerkit.core.context import context, isolated, observed_by
 from layerkit.core.errors import user_line
 from layerkit.core.functions import rules_for
 from layerkit.core.plan import as_tuple
@@ -23,11 +23,28 @@ from layerkit.graph.sites import LayerTracker
 _PLAIN = (type(None), bool, int, float, str, bytes, np.generic, Trackable)
 
 
+class Undo:
+    """The values that variables had before a recording wrote them."""
+
+    def __init__(self) -> None:
+        self._values: dict[Variable, Tensor] = {}
+
+    def keep(self, variables: list[Variable]) -> None:
+        with isolated():
+            self._values.update({v: v.value for v in variables if v not in self._values})
+
+    def restore(self) -> None:
+        with isolated():
+            for variable, value in self._values.items():
+                variable.assign(value)
+
+
 class Recorder(LayerTracker):
     """Gives each tensor that it sees made an `_origin` of (token, value, whether it can vary)."""
 
-    def __init__(self) -> None:
+    def __init__(self, undo: Undo | None) -> None:
         super().__init__()
+        self._undo = undo
         self.nodes: list[Node] = []
         self.owners: dict[int, Trackable] = {}
         self.refusal: str | None = None  # why the recording cannot stand for the code
@@ -76,6 +93,10 @@ class Recorder(LayerTracker):
         self.depends_on(variable)
         self.observe(READ, (variable,), (), value)
 
+    def before_write(self, operands: tuple[Any, ...]) -> None:
+        if self._undo is not None:
+            self._undo.keep([x for x in operands if isinstance(x, Variable)])
+
     def observe_value_read(self, tensor: Tensor) -> None:
         if self.varies(tensor):
             self._refuse_capture() if self.in_host_code else self.refuse(
@@ -97,8 +118,14 @@ class Recording:
     cannot stand for the code, and then `refusal` says why.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: Any, tensors: list[Tensor]) -> None:
-        recorder = Recorder()
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        arguments: Any,
+        tensors: list[Tensor],
+        undo: Undo | None = None,
+    ) -> None:
+        recorder = Recorder(undo)
         tensors = [signature.alias(tensor) for tensor in tensors]
         inputs = [recorder.declare(tensor) for tensor in tensors]
         for leaf in flatten(arguments):
@@ -119,7 +146,7 @@ class Recording:
         if self.refusal is None:
             outputs: list[Tensor] = []
             self.result_key = signature.split(result, outputs)
-            self.template = signature.hollow(result)
+            self.template = signature.template_of(result)
             self.graph = Graph(inputs, recorder.nodes, map(recorder.value_of, outputs))
 
     def take_result(self) -> Any:

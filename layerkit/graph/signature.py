@@ -106,8 +106,8 @@ class Slot:
         self.notes = notes
 
 
-def hollow(nest: Any) -> Any:
-    return map_nest(lambda x: Slot(hollow(x._notes)) if type(x) is Tensor else x, nest)
+def template_of(nest: Any) -> Any:
+    return map_nest(lambda x: Slot(template_of(x._notes)) if type(x) is Tensor else x, nest)
 
 
 def alias(tensor: Tensor) -> Tensor:

@@ -116,7 +116,7 @@ def test_ever_changing_shapes_are_not_recorded_and_hold_no_memory():
     step = CompiledStep(lambda _, x: ops.sum(x))
     for size in range(2000):
         assert float(step(None, ops.ones((size,)))) == size
-    assert not step._entries and len(step._sightings) <= 512
+    assert not step._compiler.entries and len(step._compiler.sightings) <= 512
 
 
 def test_rows_are_gathered_in_order_and_collected():

@@ -157,7 +157,7 @@ def test_recording_again_and_again_names_the_argument(changing):
         for n in range(200):
             shift(ops.ones((n if changing == "x" else 1,)), n if changing == "step" else 0)
     assert len(caught) == 1
-    assert len(shift._entries) <= 64
+    assert len(shift._compiler.entries) <= 64
 
 
 def test_changed_attributes_and_containers_take_effect():

@@ -5,7 +5,7 @@ import pytest
 
 import layerkit as lk
 from benchmarks.models import WORKLOADS
-from layerkit.graph.engines.native import Program
+from layerkit.graph.engines.native import NativeProgram
 from layerkit.training.data_adapters import sources
 from tests.training.helpers import assert_same_weights, regressor, table
 
@@ -24,8 +24,8 @@ def test_each_benchmark_model_gets_eagers_weights(name):
 
 @pytest.mark.parametrize("method", ["fit", "evaluate", "predict"])
 def test_many_steps_run_in_one_call_with_a_bar_and_a_callback(method, monkeypatch):
-    calls, run = [], Program.run
-    monkeypatch.setattr(Program, "run", lambda *arguments: calls.append(run(*arguments)))
+    calls, run = [], NativeProgram.run
+    monkeypatch.setattr(NativeProgram, "run", lambda *arguments: calls.append(run(*arguments)))
     data = table(2000)[: 1 if method == "predict" else 2]
     getattr(regressor(), method)(*data, batch_size=1, callbacks=[lk.callbacks.History()])
     assert 0 < len(calls) < 100
@@ -35,7 +35,7 @@ def test_ever_changing_batch_sizes_train_as_eager_does_and_are_not_recorded():
     (x, y), models = table(200), [regressor(run_eagerly=eager) for eager in (True, False)]
     for model in models:
         model.fit(((x[:rows], y[:rows]) for rows in range(1, 200)), verbose=0)
-    assert not models[1]._steps.train(None, False)._entries
+    assert not models[1]._steps.train(None, False)._compiler.entries
     assert_same_weights(*models)
 
 

@@ -51,15 +51,15 @@ class _Arena:
 
 
 class MemoryPlan:
-    """The nodes that do work, and a home for each of their values.
+    """The nodes that do work, and a location for each of their values.
 
-    A home is ("arena", offset), ("input", index), ("output", index), ("variable", variable) or
+    A location is ("arena", offset), ("input", index), ("output", index), ("variable", variable) or
     ("constant", tensor).
     """
 
     def __init__(self, graph: Graph) -> None:
         self._roots: dict[Value, Value] = {}
-        self._homes: dict[Value, tuple[str, Any]] = {
+        self._locations: dict[Value, tuple[str, Any]] = {
             x: ("input", i) for i, x in enumerate(graph.inputs)
         }
         for node in graph.nodes:
@@ -74,9 +74,9 @@ class MemoryPlan:
         self._place_intermediates()
         self.arena_bytes = self._arena.size
 
-    def home(self, value: Value) -> tuple[str, Any]:
+    def location(self, value: Value) -> tuple[str, Any]:
         root = self._root(value)
-        return ("constant", root.constant) if root.constant is not None else self._homes[root]
+        return ("constant", root.constant) if root.constant is not None else self._locations[root]
 
     def _root(self, value: Value) -> Value:
         return self._roots.get(value, value)
@@ -91,20 +91,20 @@ class MemoryPlan:
     def _place_outputs(self, outputs: list[Value]) -> None:
         for index, value in enumerate(outputs):
             root = self._root(value)
-            if root in self._homes or root.constant is not None:
+            if root in self._locations or root.constant is not None:
                 root = Value(value.spec)
                 self.nodes.append(Node(COPY, (), [value], (), [root], Site()))
-            self._homes[root] = ("output", index)
+            self._locations[root] = ("output", index)
 
     def _share_reads(self) -> None:
         """A read needs no copy if its last use comes before its variable's next write."""
         last_uses, kept = self._last_uses(), []
         next_write: dict[Any, int] = {}
         for at, node in reversed(list(enumerate(self.nodes))):
-            if node.op is READ and node.outputs[0] not in self._homes:
+            if node.op is READ and node.outputs[0] not in self._locations:
                 (variable,), (value,) = node.variables, node.outputs
                 if last_uses[value] < next_write.get(variable, len(self.nodes)):
-                    self._homes[value] = ("variable", variable)
+                    self._locations[value] = ("variable", variable)
                     continue
             if node.op.writes:
                 next_write.update(dict.fromkeys(node.variables, at))
@@ -121,18 +121,18 @@ class MemoryPlan:
         dying: dict[int, list[Value]] = defaultdict(list)
         if options.is_enabled("memory_plan"):
             for value, at in self._last_uses().items():
-                if value not in self._homes and value.constant is None:
+                if value not in self._locations and value.constant is None:
                     dying[at].append(value)
         for at, node in enumerate(self.nodes):
             for value in node.outputs:
-                if value not in self._homes:
+                if value not in self._locations:
                     self.intermediate_bytes += value.spec.nbytes
-                    self._homes[value] = self._overwrite(node, dying[at]) or (
+                    self._locations[value] = self._overwrite(node, dying[at]) or (
                         "arena",
                         self._arena.take(value.spec.nbytes),
                     )
             for value in dying[at]:
-                self._arena.give_back(self._homes[value][1], value.spec.nbytes)
+                self._arena.give_back(self._locations[value][1], value.spec.nbytes)
 
     def _overwrite(self, node: Node, dying: list[Value]) -> tuple[str, Any] | None:
         """An elementwise node writes over an input that it is the last to use: that is in cache."""
@@ -143,5 +143,5 @@ class MemoryPlan:
                     x
                 ) in dying:
                     dying.remove(self._root(x))
-                    return self.home(x)
+                    return self.location(x)
         return None

@@ -1,5 +1,7 @@
 """The passes, in the order in which they run."""
 
+from collections.abc import Callable
+
 from layerkit.graph import options
 from layerkit.graph.ir import Graph
 from layerkit.graph.passes import normalization, products  # noqa: F401  (the rules register themselves)
@@ -12,10 +14,14 @@ from layerkit.graph.passes.simplify import (
     remove_dead_nodes,
 )
 
-_PIPELINE = [
+Pass = tuple[str, Callable[[Graph], None]]
+
+_SIMPLIFYING: list[Pass] = [
     ("constants", fold_constants),
     ("common_subexpressions", merge_common_subexpressions),
     ("dead_nodes", remove_dead_nodes),
+]
+_FUSING: list[Pass] = [
     ("fusion", fuse_neighbours),
     ("schedule", lambda graph: schedule(graph, effect_edges(graph.nodes))),
     ("chains", fuse_chains),
@@ -23,7 +29,17 @@ _PIPELINE = [
 ]
 
 
-def optimise(graph: Graph) -> None:
-    for name, run in _PIPELINE:
+def _run(passes: list[Pass], graph: Graph) -> None:
+    for name, run in passes:
         if options.is_enabled(name):
             run(graph)
+
+
+def simplify(graph: Graph) -> None:
+    """The passes that only take work away, and so serve every engine."""
+    _run(_SIMPLIFYING, graph)
+
+
+def fuse(graph: Graph) -> None:
+    """The passes that suit the graph to the C core's kernels."""
+    _run(_FUSING, graph)

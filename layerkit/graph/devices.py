@@ -1,0 +1,130 @@
+"""Which device runs compiled code."""
+
+import contextlib
+import contextvars
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.optional import require
+from layerkit.graph.engines.engine import JAX_PACKAGES, Engine
+from layerkit.graph.engines.native import NATIVE
+
+# TensorFlow's spellings, such as "/device:GPU:0", are taken too.
+_NAME = re.compile(r"/?(?:device:)?(cpu|gpu|tpu|xla:cpu)(?::([0-9]{1,9}))?", re.IGNORECASE)
+
+
+class Device(NamedTuple):
+    kind: str
+    number: int | None
+
+    @classmethod
+    def named(cls, name: object) -> "Device":
+        match = _NAME.fullmatch(name.strip()) if isinstance(name, str) else None
+        if match is None or (match[1].lower() == "cpu" and int(match[2] or 0)):
+            raise ArgumentError(
+                'a device is "cpu", or "gpu", "tpu" or "xla:cpu" with perhaps a number, as in '
+                f'"gpu:1"; got {name!r:.60}'
+            )
+        return cls(match[1].lower(), None if match[2] is None else int(match[2]))
+
+
+class _Settings:
+    # The devices among which batches are split: some, () for all of a kind, or None to use one.
+    shared: tuple[Device, ...] | None = None
+    # A forked process has none of the threads that jax needs.
+    is_forked = False
+
+
+_chosen: contextvars.ContextVar[Device | None] = contextvars.ContextVar("device", default=None)
+_engines: dict[Device | None, Engine] = {}
+
+
+@contextlib.contextmanager
+def device(device_name: str) -> Iterator[None]:
+    """Runs `fit`, `evaluate`, `predict` and every `function` in a `with` block on a device.
+
+    Variables move there by themselves, and can be read and saved at any time. Eager ops still run
+    on the CPU. The choice holds for this thread; LAYERKIT_DEVICE sets it for the whole process.
+
+    ```python
+    with layerkit.device("gpu"):
+        model.fit(x, y)
+    ```
+
+    Args:
+        device_name: "cpu" for the C core; "gpu" or "tpu", or one of several such as "gpu:1"; or
+            "xla:cpu" for XLA on the processor. All but "cpu" need jax.
+    """
+    token = _chosen.set(Device.named(device_name))
+    try:
+        current_engine()  # so that an absent device is refused at once
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def current_engine() -> Engine:
+    chosen = _chosen.get()
+    return _engines.get(chosen) or _engines.setdefault(chosen, _find_engine(chosen))
+
+
+def _find_engine(chosen: Device | None) -> Engine:
+    shared = _Settings.shared
+    if _Settings.is_forked:
+        return NATIVE
+    if chosen is None and not shared:
+        return _engine_from_environment()
+    if shared and (chosen is None or chosen == (shared[0].kind, None)):
+        return _engine_on(shared[0].kind, [each.number or 0 for each in shared])
+    assert chosen is not None
+    takes_all = shared == () and chosen.number is None
+    return _engine_on(chosen.kind, None if takes_all else [chosen.number or 0])
+
+
+def _engine_from_environment() -> Engine:
+    try:
+        return _find_engine(Device.named(os.environ.get("LAYERKIT_DEVICE") or "cpu"))
+    except LayerkitError as error:
+        add_context(error, "LAYERKIT_DEVICE")
+        raise
+
+
+def _engine_on(kind: str, numbers: Sequence[int] | None) -> Engine:
+    if kind == "cpu":
+        return NATIVE
+    _require_jax(kind)
+    from layerkit.graph.engines.xla.engine import engine_on
+
+    NATIVE.shares_variables = True
+    return engine_on(kind, numbers)
+
+
+def _require_jax(kind: str) -> None:
+    require("jax", f"the device {kind!r}", JAX_PACKAGES[kind])
+
+
+def names_of_kind(kind: str) -> list[str]:
+    """This host's devices of one kind."""
+    if kind == "cpu":
+        return ["cpu:0"]
+    _require_jax(kind)
+    from layerkit.graph.engines.xla.engine import devices_of_kind
+
+    return [f"{kind}:{number}" for number in range(len(devices_of_kind(kind)))]
+
+
+def split_batches(among: tuple[Device, ...] | None) -> None:
+    """Splits batches among these devices, with () among all of the chosen kind, or not at all."""
+    _Settings.shared = among
+    _engines.clear()
+
+
+def _after_fork() -> None:
+    _Settings.is_forked = NATIVE.shares_variables
+    _engines.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,1 @@
+"""The engine that lowers graphs to XLA through jax, for GPUs and TPUs."""
