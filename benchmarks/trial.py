@@ -46,8 +46,12 @@ def best(rounds: int, framework: str, workload: str, **options: Any) -> dict[str
 
 
 def _keras_epoch(
-    framework: str, name: str, x: Any, y: Any, batch_size: int, **options: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, gpu: str, **options: Any
 ) -> Callable[[], Any]:
+    os.environ["LAYERKIT_DEVICE"] = "gpu" if gpu else "cpu"
+    os.environ["JAX_PLATFORMS"] = "cuda" if gpu else "cpu"
+    if gpu == "float32" and framework == "keras-jax":
+        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
     os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
     k = importlib.import_module("layerkit" if framework == "layerkit" else "keras")
     model = WORKLOADS[name].compiled(k, **options)
@@ -57,26 +61,34 @@ def _keras_epoch(
 
 
 def _torch_epoch(
-    framework: str, name: str, x: Any, y: Any, batch_size: int, **sizes: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, gpu: str, **sizes: Any
 ) -> Callable[[], Any]:
     torch = importlib.import_module("torch")
     torch.set_flush_denormal(True)
     model = getattr(importlib.import_module("benchmarks.torch_models"), name)(**sizes)
-    model = model.to(memory_format=torch.channels_last)
+    model = model.to("cuda" if gpu else "cpu", memory_format=torch.channels_last)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = gpu == "tf32"
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     model = torch.compile(model) if framework == "torch-compile" else model
     x, y = torch.from_numpy(x), torch.from_numpy(y)
 
-    def step(rows: Any) -> tuple[float, float]:
+    def step(rows: Any) -> Any:
         batch, labels = x[rows], y[rows]
+        if gpu:
+            batch, labels = (each.pin_memory().cuda(non_blocking=True) for each in (batch, labels))
         scores = model(batch.movedim(-1, 1) if batch.ndim == 4 else batch)
         loss = torch.nn.functional.cross_entropy(scores, labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        return loss.item(), scores.argmax(-1).eq(labels).sum().item()
+        return loss.detach(), scores.argmax(-1).eq(labels).sum()
 
-    return lambda: [step(rows) for rows in torch.randperm(len(x)).split(batch_size)]
+    def epoch() -> list[float]:
+        logs = [step(rows) for rows in torch.randperm(len(x)).split(batch_size)]
+        return [torch.stack(column).sum().item() for column in zip(*logs)]
+
+    return epoch
 
 
 def _measure(
@@ -85,13 +97,15 @@ def _measure(
     batch_size: int = 0,
     steps: int = 0,
     epochs: int = _TIMED_EPOCHS,
+    gpu: str = "",
     **options: Any,
 ) -> dict[str, float]:
+    """`gpu` is "" for the CPU, or the precision of a peer's products there: "float32" or "tf32"."""
     workload = WORKLOADS[name]
     batch_size, steps = batch_size or workload.batch_size, steps or workload.steps
     make = _torch_epoch if framework.startswith("torch") else _keras_epoch
     epoch, milliseconds = (
-        make(framework, name, *workload.data(batch_size * steps), batch_size, **options),
+        make(framework, name, *workload.data(batch_size * steps), batch_size, gpu, **options),
         [],
     )
     with contextlib.redirect_stdout(sys.stderr):

@@ -41,6 +41,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.checkpoint.checkpoint import Checkpoint as Checkpoint
     from layerkit.checkpoint.manager import CheckpointManager as CheckpointManager
     from layerkit.core.symbolic import KerasTensor as KerasTensor
+    from layerkit.graph.devices import device as device
     from layerkit.graph.function import function as function
     from layerkit.graph.profiler import profile as profile
     from layerkit.graph.py_function import py_function as py_function

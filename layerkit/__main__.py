@@ -22,6 +22,7 @@ _EXTRAS = {
     "onnx": "onnx",
     "sklearn": "scikit-learn",
     "mpi": "mpi4py",
+    "xla": "jax",
 }
 
 

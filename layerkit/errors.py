@@ -4,6 +4,7 @@ from layerkit.core.errors import (
     ArgumentError as ArgumentError,
     CheckpointError as CheckpointError,
     DataFileError as DataFileError,
+    DeviceError as DeviceError,
     DTypeError as DTypeError,
     GradientError as GradientError,
     LayerkitError as LayerkitError,

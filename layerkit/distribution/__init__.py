@@ -1,9 +1,10 @@
-"""Data-parallel training on MPI."""
+"""Data-parallel training over a host's devices, and over machines with MPI."""
 
 from layerkit.core.exports import export as _export
 from layerkit.distribution.data_parallel import (
     DataParallel as DataParallel,
     distribution as distribution,
+    list_devices as list_devices,
     set_distribution as set_distribution,
 )
 

@@ -1,7 +1,8 @@
-"""The one line that spreads a script over the ranks of an MPI job."""
+"""The one line that spreads a script over a host's devices, or the ranks of an MPI job."""
 
 import random
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from layerkit.core.trackable import walk
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, current
 from layerkit.distribution.launch import join_job
+from layerkit.graph.devices import checked_devices, names_of_kind, split_batches
 from layerkit.ops.random import seed_generator as seeding
 
 _chosen: "DataParallel | None" = None
@@ -29,12 +31,15 @@ def variables_of(*holders: Any) -> list[Variable]:
 
 
 class DataParallel:
-    """Every rank of an MPI job holds the model, and takes its share of each batch.
+    """Every device, or every rank of an MPI job, holds the model and takes its share of a batch.
 
-    In a process that no launcher started, there is one rank and nothing changes.
+    In a process that no launcher started, batches are split over all the host's devices of the
+    kind that `layerkit.device` chose. On the CPU nothing changes there.
 
     Args:
-        device_mesh, devices: Must be None. The launcher says where the ranks are.
+        device_mesh: Must be None, since batches are split along their first axis alone.
+        devices: Names of some devices of one kind, as `list_devices` gives them. They are then
+            used with no need for `layerkit.device`.
         auto_shard_dataset: Must be True. Every rank is given all the data.
 
     Attributes:
@@ -43,12 +48,14 @@ class DataParallel:
     """
 
     def __init__(
-        self, device_mesh: None = None, devices: None = None, auto_shard_dataset: bool = True
+        self,
+        device_mesh: None = None,
+        devices: Sequence[str] | None = None,
+        auto_shard_dataset: bool = True,
     ) -> None:
-        if device_mesh is not None or devices is not None:
-            raise UnsupportedError(
-                "DataParallel takes no device_mesh or devices: `mpiexec -n` sets the ranks"
-            )
+        if device_mesh is not None:
+            raise UnsupportedError("DataParallel takes no device_mesh: give `devices`, or nothing")
+        self._devices = None if devices is None else checked_devices(devices)
         if not auto_shard_dataset:
             raise UnsupportedError(
                 "auto_shard_dataset=False is not supported: give every rank all the data"
@@ -77,6 +84,8 @@ def set_distribution(value: DataParallel | None) -> None:
         raise ArgumentError(f"expected a DataParallel or None, got {value!r:.60}")
     _chosen = value
     group = current.group = None if value is None else value._group
+    # Ranks that share a host must not each take all its devices.
+    split_batches(None if value is None else value._devices or (None if group else ()))
     seeding.key_filter = None if group is None else group.own_key
     if group is None:
         return
@@ -95,3 +104,15 @@ def set_distribution(value: DataParallel | None) -> None:
 def distribution() -> DataParallel | None:
     """What `set_distribution` was given."""
     return _chosen
+
+
+def list_devices(device_type: str | None = None) -> list[str]:
+    """The names of this host's devices, such as ["gpu:0", "gpu:1"].
+
+    Args:
+        device_type: "cpu", "gpu", "tpu" or "xla:cpu". By default the GPUs or the TPUs, and where
+            there are none, the CPU.
+    """
+    if device_type is not None:
+        return names_of_kind(device_type)
+    return names_of_kind("gpu") or names_of_kind("tpu") or names_of_kind("cpu")

@@ -7,8 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from layerkit.core.errors import ArgumentError, LayerkitError, add_context
-from layerkit.core.optional import require
+from layerkit.core.errors import (
+    ArgumentError,
+    DeviceError,
+    LayerkitError,
+    MissingDependencyError,
+    add_context,
+)
 from layerkit.graph.engines.engine import JAX_PACKAGES, Engine
 from layerkit.graph.engines.native import NATIVE
 
@@ -103,17 +108,36 @@ def _engine_on(kind: str, numbers: Sequence[int] | None) -> Engine:
 
 
 def _require_jax(kind: str) -> None:
-    require("jax", f"the device {kind!r}", JAX_PACKAGES[kind])
+    try:
+        import jax  # noqa: F401
+    except ModuleNotFoundError:
+        raise MissingDependencyError(
+            f"the device {kind!r} needs jax. Install it with `pip install {JAX_PACKAGES[kind]}`."
+        ) from None
 
 
-def names_of_kind(kind: str) -> list[str]:
-    """This host's devices of one kind."""
+def names_of_kind(name: str) -> list[str]:
+    """This host's devices of one kind, of which there are none without jax."""
+    kind = Device.named(name).kind
     if kind == "cpu":
         return ["cpu:0"]
-    _require_jax(kind)
-    from layerkit.graph.engines.xla.engine import devices_of_kind
+    try:
+        _require_jax(kind)
+        from layerkit.graph.engines.xla.engine import devices_of_kind
 
-    return [f"{kind}:{number}" for number in range(len(devices_of_kind(kind)))]
+        return [f"{kind}:{number}" for number in range(len(devices_of_kind(kind)))]
+    except (MissingDependencyError, DeviceError):
+        return []
+
+
+def checked_devices(names: Sequence[str]) -> tuple[Device, ...]:
+    """Devices that can share a batch: some of one kind, which this host has."""
+    listed = [names] if isinstance(names, str) else names
+    found = [Device(kind, number or 0) for kind, number in map(Device.named, listed)]
+    if len({each.kind for each in found}) != 1 or len(set(found)) < len(found):
+        raise ArgumentError(f"expected one or more different devices of one kind, got {names!r}")
+    _engine_on(found[0].kind, [each.number or 0 for each in found])
+    return tuple(found)
 
 
 def split_batches(among: tuple[Device, ...] | None) -> None:

@@ -58,8 +58,8 @@ def _scatter(
         is_last = jnp.full(len(base), -1).at[indices].max(order)[indices] == order
         return base.at[jnp.where(is_last, indices, len(base))].set(updates, mode="drop"), fault
     rows = base.astype("uint8" if base.dtype == "bool" else base.dtype).at[indices]
-    ways = {"add": rows.add, "multiply": rows.multiply, "maximum": rows.max, "minimum": rows.min}
-    return ways[combine](updates).astype(base.dtype), fault
+    method = {"maximum": "max", "minimum": "min"}.get(combine, combine)
+    return getattr(rows, method)(updates).astype(base.dtype), fault
 
 
 @lowers("sparse_product")
@@ -90,5 +90,5 @@ def _order(x: Array, kept: int, descending: bool) -> Array:
 def _bisect(ordered: Array, values: Array, right: bool) -> Array:
     search = functools.partial(jnp.searchsorted, side="right" if right else "left")
     for _ in ordered.shape[:-1]:
-        search = jax.vmap(search)  # type: ignore[assignment]
+        search = jax.vmap(search)
     return search(ordered, values).astype("int32")

@@ -48,7 +48,7 @@ def _row_mean(x: Array) -> Array:
 def _layer_norm(
     x: Array, gamma: Array, beta: Array, epsilon: float, centres: bool
 ) -> tuple[Array, Array]:
-    mean = _row_mean(x) if centres else jnp.zeros((*x.shape[:-1], 1), x.dtype)
+    mean = _row_mean(x) if centres and x.size else jnp.zeros((*x.shape[:-1], 1), x.dtype)
     scale = lax.rsqrt(_row_mean(jnp.square(x - mean)) + epsilon)
     return (x - mean) * scale * gamma + beta, jnp.concatenate([mean, scale], -1)
 
