@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dispatch import apply
-from layerkit.core.tensor import Tensor
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
 from layerkit.graph import signature
 from layerkit.graph.compiler import Compiler, Executable, Policy

@@ -15,7 +15,7 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES
 from layerkit.core.plan import as_tuple
 from layerkit.core.registry import OPS
-from layerkit.ops.elementwise import Elementwise
+from layerkit.ops.numpy.elementwise import Elementwise
 from tests.ops.table import Draw
 from tests.ops.test_table import ROWS, in_dtype, outputs_and_gradients, typical_inputs
 

@@ -12,8 +12,7 @@ import jax
 import numpy as np
 
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor, array_over, from_array, own
-from layerkit.core.tensor_like import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike, array_over, from_array, own
 from layerkit.core.variable import Variable
 from layerkit.native import lib
 

@@ -13,8 +13,8 @@ from jax import Array, lax
 from layerkit.graph.engines.xla.rule import lowers
 from layerkit.graph.engines.xla.rules.elementwise import relu
 from layerkit.graph.engines.xla.rules.products import matmul
-from layerkit.ops.nn.recurrence import Form
-from layerkit.ops.nn.recurrence_steps import GATES
+from layerkit.ops.nn.rnn import Form
+from layerkit.ops.nn.rnn_steps import GATES
 
 States = list[Array]
 

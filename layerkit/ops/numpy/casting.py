@@ -1,0 +1,119 @@
+"""Into tensors, out of them, and between dtypes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dim import agree
+from layerkit.core.dispatch import apply
+from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
+from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, UnsupportedError
+from layerkit.core.functions import rules_for
+from layerkit.core.registry import Kernel, Op
+from layerkit.core.spec import Spec
+from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.ops.numpy.arithmetic import clip
+from layerkit.ops.numpy.elementwise import Elementwise, Link
+from layerkit.ops.numpy.shapes import IDENTITY
+
+_NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
+
+
+class _Cast(Elementwise):
+    def link(
+        self, output: Spec, inputs: Sequence[Spec], result: int, arguments: Sequence[int]
+    ) -> Link:
+        return Link(f"to_{output.dtype}", inputs[0].dtype, result, tuple(arguments), 0.15)
+
+    def _rule(self, x: Spec, dtype: str) -> Spec:  # type: ignore[override]
+        if not {x.dtype, dtype} <= ITEM_BYTES.keys():
+            raise DTypeError(f"cannot cast {x.dtype} to {dtype}: text stays in NumPy")
+        return Spec(x.shape, dtype)
+
+
+CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x.dtype), attributes=["dtype"])
+
+
+def _view_rule(x: Spec, dtype: str) -> Spec:
+    if dtype == "bool" or not {x.dtype, dtype} <= ITEM_BYTES.keys():
+        raise DTypeError(f"cannot read the bytes of {x.dtype} as {dtype}; use cast")
+    old, new = ITEM_BYTES[x.dtype], ITEM_BYTES[dtype]
+    if old == new:
+        return Spec(x.shape, dtype)
+    if not x.ndim or not agree(x.shape[-1] * old % new, 0):
+        raise ShapeError(f"the last axis of {x} does not hold a whole number of {dtype}")
+    return Spec((*x.shape[:-1], x.shape[-1] * old // new), dtype)
+
+
+VIEW = Op(
+    "view",
+    attributes=["dtype"],
+    rule=_view_rule,
+    kernel=lambda _, x, dtype: Kernel("copy", "any", to=1, bytes=x.nbytes),
+)
+
+
+def convert_to_tensor(
+    x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None
+) -> Tensor:
+    """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32."""
+    if sparse or ragged:
+        raise UnsupportedError(
+            "convert_to_tensor makes dense tensors; "
+            "use SparseTensor.from_scipy, SparseTensor.from_dense or RaggedTensor.from_rows"
+        )
+    return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
+
+
+def array(x: Any, dtype: Any = None) -> Tensor:
+    """The same as `convert_to_tensor`."""
+    return convert_to_tensor(x, dtype)
+
+
+def convert_to_numpy(x: Any) -> NDArray[Any]:
+    """A NumPy copy of the values."""
+    try:
+        return np.array(x if rules_for(x) is None else as_tensor(x))
+    except LayerkitError:
+        raise
+    except ValueError as error:
+        raise ShapeError(f"cannot make an array from rows of unequal length: {error}") from None
+
+
+def cast(x: Any, dtype: Any) -> Tensor:
+    """The values in another dtype. Floats lose their fraction, and saturate if they do not fit."""
+    return as_tensor(x, standardize_dtype(dtype))
+
+
+def saturate_cast(x: Any, dtype: Any) -> Tensor:
+    """The same as `cast`, but integers and large floats also stop at the dtype's ends."""
+    x, dtype = as_tensor(x), standardize_dtype(dtype)
+    if (x.dtype, dtype) in _NARROWINGS:
+        limits = np.finfo(dtype) if x._spec.is_float else np.iinfo(dtype)
+        x = clip(x, np.asarray(limits.min).item(), np.asarray(limits.max).item())
+    return as_tensor(x, dtype)
+
+
+def view(x: Any, dtype: Any = None) -> Tensor:
+    """The same bytes read as another dtype. The last axis grows or shrinks to fit them."""
+    x = as_tensor(x)
+    dtype = x.dtype if dtype is None else standardize_dtype(dtype)
+    return x if dtype == x.dtype else apply(VIEW, (x,), (dtype,))
+
+
+def dtype(x: Any) -> str:
+    """The name of the dtype of `x`."""
+    return standardize_dtype(x.dtype) if hasattr(x, "_spec") else as_tensor(x).dtype
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a tensor or a variable."""
+    return isinstance(x, TensorLike)
+
+
+def copy(x: Any) -> Tensor:
+    """A tensor of the same values. No memory is copied, since tensors never change."""
+    return apply(IDENTITY, (as_tensor(x),))
