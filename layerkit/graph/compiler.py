@@ -20,7 +20,8 @@ from layerkit.graph.engines.engine import Engine, LoweringError, Program, Queue
 from layerkit.graph.engines.native import NATIVE
 from layerkit.graph.engines.stages import Stages
 from layerkit.graph.ir import Graph
-from layerkit.graph.recorder import Recording, Undo
+from layerkit.graph.recorder import Recording
+from layerkit.graph.undo import Undo
 
 _MOST_SIGHTINGS = 512
 _MOST_SIGNATURES_ON_A_DEVICE = 256  # each takes seconds to compile, so more are kept
@@ -204,7 +205,8 @@ class Compiler:
         else:
             entry.trusted = candidate
         has_given_up = entry.disagreements > _MOST_DISAGREEMENTS_ON_A_DEVICE
-        if undo is None or has_given_up or graph.calls_python:  # which must not run twice
+        # A py_function must not run twice, so with one the recording's own results stand.
+        if undo is None or has_given_up or graph.calls_python or not undo.saw_every_write():
             return result
 
         # The call is taken back and made again on the device. So no number depends on when the

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.context import context, isolated, observed_by
+from layerkit.core.context import context, observed_by
 from layerkit.core.errors import user_line
 from layerkit.core.functions import rules_for
 from layerkit.core.plan import as_tuple
@@ -17,25 +17,10 @@ from layerkit.graph import signature
 from layerkit.graph.guard import Guard
 from layerkit.graph.ir import HOST, READ, Graph, Node, Site, Value
 from layerkit.graph.sites import LayerTracker
+from layerkit.graph.undo import Undo
 
 # Results that cannot hide a tensor, and so can be handed out again as they are.
 _PLAIN = (type(None), bool, int, float, str, bytes, np.generic, Trackable)
-
-
-class Undo:
-    """The values that variables had before a recording wrote them."""
-
-    def __init__(self) -> None:
-        self._values: dict[Variable, Tensor] = {}
-
-    def keep(self, variables: list[Variable]) -> None:
-        with isolated():
-            self._values.update({v: v.value for v in variables if v not in self._values})
-
-    def restore(self) -> None:
-        with isolated():
-            for variable, value in self._values.items():
-                variable.assign(value)
 
 
 class Recorder(LayerTracker):
@@ -82,6 +67,8 @@ class Recorder(LayerTracker):
                 self._refuse_capture()
             return
         variables = [x for x in inputs if isinstance(x, Variable)]
+        if variables and self._undo is not None:
+            self._undo.after_use(variables, op.writes)
         values = [self.value_of(x) for x in inputs[len(variables) :]]
         varies = bool(variables) or op is HOST or any(map(self.varies, inputs))
         outputs = [self.declare(output, varies) for output in as_tuple(result)]
@@ -94,7 +81,7 @@ class Recorder(LayerTracker):
 
     def before_write(self, operands: tuple[Any, ...]) -> None:
         if self._undo is not None:
-            self._undo.keep([x for x in operands if isinstance(x, Variable)])
+            self._undo.before_write([x for x in operands if isinstance(x, Variable)])
 
     def observe_value_read(self, tensor: Tensor) -> None:
         if self.varies(tensor):

@@ -15,15 +15,11 @@ class Leaky(layers.Layer):
 
     def __init__(self):
         super().__init__()
-        self.mix, self.noise, self.table = (
-            layers.Dense(4),
-            layers.Dropout(0.2),
-            layers.Embedding(4, 4),
-        )
+        self.mix, self.noise = layers.Dense(4), layers.Dropout(0.2)
 
     def call(self, x, states):
         new = ops.tanh(self.mix(self.noise(ops.concatenate([x, states[0]], -1))))
-        new += self.table(ops.argmax(x, -1))
+        new += ops.take(ops.eye(4), ops.argmax(x, -1), axis=0)
         return new, [0.5 * states[1] + new, states[0]]
 
 

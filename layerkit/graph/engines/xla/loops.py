@@ -7,49 +7,17 @@ compile each, which for a long sequence takes minutes.
 import bisect
 import collections
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from layerkit.graph.engines.xla.values import Row, Values
 from layerkit.graph.ir import Node, Value
 
 _FEWEST_PASSES = 8
 _MOST_PERIODS_TRIED = 16  # how often the rarest product may be in a loop's body
-
-
-class _Row(NamedTuple):
-    stack: Array
-    place: int
-
-
-class Values(dict[Value, Any]):
-    """The array of each value. What a loop gave stays in its stack until it is needed alone."""
-
-    def __getitem__(self, value: Value) -> Array:
-        found = super().__getitem__(value)
-        return found.stack[found.place] if type(found) is _Row else found
-
-    def stacked(self, column: Sequence[Value]) -> Array:
-        """The values along a new first axis. A backward loop reads a forward one's stack whole."""
-
-        def source(value: Value) -> int:
-            found = self.get(value)
-            return id(found.stack) if type(found) is _Row else 0
-
-        pieces = []
-        for is_in_stack, group in itertools.groupby(column, source):
-            run = list(group)
-            rows: list[Any] = [self.get(value) for value in run]
-            places = [row.place for row in rows] if is_in_stack else []
-            if not places:
-                pieces.append(jnp.stack(rows))
-            elif places == list(range(places[0], places[0] - len(places), -1)):
-                pieces.append(rows[0].stack[places[-1] : places[0] + 1][::-1])
-            else:
-                pieces.append(rows[0].stack[jnp.array(places)])
-        return jnp.concatenate(pieces)
 
 
 class Call(NamedTuple):
@@ -60,7 +28,9 @@ class Call(NamedTuple):
     outputs: list[Value]
     function: Callable[..., list[Array]]
 
-    def run(self, values: Values) -> None:
+    def run(self, values: Values, has_loops: bool) -> None:
+        if has_loops and self.outputs and values.regroup(self.node, self.inputs, self.outputs[0]):
+            return
         values.update(zip(self.outputs, self.function(*[values[x] for x in self.inputs])))
 
 
@@ -131,7 +101,7 @@ class Loop:
         (_, final), stacks = lax.scan(body, (carried, final), scanned, len(self._passes))
         values.update(zip([column[-1] for column in self._final], final))
         for column, stack in zip(self._kept, stacks):
-            values.update((value, _Row(stack, place)) for place, value in enumerate(column))
+            values.update((value, Row(stack, place)) for place, value in enumerate(column))
 
 
 def _repeats(calls: list[Call]) -> Iterator[tuple[int, int, int]]:

@@ -10,7 +10,7 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import array_over
 from layerkit.core.variable import Variable
 from layerkit.graph.engines.engine import LoweringError
-from layerkit.graph.engines.xla.loops import Call, Values, roll_loops
+from layerkit.graph.engines.xla.loops import Call, Loop, roll_loops
 from layerkit.graph.engines.xla.rule import RULES
 from layerkit.graph.engines.xla.rules import (  # noqa: F401  (the rules register themselves)
     convolution,
@@ -31,6 +31,7 @@ from layerkit.graph.engines.xla.rules import (  # noqa: F401  (the rules registe
     shapes,
     training,
 )
+from layerkit.graph.engines.xla.values import Values
 from layerkit.graph.ir import READ, Graph, Node, Value
 
 # A status is (the number from 1 of the node that failed or 0, its value, its limit, steps done).
@@ -94,13 +95,15 @@ class PureGraph:
         `others` are the variables that are only read, and then the constants. If this step fails,
         or `status` says that one before it did, the variables come back as they were.
         """
-        values = Values({self._status: status})
+        values = Values()
+        values[self._status] = status
         values.update(zip(self._inputs, inputs))
         values.update(zip([self._first[variable] for variable in self.written], written))
         values.update(zip([*(self._first[v] for v in self.read), *self.constants], others))
         values.update((x, jnp.asarray(constant_array(x))) for x in self._literals)
+        has_loops = any(isinstance(step, Loop) for step in self._steps)
         for step in self._steps:
-            step.run(values)
+            step.run(values) if isinstance(step, Loop) else step.run(values, has_loops)
         new, status = [values[self._last[v]] for v in self.written], values[self._last_status]
         succeeded = status[0] == 0
         if self._last_status is not self._status:
