@@ -10,8 +10,8 @@ import numpy as np
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.model_checkpoint import read_save_freq
 from layerkit.checkpoint.checkpoint import Checkpoint
-from layerkit.checkpoint.format.limits import DamagedFileError
 from layerkit.checkpoint.io.atomic import write
+from layerkit.checkpoint.io.limits import DamagedFileError
 from layerkit.checkpoint.manager import CheckpointManager
 from layerkit.core.errors import ArgumentError, CheckpointError, StateError, add_context
 from layerkit.core.trackable import Trackable

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from layerkit.checkpoint import edges
 from layerkit.checkpoint.carrying import carry_waiting
-from layerkit.checkpoint.format import layout, limits, plain
+from layerkit.checkpoint.format import layout, plain
 from layerkit.checkpoint.format.manifest import Node, join
+from layerkit.checkpoint.io import limits
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
 from layerkit.core.serialization import leaving_out, serialize

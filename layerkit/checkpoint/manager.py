@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.checkpoint.checkpoint import Checkpoint
-from layerkit.checkpoint.format.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
 from layerkit.checkpoint.format.reading import open_saved
 from layerkit.checkpoint.io.atomic import clear_leftovers, write
+from layerkit.checkpoint.io.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
 from layerkit.checkpoint.io.source import open_source
 from layerkit.core.errors import ArgumentError, CheckpointError, warn
 from layerkit.distribution.group import is_chief, on_chief

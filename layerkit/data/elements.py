@@ -1,6 +1,5 @@
 """A dataset's elements: nests of tensors and text, and the columns that they are cut from."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,40 +12,8 @@ from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import rules_for
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import Tensor, TensorLike, allocate, array_over, from_array
+from layerkit.core.text import as_text, holds_text
 from layerkit.core.tree import children, describe, is_nest, map_nest, rebuild
-
-_TEXT = (str, bytes, os.PathLike)
-
-
-def holds_text(value: Any) -> bool:
-    """Whether this is a string or a path, or a list, array or Series that has one."""
-    while isinstance(value, list | tuple) and value:
-        value = next((item for item in value if not isinstance(item, list) or item), None)
-    if isinstance(value, TensorLike) or not hasattr(value, "__array__"):
-        return isinstance(value, _TEXT)
-    array = np.asarray(value)
-    if array.dtype != object:
-        return array.dtype.kind in "SUT"
-    return not array.size or any(isinstance(item, _TEXT) for item in array.flat)
-
-
-def as_text(value: Any) -> NDArray[Any]:
-    """An array of Python strings, each as long as it needs to be."""
-    array = np.asarray(value, dtype=object)
-    if not set(map(type, array.flat)) <= {str, bytes}:
-        array = np.array([_one_text(item) for item in array.flat], object).reshape(array.shape)
-    return array
-
-
-def _one_text(item: Any) -> str | bytes:
-    if isinstance(item, _TEXT):
-        return bytes(item) if isinstance(item, bytes) else str(os.fspath(item))
-    if isinstance(item, list | tuple | np.ndarray):
-        raise ShapeError('rows of text must be of equal length: pad the short ones with ""')
-    raise DTypeError(
-        f"expected text, got the {type(item).__name__} {item!r:.40}. If it stands for a missing "
-        'value, fill it first, as with series.fillna("").'
-    )
 
 
 def as_numbers(value: Any) -> NDArray[Any]:

@@ -8,8 +8,8 @@ import numpy as np
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError, add_context
+from layerkit.core.text import as_text
 from layerkit.core.tree import convert_sequences, map_nest
-from layerkit.data.elements import as_text
 
 
 class TensorSpec:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from layerkit.checkpoint.collection import collector_paused
-from layerkit.checkpoint.format import layout, limits
+from layerkit.checkpoint.format import layout
 from layerkit.checkpoint.format.manifest import Manifest, some_of
 from layerkit.checkpoint.format.reading import SavedFile, open_if_ours
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.source import Source, is_stream, open_source
 from layerkit.checkpoint.restore import Restore
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError

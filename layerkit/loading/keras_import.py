@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.checkpoint.format.limits import UnsuppliedError, check_repeats
+from layerkit.checkpoint.io.limits import UnsuppliedError, check_repeats
 from layerkit.checkpoint.io.source import Source
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError, warn

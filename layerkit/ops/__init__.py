@@ -15,6 +15,8 @@ from layerkit.ops.core.control_flow import (
 )
 from layerkit.ops.core.gradients import custom_gradient as custom_gradient, grad as grad, jvp as jvp
 from layerkit.ops.core.operators import install_operators as _install_operators
+from layerkit.ops.core.vectorization import vectorize as vectorize
+from layerkit.ops.image.folding import fold as fold, unfold as unfold
 from layerkit.ops.linalg.decompositions import (
     cholesky as cholesky,
     eigh as eigh,
@@ -29,6 +31,7 @@ from layerkit.ops.linalg.solvers import (
     inv as inv,
     logdet as logdet,
     lstsq as lstsq,
+    matrix_power as matrix_power,
     matrix_rank as matrix_rank,
     pinv as pinv,
     slogdet as slogdet,
@@ -76,7 +79,11 @@ from layerkit.ops.nn.crossentropy import (
 )
 from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
 from layerkit.ops.nn.encoding import multi_hot as multi_hot, one_hot as one_hot
-from layerkit.ops.nn.folding import fold as fold, unfold as unfold
+from layerkit.ops.nn.log_sums import (
+    logaddexp as logaddexp,
+    logaddexp2 as logaddexp2,
+    logsumexp as logsumexp,
+)
 from layerkit.ops.nn.normalization import (
     batch_normalization as batch_normalization,
     layer_normalization as layer_normalization,
@@ -237,11 +244,6 @@ from layerkit.ops.numpy.joining import (
     stack as stack,
     vstack as vstack,
 )
-from layerkit.ops.numpy.log_sums import (
-    logaddexp as logaddexp,
-    logaddexp2 as logaddexp2,
-    logsumexp as logsumexp,
-)
 from layerkit.ops.numpy.logic import (
     bitwise_and as bitwise_and,
     bitwise_invert as bitwise_invert,
@@ -267,7 +269,6 @@ from layerkit.ops.numpy.matrices import (
     diagflat as diagflat,
     diagonal as diagonal,
     kron as kron,
-    matrix_power as matrix_power,
     trace as trace,
     vander as vander,
 )
@@ -393,7 +394,6 @@ from layerkit.ops.numpy.trigonometry import (
     tan as tan,
     tanh as tanh,
 )
-from layerkit.ops.numpy.vectorization import vectorize as vectorize
 from layerkit.ops.numpy.window_functions import (
     bartlett as bartlett,
     blackman as blackman,

@@ -10,8 +10,8 @@ from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.text import as_text
 from layerkit.core.validation import whole_number
-from layerkit.data.elements import as_text
 from layerkit.graph.py_function import py_function
 from layerkit.ops.numpy.shapes import stop_gradient
 from layerkit.summary import values

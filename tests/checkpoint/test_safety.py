@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.checkpoint.format import layout, limits
+from layerkit.checkpoint.format import layout
+from layerkit.checkpoint.io import limits
 from layerkit.errors import CheckpointError
 from layerkit.models import load_model
 from tests.checkpoint.helpers import bits, file_of, manifest_of, resealed, stack

@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import hdf5_structure, limits
+from layerkit.checkpoint.format import hdf5_structure
 from layerkit.checkpoint.format.manifest import DTYPES, VERSION, Node
+from layerkit.checkpoint.io import limits
 from layerkit.core.version import __version__
 
 MAGIC = b"layerkit"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.core.dtypes import ITEM_BYTES as VARIABLE_DTYPES
 from layerkit.core.errors import ArgumentError, CheckpointError
 

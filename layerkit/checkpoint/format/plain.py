@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import limits
 from layerkit.checkpoint.format.manifest import DTYPES
+from layerkit.checkpoint.io import limits
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import CheckpointError, UnsupportedError
 from layerkit.core.tensor import Tensor

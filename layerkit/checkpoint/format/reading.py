@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import layout, limits
+from layerkit.checkpoint.format import layout
 from layerkit.checkpoint.format.manifest import DTYPES, Manifest, check_version, size_of
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.safe_hdf5 import SafeHdf5
 from layerkit.checkpoint.io.safe_zip import Archive
 from layerkit.checkpoint.io.source import Source, open_source, sniff

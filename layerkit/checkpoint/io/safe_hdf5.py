@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.source import Source
 from layerkit.core.errors import CheckpointError, LayerkitError
 from layerkit.core.optional import require

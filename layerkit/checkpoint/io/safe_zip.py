@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.source import Source, source_of_stream
 from layerkit.core.errors import CheckpointError, LayerkitError
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.checkpoint.format.limits import DamagedFileError, MissingFileError, damaged
+from layerkit.checkpoint.io.limits import DamagedFileError, MissingFileError, damaged
 from layerkit.core.errors import ArgumentError, CheckpointError
 
 _SIGNATURE_PLACES = (0, 512, 1024, 2048)  # HDF5 may follow a block of the user's own

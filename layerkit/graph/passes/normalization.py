@@ -7,8 +7,8 @@ from layerkit.core.spec import Spec
 from layerkit.graph.ir import Node, Value
 from layerkit.graph.passes.fusion import Editor, rewrite
 from layerkit.ops.nn import normalization as plain
-from layerkit.ops.nn.activations import RELU
 from layerkit.ops.numpy.arithmetic import ADD
+from layerkit.ops.numpy.fused_activations import RELU
 
 
 def _with_ending(op: Op, plain_inputs: int) -> Op:

@@ -3,9 +3,10 @@
 from layerkit.core.registry import Op
 from layerkit.graph.ir import Node, Value
 from layerkit.graph.passes.fusion import Editor, rewrite
-from layerkit.ops.nn.activations import GELU, RELU, RELU_GRADIENT, SIGMOID
+from layerkit.ops.nn.activations import GELU
 from layerkit.ops.nn.convolution_records import CONV, CONV_TRANSPOSE
 from layerkit.ops.numpy.arithmetic import ADD
+from layerkit.ops.numpy.fused_activations import RELU, RELU_GRADIENT, SIGMOID
 from layerkit.ops.numpy.matrix_product import GATED_MATMUL, MATMUL
 from layerkit.ops.numpy.shapes import TRANSPOSE
 from layerkit.ops.numpy.trigonometry import TANH

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.errors import ArgumentError, DTypeError
+from layerkit.core.text import holds_text
 from layerkit.core.validation import whole_number
 from layerkit.data import INFINITE_CARDINALITY, Dataset, PyDataset
-from layerkit.data.elements import as_numbers, holds_text
+from layerkit.data.elements import as_numbers
 
 
 def is_stream(data: Any) -> bool:

@@ -9,8 +9,8 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import FLOATS, STRING, floatx
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.text import as_text, holds_text
 from layerkit.core.validation import one_of, refuse, whole_number
-from layerkit.data.elements import as_text, holds_text
 from layerkit.layers.layer import Layer
 from layerkit.ops.numpy.gather import SCATTER_ADD
 

@@ -13,8 +13,8 @@ from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, DTypeError, warn
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.text import as_text
 from layerkit.core.validation import one_of
-from layerkit.data.elements import as_text
 from layerkit.data.text_files import check_encoding
 from layerkit.layers.preprocessing import adapting
 from layerkit.layers.preprocessing.encoding import as_ids, is_text

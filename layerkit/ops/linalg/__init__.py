@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:
-    from layerkit.ops.core.gradients import jvp as jvp
+    from layerkit.ops import jvp as jvp
     from layerkit.ops.linalg.decompositions import (
         cholesky as cholesky,
         eigh as eigh,
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         inv as inv,
         logdet as logdet,
         lstsq as lstsq,
+        matrix_power as matrix_power,
         matrix_rank as matrix_rank,
         pinv as pinv,
         slogdet as slogdet,

@@ -10,17 +10,9 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axes
 from layerkit.ops.linalg.decompositions import svd
 from layerkit.ops.numpy.arithmetic import absolute, maximum, square
-from layerkit.ops.numpy.exponential import rsqrt, sqrt
-from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.exponential import root, rsqrt
 from layerkit.ops.numpy.reductions import max, min, sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, squeeze
-
-
-def root(total: Tensor, degree: float = 2) -> Tensor:
-    """total ** (1 / degree), with a gradient of 0 where the total is 0."""
-    is_zero = total == 0
-    safe = where(is_zero, 1, total)
-    return where(is_zero, 0, sqrt(safe) if degree == 2 else safe ** (1 / degree))
 
 
 def _vector_norm(x: Tensor, order: Any, axes: tuple[int, ...]) -> Tensor:

@@ -9,6 +9,7 @@ from layerkit.core.dim import agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_int
 from layerkit.ops.linalg.decompositions import as_float64_matrices, svd
 from layerkit.ops.linalg.records import (
     LU,
@@ -22,6 +23,7 @@ from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.exponential import log
 from layerkit.ops.numpy.gather import take, take_along_axis
 from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.matrix_product import matmul
 from layerkit.ops.numpy.reductions import prod, sum
 from layerkit.ops.numpy.shapes import broadcast_to, reshape
 
@@ -122,3 +124,17 @@ def matrix_rank(x: Any, tol: Any = None) -> Tensor:
     x = as_float(x)
     s = svd(x, compute_uv=False)
     return sum(s > (s[..., :1] * _rounding(x) if tol is None else as_float(tol)[..., None]), -1)
+
+
+def matrix_power(x: Any, n: int) -> Tensor:
+    """A square matrix, or each of a stack, multiplied by itself `n` times."""
+    x, n = as_tensor(x), as_int(n, "n")
+    if x.ndim < 2 or not agree(*x._spec.shape[-2:]):
+        raise ShapeError(f"matrix_power: expected square matrices, got shape {x.shape}")
+    if n < 0:
+        x, n = inv(x), -n
+    result = x if n else broadcast_to(eye(x._spec.shape[-1], dtype=x.dtype), x._spec.shape)
+    for bit in f"{n:b}"[1:]:
+        result = matmul(result, result)
+        result = matmul(result, x) if bit == "1" else result
+    return result

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:
-    from layerkit.ops.linalg.norms import normalize as normalize
+    from layerkit.ops import (
+        fold as fold,
+        moments as moments,
+        normalize as normalize,
+        psnr as psnr,
+        unfold as unfold,
+    )
     from layerkit.ops.nn.activations import (
         celu as celu,
         elu as elu,
@@ -47,7 +53,11 @@ if TYPE_CHECKING:
     )
     from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
     from layerkit.ops.nn.encoding import multi_hot as multi_hot, one_hot as one_hot
-    from layerkit.ops.nn.folding import fold as fold, unfold as unfold
+    from layerkit.ops.nn.log_sums import (
+        logaddexp as logaddexp,
+        logaddexp2 as logaddexp2,
+        logsumexp as logsumexp,
+    )
     from layerkit.ops.nn.normalization import (
         batch_normalization as batch_normalization,
         layer_normalization as layer_normalization,
@@ -68,6 +78,5 @@ if TYPE_CHECKING:
         softmax as softmax,
         sparsemax as sparsemax,
     )
-    from layerkit.ops.numpy.statistics import moments as moments, psnr as psnr
 
 _export(__name__, same_as="layerkit.ops")

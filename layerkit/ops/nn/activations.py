@@ -6,12 +6,12 @@ from typing import Any
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
-from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis
 from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, square
 from layerkit.ops.numpy.elementwise import Elementwise, binary, unary, unary_float
 from layerkit.ops.numpy.exponential import exp, sqrt
+from layerkit.ops.numpy.fused_activations import RELU, SIGMOID
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.slice_records import slice_axis
 from layerkit.ops.numpy.trigonometry import tanh
@@ -52,22 +52,6 @@ ELU = Elementwise(
 )
 
 
-class _Rectifier(Elementwise):
-    def _gradient(self, step: Step, upstream: Tensor) -> list[Any]:
-        return [upstream] if step.take_gated(upstream) else super()._gradient(step, upstream)
-
-
-# These fused gradients take the upstream gradient and the activation's result.
-RELU = _Rectifier("relu", lambda g, y, x: binary(RELU_GRADIENT, g, y))
-RELU_GRADIENT: Elementwise = Elementwise(
-    "relu_gradient", lambda h, _, g, y: binary(RELU_GRADIENT, h, y), None
-)
-SIGMOID = Elementwise("sigmoid", lambda g, y, x: binary(SIGMOID_GRADIENT, g, y), nanoseconds=0.4)
-SIGMOID_GRADIENT: Elementwise = Elementwise(
-    "sigmoid_gradient",
-    lambda h, _, g, y: binary(SIGMOID_GRADIENT, h, y),
-    lambda h, _, g, y: h * g * (1 - 2 * y),
-)
 SOFTPLUS = Elementwise("softplus", lambda g, y, x: g * sigmoid(x), nanoseconds=0.9)
 LEAKY_RELU = Elementwise(
     "leaky_relu",

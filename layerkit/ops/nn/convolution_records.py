@@ -13,12 +13,12 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.nn.fused_activations import check_gate, may_gate, through_activation
 from layerkit.ops.nn.windows import (
     Window,
     with_image,
 )
 from layerkit.ops.numpy.flipping import flip
+from layerkit.ops.numpy.fused_activations import check_gate, may_gate, through_activation
 from layerkit.ops.numpy.reductions import SUM
 from layerkit.ops.numpy.shapes import broadcast_to, swapaxes
 

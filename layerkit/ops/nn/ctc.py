@@ -7,11 +7,11 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
+from layerkit.ops.nn.log_sums import logsumexp
 from layerkit.ops.nn.softmaxes import log_softmax
 from layerkit.ops.numpy.creation import iota, ones_like
 from layerkit.ops.numpy.gather import take_along_axis
 from layerkit.ops.numpy.joining import stack
-from layerkit.ops.numpy.log_sums import logsumexp
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import argmax, max, sum

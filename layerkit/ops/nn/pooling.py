@@ -17,8 +17,6 @@ from layerkit.core.spec import Spec
 from layerkit.core.tape import is_taping
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_count
-from layerkit.ops.nn.activations import RELU_GRADIENT
-from layerkit.ops.nn.fused_activations import may_gate
 from layerkit.ops.nn.windows import (
     MOST_AXES,
     Window,
@@ -30,6 +28,7 @@ from layerkit.ops.nn.windows import (
     with_image,
 )
 from layerkit.ops.numpy import reductions
+from layerkit.ops.numpy.fused_activations import RELU_GRADIENT, may_gate
 from layerkit.ops.numpy.joining import concatenate
 from layerkit.ops.numpy.slice_records import slice_axis
 

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:
-    from layerkit.ops.linalg.solvers import slogdet as slogdet
+    from layerkit.ops import (
+        logaddexp as logaddexp,
+        logaddexp2 as logaddexp2,
+        matrix_power as matrix_power,
+        slogdet as slogdet,
+        vectorize as vectorize,
+    )
     from layerkit.ops.numpy.arithmetic import (
         abs as abs,
         absolute as absolute,
@@ -146,11 +152,6 @@ if TYPE_CHECKING:
         stack as stack,
         vstack as vstack,
     )
-    from layerkit.ops.numpy.log_sums import (
-        logaddexp as logaddexp,
-        logaddexp2 as logaddexp2,
-        logsumexp as logsumexp,
-    )
     from layerkit.ops.numpy.logic import (
         bitwise_and as bitwise_and,
         bitwise_invert as bitwise_invert,
@@ -176,7 +177,6 @@ if TYPE_CHECKING:
         diagflat as diagflat,
         diagonal as diagonal,
         kron as kron,
-        matrix_power as matrix_power,
         trace as trace,
         vander as vander,
     )
@@ -307,7 +307,6 @@ if TYPE_CHECKING:
         tan as tan,
         tanh as tanh,
     )
-    from layerkit.ops.numpy.vectorization import vectorize as vectorize
     from layerkit.ops.numpy.window_functions import (
         bartlett as bartlett,
         blackman as blackman,

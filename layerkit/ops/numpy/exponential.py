@@ -8,6 +8,7 @@ from layerkit.core.errors import DTypeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.arithmetic import power
 from layerkit.ops.numpy.elementwise import Elementwise, unary_float
+from layerkit.ops.numpy.logic import where
 
 EXP = Elementwise("exp", lambda g, y, x: g * y, nanoseconds=0.3)
 EXPM1 = Elementwise("expm1", lambda g, y, x: g * exp(x), nanoseconds=0.3)
@@ -92,3 +93,10 @@ def log2(x: Any) -> Tensor:
 def log10(x: Any) -> Tensor:
     """The logarithm to base 10."""
     return unary_float(LOG10, x)
+
+
+def root(total: Tensor, degree: float = 2) -> Tensor:
+    """total ** (1 / degree), with a gradient of 0 where the total is 0."""
+    is_zero = total == 0
+    safe = where(is_zero, 1, total)
+    return where(is_zero, 0, sqrt(safe) if degree == 2 else safe ** (1 / degree))

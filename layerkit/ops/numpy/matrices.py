@@ -3,11 +3,9 @@
 from typing import Any
 
 from layerkit.core.conversion import as_tensor, promote
-from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis, as_int, as_size, check_choice
-from layerkit.ops.linalg.solvers import inv
 from layerkit.ops.numpy.creation import eye, iota
 from layerkit.ops.numpy.flipping import flip
 from layerkit.ops.numpy.fourier import extract_sequences
@@ -17,7 +15,7 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.matrix_product import matmul
 from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import sum
-from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, moveaxis, ravel, reshape
+from layerkit.ops.numpy.shapes import expand_dims, moveaxis, ravel, reshape
 from layerkit.ops.numpy.splitting import unstack
 
 
@@ -89,20 +87,6 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
         raise ShapeError(f"vander: expected a vector, got shape {x.shape}")
     powers = as_tensor(iota(x.size if N is None else as_size(N)), x.dtype)
     return expand_dims(x, 1) ** (powers if increasing else flip(powers))
-
-
-def matrix_power(x: Any, n: int) -> Tensor:
-    """A square matrix, or each of a stack, multiplied by itself `n` times."""
-    x, n = as_tensor(x), as_int(n, "n")
-    if x.ndim < 2 or not agree(*x._spec.shape[-2:]):
-        raise ShapeError(f"matrix_power: expected square matrices, got shape {x.shape}")
-    if n < 0:
-        x, n = inv(x), -n
-    result = x if n else broadcast_to(eye(x._spec.shape[-1], dtype=x.dtype), x._spec.shape)
-    for bit in f"{n:b}"[1:]:
-        result = matmul(result, result)
-        result = matmul(result, x) if bit == "1" else result
-    return result
 
 
 def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:

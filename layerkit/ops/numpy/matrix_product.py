@@ -10,8 +10,8 @@ from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.nn.fused_activations import check_gate, may_gate, through_activation
 from layerkit.ops.numpy.elementwise import broadcast_shapes
+from layerkit.ops.numpy.fused_activations import check_gate, may_gate, through_activation
 from layerkit.ops.numpy.reductions import SUM, sum
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, squeeze
 

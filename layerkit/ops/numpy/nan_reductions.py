@@ -5,9 +5,9 @@ from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.tensor import Tensor
-from layerkit.ops.linalg.norms import root
 from layerkit.ops.numpy.arithmetic import square
 from layerkit.ops.numpy.cumulative import cumprod, cumsum
+from layerkit.ops.numpy.exponential import root
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import any, argmax, max, min, prod, sum
 

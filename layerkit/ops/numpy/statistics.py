@@ -7,11 +7,10 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axes
-from layerkit.ops.linalg.norms import root
 from layerkit.ops.numpy.arithmetic import clip, maximum, square
 from layerkit.ops.numpy.contraction import inner, outer
 from layerkit.ops.numpy.cumulative import diff
-from layerkit.ops.numpy.exponential import log10, sqrt
+from layerkit.ops.numpy.exponential import log10, root, sqrt
 from layerkit.ops.numpy.matrices import diagonal
 from layerkit.ops.numpy.reductions import max, mean, min, sum
 from layerkit.ops.numpy.shapes import moveaxis, reshape, squeeze

@@ -10,6 +10,7 @@ from layerkit.core.dim import Shape, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import FLOATS, INTEGERS, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
+from layerkit.core.functions import publish
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
@@ -112,35 +113,6 @@ def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: An
     return as_tensor(_draw(BITS, shape, "int64", seed) % (high - low) + low, dtype)
 
 
-def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -> Tensor:
-    """Zeroes each value with probability `rate`, and divides the others by 1 - rate.
-
-    Args:
-        noise_shape: The shape of the mask, which is broadcast. None in it is the input's size.
-    """
-    x = as_float(inputs)
-    shape, dtype = x._spec.shape, x._spec.dtype
-    if isinstance(rate, _NUMBERS):
-        if not 0 <= rate <= 1:
-            raise ArgumentError(f"dropout: the rate must be from 0 to 1, got {rate}")
-        if rate == 0:
-            return x
-        rate = scalar(float(rate), dtype)
-    if noise_shape is not None:
-        given = tuple(noise_shape) if isinstance(noise_shape, list) else noise_shape
-        given = given if isinstance(given, tuple) else as_sizes(given)
-        sizes = zip(given, shape[len(shape) - len(given) :])
-        shape = as_sizes([own if size is None else size for size, own in sizes])
-        if len(given) > x.ndim or not shapes_agree(
-            broadcast_shapes(shape, x._spec.shape), x._spec.shape
-        ):
-            raise ShapeError(
-                f"dropout: noise_shape {public_shape(given)} does not broadcast to {x.shape}"
-            )
-    mask = apply(DROPOUT_MASK, (draw_key(seed), as_tensor(rate, dtype)), (shape, dtype))
-    return apply(MASKED_SCALE, (x, mask))
-
-
 def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any = None) -> Tensor:
     """`num_samples` classes for each row, drawn with probabilities softmax(logits)."""
     logits = as_tensor(logits, "float64")
@@ -183,3 +155,36 @@ def binomial(
     """The successes in `counts` trials, as floatx by default. Impossible parameters give NaN."""
     parameters = _per_element(shape, counts, probabilities)
     return ops.cast(_draw(BINOMIAL, shape, "float64", seed, *parameters), dtype)
+
+
+def _dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -> Tensor:
+    """Zeroes each value with probability `rate`, and divides the others by 1 - rate.
+
+    Args:
+        noise_shape: The shape of the mask, which is broadcast. None in it is the input's size.
+    """
+    x = as_float(inputs)
+    shape, dtype = x._spec.shape, x._spec.dtype
+    if isinstance(rate, _NUMBERS):
+        if not 0 <= rate <= 1:
+            raise ArgumentError(f"dropout: the rate must be from 0 to 1, got {rate}")
+        if rate == 0:
+            return x
+        rate = scalar(float(rate), dtype)
+    if noise_shape is not None:
+        given = tuple(noise_shape) if isinstance(noise_shape, list) else noise_shape
+        given = given if isinstance(given, tuple) else as_sizes(given)
+        sizes = zip(given, shape[len(shape) - len(given) :])
+        shape = as_sizes([own if size is None else size for size, own in sizes])
+        if len(given) > x.ndim or not shapes_agree(
+            broadcast_shapes(shape, x._spec.shape), x._spec.shape
+        ):
+            raise ShapeError(
+                f"dropout: noise_shape {public_shape(given)} does not broadcast to {x.shape}"
+            )
+    mask = apply(DROPOUT_MASK, (draw_key(seed), as_tensor(rate, dtype)), (shape, dtype))
+    return apply(MASKED_SCALE, (x, mask))
+
+
+# Published here, since sparse and ragged tensors have rules for it.
+dropout = publish("random.dropout", _dropout, "layerkit.random")

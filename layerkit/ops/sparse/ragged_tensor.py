@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Iterable, Sized
 from typing import Any
 
-from layerkit import ops, random
+from layerkit import ops
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
@@ -13,6 +13,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axes, as_axis, as_size
 from layerkit.ops.numpy.gather import as_indices, embedding_lookup
 from layerkit.ops.numpy.shapes import with_notes
+from layerkit.ops.random.distributions import dropout
 from layerkit.ops.sparse.composite import (
     KEEP_ZERO,
     Composite,
@@ -233,11 +234,11 @@ def _rows(x: RaggedTensor, key: Any) -> Any:
     return RaggedTensor(x.values[places], splits) if wanted.ndim else x.values[places]
 
 
-@register_rule(random.dropout, RaggedTensor)
+@register_rule(dropout, RaggedTensor)
 def _dropout(inputs: RaggedTensor, rate: Any, noise_shape: Any = None, seed: Any = None) -> Any:
     if noise_shape is not None:
         raise UnsupportedError("dropout: a RaggedTensor takes no noise_shape")
-    return inputs.with_values(random.dropout(inputs.values, rate, seed=seed))
+    return inputs.with_values(dropout(inputs.values, rate, seed=seed))
 
 
 register_descriptions(RaggedTensor)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit import ops, random
+from layerkit import ops
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
@@ -16,6 +16,7 @@ from layerkit.core.validation import as_axes, as_sizes, check_shape
 from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.gather import as_indices, flat_indices, summed_at_first_places
 from layerkit.ops.numpy.shapes import RESHAPE
+from layerkit.ops.random.distributions import dropout
 from layerkit.ops.sparse.composite import (
     KEEP_ZERO,
     Composite,
@@ -211,11 +212,11 @@ def _rows(x: SparseTensor, key: Any) -> Any:
     return SparseTensor(indices, x.values[entries], (len(wanted), *x.shape[1:]))
 
 
-@register_rule(random.dropout, SparseTensor)
+@register_rule(dropout, SparseTensor)
 def _dropout(inputs: SparseTensor, rate: Any, noise_shape: Any = None, seed: Any = None) -> Any:
     if noise_shape is not None:
         raise UnsupportedError("dropout: a SparseTensor takes no noise_shape")
-    return _on_values(random.dropout, inputs, rate, seed=seed)
+    return _on_values(dropout, inputs, rate, seed=seed)
 
 
 @register_rule(ops.convert_to_tensor, SparseTensor)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.layers import Discretization
 from layerkit.saving.keras_files.grouped_names import join
 from layerkit.saving.keras_files.grouped_weights import Groups

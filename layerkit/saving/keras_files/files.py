@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.safe_hdf5 import SafeHdf5
 from layerkit.checkpoint.io.safe_zip import Archive
 from layerkit.checkpoint.io.source import Source, open_source, sniff

@@ -1,8 +1,10 @@
-"""The gradients of activations that are part of another op, and ReLU gradients taken early.
+"""The activations that a matrix product can apply, and ReLU gradients taken early.
 
 A ReLU's gradient is a gate: it zeroes what flows back wherever the result is not positive. The op
 that follows the ReLU can often apply the gate for less, and passing it twice changes nothing.
 """
+
+from typing import Any
 
 from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
@@ -10,8 +12,26 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.nn.activations import RELU, RELU_GRADIENT, SIGMOID_GRADIENT
+from layerkit.ops.numpy.elementwise import Elementwise, binary
 from layerkit.ops.numpy.trigonometry import TANH_GRADIENT
+
+
+class _Rectifier(Elementwise):
+    def _gradient(self, step: Step, upstream: Tensor) -> list[Any]:
+        return [upstream] if step.take_gated(upstream) else super()._gradient(step, upstream)
+
+
+# These fused gradients take the upstream gradient and the activation's result.
+RELU = _Rectifier("relu", lambda g, y, x: binary(RELU_GRADIENT, g, y))
+RELU_GRADIENT: Elementwise = Elementwise(
+    "relu_gradient", lambda h, _, g, y: binary(RELU_GRADIENT, h, y), None
+)
+SIGMOID = Elementwise("sigmoid", lambda g, y, x: binary(SIGMOID_GRADIENT, g, y), nanoseconds=0.4)
+SIGMOID_GRADIENT: Elementwise = Elementwise(
+    "sigmoid_gradient",
+    lambda h, _, g, y: binary(SIGMOID_GRADIENT, h, y),
+    lambda h, _, g, y: h * g * (1 - 2 * y),
+)
 
 # The activations that a product can apply under a tape: their gradients need only the result.
 FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}

@@ -9,7 +9,7 @@ from layerkit.core.dispatch import apply
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import per_axis
-from layerkit.ops.image import extract_patches
+from layerkit.ops.image.patches import extract_patches
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.gather import SCATTER_ADD, take
 from layerkit.ops.numpy.padding import pad
