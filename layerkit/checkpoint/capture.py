@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from layerkit.checkpoint import edges
-from layerkit.checkpoint.format import layout, limits, plain
+from layerkit.checkpoint.format import layout, plain
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.checkpoint.node_table import NodeTable
 from layerkit.checkpoint.pending import add_pending_values

@@ -17,6 +17,7 @@ from layerkit.graph import signature
 from layerkit.graph.guard import Guard
 from layerkit.graph.ir import HOST, READ, Graph, Node, Site, Value
 from layerkit.graph.sites import LayerTracker
+from layerkit.graph.undo import Undo
 
 # Results that cannot hide a tensor, and so can be handed out again as they are.
 _PLAIN = (type(None), bool, int, float, str, bytes, np.generic, Trackable)
@@ -25,8 +26,9 @@ _PLAIN = (type(None), bool, int, float, str, bytes, np.generic, Trackable)
 class Recorder(LayerTracker):
     """Gives each tensor that it sees made an `_origin` of (token, value, whether it can vary)."""
 
-    def __init__(self) -> None:
+    def __init__(self, undo: Undo | None) -> None:
         super().__init__()
+        self._undo = undo
         self.nodes: list[Node] = []
         self.owners: dict[int, Trackable] = {}
         self.refusal: str | None = None  # why the recording cannot stand for the code
@@ -65,6 +67,8 @@ class Recorder(LayerTracker):
                 self._refuse_capture()
             return
         variables = [x for x in inputs if isinstance(x, Variable)]
+        if variables and self._undo is not None:
+            self._undo.after_use(variables, op.writes)
         values = [self.value_of(x) for x in inputs[len(variables) :]]
         varies = bool(variables) or op is HOST or any(map(self.varies, inputs))
         outputs = [self.declare(output, varies) for output in as_tuple(result)]
@@ -74,6 +78,10 @@ class Recorder(LayerTracker):
     def observe_read(self, variable: Any, value: Any) -> None:
         self.depends_on(variable)
         self.observe(READ, (variable,), (), value)
+
+    def before_write(self, operands: tuple[Any, ...]) -> None:
+        if self._undo is not None:
+            self._undo.before_write([x for x in operands if isinstance(x, Variable)])
 
     def observe_value_read(self, tensor: Tensor) -> None:
         if self.varies(tensor):
@@ -96,8 +104,14 @@ class Recording:
     cannot stand for the code, and then `refusal` says why.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: Any, tensors: list[Tensor]) -> None:
-        recorder = Recorder()
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        arguments: Any,
+        tensors: list[Tensor],
+        undo: Undo | None = None,
+    ) -> None:
+        recorder = Recorder(undo)
         tensors = [signature.alias(tensor) for tensor in tensors]
         inputs = [recorder.declare(tensor) for tensor in tensors]
         for leaf in flatten(arguments):
@@ -118,7 +132,7 @@ class Recording:
         if self.refusal is None:
             outputs: list[Tensor] = []
             self.result_key = signature.split(result, outputs)
-            self.template = signature.hollow(result)
+            self.template = signature.template_of(result)
             self.graph = Graph(inputs, recorder.nodes, map(recorder.value_of, outputs))
 
     def take_result(self) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from layerkit.checkpoint.format.limits import check_repeats
+from layerkit.checkpoint.io.limits import check_repeats
 from layerkit.checkpoint.io.source import Source
 from layerkit.core.errors import CheckpointError, warn
 from layerkit.core.serialization import custom_object_scope, deserialize

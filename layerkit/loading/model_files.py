@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.format.manifest import Manifest, some_of
 from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.checkpoint.garbage_collector import collector_paused

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.errors import ArgumentError, DTypeError
+from layerkit.core.text import holds_text
 from layerkit.core.validation import whole_number
 from layerkit.data.dataset import Dataset
-from layerkit.data.elements import as_numbers, holds_text
+from layerkit.data.elements import as_numbers
 from layerkit.data.py_dataset import PyDataset
 from layerkit.data.stage import INFINITE
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.checkpoint.format import limits
+from layerkit.checkpoint.io import limits
 from layerkit.layers.preprocessing.discretization import Discretization
 from layerkit.layers.preprocessing.vocabulary import (
     VocabularyLayer,
