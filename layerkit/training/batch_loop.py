@@ -16,18 +16,28 @@ from layerkit.training.runner import Logs, Runner
 
 
 class BatchLoop:
-    """Runs the steps of one epoch or the like, as many at a time as the callbacks allow."""
+    """Runs the steps of one epoch or the like, as many at a time as the callbacks allow.
+
+    On a device the steps are queued, and are waited for before anything sees their results.
+    """
 
     mode: ClassVar[Mode]
 
     def __init__(self, runner: Runner, feed: Feed, hooks: CallbackList) -> None:
         self._model, self._runner, self._feed, self._hooks = runner.model, runner, feed, hooks
+        self._queue = runner.new_queue()
         self.done = 0
         self.result: Any = None
 
     def run(self, limit: int | None) -> None:
+        try:
+            self._run(limit or sys.maxsize)
+        finally:
+            self._finish_steps()  # a queued step's error came before any that is on its way out
+
+    def _run(self, limit: int) -> None:
         reported = self._runner.on_any_rank(self._hooks._lk_needs_batches(self.mode))
-        limit, bar = limit or sys.maxsize, self._hooks._lk_bar
+        bar = self._hooks._lk_bar
         while self.done < limit and not self._is_stopped() and self._ready(limit):
             if reported:
                 self._call_begin_hooks()
@@ -35,6 +45,7 @@ class BatchLoop:
                 self._advance(end)
                 while self.done < end and self._ready(limit):
                     self._advance(end)
+                self._finish_steps()
                 self._call_end_hooks()
             else:
                 self._advance(limit)
@@ -51,11 +62,16 @@ class BatchLoop:
         return self._feed.ready()
 
     def _advance(self, end: int) -> None:
-        steps, self.result = self._runner.run(self._feed.take(end - self.done))
+        steps, self.result = self._runner.run(self._feed.take(end - self.done), self._queue)
         self._feed.advance(steps)
         self.done += steps
 
+    def _finish_steps(self) -> None:
+        if self._queue is not None:
+            self._queue.finish()
+
     def _logs_for_display(self) -> Logs:
+        self._finish_steps()
         return self._runner.own_logs(self.result)
 
     def _is_stopped(self) -> bool:

@@ -13,6 +13,7 @@ from layerkit.core.trackable import find_all
 from layerkit.core.tree import flatten, map_nest
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.distribution.group import Group, current
+from layerkit.graph.engines.engine import Queue
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.calling import is_text
@@ -161,22 +162,24 @@ class DistributedRunner(Runner):
         Runner(self.model, compiled_steps(self.model).predict).run_batch(batch)
         self._agree_on_model()
 
-    def run_rows(self, rows: RowBatches) -> tuple[int, Any]:
+    def run_rows(self, rows: RowBatches, queue: Queue | None) -> tuple[int, Any]:
         if self._builds_first:
             places = slice(rows.first, rows.first + rows.size)
             first = places if rows.order is None else rows.order[places]
             self._build_on(map_nest(lambda column: columns.read_rows(column, first), rows.arrays))
         self._rows = rows.size
-        return super().run_rows(rows._replace(steps=1) if self._predicts else rows)
+        return super().run_rows(rows._replace(steps=1) if self._predicts else rows, queue)
 
-    def run_batch(self, batch: Any) -> Any:
+    def run_batch(self, batch: Any, queue: Queue | None = None) -> Any:
         """A rank with no rows still takes part, on a blank row that then counts for nothing."""
         self._rows = columns.rows_of(batch)
         batch = batch if self._rows else map_nest(_blank_row, batch)
         if self._builds_first:
             self._build_on(batch)
         if self._rows:
-            return super().run_batch(batch)
+            return super().run_batch(batch, queue)
+        if queue is not None:
+            queue.finish()
         if self._predicts:
             return map_nest(lambda y: y if y is None else y[:0], super().run_batch(batch))
         before = {id(each): each._lk_totals() for each in flat_metrics(self.model)}

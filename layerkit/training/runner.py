@@ -10,6 +10,7 @@ from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
+from layerkit.graph.engines.engine import Queue
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.base.calling import is_text
 from layerkit.ops.sparse.sparse_tensor import SparseTensor
@@ -83,22 +84,26 @@ class Runner:
             parts = columns.to_columns(arity_of(self.model), *parts)
         return pack_x_y_sample_weight(*parts)
 
-    def run(self, batches: OneBatch | RowBatches) -> tuple[int, Any]:
+    def new_queue(self) -> Queue | None:
+        """None if each step must be waited for, to have its outputs or to undo it."""
+        return None if self._predicts or self._guarded else Queue()
+
+    def run(self, batches: OneBatch | RowBatches, queue: Queue | None) -> tuple[int, Any]:
         """Runs at least the first batch. Gives the number that were run, and the step's result."""
         if isinstance(batches, RowBatches):
-            return self.run_rows(batches)
-        return 1, self.run_batch(batches.data)
+            return self.run_rows(batches, queue)
+        return 1, self.run_batch(batches.data, queue)
 
-    def run_batch(self, batch: Any) -> Any:
+    def run_batch(self, batch: Any, queue: Queue | None = None) -> Any:
         if not columns.is_ready(batch):
             x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
             x = self._read_text(self._sparse_or_dense(x))
             batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
-        result = self._attempt(self._compiled, batch)
+        result = self._attempt(self._compiled, batch, queue)
         return map_nest(_to_numpy, result) if self._predicts else result
 
-    def run_rows(self, rows: RowBatches) -> tuple[int, Any]:
-        return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts)
+    def run_rows(self, rows: RowBatches, queue: Queue | None) -> tuple[int, Any]:
+        return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts, queue)
 
     def _sparse_or_dense(self, x: Any) -> Any:
         """A wide SciPy matrix stays sparse if the model's layers can take it so."""

@@ -121,6 +121,8 @@ class NativeProgram:
             profiler.observe_program(self.nodes, seconds, feed.steps_done if feed else 1)
 
     def __call__(self, inputs: Sequence[Tensor], queue: Queue | None = None) -> list[Tensor]:
+        if queue is not None:  # a step that a device cannot run may follow one that failed there
+            queue.finish()
         outputs = [allocate(spec) for spec in self.output_specs]
         self.run([tensor._data for tensor in (*inputs, *outputs)])
         return outputs
@@ -136,6 +138,8 @@ class NativeProgram:
         collect: bool,
         queue: Queue | None,
     ) -> tuple[int, list[Any]]:
+        if queue is not None:
+            queue.finish()
         end = first + steps * batch_rows
         rows = count_rows(arrays, order, first, end)
         outputs: list[Any]

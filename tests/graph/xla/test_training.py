@@ -1,6 +1,7 @@
 """`fit`, `evaluate` and `predict` on a device, against the C core."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -126,8 +127,7 @@ def test_a_stopped_run_resumes_bit_for_bit(device, tmp_path):
 @pytest.mark.parametrize("bad_batch", [0, 1, 3, 5])
 @pytest.mark.parametrize("as_generator", [False, True])
 def test_a_bad_label_stops_fit_with_the_steps_before_it_taken(bad_batch, as_generator, device):
-    labels = Y.copy()
-    labels[8 * bad_batch + 2] = 7
+    labels = labels_with_a_bad_batch(bad_batch)
     model, wanted = classifier("sgd"), classifier("sgd")
     data = {"x": batches(labels)} if as_generator else {"x": X, "y": labels, "batch_size": 8}
     with lk.device(device), pytest.raises(IndexError, match=r"label 7 is outside \[0, 3\)"):
@@ -136,6 +136,56 @@ def test_a_bad_label_stops_fit_with_the_steps_before_it_taken(bad_batch, as_gene
         wanted.train_on_batch(X[at : at + 8], Y[at : at + 8])
     assert int(model.optimizer.iterations) == bad_batch
     assert_close([v.numpy() for v in model.variables], [v.numpy() for v in wanted.variables])
+
+
+def labels_with_a_bad_batch(number):
+    labels = Y.copy()
+    labels[8 * number + 2] = 7
+    return labels
+
+
+def test_a_queued_step_that_fails_gives_the_error_and_the_state_of_the_steps_before(device):
+    labels, errors = labels_with_a_bad_batch(3), []
+    for name in ("cpu", device):
+        model, wanted = classifier(), classifier()
+        with lk.device(name):
+            wanted.fit(batches(), steps_per_epoch=3, verbose=0)
+            with pytest.raises(IndexError) as caught:
+                model.fit(batches(labels), verbose=0)
+            with pytest.raises(IndexError, match="label 7"):
+                wanted.evaluate(X, labels, **QUIET)
+        errors.append((type(caught.value), str(caught.value).partition("\n")[0]))
+    assert errors[0] == errors[1]
+    assert_same(state_of(model), state_of(wanted))
+
+
+@pytest.mark.parametrize("call", ["fit", "evaluate"])
+def test_a_loop_waits_for_the_device_only_at_its_end(call, device, monkeypatch):
+    from layerkit.graph.engines.xla.program import _Run
+
+    run, finish, waits = getattr(classifier(), call), _Run.finish, []
+    with lk.device(device):
+        run(itertools.islice(batches(), 5), verbose=0)
+        monkeypatch.setattr(_Run, "finish", lambda self: waits.append(self) or finish(self))
+        run(itertools.islice(batches(), 5), verbose=0)
+    assert len(waits) == 1
+
+
+def test_no_callback_hears_of_a_queued_step_that_failed(device):
+    seen = []
+    hook = lk.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: seen.append(batch))
+    with lk.device(device), pytest.raises(IndexError, match="label 7"):
+        classifier().fit(batches(labels_with_a_bad_batch(3)), callbacks=[hook], verbose=0)
+    assert seen == [0, 1, 2]
+
+
+def test_a_queued_error_comes_before_a_later_one_from_the_data(device):
+    def broken():
+        yield from itertools.islice(batches(labels_with_a_bad_batch(3)), 4)
+        raise OSError("the disk is gone")
+
+    with lk.device(device), pytest.raises(IndexError, match="label 7"):
+        classifier().fit(broken(), verbose=0)
 
 
 def test_a_loss_that_is_not_finite_is_not_applied(device, capsys):
