@@ -18,6 +18,7 @@ from layerkit.core.optional import require
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
+from layerkit.export.onnx import arrays, elementwise, networks, sampling  # noqa: F401  (rules)
 from layerkit.export.onnx.graph import (
     ELEMENT_TYPES,
     Body,
