@@ -3,6 +3,7 @@
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DTypeError
+from layerkit.core.pickling import note_moved_names
 from layerkit.core.validation import one_of, whole_number
 from layerkit.data.batching import Batch
 from layerkit.data.dataset import Dataset
@@ -58,3 +59,6 @@ def _count(name: str, size: Any, total: int) -> int:
     if isinstance(size, float) and not 0 < size < 1:
         raise DTypeError(f"{name} must be a whole number, or between 0 and 1; got {size}")
     return round(size * total) if isinstance(size, float) else whole_number(name, size or 0, 0)
+
+
+note_moved_names(__name__, "timeseries_dataset_from_array")
