@@ -10,7 +10,7 @@ from layerkit.core.tensor import Tensor as Tensor
 from layerkit.core.trackable import Trackable as Trackable
 from layerkit.core.variable import Variable as Variable
 from layerkit.core.version import __version__ as __version__, version as version
-from layerkit.loading.pickles.moved_modules import answer_unpicklers as _answer_unpicklers
+from layerkit.loading.install import install as _install_loading
 from layerkit.ops import convert_to_tensor as _convert_to_tensor
 
 if TYPE_CHECKING:  # imported on first use
@@ -60,5 +60,5 @@ if TYPE_CHECKING:  # imported on first use
 tensor = _convert_to_tensor
 
 _export(__name__)
-_answer_unpicklers()
+_install_loading()
 _configure_from_environment()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from layerkit.core import serialization
+from layerkit.core.functions import published_name
 
 
 def get(identifier: Any) -> Callable[..., Any]:
@@ -13,7 +14,7 @@ def get(identifier: Any) -> Callable[..., Any]:
 
 def serialize(activation: Any) -> Any:
     """The name of a built-in activation, or the config of any other."""
-    if getattr(activation, "function_name", "").startswith("activations."):
+    if published_name(activation).startswith("activations."):
         return activation.__name__
     return serialization.serialize(activation)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from layerkit.checkpoint import edges
 from layerkit.checkpoint.format import layout, plain
-from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.format.manifest import Node, join
+from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.node_table import NodeTable
 from layerkit.checkpoint.pending import add_pending_values
 from layerkit.core.context import isolated

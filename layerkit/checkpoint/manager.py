@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.checkpoint.checkpoint import Checkpoint, write_checkpoint
-from layerkit.checkpoint.io.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
 from layerkit.checkpoint.format.reading import open_saved
 from layerkit.checkpoint.io.atomic import clear_leftovers, write
 from layerkit.checkpoint.io.limits import MOST_JSON_BYTES, DamagedFileError, parse_json

@@ -55,6 +55,11 @@ def publish(name: str, function: F, module: str) -> F:
     return cast(F, public)
 
 
+def published_name(function: object) -> str:
+    """The name under which `publish` registered this function, or "" for anything else."""
+    return str(getattr(function, "function_name", ""))
+
+
 def publish_all(
     namespace: dict[str, Any], prefix: str = "", skip: Collection[Callable[..., Any]] = ()
 ) -> None:
@@ -75,7 +80,7 @@ def register_rule(function: Callable[..., Any] | str, kind: type) -> Callable[[F
     The rule gets the arguments as they were given. Operators follow their functions, so a rule
     for `ops.add` also serves `tensor + value`.
     """
-    name = function if isinstance(function, str) else getattr(function, "function_name", None)
+    name = function if isinstance(function, str) else published_name(function)
     if name not in FUNCTIONS:
         raise ArgumentError(f"expected a function of layerkit.ops or its name, got {function!r}")
 

@@ -1,6 +1,5 @@
 """The one way from here to loading/, which alone knows every class that a file can name."""
 
-import functools
 from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, Protocol
@@ -30,8 +29,14 @@ class Loader(Protocol):
         """The saved form of an object whose pickle, having no version, holds its attributes."""
 
 
-@functools.cache
-def loader() -> Loader:
-    from layerkit.loading import lookup
+_find_loader: Callable[[], Loader]
 
-    return lookup
+
+def provide_loader(find: Callable[[], Loader]) -> None:
+    """loading/ calls it as layerkit is imported."""
+    global _find_loader
+    _find_loader = find
+
+
+def loader() -> Loader:
+    return _find_loader()

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
 from layerkit.core.pickling import Picklable, is_built_in
@@ -202,7 +203,7 @@ class Configurable(Picklable):
     def _lk_config_value(self, name: str) -> Any:
         value = getattr(self, name)
         # Keras writes its own activations as bare names, and looks for no others under those.
-        path = getattr(value, "function_name", "")
+        path = published_name(value)
         is_bare = path.startswith("activations.") and not path.startswith("activations.legacy_")
         return value.__name__ if is_bare else serialize(value)
 

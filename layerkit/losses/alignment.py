@@ -63,6 +63,10 @@ def pointwise(function: F) -> F:
     return function
 
 
+def is_pointwise(function: object) -> bool:
+    return bool(getattr(function, "is_pointwise", False))
+
+
 def keep_weighted_axes(y_true: Any, y_pred: Tensor, *weights: Any) -> tuple[Tensor, Tensor]:
     """For a pointwise function: adds an axis to average over, if the last one has weights."""
     y_true, y_pred = aligned(y_true, y_pred)

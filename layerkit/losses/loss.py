@@ -8,6 +8,7 @@ from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.functions import published_name
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
 from layerkit.core.tensor import Tensor, TensorLike
@@ -15,6 +16,7 @@ from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, pack_like
 from layerkit.distribution.group import active
 from layerkit.losses.alignment import (
+    is_pointwise,
     joint_mask,
     keep_weighted_axes,
     mask_of,
@@ -161,7 +163,7 @@ class FunctionLoss(Loss):
     _lk_options: tuple[str, ...] = ()
 
     def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
-        if (weights[0] is not None or weights[1] is not None) and hasattr(self.fn, "is_pointwise"):
+        if (weights[0] is not None or weights[1] is not None) and is_pointwise(self.fn):
             return keep_weighted_axes(y_true, y_pred, *weights)
         return y_true, y_pred
 
@@ -200,11 +202,11 @@ class LossFunctionWrapper(FunctionLoss):
         self.fn, self._fn_kwargs = fn, kwargs
 
     def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
-        owner = FunctionLoss if hasattr(self.fn, "function_name") else Loss
+        owner = FunctionLoss if published_name(self.fn) else Loss
         return owner._lk_prepare(self, y_true, y_pred, *weights)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        if hasattr(self.fn, "function_name"):  # one of ours, which lines up its own arguments
+        if published_name(self.fn):  # one of ours, which lines up its own arguments
             return self.fn(y_true, y_pred, **self._fn_kwargs)
         return call_with_matched_ranks(self.fn, y_true, y_pred, self._fn_kwargs)
 

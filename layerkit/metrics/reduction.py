@@ -8,11 +8,12 @@ from layerkit import ops
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError
+from layerkit.core.functions import published_name
 from layerkit.core.serialization import deserialize, serialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
-from layerkit.losses.alignment import keep_weighted_axes, mask_of
+from layerkit.losses.alignment import is_pointwise, keep_weighted_axes, mask_of
 from layerkit.losses.logits import current
 from layerkit.losses.loss import as_floats, call_with_matched_ranks, function_name
 from layerkit.metrics.kernels import ACCUMULATE
@@ -101,7 +102,7 @@ class FunctionMean(Mean):
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
         """Adds a batch. Steps that `y_pred`'s mask leaves out do not count."""
         mask = mask_of(y_pred)
-        if (mask is not None or sample_weight is not None) and hasattr(self.fn, "is_pointwise"):
+        if (mask is not None or sample_weight is not None) and is_pointwise(self.fn):
             y_true, y_pred = keep_weighted_axes(y_true, y_pred, sample_weight, mask)
         outer, current.owner = current.owner, self
         try:
@@ -128,12 +129,12 @@ class MeanMetricWrapper(FunctionMean):
             raise ArgumentError(f"expected a function of (y_true, y_pred), got {fn!r:.80}")
         super().__init__(name or function_name(fn), dtype)
         self.fn, self._fn_kwargs = fn, kwargs
-        family = getattr(fn, "function_name", None) or getattr(fn, "_lk_family", "")
+        family = published_name(fn) or str(getattr(fn, "_lk_family", ""))
         if family.startswith(("losses", "metrics")) and self._direction is None:
             self._direction = "down" if family.startswith("losses") else "up"
 
     def _lk_measure(self, y_true: Any, y_pred: Any) -> Any:
-        if hasattr(self.fn, "function_name"):  # one of ours, which lines up its own arguments
+        if published_name(self.fn):  # one of ours, which lines up its own arguments
             return self.fn(y_true, y_pred, **self._fn_kwargs)
         y_pred = as_floats(y_pred, None)
         y_true = as_floats(y_true, getattr(y_pred, "dtype", None))

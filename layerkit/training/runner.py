@@ -16,7 +16,7 @@ from layerkit.layers.base.calling import is_text
 from layerkit.ops.sparse.sparse_tensor import SparseTensor
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import Feed, OneBatch, RowBatches
-from layerkit.training.data_adapters.sources import arity_of
+from layerkit.training.data_sources import arity_of
 from layerkit.training.kernels import NonFiniteLossError
 from layerkit.training.steps import AfterText, BaseTrainer, is_overridden, works_in_float64
 
@@ -103,7 +103,9 @@ class Runner:
         return map_nest(_to_numpy, result) if self._predicts else result
 
     def run_rows(self, rows: RowBatches, queue: Queue | None) -> tuple[int, Any]:
-        return self._attempt(self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts, queue)
+        return self._attempt(
+            self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts, queue
+        )
 
     def _sparse_or_dense(self, x: Any) -> Any:
         """A wide SciPy matrix stays sparse if the model's layers can take it so."""

@@ -8,11 +8,10 @@ from layerkit.core.errors import ArgumentError, warn
 from layerkit.core.validation import whole_number
 from layerkit.graph.steps import CompiledStep
 from layerkit.metrics.metric import metrics_by_key
-from layerkit.training import epoch as loops
+from layerkit.training import data_sources, epoch as loops
 from layerkit.training.class_weights import read_class_weight
 from layerkit.training.compile import compiled_of, require_compiled
-from layerkit.training.data_adapters import sources
-from layerkit.training.data_adapters.sources import DEFAULT_BATCH_SIZE
+from layerkit.training.data_sources import DEFAULT_BATCH_SIZE
 from layerkit.training.diagnosis import likely_cause, non_finite_loss
 from layerkit.training.distributed import make_runner, runner_for_batch
 from layerkit.training.progress import read_validation_freq
@@ -92,14 +91,14 @@ class Trainer(BaseTrainer):
         test_steps = _step_count("validation_steps", validation_steps)
         test_size = _step_count("validation_batch_size", validation_batch_size) or batch_size
         frequency, weights = read_validation_freq(validation_freq), read_class_weight(class_weight)
-        feed = sources.make_feed(self, x, y, sample_weight, batch_size, steps, shuffle)
-        sources.require_rows(feed, "x")
+        feed = data_sources.make_feed(self, x, y, sample_weight, batch_size, steps, shuffle)
+        data_sources.require_rows(feed, "x")
         validation = None
         if validation_data is not None:
-            validation = sources.validation_feed(self, validation_data, test_size, test_steps)
+            validation = data_sources.validation_feed(self, validation_data, test_size, test_steps)
         elif validation_split:
-            validation = sources.split_off_tail(self, feed, validation_split, test_size)
-        if steps and batch_size is None and isinstance(feed, sources.ArrayFeed):
+            validation = data_sources.split_off_tail(self, feed, validation_split, test_size)
+        if steps and batch_size is None and isinstance(feed, data_sources.ArrayFeed):
             steps = min(steps, feed.steps)  # the batch size was chosen to fit, and is whole
         params = {"epochs": epochs, "steps": steps or feed.steps, "add_history": True}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
@@ -124,8 +123,8 @@ class Trainer(BaseTrainer):
         """
         require_compiled(self, "evaluate")
         steps = _step_count("steps", steps)
-        feed = sources.make_feed(self, x, y, sample_weight, batch_size, steps)
-        sources.require_rows(feed, "x")
+        feed = data_sources.make_feed(self, x, y, sample_weight, batch_size, steps)
+        data_sources.require_rows(feed, "x")
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
             step = make_runner(self, compiled_steps(self).test, feed)
@@ -149,11 +148,11 @@ class Trainer(BaseTrainer):
         """
         if steps is None and callbacks is None:
             most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
-            batch, rows = sources.as_one_batch(x)
+            batch, rows = data_sources.as_one_batch(x)
             if rows and type(most) is int and rows <= most:
                 return _predict_rows(self, batch, rows)
         steps = _step_count("steps", steps)
-        feed = sources.make_feed(self, x, None, None, batch_size, steps)
+        feed = data_sources.make_feed(self, x, None, None, batch_size, steps)
         verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
         params = {"epochs": 1, "steps": steps or feed.steps}
         with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
@@ -184,7 +183,7 @@ class Trainer(BaseTrainer):
 
     def predict_on_batch(self, x: Any) -> Any:
         """Gives the outputs for one batch, as NumPy arrays."""
-        batch, rows = sources.as_one_batch(x)
+        batch, rows = data_sources.as_one_batch(x)
         if rows:
             return _predict_rows(self, batch, rows)
         step = Runner(self, compiled_steps(self).predict, predicts=True)

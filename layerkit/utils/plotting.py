@@ -9,7 +9,7 @@ from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.core.validation import one_of
 from layerkit.layers.base.layer import network_of
 from layerkit.layers.base.network import names_of, operation_key
-from layerkit.models import Model
+from layerkit.models.model import Model
 from layerkit.summary.figures import save_figure
 from layerkit.utils.diagram import Box, draw
 

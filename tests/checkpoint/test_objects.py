@@ -67,7 +67,7 @@ def test_a_part_is_all_that_is_read(monkeypatch):
     assert float(small[0]) == 1 and 0 < sum(sizes) < 2**13
 
 
-def test_weights_and_slots_land_when_they_are_made(tmp_path):
+def test_weights_and_slots_are_restored_when_they_are_made(tmp_path):
     model, optimizer = stack(3, 1), lk.optimizers.Adam(0.1)
     step(model, optimizer)
     path = lk.Checkpoint(model=model, optimizer=optimizer).save(tmp_path / "run.h5")
@@ -123,7 +123,7 @@ def test_a_name_that_is_attached_later_is_restored():
     assert float(checkpoint.scale) == 5
 
 
-def test_a_misfit_is_reported_when_it_lands():
+def test_a_misfit_is_reported_when_it_is_restored():
     lk.Checkpoint(dense := layers.Dense(2)).restore(saved(stack(3).layers[0]))
     with pytest.raises(CheckpointError, match=r"\(4, 2\).*\(4, 3\)"):
         dense(X)

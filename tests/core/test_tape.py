@@ -164,10 +164,10 @@ def test_rows_that_are_taken_twice_have_their_gradients_summed():
 
 
 def test_applying_only_nones_names_the_variables():
-    x = lk.Variable(1.0, name="stray")
+    x = lk.Variable(1.0, name="unused")
     with lk.GradientTape() as tape:
         y = lk.tensor(x.numpy()) * 2
-    with pytest.raises(errors.GradientError, match="stray"):
+    with pytest.raises(errors.GradientError, match="unused"):
         lk.optimizers.SGD().apply(tape.gradient(y, [x]), [x])
 
 

@@ -6,7 +6,7 @@ import pytest
 import layerkit as lk
 from benchmarks.models import WORKLOADS
 from layerkit.graph.engines.native import NativeProgram
-from layerkit.training.data_adapters import sources
+from layerkit.training import data_sources
 from layerkit.training.steps import compiled_steps
 from tests.training.helpers import assert_same_weights, regressor, table
 
@@ -49,7 +49,7 @@ def test_ever_changing_batch_sizes_train_as_eager_does_and_are_not_recorded():
 def test_one_batch_needs_no_feed_and_draws_no_bar(form, options, monkeypatch, capsys):
     inputs, (x, _) = lk.Input((4,), name="x"), table(12)
     model = lk.Model(inputs, regressor()(inputs))
-    monkeypatch.delattr(sources, "make_feed")
+    monkeypatch.delattr(data_sources, "make_feed")
     for rows in np.split(x, 6):
         np.testing.assert_array_equal(model.predict(form(rows), **options), model(rows))
         np.testing.assert_array_equal(model.predict_on_batch(form(rows)), model(rows))

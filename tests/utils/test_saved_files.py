@@ -151,7 +151,7 @@ def test_texts_and_vocabularies(tmp_path, saver):
 
 
 @pytest.mark.parametrize("text", ["the \ncafé\n", "the\ncafé\n  \n"])
-def test_stray_spaces_are_dropped_where_no_token_has_any_and_reported_elsewhere(tmp_path, text):
+def test_extra_spaces_are_dropped_where_no_token_has_any_and_reported_elsewhere(tmp_path, text):
     (path := tmp_path / "words.txt").write_text(text, "utf-8")
     assert layers.TextVectorization(vocabulary=path).get_vocabulary()[2:] == ["the", "café"]
     with pytest.warns(LayerkitWarning, match=r"words\.txt has the line .*spaces"):

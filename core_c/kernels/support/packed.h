@@ -52,7 +52,7 @@ static inline void pack(const lk_packed *b, lk_range rows, lk_range columns, con
 }
 
 // Runs `panel`, which has all but its `b`, against these columns of `b` from `first_row` down.
-// They start on a whole vector, and land in the same columns of `panel.c`.
+// They start on a whole vector, and go to the same columns of `panel.c`.
 static inline void multiply_packed(lk_panel panel, const lk_packed *b, int64_t first_row,
                                    lk_range columns) {
     element *c = panel.c;

@@ -5,7 +5,7 @@
 #include "packed.h"
 #include "vecmath.h"
 
-// In the order of CELLS and ACTIVATIONS in ops/recurrence.py.
+// In the order of _PLANES and ACTIVATIONS in ops/nn/rnn.py.
 enum { SIMPLE, LSTM, GRU_RESET_AFTER, GRU_RESET_BEFORE };
 enum { LINEAR, RELU, TANH, SIGMOID, HARD_SIGMOID, LEGACY_HARD_SIGMOID, SOFTSIGN };
 

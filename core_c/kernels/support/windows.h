@@ -23,7 +23,7 @@ typedef struct {
     int64_t first_span, spans;
 } lk_axis;
 
-// The table that layerkit/ops/windows.py makes. Gradients number the taps backwards.
+// The table that layerkit/ops/nn/windows.py makes. Gradients number the taps backwards.
 typedef struct {
     int64_t batch, source_channels, target_channels;
     lk_axis axes[SPATIAL_AXES];

@@ -11,8 +11,8 @@ from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError, DTypeError, warn
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import one_of
 from layerkit.core.text import as_text
+from layerkit.core.validation import one_of
 from layerkit.data.text_files import check_encoding
 from layerkit.layers.preprocessing.category_encoding import as_ids
 from layerkit.layers.preprocessing.vocabulary import (

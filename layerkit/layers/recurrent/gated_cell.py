@@ -9,6 +9,7 @@ from typing import Any
 from layerkit import activations, ops, random
 from layerkit.core.context import depends_on
 from layerkit.core.errors import ArgumentError
+from layerkit.core.functions import published_name
 from layerkit.core.serialization import resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
@@ -62,7 +63,7 @@ def keep_arguments(layer: Layer, arguments: dict[str, Any]) -> None:
 
 def _kernel_name(activation: Any) -> str | None:
     """The name by which the kernels know an activation, if they do."""
-    name = getattr(activation, "function_name", "").removeprefix("activations.")
+    name = published_name(activation).removeprefix("activations.")
     return name if name in ACTIVATIONS else None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from layerkit.core.protocols import is_optimizer
 from layerkit.core.trackable import CONTAINERS
 from layerkit.core.variable import Variable
+from layerkit.layers.preprocessing.discretization import Discretization
 from layerkit.saving.keras_files.files import KerasFile, Stored
 from layerkit.saving.keras_files.grouped_names import (
     LayersOf,
@@ -86,7 +87,7 @@ class Groups:
         pairs: dict[Variable, Stored] = {}
         unmatched = []
         for path, layer in places(self.model, self.layers_of):
-            if not is_optimizer(layer) and not hasattr(layer, "bin_boundaries"):
+            if not is_optimizer(layer) and not isinstance(layer, Discretization):
                 weights, stored = own_weights(layer), self.arrays_of(layer)
                 if len(weights) == len(stored):
                     pairs.update(zip(weights, stored))

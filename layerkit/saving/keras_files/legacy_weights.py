@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import CheckpointError
+from layerkit.core.protocols import is_model
 from layerkit.core.variable import Variable
 from layerkit.layers.base.base_layer import sublayers
 from layerkit.layers.base.layer import Layer
@@ -24,9 +25,9 @@ def weights_in_order(layer: Any, layers_of: LayersOf) -> list[Variable]:
     while waiting:
         part = waiting.pop()
         found.update(dict.fromkeys(own_weights(part)))
-        if hasattr(part, "get_layer"):
+        if is_model(part):
             waiting += reversed(layers_of(part))
-        elif hasattr(inner := getattr(part, "layer", None), "get_layer"):
+        elif is_model(inner := getattr(part, "layer", None)):  # a user's wrapper may be any class
             waiting.append(inner)
         else:
             found.update(dict.fromkeys(part.weights))

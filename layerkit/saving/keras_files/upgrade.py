@@ -99,7 +99,7 @@ class Upgrader:
                 name, config = keras_1_layer(name, config, self.left)
             name, config = current_class(name, config)
             custom = self._built_in(name, entry, owner, family)
-            if name == "Lambda":  # which deals with its own bytecode
+            if name == "Lambda":  # which handles its own bytecode
                 config = _keras_2_lambda(config) if self.is_keras_2 else config
                 return {**entry, "config": {**config, "dtype": self._dtype(config.get("dtype"))}}
             config = self._built_in_arguments(custom, name, config, entry)
