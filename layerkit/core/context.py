@@ -32,6 +32,7 @@ class Context(threading.local):
     recorder: Any = None  # the observer that is recording a graph, if any
     symbolic = False  # whether shapes alone are being traced, and variables left unwritten
     frame: Frame | None = None
+    last_calls: dict[int, Any] | None = None  # by the id of a layer: see added_losses.py
     most_bytes: int | None = None  # of any one tensor, while a file's config is followed
     shows_dims_to: Frame | None = None  # the call in which `.shape` has Dims in place of None
 

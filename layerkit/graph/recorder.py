@@ -92,6 +92,12 @@ class Recorder(LayerTracker):
     def _refuse_capture(self) -> None:
         self.refuse("a py_function uses a tensor that is not among its inputs")
 
+    def observe_call(self, layer: Any, serial: int) -> None:
+        self.depends_on(layer)
+
+    def observe_added_losses(self, layer: Any) -> None:
+        pass
+
     def depends_on(self, owner: Any) -> None:
         if isinstance(owner, Trackable) and not self.in_host_code:
             self.owners[id(owner)] = owner

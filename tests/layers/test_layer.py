@@ -1,6 +1,7 @@
 """What every subclass of Layer can count on."""
 
 import collections
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -230,3 +231,16 @@ def test_an_activation_can_be_taken_off(layer):
 def test_an_absent_method_says_what_to_use(name):
     with pytest.raises(AttributeError, match=f"{name}.*docs/keras.md"):
         getattr(lk.Sequential(), name)
+
+
+def test_each_thread_has_its_own_added_losses():
+    class Penalty(layers.Layer):
+        def call(self, x):
+            self.add_loss(ops.sum(x))
+            return x
+
+    model = lk.Sequential([Penalty()])
+    model(X)
+    with ThreadPoolExecutor(1) as pool:
+        theirs = pool.submit(lambda: (model(2 * X), model.losses)[1]).result()
+    assert [*map(float, model.losses + theirs)] == [X.sum(), 2 * X.sum()]

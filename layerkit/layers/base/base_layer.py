@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
+from layerkit.core import added_losses
 from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
@@ -210,20 +211,13 @@ class BaseLayer(Trackable, Configurable):
                     "add_loss cannot take a symbolic tensor: compute the loss in a layer's `call`, "
                     "and put that layer in the model"
                 )
-            state = self._lk_layer
-            call, earlier = state.added_losses
-            earlier = earlier if call == state.last_call else ()
-            state.added_losses = (state.last_call, earlier + added)
+            added_losses.add(self, added)
 
     @property
     def losses(self) -> list[Tensor]:
-        """What the last call gave to `add_loss`, in sublayers too, then the weights' penalties."""
+        """What this thread's last call gave to `add_loss`, sublayers too, then weight penalties."""
         depends_on(self)
-        losses: list[Tensor] = []
-        for layer in (self, *remembered(self, sublayers)):
-            call, added = layer._lk_layer.added_losses
-            if added and call == layer._lk_layer.last_call >= self._lk_layer.last_call:
-                losses += added
+        losses = [*map(as_tensor, added_losses.added_by([self, *remembered(self, sublayers)]))]
         penalised = remembered(self, _penalised_weights)
         return losses + [as_tensor(weight.regularizer(weight)) for weight in penalised]  # type: ignore[misc]
 

@@ -4,11 +4,11 @@ These are functions and not methods, so that they take no names from users' subc
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 from layerkit import ops
+from layerkit.core.added_losses import next_serial, note_call
 from layerkit.core.context import Frame, context, layer_path
 from layerkit.core.dim import Dim
 from layerkit.core.errors import add_context
@@ -19,8 +19,6 @@ from layerkit.layers.base import building, calling
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.input_spec import check_inputs
 from layerkit.layers.base.unknown_sizes import call_with_unknown_sizes
-
-_next_serial = itertools.count(1).__next__
 
 
 def run(
@@ -38,14 +36,14 @@ def run(
         training = signature.default_training if outer is None or outer[2] is None else outer[2]
     if signature.takes_training and training is not None:
         kwargs["training"] = training
-    serial = _next_serial() if outer is None else outer[3]
+    serial = next_serial() if outer is None else outer[3]
     frame = (layer, outer, training, serial)
     try:
         context.frame = frame
         if context.recorder is not None:
-            context.recorder.depends_on(layer)
-        if not context.symbolic:
-            state.last_call = serial
+            context.recorder.observe_call(layer, serial)
+        if context.last_calls and not context.symbolic:
+            note_call(layer, serial)
         if not plain:
             args, kwargs = _prepare(layer, args, kwargs)
         if not layer.built:

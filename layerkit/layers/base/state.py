@@ -6,7 +6,6 @@ from typing import Any
 
 from layerkit.core.spec import Spec
 from layerkit.core.symbolic import Node, SymbolicTensor
-from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.layers.base.calling import Signature
 
@@ -38,8 +37,6 @@ class LayerState:
     # The rest is not saved.
     nodes: tuple[weakref.ref[Node], ...] = ()  # its symbolic calls
     accepted: tuple[Spec | None, Any] = (None, None)  # the last to pass, and the `input_spec`
-    last_call: int = 0  # the serial of the outermost call in which the layer last took part
-    added_losses: tuple[int, tuple[Tensor, ...]] = (0, ())  # a call's serial, and its losses
     must_trace: bool = False  # whether `call` is run even if the class declares its outputs
 
 
