@@ -1,0 +1,1 @@
+"""Runs programs that were written for TensorFlow or Keras, unchanged."""
