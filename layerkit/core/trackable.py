@@ -18,11 +18,14 @@ Root = TypeVar("Root", bound="Trackable")
 Edges: TypeAlias = Iterable[tuple[Any, Any]]  # each (name, value) that may lead to state
 
 CONTAINERS = (list, tuple, dict, collections.deque)
+_EDITABLE = (list, dict, set, collections.deque)
+_LONGEST_ALWAYS_ENTERED = 256
 _SIMPLE = (bool, int, float, str, type(None))
 _MISSING = object()
 _chained = itertools.chain.from_iterable
 _UNORDERED = (set, frozenset)
 _ticks = itertools.count(1)
+_plain_data: set[int] = set()  # see `is_plain_data`
 
 
 class Kind(enum.Enum):
@@ -132,6 +135,8 @@ def kind_of(node: object) -> Kind | None:
 
 def mark_changed(owner: Trackable) -> None:
     """Has caches and graphs that depend on the object check it again."""
+    if not owner._lk_changed_at:  # a new one, which may be put anywhere
+        _plain_data.clear()
     owner.__dict__["_lk_changed_at"] = Clock.now = next(_ticks)
 
 
@@ -182,7 +187,37 @@ def walk(
 
 def find_all(root: Any, cls: type[T], enter: Callable[[Any], bool] = lambda node: True) -> list[T]:
     """The objects of a class that `walk` meets, in its order."""
-    return [node for node, _, _ in walk(root, enter) if isinstance(node, cls)]
+    nodes = walk(root, lambda node: enter(node) and not is_plain_data(node))
+    return [node for node, _, _ in nodes if isinstance(node, cls)]
+
+
+def is_plain_data(node: Any) -> bool:
+    """Whether it is a long container with no Trackable in it, such as a replay buffer.
+
+    Steps must not pay for its length. So it is searched whole once, and again whenever a Trackable
+    has been made; in between, only its ends are.
+    """
+    if isinstance(node, Trackable) or len(node) <= _LONGEST_ALWAYS_ENTERED:
+        return False
+    items = _live_values(node) if isinstance(node, dict) else node
+    is_known = id(node) in _plain_data
+    if _hold_trackables([next(iter(items)), next(reversed(items))] if is_known else list(items)):
+        _plain_data.discard(id(node))
+        return False
+    _plain_data.add(id(node))
+    return True
+
+
+def _hold_trackables(items: list[Any]) -> bool:
+    seen: dict[int, Any] = {}
+    while items:
+        followed = {kind for kind in set(map(type, items)) if issubclass(kind, FOLLOWED)}
+        if any(issubclass(kind, Trackable) for kind in followed):
+            return True
+        inner = {id(x): x for x in items if type(x) in followed and id(x) not in seen}
+        seen.update(inner)
+        items = list(_chained(x.values() if isinstance(x, dict) else x for x in inner.values()))
+    return False
 
 
 def refuse_hidden_state(nodes: list[Any]) -> None:
@@ -216,14 +251,13 @@ def _hidden_items(holder: Any) -> Iterable[Any]:
 
 
 class Contents:
-    """What the lists and dicts in a walk held, since editing one sets no attribute."""
+    """What some lists, dicts and sets held, since editing one sets no attribute."""
 
     def __init__(self, nodes: Iterable[Any]) -> None:
-        self._views = [
-            _live_values(node) if isinstance(node, dict) else node
-            for node in nodes
-            if isinstance(node, CONTAINERS) and not isinstance(node, tuple)
-        ]
+        self._views: list[Any] = []
+        for node in nodes:
+            if isinstance(node, _EDITABLE):
+                self._views += (node, _live_values(node)) if isinstance(node, dict) else (node,)
         self._lengths = list(map(len, self._views))
         self._items = list(_chained(self._views))
 
@@ -243,7 +277,10 @@ class Reachable:
 
     def __init__(self, root: Trackable) -> None:
         self.time = Clock.now
-        nodes = [node for node, _, _ in walk(root)]
+        nodes = [node for node, _, _ in walk(root, lambda node: not is_plain_data(node))]
+        self._data = [node for node in nodes if id(node) in _plain_data and is_plain_data(node)]
+        skipped = set(map(id, self._data))
+        nodes = [node for node in nodes if id(node) not in skipped]
         refuse_hidden_state(nodes)
         del nodes[0]  # the root, which would be a cycle
         self._owners = [node for node in nodes if isinstance(node, Trackable)]
@@ -256,7 +293,7 @@ class Reachable:
             if any(owner._lk_changed_at > self.time for owner in (root, *self._owners)):
                 return False
             self.time = now
-        return self._contents.unchanged()
+        return self._contents.unchanged() and all(map(is_plain_data, self._data))
 
 
 def remembered(root: Root, question: Callable[[Root], T]) -> T:
@@ -264,6 +301,8 @@ def remembered(root: Root, question: Callable[[Root], T]) -> T:
     reachable = root._lk_cache
     if reachable is None or not reachable.holds_for(root):
         reachable = root._lk_cache = Reachable(root)
+    if context.recorder is not None:
+        context.recorder.observe_question(root, question)
     if question not in reachable.answers:
         reachable.answers[question] = question(root)
     answer: T = reachable.answers[question]

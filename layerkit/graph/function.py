@@ -1,43 +1,41 @@
-"""`layerkit.function`: records a function's first call for each signature, and replays it."""
+"""`layerkit.function`: records a function's calls, and replays what is shown to be repeatable."""
 
-import collections
 import functools
-import inspect
 import weakref
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, overload
 
-from layerkit.core.context import depends_on
+from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, StateError
-from layerkit.core.pickling import pickled_as
 from layerkit.core.tensor import Tensor
 from layerkit.graph import options, signature
 from layerkit.graph.compiler import Compiler, Policy
+from layerkit.graph.input_signature import InputSignature
 from layerkit.graph.ir import Graph
 
-_POLICY = Policy(most_signatures=64, is_cautious=False)
-# This many recordings within the last so many calls earn a warning.
-_RECORDINGS, _CALLS = 6, 10
+_POLICY = Policy(most_signatures=64, recorded_at_once=16)
 
 
 class Function:
-    """What `layerkit.function` gives."""
+    """What `layerkit.function` gives.
 
-    def __init__(self, body: Callable[..., Any]) -> None:
+    Attributes:
+        python_function: The function as it was written.
+        input_signature: What was given to `function`, or None.
+    """
+
+    def __init__(self, body: Callable[..., Any], input_signature: Any = None) -> None:
         functools.update_wrapper(self, body, updated=())
-        self._body = body
+        self.python_function, self.input_signature = body, input_signature
+        self._specs = None if input_signature is None else InputSignature(body, input_signature)
         self._compiler = Compiler(getattr(body, "__name__", type(body).__name__), _POLICY)
-        self._calls, self._last_key = 0, None
-        self._recorded_at: collections.deque[int] = collections.deque(maxlen=_RECORDINGS)
         self._of_instances: dict[int, Function] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pickled_as(Function, self._body)
+        self._bound_arguments = 0
 
     @property
     def trace_count(self) -> int:
-        """How many times the Python body has been recorded."""
-        return self._compiler.recordings
+        """How many graphs it has begun: one for each signature, and one after each change."""
+        return self._compiler.graphs_begun
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
@@ -45,88 +43,103 @@ class Function:
         # Kept here rather than on the instance, which then pickles and is freed as it was.
         own = self._of_instances.get(id(instance))
         if own is None:
-            own = self._of_instances[id(instance)] = Function(self._body)
+            own = type(self)(self.python_function, self.input_signature)
+            self._of_instances[id(instance)], own._bound_arguments = own, 1
             weakref.finalize(instance, self._of_instances.pop, id(instance), None)
-        return _Method(own, instance)
+        return BoundFunction(own, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._specs is not None:
+            args, kwargs = self._specs.conform(args, kwargs, self._bound_arguments)
         if options.must_run_inline():
-            return self._body(*args, **kwargs)
-        compiler, tensors = self._compiler, list[Tensor]()
+            return self.python_function(*args, **kwargs)
+        tensors: list[Tensor] = []
         try:
-            hash(key := signature.split((args, kwargs), tensors))
-        except (signature.NotATensorError, TypeError):
-            compiler.runs_eagerly("an argument is text, sparse, ragged or unhashable")
-            return self._body(*args, **kwargs)
-        self._calls += 1
-        recordings = compiler.recordings
-        result = compiler.call(self._run_body, (args, kwargs), key, tensors)
-        if compiler.recordings != recordings:
-            self._note_recording(key)
-        return result
+            key = _key_of(args, kwargs, tensors)
+        except signature.NotATensorError:
+            self._compiler.runs_eagerly("an argument is text, sparse or ragged")
+            return self.python_function(*args, **kwargs)
+        return self._compiler.call(_call, (self.python_function, args, kwargs), key, tensors)
 
     def graph(self, *args: Any, **kwargs: Any) -> Graph:
         """The optimised graph for such arguments, to print. Recording one calls the function."""
-        compiler, tensors = self._compiler, list[Tensor]()
+        if self._specs is not None:
+            args, kwargs = self._specs.conform(args, kwargs, self._bound_arguments)
+        tensors: list[Tensor] = []
         try:
-            key = signature.split((args, kwargs), tensors)
+            key = _key_of(args, kwargs, tensors)
         except signature.NotATensorError:
-            raise StateError(
-                f"{compiler.name} has no graph for text, sparse or ragged data"
-            ) from None
-        return compiler.graph(self._run_body, (args, kwargs), key, tensors)
+            name = self._compiler.name
+            raise StateError(f"{name} has no graph for text, sparse or ragged data") from None
+        return self._compiler.graph(_call, (self.python_function, args, kwargs), key, tensors)
 
-    def _run_body(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        depends_on(getattr(self._body, "__self__", None))
-        return self._body(*args, **kwargs)
-
-    def _note_recording(self, key: Any) -> None:
-        compiler = self._compiler
-        self._recorded_at.append(self._calls)
-        if len(self._recorded_at) == _RECORDINGS and self._calls - self._recorded_at[0] < _CALLS:
-            compiler.warn_once(
-                "again",
-                f"{compiler.name} keeps being recorded again, which is slow, because "
-                f"{compiler.change or self._changed_argument(key)} keeps changing. Pass numbers as "
-                "tensors, keep state in Variables, and pad batches to a few shapes.",
-            )
-        self._last_key, compiler.change = key, None
-
-    def _changed_argument(self, key: Any) -> str:
-        def by_name(key: Any) -> dict[Any, Any]:
-            _, (_, *positional), (_, *named) = key
-            return {**dict(enumerate(positional)), **dict(named)}
-
-        new, old = by_name(key), by_name(self._last_key or key)
-        name = next((name for name in new if new[name] != old.get(name)), "")
-        parameters = list(inspect.signature(self._body).parameters)
-        if isinstance(name, int) and parameters:
-            name = parameters[min(name, len(parameters) - 1)]
-        return f"the argument `{name}`" if name != "" else "the number of arguments"
+    def explain(self) -> str:
+        """A line for each signature so far: that it is compiled, or which line keeps it eager."""
+        return self._compiler.explain()
 
 
-class _Method:
+def _call(body: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return body(*args, **kwargs)
+
+
+def _key_of(args: tuple[Any, ...], kwargs: dict[str, Any], tensors: list[Tensor]) -> Any:
+    """Inside a layer, the layers that the function calls inherit that one's `training`."""
+    frame = context.frame
+    return signature.split((args, kwargs), tensors), frame and (bool(frame[2]), frame[2] is None)
+
+
+class BoundFunction:
+    """A Function as a method of one object."""
+
     def __init__(self, function: Function, instance: Any) -> None:
-        self._function, self._instance = function, instance
+        self.function, self.instance = function, instance
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._function(self._instance, *args, **kwargs)
+        return self.function(self.instance, *args, **kwargs)
 
     def graph(self, *args: Any, **kwargs: Any) -> Graph:
-        return self._function.graph(self._instance, *args, **kwargs)
+        return self.function.graph(self.instance, *args, **kwargs)
+
+    def explain(self) -> str:
+        return self.function.explain()
 
     @property
     def trace_count(self) -> int:
-        return self._function.trace_count
+        return self.function.trace_count
+
+    @property
+    def python_function(self) -> Callable[..., Any]:
+        return functools.partial(self.function.python_function, self.instance)
 
 
-def function(fn: Callable[..., Any]) -> Function:
+@overload
+def function(fn: Callable[..., Any], input_signature: Any = ..., **hints: Any) -> Function: ...
+@overload
+def function(
+    fn: None = ..., input_signature: Any = ..., **hints: Any
+) -> Callable[[Callable[..., Any]], Function]: ...
+def function(  # type: ignore[misc]
+    fn: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+) -> Any:
     """Decorates a function or method so that it runs as one program, in C or on a device.
 
-    The first call for each signature (the tensors' shapes and dtypes, and all other arguments'
-    values) runs the Python body and records its ops. Later calls replay them, so Python side
-    effects happen only once. Arrays count as tensors.
+    The results and the state are always those that the Python would give. The first calls for each
+    signature (the tensors' shapes and dtypes, and all other arguments) run it and record its ops.
+    Later calls replay them if it is shown to be repeatable, and run it otherwise; `explain()` on
+    the result says which. Only printing, logging and warnings are left out of a replay.
+
+    Args:
+        fn: The function. Without it, the result is a decorator.
+        input_signature: A `TensorSpec`, or a nest of them, for each of the first arguments. These
+            are converted to its dtype, and must have its shape, in which None allows any size.
+        jit_compile, reduce_retracing: TensorFlow's hints about speed, which change nothing.
     """
+    if fn is None:
+        return functools.partial(function, input_signature=input_signature)
     if not callable(fn):
         raise ArgumentError(f"function takes something to call, got {fn!r}")
-    return Function(fn)
+    return Function(fn, input_signature)

@@ -30,6 +30,10 @@ def is_enabled(name: str) -> bool:
     return name not in _disabled
 
 
+def are_all_eager() -> bool:
+    return _eager
+
+
 def must_run_inline() -> bool:
     """Whether something on this thread, such as a tape or a recording, has to see each op."""
     for observer in context.observers:

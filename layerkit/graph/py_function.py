@@ -1,8 +1,12 @@
 """Eager code inside a graph."""
 
+import collections
+import contextlib
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from layerkit import ops
 from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.custom_gradient import attach_gradient
@@ -14,7 +18,10 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.variable import Variable
 from layerkit.graph.ir import HOST
+from layerkit.graph.repeatable.lists import is_own, module_of
 from layerkit.graph.signature import Slot, alias, template_of
+
+_EDITABLE = (list, dict, set, collections.deque, types.SimpleNamespace)
 
 # What one run of a graph keeps for its later host calls: the tape of each forward one.
 Memory = dict[int, Any]
@@ -56,7 +63,7 @@ class HostCall:
     def _code(self) -> Any:
         # Each recording makes its lambdas anew, so they are known by their code.
         function = getattr(self.function, "func", self.function)
-        return type(self), getattr(function, "__code__", type(function))
+        return type(self), getattr(function, "__code__", type(function)), *_captured(function)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, HostCall) and self._code() == other._code()
@@ -66,6 +73,16 @@ class HostCall:
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+def _captured(function: Any) -> list[int]:
+    """The ids of its closure's lists and dicts. A replay must not use one that each call makes."""
+    with contextlib.suppress(ValueError):  # a cell that is still empty
+        values = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+        return [
+            id(x) for x in values if isinstance(x, _EDITABLE) and not is_own(module_of(function))
+        ]
+    return [id(function)]
 
 
 class _Forward(HostCall):
@@ -138,15 +155,38 @@ def _refuse_second_derivative(step: Step, upstream: Any) -> Any:
     )
 
 
-def py_function(fn: Callable[..., Any], inputs: Sequence[Any] = ()) -> Any:
+def py_function(
+    fn: Callable[..., Any],
+    inputs: Sequence[Any] = (),
+    Tout: Any = None,
+    name: str | None = None,
+) -> Any:
     """Calls `fn(*inputs)` eagerly, each time that the graph round it runs.
 
-    `fn` may read values and branch on them. It returns None or a nest of tensors, arrays and
-    numbers, whose shapes and dtypes stay the same. Gradients flow to its inputs and variables.
+    `fn` may read values and branch on them. Gradients flow to its inputs and variables.
+
+    Args:
+        fn: Returns None or a nest of tensors, arrays and numbers. In a graph their shapes and
+            dtypes must stay the same.
+        inputs: A list of its arguments. Arrays among them become tensors.
+        Tout: A dtype to which the result is cast, or a list with one for each result.
+        name: Not used.
     """
     if not callable(fn) or not isinstance(inputs, list | tuple):
         raise ArgumentError("py_function takes a function and a list of its arguments")
-    inputs = map_nest(_as_argument, list(inputs))
+    results = _call(fn, map_nest(_as_argument, list(inputs)))
+    if Tout is None:
+        return results
+    dtypes, leaves = flatten(Tout), [y for y in flatten(results) if y is not None]
+    if len(dtypes) != len(leaves):
+        raise ArgumentError(
+            f"Tout has {len(dtypes)} dtypes, but the function gave {len(leaves)} results"
+        )
+    cast = [ops.cast(y, dtype) for y, dtype in zip(leaves, dtypes)]
+    return cast if isinstance(Tout, list | tuple) else cast[0]
+
+
+def _call(fn: Callable[..., Any], inputs: list[Any]) -> Any:
     if context.recorder is None or context.recorder.in_host_code:
         return _as_results(fn(*inputs))
 

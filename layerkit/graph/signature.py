@@ -1,7 +1,9 @@
 """Splits a call's arguments or results into tensors and the Python structure round them."""
 
+import operator
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.functions import rules_for
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, TensorLike, wrap
-from layerkit.core.tree import map_nest
+from layerkit.core.tree import children, is_nest, map_nest, rebuild
 from layerkit.core.variable import Variable
 
 
@@ -21,22 +23,22 @@ class NotATensorError(Exception):
 class Identity:
     """A key for one object that does not keep it alive, and matches nothing once it is gone."""
 
-    __slots__ = ("_target", "_hash")
+    __slots__ = ("target", "_hash")
 
     def __init__(self, target: Any) -> None:
         self._hash = id(target)
-        self._target: Callable[[], Any]
+        self.target: Callable[[], Any]
         try:
-            self._target = weakref.ref(target)
+            self.target = weakref.ref(target)
         except TypeError:
-            self._target = lambda: target
+            self.target = lambda: target
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        target = self._target()
-        return isinstance(other, Identity) and target is not None and other._target() is target
+        target = self.target()
+        return isinstance(other, Identity) and target is not None and other.target() is target
 
 
 def _as_input(leaf: Any) -> Tensor | None:
@@ -71,11 +73,64 @@ def split(nest: Any, tensors: list[Tensor]) -> Any:
         return (dict, *[(key, split(item, tensors)) for key, item in nest.items()])
     if (tensor := _as_input(nest)) is not None:
         return split(tensor, tensors)
-    if isinstance(nest, float):
-        return kind, nest.hex()  # NaN matches itself, and -0.0 does not match 0.0
-    if kind.__hash__ in (None, object.__hash__):
-        return Identity(nest)
-    return kind, nest
+    return _plain_key(nest)
+
+
+def _plain_key(leaf: Any) -> Any:
+    """By value only if equal ones cannot differ in anything else."""
+    kind = type(leaf)
+    if kind in (float, complex) or isinstance(leaf, np.generic):
+        return kind, repr(leaf)  # NaN matches itself, and -0.0 does not match 0.0
+    if kind in (bool, int, range) or isinstance(leaf, str | bytes | np.dtype):
+        return kind, leaf
+    if kind is MethodType:
+        return Identity(leaf.__self__), Identity(leaf.__func__)
+    return Identity(leaf)
+
+
+class Arguments:
+    """A call's arguments with other tensors in them. Edits to its lists and dicts are passed back.
+
+    Attributes:
+        nest: What to call the function with, inside a `with` block.
+        were_edited: Whether the function changed a list or a dict among them.
+    """
+
+    def __init__(self, arguments: Any, tensors: Iterable[Tensor]) -> None:
+        self._originals: dict[int, tuple[Any, Any]] = {}
+        self._editable: list[tuple[Any, list[tuple[Any, Any]]]] = []
+        self.were_edited = False
+        self.nest = self._copy(arguments, iter(tensors))
+
+    def _copy(self, nest: Any, tensors: Iterator[Tensor]) -> Any:
+        if not is_nest(nest):
+            copy = refill(nest, tensors)
+        else:
+            old = [item for _, item in children(nest)]
+            new = [self._copy(item, tensors) for item in old]
+            copy = nest if all(map(operator.is_, old, new)) else rebuild(nest, new)
+            if not isinstance(nest, tuple):
+                self._editable.append((copy, children(copy)))
+        self._originals[id(copy)] = copy, nest
+        return copy
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        for copy, before in self._editable:
+            after = children(copy)
+            pairs = zip(before, after)
+            if len(before) == len(after) and all(a[0] == b[0] and a[1] is b[1] for a, b in pairs):
+                continue
+            self.were_edited = True
+            if (original := self._originals[id(copy)][1]) is not copy:
+                items = {key: self._originals.get(id(x), (x, x))[1] for key, x in after}
+                original.clear()
+                if isinstance(original, dict):
+                    original.update(items)
+                else:
+                    original.extend(items.values())
 
 
 def refill(nest: Any, tensors: Iterator[Tensor]) -> Any:

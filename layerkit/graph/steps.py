@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.tensor import Tensor, TensorLike
@@ -18,8 +17,8 @@ from layerkit.graph.engines.engine import Queue
 from layerkit.graph.engines.rows import readable_dtype, rows_at, take_rows
 from layerkit.ops.numpy.shapes import STOP_GRADIENT
 
-# Nobody asked for a step to be compiled, so the evidence has to be stronger than for `function`.
-_POLICY = Policy(most_signatures=32, is_cautious=True)
+# Nobody asked for a step to be compiled, so a batch's shape has to come more than once.
+_POLICY = Policy(most_signatures=32, recorded_at_once=0)
 
 
 class CompiledStep:
@@ -47,7 +46,7 @@ class CompiledStep:
             return self._run_eagerly(owner, map_nest(_tensor_if_numeric, batch))
         if self.eager:
             return self._run_eagerly(owner, signature.refill(batch, map(signature.alias, tensors)))
-        body = functools.partial(self._run_eagerly, owner)
+        body = functools.partial(_run, self._function, owner)
         return self._compiler.call(body, (batch,), key, tensors, queue)
 
     def run_rows(
@@ -81,17 +80,25 @@ class CompiledStep:
             outputs = self._run_eagerly(owner, batch) if is_ready else self(owner, batch, queue)
             return 1, map_nest(_as_rows, outputs) if collect else outputs
 
-        template = found.template
-        done, results = program.run_rows(
+        done, outputs = program.run_rows(
             leaves, order, first, batch_rows, steps, seconds, collect, queue
         )
-        if type(template) is signature.Slot:
-            return done, results[0]
-        return done, signature.refill(template, iter(results))
+        found.replays += done
+        return done, found.result(outputs, collect)
+
+    def explain(self) -> str:
+        name = self._compiler.name
+        return (
+            f"{name}\n  eager, because of run_eagerly" if self.eager else self._compiler.explain()
+        )
 
     def _run_eagerly(self, owner: Any, batch: Any) -> Any:
-        depends_on(owner)
         return map_nest(_bare, self._function(owner, batch))
+
+
+def _run(function: Callable[[Any, Any], Any], owner: Any, batch: Any) -> Any:
+    """The step has a copy of the batch's lists and dicts, which it may edit."""
+    return map_nest(_bare, function(owner, map_nest(lambda leaf: leaf, batch)))
 
 
 def _tensor_if_numeric(leaf: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from layerkit.core.context import context
+from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.custom_gradient import attach_gradient, checked_gradients
 from layerkit.core.dtypes import standardize_dtype
@@ -59,6 +59,7 @@ class _UserOp:
         return outputs
 
     def run(self, *args: Any, **options: Any) -> Any:
+        depends_on(self)
         inputs = [as_tensor(x) for x in args]
         specs, several = self.specs(inputs, options)
         if context.symbolic or SymbolicTensor in map(type, inputs):

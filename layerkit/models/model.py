@@ -31,6 +31,7 @@ from layerkit.models.connecting import connect
 from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
 from layerkit.models.summary import print_summary
+from layerkit.training.explaining import Explainable
 from layerkit.training.trainer import Trainer
 
 
@@ -44,7 +45,7 @@ class _Replaceable:
         return self if model is None else self.getter(model)
 
 
-class Model(Trainer):
+class Model(Trainer, Explainable):
     """A layer with `fit`, `predict`, `save` and `summary`.
 
     Make one as `Model(inputs, outputs)` from symbolic tensors, each alone or in lists and dicts, or

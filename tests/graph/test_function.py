@@ -6,7 +6,6 @@ import pytest
 
 import layerkit as lk
 from layerkit import ops
-from layerkit.errors import LayerkitWarning
 
 
 def values(*numbers):
@@ -22,21 +21,19 @@ class Times(lk.Layer):
         return x * self.factor + self.offsets[0]
 
 
-def test_the_body_runs_once_for_each_signature():
-    seen = []
-
+def test_each_signature_is_recorded_twice_and_then_replayed(capsys):
     @lk.function
     def scale(x, factor=2):
-        seen.append(x.shape)
+        print(x.shape, factor)
         return x * factor
 
-    assert scale(values(1, 2)).tolist() == [2, 4]
-    assert scale(np.array([3, 4], "float32")).tolist() == [6, 8]
-    assert scale(values(5)).tolist() == [10]
-    assert scale(values(5), factor=3).tolist() == [15]
-    assert scale(values(6), factor=3).tolist() == [18]
-    assert scale(lk.tensor([7])).dtype == "int32"
-    assert seen == [(2,), (1,), (1,), (1,)]
+    for _ in range(3):
+        assert scale(values(1, 2)).tolist() == [2, 4]
+        assert scale(np.array([3, 4], "float32")).tolist() == [6, 8]
+        assert scale(values(5)).tolist() == [10]
+        assert scale(values(5), factor=3).tolist() == [15]
+        assert scale(lk.tensor([7])).dtype == "int32"
+    assert len(capsys.readouterr().out.splitlines()) == 2 * 4
     assert scale.trace_count == 4
 
 
@@ -127,9 +124,8 @@ def test_branching_on_a_value_stays_eager_and_names_the_line():
         return x if ops.sum(x) > 0 else -x
 
     line = size.__wrapped__.__code__.co_firstlineno + 2
-    with pytest.warns(LayerkitWarning, match=rf"test_function.py:{line}\b") as caught:
-        assert [float(size(values(n))) for n in (1, -2, 3, -4)] == [1, 2, 3, 4]
-    assert len(caught) == 1
+    assert [float(size(values(n))) for n in (1, -2, 3, -4)] == [1, 2, 3, 4]
+    assert size.explain().endswith(f"test_function.py:{line}")
     with pytest.raises(lk.errors.StateError, match="reads a tensor's value"):
         size.graph(values(1))
 
@@ -146,32 +142,34 @@ def test_a_result_that_could_hide_a_tensor_stays_eager():
             self.item = item
 
     boxed = lk.function(lambda x: Box(x + 1))
-    with pytest.warns(LayerkitWarning, match="returns a Box"):
-        assert [float(boxed(values(n)).item) for n in range(3)] == [1, 2, 3]
+    assert [float(boxed(values(n)).item) for n in range(3)] == [1, 2, 3]
+    assert "returns a Box" in boxed.explain()
 
 
 @pytest.mark.parametrize("changing", ["x", "step"])
-def test_recording_again_and_again_names_the_argument(changing):
+def test_signatures_that_never_repeat_are_soon_not_recorded(changing):
     shift = lk.function(lambda x, step: x + step)
-    with pytest.warns(LayerkitWarning, match=f"argument `{changing}`") as caught:
-        for n in range(200):
-            shift(ops.ones((n if changing == "x" else 1,)), n if changing == "step" else 0)
-    assert len(caught) == 1
-    assert len(shift._compiler.entries) <= 64
+    for n in range(200):
+        shift(ops.ones((n if changing == "x" else 1,)), n if changing == "step" else 0)
+    assert shift.trace_count == 16 and "184 rare signatures" in shift.explain()
 
 
 def test_changed_attributes_and_containers_take_effect():
     layer = Times()
     run = lk.function(lambda x: layer(x))
-    assert [float(run(values(1))) for _ in range(2)] == [2, 2]
+
+    def results():
+        return {float(run(values(1))) for _ in range(20)}
+
+    assert results() == {2}
     layer.factor = 3.0
-    assert float(run(values(1))) == 3
+    assert results() == {3}
     layer.offsets[0] = 1.0
-    assert float(run(values(1))) == 4
+    assert results() == {4}
     layer.factor = 5.0
     layer.factor = 3.0
-    assert float(run(values(1))) == 4
-    assert run.trace_count == 3
+    assert results() == {4}
+    assert run.trace_count == 3 and "compiled" in run.explain()
 
 
 def test_each_instance_has_its_own_graphs_and_is_freed():

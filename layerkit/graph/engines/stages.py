@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from layerkit.core.errors import StateError
 from layerkit.core.tensor import Tensor
 from layerkit.graph.engines.engine import Engine, Program, Queue
 from layerkit.graph.ir import HOST, Graph, Node, Value
 from layerkit.graph.py_function import HostCall, Memory
+from layerkit.graph.repeatable.guard import Guard
 from layerkit.graph.signature import alias
 
 
@@ -18,8 +20,8 @@ class _Stage(NamedTuple):
 
 
 class Stages:
-    def __init__(self, graph: Graph, engine: Engine) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, engine: Engine, guard: Guard | None) -> None:
+        self._graph, self._guard = graph, guard
         self._stages: list[_Stage] = []
         runs: list[list[Node]] = []
         for node in graph.nodes:
@@ -50,6 +52,18 @@ class Stages:
 
         for work, given, made, needed in self._stages:
             tensors = fetch(given)
-            results = work.replay(memory, tensors) if isinstance(work, HostCall) else work(tensors)
+            results = (
+                self._call(work, memory, tensors) if isinstance(work, HostCall) else work(tensors)
+            )
             live = {x: tensor for x, tensor in (*live.items(), *zip(made, results)) if x in needed}
         return fetch(self._graph.outputs)
+
+    def _call(self, call: HostCall, memory: Memory, tensors: list[Tensor]) -> list[Tensor]:
+        results = call.replay(memory, tensors)
+        if self._guard is not None and call is not self._stages[-1].work:
+            if change := self._guard.change():
+                raise StateError(
+                    f"the py_function {call} changed {change}, which the compiled code after it "
+                    "uses. Keep that in a Variable, or return it from the py_function."
+                )
+        return results

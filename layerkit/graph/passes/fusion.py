@@ -34,6 +34,13 @@ class Editor:
         self._producers: dict[Value, Node] = {}
         self._consumers: dict[Value, list[Node]] = defaultdict(list)
         self._untried: list[Node] = []
+        self._outputs = set(graph.outputs)
+        self._followers: dict[Node, list[Node]] = defaultdict(list)  # `_edges`, the other way
+        for node, earlier in self._edges.items():
+            for other in earlier:
+                self._followers[other].append(node)
+        # No node has a lower level than one that it depends on, which bounds searches for cycles.
+        self._levels = {node: position for position, node in enumerate(graph.nodes)}
         for position, node in reversed(list(enumerate(graph.nodes))):
             self._add(node, position)
 
@@ -47,7 +54,7 @@ class Editor:
         return list(self._consumers[value])
 
     def is_output(self, value: Value) -> bool:
-        return value in self._graph.outputs
+        return value in self._outputs
 
     def private_producer(self, value: Value, *ops: Op) -> Node | None:
         """As `producer`, but only if `value` is used just once, and so can be fused away."""
@@ -69,7 +76,8 @@ class Editor:
         the old ones' variables, and the first one's layer and line.
         """
         before = [other for node in old for other in self._edges.get(node, ()) if other not in old]
-        if self._depends_on(old, [*before, *filter(None, map(self._producers.get, inputs))]):
+        needed = [*before, *filter(None, map(self._producers.get, inputs))]
+        if self._depends_on(old, list(needed)):
             return False
         variables = [variable for node in old for variable in node.variables]
         new = Node(op, variables, inputs, attributes, outputs, old[0].site)
@@ -80,11 +88,27 @@ class Editor:
             for value in node.outputs:
                 del self._producers[value]
         if any(node in self._edges for node in old):
-            for earlier in self._edges.values():
-                earlier[:] = [new if node in old else node for node in earlier]
-            self._edges[new] = before
+            self._move_edges(old, new, before)
         self._add(new, position)
+        self._raise(new, max(self._levels[node] for node in (*old, *needed)))
         return True
+
+    def _move_edges(self, old: Sequence[Node], new: Node, before: list[Node]) -> None:
+        after = [other for node in old for other in self._followers[node] if other not in old]
+        self._edges[new], self._followers[new] = before, after
+        for table, neighbours in ((self._edges, after), (self._followers, before)):
+            for other in neighbours:
+                table[other] = [new if node in old else node for node in table[other]]
+
+    def _raise(self, first: Node, level: int) -> None:
+        waiting, self._levels[first] = [first], level
+        while waiting:
+            node = waiting.pop()
+            users = [user for value in node.outputs for user in self._consumers[value]]
+            for later in (*users, *self._followers.get(node, ())):
+                if self._levels[later] < level:
+                    self._levels[later] = level
+                    waiting.append(later)
 
     def _add(self, node: Node, position: int) -> None:
         self._positions[node] = position
@@ -100,11 +124,13 @@ class Editor:
     def _depends_on(self, targets: Sequence[Node], waiting: list[Node]) -> bool:
         if all(self._feeds_only(node, targets) for node in targets[:-1]):
             return False  # the usual case, a line of nodes, needs no search
-        seen = set(waiting)
+        seen, lowest = set(waiting), min(map(self._levels.__getitem__, targets))
         while waiting:
             node = waiting.pop()
             if node in targets:
                 return True
+            if self._levels[node] < lowest:
+                continue
             earlier = {
                 *filter(None, map(self._producers.get, node.inputs)),
                 *self._edges.get(node, ()),

@@ -1,0 +1,1 @@
+"""Shows that a recorded call would do the same again, and for how long."""
