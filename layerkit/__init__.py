@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # imported on first use
         activations as activations,
         backend as backend,
         callbacks as callbacks,
+        compat as compat,
         config as config,
         constraints as constraints,
         data as data,
@@ -41,6 +42,7 @@ if TYPE_CHECKING:  # imported on first use
     )
     from layerkit.checkpoint.checkpoint import Checkpoint as Checkpoint
     from layerkit.checkpoint.manager import CheckpointManager as CheckpointManager
+    from layerkit.compat.aliases import load_ipython_extension as load_ipython_extension
     from layerkit.core.symbolic import KerasTensor as KerasTensor
     from layerkit.graph.devices import device as device
     from layerkit.graph.function import function as function
@@ -59,6 +61,6 @@ if TYPE_CHECKING:  # imported on first use
 
 tensor = _convert_to_tensor
 
-_export(__name__)
+_export(__name__, unlisted=["load_ipython_extension"])
 _install_loading()
 _configure_from_environment()

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import layerkit
 from layerkit.checkpoint.format.inspection import describe, readable_size
 from layerkit.checkpoint.format.reading import SavedFile
+from layerkit.compat import checking, running
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
 from layerkit.loading.model_files import load_model
 from layerkit.saving.keras_files import describing as keras_describing
@@ -67,6 +68,19 @@ def _info() -> Iterator[str]:
         yield f"  {extra}: {found}"
 
 
+def _check(paths: list[str]) -> Iterator[str]:
+    report = checking.check(paths)
+    yield from report.lines
+    names, files = len(report.absent), report.files
+    yield (
+        f"layerkit lacks {names or 'none'} of the {len(report.used)} Keras and TensorFlow names "
+        f"in {files} {'file' if files == 1 else 'files'}."
+    )
+    if report.lines:
+        sys.stdout.flush()
+        sys.exit(1)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="layerkit", description=layerkit.__doc__)
     parser.add_argument("--version", action="version", version=f"layerkit {layerkit.__version__}")
@@ -77,6 +91,12 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
+    # `main` runs the program itself, since the arguments after its name are not ours to parse.
+    run = add("run", None, "run a program, in which keras and tensorflow then mean layerkit")
+    run.usage = "layerkit run SCRIPT [ARGS...]\n       layerkit run -m MODULE [ARGS...]"
+    run.add_argument("script", metavar="SCRIPT", help="the program, as you would give it to python")
+    check = add("check", _check, "list the names that programs use and layerkit lacks")
+    check.add_argument("paths", metavar="PATH", nargs="+", help="a script, a notebook or a folder")
     inspect = add("inspect", _inspect, "print a file's tree, with shapes and sizes")
     inspect.add_argument("file", metavar="FILE")
     add("verify", _verify, "check a file's digests").add_argument("file", metavar="FILE")
@@ -103,6 +123,13 @@ def _complain(kind: str, message: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and gives the exit status."""
+    match arguments := list(sys.argv[1:] if arguments is None else arguments):
+        case ["run", "-m", module, *rest]:
+            return running.run_module(module, rest)
+        case ["run", "--", script, *rest]:
+            return running.run_script(script, rest)
+        case ["run", script, *rest] if script == "-" or not script.startswith("-"):
+            return running.run_script(script, rest)
     options = vars(_parser().parse_args(arguments))
     try:
         with warnings.catch_warnings():

@@ -14,23 +14,16 @@ Python skips the imports under TYPE_CHECKING, and `export` makes each one when i
 used. That keeps the start fast, and lets a package offer a name from any other.
 """
 
-import difflib
 import dis
 import functools
 import importlib
 import sys
 from collections.abc import Collection
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
-from layerkit.core.errors import LayerkitError
+from layerkit.core.absent import SEE_KERAS_PAGE, AbsentImportError, AbsentNameError, lacks
 from layerkit.core.optional import require
-
-_SEE_THE_MANUAL = "The manual's docs/keras.md lists what layerkit leaves out of Keras."
-
-
-class AbsentNameError(LayerkitError, AttributeError):
-    """A module was asked for a name that it does not have."""
 
 
 class Absent:
@@ -46,7 +39,7 @@ class Absent:
         if instance is None:
             return self
         raise AbsentNameError(
-            f"{owner.__name__} has no attribute {self.name!r}: {self.advice}. {_SEE_THE_MANUAL}"
+            f"{owner.__name__} has no attribute {self.name!r}: {self.advice}. {SEE_KERAS_PAGE}"
         )
 
 
@@ -63,6 +56,18 @@ def export(module: str, *, unlisted: Collection[str] = (), same_as: str | None =
     """
     exports = _Exports(module, sys._getframe(1).f_code, unlisted, same_as)
     exports.namespace.update(__getattr__=exports.find, __dir__=exports.names)
+
+
+def absent_error(module: str, name: str, why: str, asker: FrameType) -> Exception:
+    """The error for a module's `__getattr__` to raise at the code that runs in `asker`.
+
+    Under `from module import name`, Python would replace an AttributeError with words of its own.
+    """
+    instruction = dis.opname[asker.f_code.co_code[asker.f_lasti]]
+    # Python looks in sys.modules next, for a file that is still being imported.
+    if instruction == "IMPORT_FROM" and f"{module}.{name}" not in sys.modules:
+        return AbsentImportError(f"cannot import name {name!r} from {module!r}: {why}", name=module)
+    return AbsentNameError(f"module {module!r} has no attribute {name!r}: {why}")
 
 
 class _Exports:
@@ -91,13 +96,11 @@ class _Exports:
     def find(self, name: str) -> Any:
         if name == "__all__":
             return [name for name in self.names() if name not in self.unlisted]
-        is_private = name.startswith("_")
-        if is_private or name not in self.sources:
-            near = [] if is_private else difflib.get_close_matches(name, self.sources, 1, 0.8)
-            guess = f" Did you mean {near[0]!r}?" if near else ""
-            raise AbsentNameError(
-                f"module {self.module!r} has no attribute {name!r}.{guess} {_SEE_THE_MANUAL}"
-            )
+        if name.startswith("_"):
+            raise AbsentNameError(f"module {self.module!r} has no attribute {name!r}")
+        if name not in self.sources:
+            why = lacks(self.module, name, self.sources)
+            raise absent_error(self.module, name, why, sys._getframe(1))
         module, original = self.sources[name]
         if module == self.module:
             return importlib.import_module(f"{module}.{original}")

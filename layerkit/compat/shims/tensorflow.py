@@ -1,0 +1,5 @@
+"""Stands for `tensorflow` in a process that a program under layerkit has started."""
+
+import _layerkit_shim
+
+_layerkit_shim.replace(__name__)

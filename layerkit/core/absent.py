@@ -1,0 +1,71 @@
+"""What to say of a name that Keras or TensorFlow has, and layerkit lacks."""
+
+import difflib
+from collections.abc import Iterable
+
+from layerkit.core.errors import LayerkitError
+
+SEE_KERAS_PAGE = "The manual's docs/keras.md lists what layerkit leaves out of Keras."
+SEE_TENSORFLOW_PAGE = "The manual's docs/tensorflow.md lists what it leaves out of TensorFlow."
+
+_NO_SESSIONS = "TensorFlow 1's graphs and sessions are left out: compute on tensors directly."
+_NO_RECORDS = "TFRecord files are left out: read CSV, text, image or NumPy files."
+_NO_SAVED_MODEL = 'SavedModel is left out: use model.save("m.keras"), or model.export for ONNX.'
+
+# The way out, for names that are given by their paths below `layerkit`.
+_ADVICE = {
+    "tf.Session tf.InteractiveSession tf.Graph tf.GraphDef tf.GraphKeys tf.placeholder "
+    "tf.placeholder_with_default tf.get_default_graph tf.reset_default_graph tf.ConfigProto "
+    "tf.GPUOptions tf.global_variables_initializer tf.disable_eager_execution tf.import_graph_def "
+    "tf.disable_v2_behavior tf.variable_scope tf.get_variable tf.contrib tf.layers "
+    "backend.get_session backend.set_session": _NO_SESSIONS,
+    "tf.gradients tf.hessians backend.gradients": "Use tf.GradientTape.",
+    "tf.data.TFRecordDataset tf.io.TFRecordWriter tf.io.TFRecordOptions tf.io.FixedLenFeature "
+    "tf.io.FixedLenSequenceFeature tf.io.VarLenFeature tf.io.parse_example "
+    "tf.io.parse_single_example tf.train.Example tf.train.SequenceExample tf.train.Feature "
+    "tf.train.Features tf.train.BytesList tf.train.FloatList tf.train.Int64List": _NO_RECORDS,
+    "tf.saved_model layers.TFSMLayer export": _NO_SAVED_MODEL,
+    "tf.lite": 'For a small runtime, write ONNX with model.export("m.onnx").',
+    "tf.estimator": "Use a Keras model.",
+    "tf.feature_column layers.DenseFeatures utils.FeatureSpace": "Use the preprocessing layers.",
+    "tf.raw_ops": "Use the function of that name in tf, tf.math or tf.nn.",
+    "tf.profiler": "Use layerkit.profile.",
+    "tf.tpu tf.distribute.TPUStrategy": 'Train inside `with tf.device("/TPU:0")`.',
+    "tf.distribute.ParameterServerStrategy": "Use MultiWorkerMirroredStrategy, under mpiexec.",
+    "tf.autograph.to_graph": "Use tf.function.",
+    "tf.experimental.numpy": "Use keras.ops, which has NumPy's functions.",
+    "tf.train.Saver": "Use tf.train.Checkpoint.",
+    "tf.train.AdamOptimizer tf.train.GradientDescentOptimizer tf.train.MomentumOptimizer "
+    "tf.train.RMSPropOptimizer tf.train.AdagradOptimizer": "Use tf.keras.optimizers.",
+    "tf.log": "Use tf.math.log.",
+    "tf.random_normal tf.random_uniform tf.truncated_normal tf.set_random_seed": "Use tf.random.",
+    "tf.to_float tf.to_int32 tf.to_int64": "Use tf.cast.",
+    "tf.gfile tf.read_file": "Use tf.io.",
+    "tf.py_func": "Use tf.numpy_function.",
+    "layers.CuDNNLSTM layers.CuDNNGRU": "Use LSTM or GRU.",
+    "wrappers.scikit_learn": "Use SciKeras, or keras.wrappers.SKLearnClassifier.",
+}
+_ADVICE_BY_PATH = {path: text for paths, text in _ADVICE.items() for path in paths.split()}
+
+
+class AbsentNameError(LayerkitError, AttributeError):
+    """A module or an object was asked for a name that it does not have."""
+
+
+class AbsentImportError(LayerkitError, ModuleNotFoundError):
+    """An `import` statement asked for a module or a name that layerkit does not have."""
+
+
+def way_out(module: str, name: str, known: Iterable[str]) -> str:
+    """Advice, or else the nearest of the names that `module`, such as "layerkit.tf", does have."""
+    path = f"{module}.{name}".removeprefix("layerkit.").replace("compat.v1.", "")
+    if path in _ADVICE_BY_PATH:
+        return _ADVICE_BY_PATH[path]
+    near = difflib.get_close_matches(name, known, 1, 0.8)
+    return f"Did you mean {near[0]!r}?" if near else ""
+
+
+def lacks(module: str, name: str, known: Iterable[str]) -> str:
+    """The sentences that follow the name in an error."""
+    page = SEE_TENSORFLOW_PAGE if f"{module}.".startswith("layerkit.tf.") else SEE_KERAS_PAGE
+    return " ".join(filter(None, ("layerkit lacks it.", way_out(module, name, known), page)))
