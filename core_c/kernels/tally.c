@@ -19,7 +19,7 @@ static void add_parts(double *bins, int64_t count, int64_t parts, lk_worker *wor
 }
 
 // Operands: the total, the count if `counts`, values [size], weights [size] if `weighted`.
-// Every weight is also multiplied by `scale`.
+// Every weight is also multiplied by `scale`. A value whose weight is 0 need not be finite.
 LK_PARAMS(summing, int64_t size, counts, weighted, parts; double scale;);
 
 static void prepare_sum(summing *p, lk_needs *needs) {
@@ -34,7 +34,10 @@ INLINE void sum_part(const element *values, const element *weights, lk_range ran
     for (; i + 4 <= range.end; i += 4) {
         narrow value, weight = {1, 1, 1, 1};
         memcpy(&value, values + i, sizeof value);
-        if (weights) memcpy(&weight, weights + i, sizeof weight);
+        if (weights) {
+            memcpy(&weight, weights + i, sizeof weight);
+            for (int k = 0; k < 4; k++) value[k] = weight[k] != 0 ? value[k] : 0;
+        }
         total += __builtin_convertvector(value, wide) * __builtin_convertvector(weight, wide);
         count += __builtin_convertvector(weight, wide);
     }
@@ -42,7 +45,7 @@ INLINE void sum_part(const element *values, const element *weights, lk_range ran
     sums[1] = (count[0] + count[1]) + (count[2] + count[3]);
     for (; i < range.end; i++) {
         double weight = weights ? (double)weights[i] : 1;
-        sums[0] += (double)values[i] * weight;
+        if (weight != 0) sums[0] += (double)values[i] * weight;
         sums[1] += weight;
     }
 }
@@ -154,3 +157,21 @@ static void run_pairs(const pairing *p, void *const *operands, lk_worker *worker
 }
 
 LK_KERNEL(count_pairs, pairing, prepare_pairs, run_pairs);
+
+// Operands: the histogram [bins], int32 places [size], and perhaps weights [size]. A place that is
+// out of range is skipped. The cost does not depend on the number of bins.
+LK_PARAMS(binning, int64_t size, bins, weighted;);
+
+static void prepare_bins(binning *p, lk_needs *needs) { (void)p, needs->nanoseconds = 1; }
+
+static void run_bins(const binning *p, void *const *operands, lk_worker *worker) {
+    double *histogram = operands[0];
+    const int32_t *places = operands[1];
+    const element *weights = p->weighted ? operands[2] : NULL;
+    if (worker->thread) return;
+    for (int64_t i = 0; i < p->size; i++)
+        if (places[i] >= 0 && places[i] < p->bins)
+            histogram[places[i]] += weights ? (double)weights[i] : 1;
+}
+
+LK_KERNEL(count_places, binning, prepare_bins, run_bins);

@@ -14,7 +14,7 @@
 enum { SPINS_BEFORE_YIELDING = 256 };
 
 static _Thread_local lk_fault last_fault;
-static atomic_int thread_limit = 1;
+static atomic_int thread_limit = 1, openmp_threads_when_set;
 // The number of forks behind this process, plus one. A lock holds its owner's generation.
 static int generation = 1;
 static bool lost_threads;
@@ -74,9 +74,25 @@ int lk_has_openmp(void) {
 #endif
 }
 
-int lk_get_threads(void) { return lost_threads || !lk_has_openmp() ? 1 : thread_limit; }
+static int openmp_threads(void) {
+#ifdef _OPENMP
+    return omp_get_max_threads();
+#else
+    return 1;
+#endif
+}
 
-void lk_set_threads(int threads) { thread_limit = threads < 1 ? 1 : threads; }
+// A change to OpenMP's own setting, which is how threadpoolctl sets a limit, is followed.
+int lk_get_threads(void) {
+    if (lost_threads || !lk_has_openmp()) return 1;
+    int limit = thread_limit, now = openmp_threads();
+    return now != openmp_threads_when_set && now < limit ? now : limit;
+}
+
+void lk_set_threads(int threads) {
+    thread_limit = threads < 1 ? 1 : threads;
+    openmp_threads_when_set = openmp_threads();
+}
 
 // libgomp waits for ever on threads that a fork did not copy. Another library may have started
 // them, so every child keeps to one thread.

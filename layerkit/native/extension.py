@@ -27,3 +27,4 @@ def _load() -> Any:
 _extension = _load()
 ffi: Any = _extension.ffi
 lib: Any = _extension.lib
+path: str = _extension.__file__

@@ -52,6 +52,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "copysign": lambda x, y: ops.where((y < 0) | (1 / y < 0), -abs(x), abs(x)),
     "divide_no_nan": lambda x, y: ops.where(y == 0, 0, x / y),
     "masked_scale": lambda x, mask: ops.where(mask == 0, 0, x * mask),
+    "weigh": lambda x, weight: ops.where(weight == 0, 0, x * weight),
     "silu": lambda x: x * ops.sigmoid(x),
     "gelu": lambda x: x * (ops.erf(x / math.sqrt(2)) + 1) * 0.5,
     "tanh_gelu": lambda x: (

@@ -14,6 +14,7 @@ from layerkit.ops.numpy.exponential import exp, sqrt
 from layerkit.ops.numpy.fused_activations import RELU, SIGMOID
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.slice_records import slice_axis
+from layerkit.ops.numpy.slopes import weigh
 from layerkit.ops.numpy.trigonometry import tanh
 
 
@@ -52,7 +53,7 @@ ELU = Elementwise(
 )
 
 
-SOFTPLUS = Elementwise("softplus", lambda g, y, x: g * sigmoid(x), nanoseconds=0.9)
+SOFTPLUS = Elementwise("softplus", lambda g, y, x: weigh(sigmoid(x), g), nanoseconds=0.9)
 LEAKY_RELU = Elementwise(
     "leaky_relu",
     lambda g, y, x, slope: where(x > 0, g, g * slope),

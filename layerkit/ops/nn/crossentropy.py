@@ -26,6 +26,7 @@ from layerkit.ops.numpy.elementwise import Elementwise
 from layerkit.ops.numpy.exponential import log
 from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.shapes import expand_dims, moveaxis, reshape
+from layerkit.ops.numpy.slopes import weigh
 
 _NOT_WHOLE = -(2**63)  # what a kernel reports for a label such as 0.5 or NaN
 
@@ -134,7 +135,7 @@ TOP_K_HITS = Op(
 BINARY = Elementwise(
     "binary_crossentropy",
     lambda g, y, target, logits: -g * logits,
-    lambda g, y, target, logits: g * (sigmoid(logits) - target),
+    lambda g, y, target, logits: weigh(sigmoid(logits) - target, g),
     nanoseconds=0.9,
 )
 

@@ -9,6 +9,7 @@ from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.elementwise import Elementwise, binary, unary
 from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.slopes import weigh, where_used
 
 
 class Numeric(Elementwise):
@@ -31,19 +32,24 @@ def _power_by_exponent(g: Tensor, y: Tensor, base: Tensor, _: Tensor) -> Tensor:
 
 ADD = Numeric("add", lambda g, *_: g, lambda g, *_: g)
 SUBTRACT = Numeric("subtract", lambda g, *_: g, lambda g, *_: -g)
-MULTIPLY = Elementwise("multiply", lambda g, y, a, b: g * b, lambda g, y, a, b: g * a)
+MULTIPLY = Elementwise("multiply", lambda g, y, a, b: weigh(b, g), lambda g, y, a, b: weigh(a, g))
 DIVIDE = Elementwise(
-    "divide", lambda g, y, a, b: g / b, lambda g, y, a, b: -(g * y) / b, nanoseconds=0.2
+    "divide",
+    where_used(lambda g, y, a, b: g / b),
+    where_used(lambda g, y, a, b: -(g * y) / b),
+    nanoseconds=0.2,
 )
 DIVIDE_NO_NAN = Elementwise(
     "divide_no_nan",
-    lambda g, y, a, b: divide_no_nan(g, b),
-    lambda g, y, a, b: divide_no_nan(-(g * y), b),
+    where_used(lambda g, y, a, b: divide_no_nan(g, b)),
+    where_used(lambda g, y, a, b: divide_no_nan(-(g * y), b)),
     nanoseconds=0.2,
 )
 FLOOR_DIVIDE = Numeric("floor_divide", nanoseconds=5)
-MOD = Numeric("mod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b), nanoseconds=5)
-POWER = Elementwise("power", _power_by_base, _power_by_exponent, nanoseconds=8)
+MOD = Numeric("mod", lambda g, *_: g, lambda g, y, a, b: weigh(a // b, -g), nanoseconds=5)
+POWER = Elementwise(
+    "power", where_used(_power_by_base), where_used(_power_by_exponent), nanoseconds=8
+)
 # At a tie the first input gets the whole gradient.
 MAXIMUM = Elementwise(
     "maximum", lambda g, y, a, b: where(a >= b, g, 0), lambda g, y, a, b: where(a >= b, 0, g)
@@ -52,9 +58,9 @@ MINIMUM = Elementwise(
     "minimum", lambda g, y, a, b: where(a <= b, g, 0), lambda g, y, a, b: where(a <= b, 0, g)
 )
 NEGATIVE = Numeric("negative", lambda g, *_: -g)
-ABSOLUTE = Elementwise("absolute", lambda g, y, x: g * sign(x))
+ABSOLUTE = Elementwise("absolute", lambda g, y, x: weigh(sign(x), g))
 SIGN = Elementwise("sign")
-SQUARE = Elementwise("square", lambda g, y, x: g * (x + x))
+SQUARE = Elementwise("square", lambda g, y, x: weigh(x + x, g))
 
 
 def add(x1: Any, x2: Any) -> Tensor:

@@ -9,13 +9,14 @@ from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.arithmetic import power
 from layerkit.ops.numpy.elementwise import Elementwise, unary_float
 from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.slopes import weigh, where_used
 
-EXP = Elementwise("exp", lambda g, y, x: g * y, nanoseconds=0.3)
-EXPM1 = Elementwise("expm1", lambda g, y, x: g * exp(x), nanoseconds=0.3)
-LOG = Elementwise("log", lambda g, y, x: g / x, nanoseconds=0.4)
-LOG1P = Elementwise("log1p", lambda g, y, x: g / (1 + x), nanoseconds=0.5)
-SQRT = Elementwise("sqrt", lambda g, y, x: g / (y + y), nanoseconds=0.2)
-RSQRT = Elementwise("rsqrt", lambda g, y, x: -0.5 * g * y * y * y, nanoseconds=0.3)
+EXP = Elementwise("exp", lambda g, y, x: weigh(y, g), nanoseconds=0.3)
+EXPM1 = Elementwise("expm1", lambda g, y, x: weigh(exp(x), g), nanoseconds=0.3)
+LOG = Elementwise("log", where_used(lambda g, y, x: g / x), nanoseconds=0.4)
+LOG1P = Elementwise("log1p", where_used(lambda g, y, x: g / (1 + x)), nanoseconds=0.5)
+SQRT = Elementwise("sqrt", where_used(lambda g, y, x: g / (y + y)), nanoseconds=0.2)
+RSQRT = Elementwise("rsqrt", where_used(lambda g, y, x: -0.5 * g * y * y * y), nanoseconds=0.3)
 
 
 def exp(x: Any) -> Tensor:
@@ -48,13 +49,13 @@ def rsqrt(x: Any) -> Tensor:
     return unary_float(RSQRT, x)
 
 
-CBRT = Elementwise("cbrt", lambda g, y, x: g / (3 * y * y), nanoseconds=10)
+CBRT = Elementwise("cbrt", where_used(lambda g, y, x: g / (3 * y * y)), nanoseconds=10)
 
 
-LOG2 = Elementwise("log2", lambda g, y, x: g / (x * math.log(2)), nanoseconds=3)
+LOG2 = Elementwise("log2", where_used(lambda g, y, x: g / (x * math.log(2))), nanoseconds=3)
 
 
-LOG10 = Elementwise("log10", lambda g, y, x: g / (x * math.log(10)), nanoseconds=5)
+LOG10 = Elementwise("log10", where_used(lambda g, y, x: g / (x * math.log(10))), nanoseconds=5)
 
 
 def reciprocal(x: Any) -> Tensor:

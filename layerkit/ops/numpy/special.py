@@ -12,6 +12,7 @@ from layerkit.ops.numpy.exponential import exp, log
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import mean
 from layerkit.ops.numpy.rounding import round
+from layerkit.ops.numpy.slopes import where_used
 from layerkit.ops.numpy.trigonometry import cos, sin
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
@@ -21,7 +22,9 @@ _STIRLING = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _BESSEL_POINTS = 128  # enough for every x whose result float64 can hold
 
 ERFC = Elementwise("erfc", lambda g, y, x: g * -_ERF_SLOPE * exp(-x * x), nanoseconds=10)
-ERFINV = Elementwise("erfinv", lambda g, y, x: g * exp(y * y) / _ERF_SLOPE, nanoseconds=100)
+ERFINV = Elementwise(
+    "erfinv", where_used(lambda g, y, x: g * exp(y * y) / _ERF_SLOPE), nanoseconds=100
+)
 
 
 def erfc(x: Any) -> Tensor:

@@ -9,20 +9,21 @@ from layerkit.ops.numpy.arithmetic import absolute, divide_no_nan
 from layerkit.ops.numpy.elementwise import Elementwise, binary, unary_float
 from layerkit.ops.numpy.exponential import exp, expm1, log1p, sqrt
 from layerkit.ops.numpy.logic import where
+from layerkit.ops.numpy.slopes import weigh, where_used
 
 ARCTAN2 = Elementwise(
     "arctan2",
-    lambda g, _, up, across: divide_no_nan(g * across, up * up + across * across),
-    lambda g, _, up, across: divide_no_nan(-g * up, up * up + across * across),
+    where_used(lambda g, _, up, across: divide_no_nan(g * across, up * up + across * across)),
+    where_used(lambda g, _, up, across: divide_no_nan(-g * up, up * up + across * across)),
     nanoseconds=0.8,
 )
 HYPOT = Elementwise(
     "hypot",
-    lambda g, y, a, b: g * divide_no_nan(a, y),
-    lambda g, y, a, b: g * divide_no_nan(b, y),
+    lambda g, y, a, b: weigh(divide_no_nan(a, y), g),
+    lambda g, y, a, b: weigh(divide_no_nan(b, y), g),
     nanoseconds=4,
 )
-ARCSINH = Elementwise("arcsinh", lambda g, y, x: g / hypot(x, 1), nanoseconds=10)
+ARCSINH = Elementwise("arcsinh", where_used(lambda g, y, x: g / hypot(x, 1)), nanoseconds=10)
 
 
 def tan(x: Any) -> Tensor:
@@ -106,10 +107,10 @@ def rad2deg(x: Any) -> Tensor:
     return as_float(x) * (180 / math.pi)
 
 
-SIN = Elementwise("sin", lambda g, y, x: g * cos(x), nanoseconds=0.5)
+SIN = Elementwise("sin", lambda g, y, x: weigh(cos(x), g), nanoseconds=0.5)
 
 
-COS = Elementwise("cos", lambda g, y, x: -g * sin(x), nanoseconds=0.5)
+COS = Elementwise("cos", lambda g, y, x: weigh(sin(x), -g), nanoseconds=0.5)
 
 
 TANH = Elementwise("tanh", lambda g, y, x: binary(TANH_GRADIENT, g, y), nanoseconds=0.4)

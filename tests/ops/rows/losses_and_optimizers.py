@@ -4,6 +4,7 @@ from scipy.special import expit, log_softmax, xlogy
 import layerkit as lk
 from layerkit.core.context import isolated
 from layerkit.ops.nn.crossentropy import encode_labels
+from layerkit.ops.numpy.slopes import weigh
 from tests.ops.table import row
 
 
@@ -57,6 +58,7 @@ row(
     lambda target, x: -(target * (x - np.log(np.exp(x).sum(-1, keepdims=True)))).sum(-1),
     pairs,
 )
+row("weigh", weigh, np.multiply, pairs)
 row(
     "encode_labels",
     lambda x, labels: encode_labels(labels, x.shape[1], x.dtype),

@@ -139,6 +139,8 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "tanh_gelu": lambda x: x * _tanh_gelu_gate(x),
     "tanh_gelu_gradient": _tanh_gelu_gradient,
     "masked_scale": lambda x, mask: jnp.where(mask == 0, mask, x * mask),
+    "weigh": lambda x, weight: jnp.where(weight == 0, 0, x * weight),
+    "drop_unused": lambda x, upstream: jnp.where((upstream == 0) & (x != x), 0, x),
     "binary_crossentropy": _binary_crossentropy,
 }
 RULES.update({name: functools.partial(_arithmetic, each) for name, each in _FUNCTIONS.items()})

@@ -18,7 +18,8 @@ def _weights(given: tuple[Array, ...], like: Array) -> Array:
 def _accumulate(*inputs: Array, counts: bool, scale: float) -> list[Array]:
     totals, values = inputs[: 1 + counts], inputs[1 + counts]
     weights = _weights(inputs[2 + counts :], values)
-    sums = jnp.sum(values.astype("float64") * weights), jnp.sum(weights)
+    weighted = jnp.where(weights == 0, 0, values.astype("float64") * weights)
+    sums = jnp.sum(weighted), jnp.sum(weights)
     return [total + added * scale for total, added in zip(totals, sums)]
 
 
