@@ -4,6 +4,7 @@ import builtins
 import functools
 import glob
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -14,20 +15,14 @@ from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import map_nest
-from layerkit.core.validation import refuse, whole_number
+from layerkit.core.validation import one_of, refuse, whole_number
+from layerkit.data import position
 from layerkit.data.batching import Batch, Unbatch
 from layerkit.data.distributed import iterator_over
 from layerkit.data.elements import as_columns, as_element, stack_padded
 from layerkit.data.iterator import DatasetIterator
-from layerkit.data.mapping import Cache, Filter, FlatMap, Map, Prefetch, call_with
-from layerkit.data.ordering import (
-    Repeat,
-    Select,
-    Shuffle,
-    set_shuffle_state,
-    shuffle_state,
-    shuffles_of,
-)
+from layerkit.data.mapping import Cache, Filter, FlatMap, Map, Prefetch
+from layerkit.data.ordering import Repeat, Select, Shuffle
 from layerkit.data.signature import conform, signature_from
 from layerkit.data.sources import Concatenate, Generated, Progression, Slices, zipped
 from layerkit.data.stage import INFINITE, UNKNOWN, Stage
@@ -36,14 +31,15 @@ from layerkit.ops.random.seed_generator import fresh_seed
 
 AUTOTUNE = -1
 _AUTOTUNED_PREFETCH = 2
+_NEGATED_CLASS = re.compile(r"\[\^([^/\]]+\])")  # which Python's glob spells [!...]
 
 
 class Dataset(Trackable):
     """A sequence of elements, each a tensor or a tuple or dict of them. Text stays in NumPy.
 
     Start from `from_tensor_slices`, `from_generator` or `range`. Each method gives a new dataset.
-    Read one with `for`, or give it to `fit`. In a Checkpoint it saves how far its shuffles have
-    gone, and none of its data.
+    Read one with `for`, or give it to `fit`. In a Checkpoint it saves how far its shuffles and
+    random numbers have gone, and none of its data.
     """
 
     _lk_untracked = frozenset({"_stage"})
@@ -109,7 +105,8 @@ class Dataset(Trackable):
     ) -> "Dataset":
         """The paths that match one or more glob patterns: shuffled, unless `shuffle=False`."""
         patterns = [file_pattern] if isinstance(file_pattern, str | os.PathLike) else file_pattern
-        paths = sorted({path for each in patterns for path in glob.glob(os.fspath(each))})
+        patterns = [_NEGATED_CLASS.sub(r"[!\1", os.fsdecode(each)) for each in patterns]
+        paths = sorted({path for each in patterns for path in glob.glob(each)})
         if not paths:
             raise ArgumentError(f"no file matches {file_pattern!r}")
         dataset = Dataset.from_tensor_slices(paths)
@@ -138,8 +135,10 @@ class Dataset(Trackable):
     ) -> "Dataset":
         """`map_func` of each element. It runs eagerly, so it may be any Python code.
 
-        `num_parallel_calls` threads share the calls, unless the function draws random numbers or
-        writes variables. The order is always kept, which `deterministic=False` also allows.
+        Its globals and its closure's variables keep the values that they have now. What it draws
+        depends on the seed, the pass and the element's index. `num_parallel_calls` threads share
+        the calls, unless it uses a Variable or a generator of NumPy's or Python's. The order is
+        always kept, which `deterministic=False` also allows.
         """
         workers = 1 if num_parallel_calls is None else num_parallel_calls
         workers = whole_number("num_parallel_calls", _tuned(workers, usable_cores()))
@@ -147,8 +146,7 @@ class Dataset(Trackable):
 
     def flat_map(self, map_func: Callable[..., "Dataset"]) -> "Dataset":
         """The elements of each dataset that `map_func` makes of an element."""
-        inner = functools.partial(call_with, _function("flat_map", map_func))
-        return Dataset(FlatMap(self._stage, lambda element: Dataset(_stage_of(inner(element)))))
+        return Dataset(FlatMap(self._stage, _function("flat_map", map_func), _iterator_of))
 
     def filter(self, predicate: Callable[..., Any]) -> "Dataset":
         """The elements for which `predicate` is true."""
@@ -170,7 +168,8 @@ class Dataset(Trackable):
             buffer_size = sys.maxsize
         size = whole_number("buffer_size", buffer_size)
         seed = fresh_seed() if seed is None else whole_number("seed", seed, None) % 2**63
-        return Dataset(Shuffle(self._stage, size, seed, reshuffle_each_iteration is not False))
+        again = one_of("reshuffle_each_iteration", reshuffle_each_iteration, (True, False, None))
+        return Dataset(Shuffle(self._stage, size, seed, again is None or bool(again)))
 
     def batch(
         self,
@@ -212,7 +211,11 @@ class Dataset(Trackable):
         return Dataset(Repeat(self._stage, None if times == -1 else times))
 
     def take(self, count: int) -> "Dataset":
-        """The first `count` elements, or with -1 all."""
+        """The first `count` elements, or with -1 all.
+
+        Of a shuffled dataset it is a new sample on each pass. If `skip` cuts the same dataset too,
+        the two are one fixed split.
+        """
         stop = whole_number("count", count, least=-1)
         return Dataset(Select(self._stage, 0, None if stop == -1 else stop, 1))
 
@@ -236,8 +239,8 @@ class Dataset(Trackable):
     def prefetch(self, buffer_size: int) -> "Dataset":
         """Makes up to `buffer_size` elements ahead of the reader, in a thread.
 
-        A pipeline that draws random numbers or writes variables is not run ahead, so that a seed
-        still gives one result.
+        A pipeline that uses a Variable, or a generator of NumPy's or Python's, is not run ahead,
+        so that a seed still gives one result.
         """
         size = whole_number("buffer_size", _tuned(buffer_size, _AUTOTUNED_PREFETCH), least=0)
         return Dataset(Prefetch(self._stage, size) if size else self._stage)
@@ -259,12 +262,12 @@ class Dataset(Trackable):
         return DatasetIterator(self._stage, as_numpy=True)
 
     def get_checkpoint_state(self) -> list[int] | None:
-        """Each shuffle's seed, and the number of passes that it has begun."""
-        return shuffle_state(shuffles_of(self._stage)) or None
+        """The seeds of its shuffles and functions, and the number of passes that each has begun."""
+        return position.as_numbers(position.next_pass(self._stage)) or None
 
     def set_checkpoint_state(self, state: list[int] | None) -> None:
-        """Makes later passes shuffle as they would have after `get_checkpoint_state`."""
-        set_shuffle_state(shuffles_of(self._stage), state or [])
+        """Makes later passes shuffle and draw as they would have after `get_checkpoint_state`."""
+        position.set_next_pass(self._stage, state or [])
 
     def __iter__(self) -> DatasetIterator:
         return iterator_over(self._stage)
@@ -304,6 +307,10 @@ def _stage_of(dataset: Any) -> Stage:
     if not isinstance(dataset, Dataset):
         raise DTypeError(f"expected a Dataset, got {type(dataset).__name__}")
     return dataset._stage
+
+
+def _iterator_of(dataset: Any) -> DatasetIterator:
+    return DatasetIterator(_stage_of(dataset))
 
 
 def _function(method: str, function: Any) -> Callable[..., Any]:

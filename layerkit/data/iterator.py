@@ -11,8 +11,8 @@ from layerkit.core.context import context, isolated
 from layerkit.core.errors import OutOfRangeError
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import flatten
+from layerkit.data import position
 from layerkit.data.elements import is_packed, to_numpy
-from layerkit.data.ordering import set_shuffle_state, shuffle_state, shuffles_of
 from layerkit.data.stage import SKIPPED, Run, Stage, Table
 
 
@@ -77,17 +77,17 @@ class _BlockCursor:
 class DatasetIterator(Trackable):
     """What `iter(dataset)` gives. In a Checkpoint, its position is saved and restored.
 
-    The position is the number of elements given so far and the state of each shuffle. Restoring
-    makes the same pass again, and passes over those elements, without loading them where it can.
+    The position is the number of elements given so far, and the seeds of the pass's shuffles and
+    random numbers. Restoring makes the same pass again, and passes over those elements, without
+    loading them where it can.
     """
 
-    _lk_untracked = frozenset({"_stage", "_shuffles", "_run", "_given", "_cursor", "_as_numpy"})
+    _lk_untracked = frozenset({"_stage", "_run", "_given", "_cursor", "_as_numpy"})
 
     def __init__(self, stage: Stage, as_numpy: bool = False) -> None:
         self._stage, self._as_numpy = stage, as_numpy
-        self._shuffles = shuffles_of(stage)
         self._cursor: _ElementCursor | _BlockCursor | None = None
-        self._seek([0, *shuffle_state(self._shuffles)])
+        self._given, self._run = 0, position.begin_pass(stage)
 
     def __iter__(self) -> "DatasetIterator":
         return self
@@ -129,22 +129,22 @@ class DatasetIterator(Trackable):
         return self._cursor
 
     def _position(self) -> list[int]:
-        return [self._given, *(n for each in self._shuffles for n in self._run.shuffles[each])]
+        return [self._given, *position.as_numbers(self._run)]
 
-    def _seek(self, position: Sequence[int]) -> None:
-        given, *numbers = map(int, position)
-        set_shuffle_state(self._shuffles, numbers)
+    def _seek(self, place: Sequence[int]) -> None:
+        position.set_next_pass(self._stage, place[1:])
+        self._drop_cursor()
+        self._given, self._run = int(place[0]), position.begin_pass(self._stage)
+
+    def _drop_cursor(self) -> None:
         if self._cursor is not None:
             self._cursor.close()
-        self._given, self._cursor = given, None
-        self._run = Run({shuffle: (shuffle.seed, shuffle.passes) for shuffle in self._shuffles})
-        for shuffle in self._shuffles:
-            shuffle.passes += 1
+        self._cursor = None
 
     def _share(self, rank: int, size: int) -> None:
         """From now on each batch is its rows `rank::size`, and the others are not read."""
         self._stage = self._stage.shared(rank, size)
-        self._seek(self._position())
+        self._drop_cursor()
 
     def _peek_rows(self) -> tuple[Any, NDArray[Any], int, int, int] | None:
         """(arrays, order, first, batch_rows, steps), if the next batches are plain rows."""

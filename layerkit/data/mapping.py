@@ -1,20 +1,17 @@
 """Stages that run the user's functions, run ahead of the reader, or remember."""
 
 import contextlib
-import functools
-import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
-from layerkit.core.context import Observer, observed_by
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import map_nest
 from layerkit.data.batching import stack_elements
+from layerkit.data.closures import bound_now
 from layerkit.data.elements import as_element, values_of
 from layerkit.data.sources import Slices
 from layerkit.data.stage import SKIPPED, Blocks, Elements, Run, Stage, Table, UnaryStage, Wanted
+from layerkit.data.user_code import Caller, UserCode
 from layerkit.data.workers import map_in_threads, read_ahead
 
 
@@ -23,47 +20,59 @@ def call_with(function: Callable[..., Any], element: Any) -> Any:
     return function(*element) if type(element) is tuple else function(element)
 
 
-class _WriteWatch(Observer):
-    saw_write = False
+class FunctionStage(Stage):
+    """A stage that calls a user's function for each element."""
 
-    def observe(self, op: Any, inputs: Any, attributes: Any, result: Any) -> None:
-        self.saw_write |= op.writes
+    _code: UserCode | None = None
+
+    def functions(self) -> list[Any]:
+        raise NotImplementedError
+
+    @property
+    def code(self) -> UserCode:
+        """Its `subject` is the function, with its free names bound as they were at first."""
+        if self._code is None:  # a pickle keeps only the function
+            self._code = UserCode(bound_now(self.functions()[0]))
+        return self._code
+
+    def own_code(self) -> list[Any]:
+        return [self.code]
+
+    def caller(self, run: Run, *more: int) -> Caller:
+        return self.code.caller(run.draws[self.code], (*run.path, *more))
 
 
-def _global_generators() -> Any:
-    _, key, *position = np.random.get_state()
-    return random.getstate(), np.asarray(key).tobytes(), position
+class Map(FunctionStage, UnaryStage):
+    rank: tuple[int, ...] = ()  # whose share of each batch it is given, if it is given a share
 
-
-@contextlib.contextmanager
-def _watching_for_state(stage: Stage) -> Iterator[None]:
-    before = _global_generators()
-    with observed_by(watch := _WriteWatch()):
-        yield
-    stage.stateful |= watch.saw_write or _global_generators() != before
-
-
-class Map(UnaryStage):
     def __init__(self, source: Stage, function: Callable[..., Any], workers: int) -> None:
         super().__init__(source)
         self.function, self.workers = function, workers
+        self._code = UserCode(bound_now(function))
 
-    def _apply(self, wanted: Wanted, numbered: tuple[int, Any]) -> Any:
-        index, element = numbered
-        return as_element(call_with(self.function, element)) if wanted(index) else SKIPPED
+    def functions(self) -> list[Any]:
+        return [self.function]
+
+    def shared(self, rank: int, size: int) -> Stage:
+        stage: Any = super().shared(rank, size)
+        stage.rank = (rank,) if size > 1 else ()
+        return stage  # type: ignore[no-any-return]
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
-        apply = functools.partial(self._apply, wanted)
+        call, function = self.caller(run, *self.rank).call, self.code.subject
+
+        def apply(numbered: tuple[int, Any]) -> Any:
+            index, element = numbered
+            if not wanted(index):
+                return SKIPPED
+            return as_element(call(index, call_with, function, element))
+
         with self.source.read(run, wanted) as elements:
             numbered = enumerate(elements)
             for item in numbered:
-                if not wanted(item[0]):
-                    yield SKIPPED
-                    continue
-                with _watching_for_state(self):
-                    first = apply(item)
-                yield first
-                break
+                yield apply(item)
+                if wanted(item[0]):
+                    break
             if self.workers > 1 and _may_run_ahead(self):
                 yield from map_in_threads(apply, numbered, self.workers, 2 * self.workers)
             else:
@@ -73,7 +82,7 @@ class Map(UnaryStage):
 
 def _may_run_ahead(stage: Stage) -> bool:
     """Known once an element has come through. If not, results would depend on timing."""
-    return not any(each.stateful for each in stage.upstream())
+    return all(code.may_run_ahead for code in stage.user_code())
 
 
 class Prefetch(UnaryStage):
@@ -89,25 +98,27 @@ class Prefetch(UnaryStage):
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
         with self.source.read(run, wanted) as elements:
-            first: list[Any] = []
-            with _watching_for_state(self):  # generators and filters upstream do not watch
-                for element in elements:
-                    first.append(element)
-                    if element is not SKIPPED:
-                        break
-            yield from first
+            for element in elements:
+                yield element
+                if element is not SKIPPED:
+                    break
             yield from read_ahead(elements, self.size) if _may_run_ahead(self) else elements
 
 
-class Filter(Stage):
+class Filter(FunctionStage):
     def __init__(self, source: Stage, predicate: Callable[..., Any], stop: bool) -> None:
         super().__init__(source)
         self.predicate, self.stop = predicate, stop
+        self._code = UserCode(bound_now(predicate))
+
+    def functions(self) -> list[Any]:
+        return [self.predicate]
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
+        call, predicate = self.caller(run).call, self.code.subject
         with self.sources[0].read(run) as elements:
-            for element in elements:
-                verdict = call_with(self.predicate, element)
+            for index, element in enumerate(elements):
+                verdict = call(index, call_with, predicate, element)
                 if verdict is None:
                     raise ArgumentError("the predicate must return True or False, got None")
                 if verdict:
@@ -116,15 +127,26 @@ class Filter(Stage):
                     return
 
 
-class FlatMap(Stage):
-    def __init__(self, source: Stage, function: Callable[[Any], Any]) -> None:
+class FlatMap(FunctionStage):
+    def __init__(
+        self, source: Stage, function: Callable[..., Any], read: Callable[[Any], Iterable[Any]]
+    ) -> None:
+        """`read` begins a pass over what the function gives."""
         super().__init__(source)
-        self.function = function
+        self.function, self.read_result = function, read
+        self._code = UserCode(bound_now(function))
+
+    def functions(self) -> list[Any]:
+        return [self.function]
+
+    def _inner(self, element: Any) -> Any:
+        return self.read_result(call_with(self.code.subject, element))
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
+        call = self.caller(run).call
         with self.sources[0].read(run) as elements:
-            for element in elements:
-                with contextlib.closing(iter(self.function(element))) as inner:
+            for index, element in enumerate(elements):
+                with contextlib.closing(call(index, self._inner, element)) as inner:
                     yield from inner
 
 

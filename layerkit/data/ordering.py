@@ -1,15 +1,15 @@
 """Stages that choose elements and their order."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.core.errors import CheckpointError
 from layerkit.data.sources import one_after_another
 from layerkit.data.stage import (
+    FIXED,
     INFINITE,
     UNKNOWN,
     Blocks,
@@ -23,11 +23,29 @@ from layerkit.data.stage import (
 
 
 class Select(UnaryStage):
-    """The elements at `start:stop:step`: take, skip and shard."""
+    """The elements at `start:stop:step`: take, skip and shard.
+
+    Different cuts of one dataset are parts of a split, which must share no element. So the
+    shuffles before them keep one order.
+    """
 
     def __init__(self, source: Stage, start: int, stop: int | None, step: int) -> None:
         super().__init__(source)
         self.start, self.stop, self.step = start, stop, step
+        if start or stop or step > 1:
+            cut = f"shard {start}" if step > 1 else "skip" if start else "take"
+            for stage in self._cut_stages():
+                stage.cuts |= {cut}
+
+    def _cut_stages(self) -> list[Stage]:
+        return self.source.upstream(ends=(Select, Repeat))
+
+    def _for_source(self, run: Run) -> Run:
+        if not run.shuffles:
+            return run
+        split = [stage for stage in self._cut_stages() if _is_split(stage.cuts)]
+        before = (each for stage in split for each in stage.upstream(ends=(Repeat,)))
+        return run.fixing(each for each in before if each.is_shuffle)
 
     def count(self) -> int:
         count = self.source.count()
@@ -40,7 +58,7 @@ class Select(UnaryStage):
 
     def blocks(self, run: Run) -> Blocks:
         passed = 0
-        for block in self.source.blocks(run):
+        for block in self.source.blocks(self._for_source(run)):
             first = self.start - passed
             stop = None if self.stop is None else self.stop - passed
             yield block[first if first >= 0 else first % self.step : stop : self.step]
@@ -54,8 +72,12 @@ class Select(UnaryStage):
             within = place >= 0 and (self.stop is None or index < self.stop)
             return within and not between and wanted(place)
 
-        with self.source.read(run, selected) as elements:
+        with self.source.read(self._for_source(run), selected) as elements:
             yield from itertools.islice(elements, self.start, self.stop, self.step)
+
+
+def _is_split(cuts: frozenset[Any]) -> bool:
+    return {"take", "skip"} <= cuts or len(cuts - {"take", "skip"}) > 1
 
 
 class Repeat(UnaryStage):
@@ -94,6 +116,8 @@ class Repeat(UnaryStage):
 class Shuffle(Stage):
     """Each new element takes a random place in a buffer, and what was there goes out."""
 
+    is_shuffle = True
+
     def __init__(self, source: Stage, size: int, seed: int, reshuffle: bool) -> None:
         super().__init__(source)
         self.source, self.size, self.seed, self.reshuffle = source, size, seed, reshuffle
@@ -102,10 +126,14 @@ class Shuffle(Stage):
     def count(self) -> int:
         return self.source.count()
 
+    def begin_pass(self) -> int:
+        self.passes += 1
+        return self.passes - 1
+
     def _generators(self, run: Run) -> list[Any]:
         """One for places in the buffer, and one for the order in which it is emptied."""
         seed, passes = run.shuffles[self]
-        key = (passes, *run.path) if self.reshuffle else ()
+        key = () if not self.reshuffle else (0,) if passes == FIXED else (passes, *run.path)
         sequences = (np.random.SeedSequence(seed, spawn_key=(use, *key)) for use in (0, 1))
         return list(map(np.random.default_rng, sequences))
 
@@ -137,24 +165,6 @@ class Shuffle(Stage):
                 yield element
         for place in emptying.permutation(len(held)).tolist():
             yield held[place]
-
-
-def shuffles_of(stage: Stage) -> list[Shuffle]:
-    return [each for each in stage.upstream() if isinstance(each, Shuffle)]
-
-
-def shuffle_state(shuffles: Sequence[Shuffle]) -> list[int]:
-    return [number for shuffle in shuffles for number in (shuffle.seed, shuffle.passes)]
-
-
-def set_shuffle_state(shuffles: Sequence[Shuffle], state: Sequence[int]) -> None:
-    if len(state) != 2 * len(shuffles):
-        raise CheckpointError(
-            f"the saved dataset had {len(state) // 2} shuffles, and this one has {len(shuffles)}: "
-            "build the pipeline as it was"
-        )
-    for shuffle, seed, passes in zip(shuffles, state[::2], state[1::2]):
-        shuffle.seed, shuffle.passes = seed, passes
 
 
 def _exchange(held: NDArray[Any], arriving: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:

@@ -21,6 +21,7 @@ from layerkit.data.stage import (
     Table,
     Wanted,
 )
+from layerkit.data.user_code import UserCode
 
 _BLOCK_ROWS = 2**16
 
@@ -70,6 +71,8 @@ class Progression(Picklable):
 class Generated(Stage):
     """Whatever a function's iterable gives, afresh for each pass."""
 
+    _code: UserCode | None = None
+
     def __init__(
         self, make: Callable[[], Iterable[Any]], convert: Callable[[Any], Any], length: int
     ) -> None:
@@ -79,8 +82,16 @@ class Generated(Stage):
     def count(self) -> int:
         return self.length
 
+    def functions(self) -> list[Any]:
+        return [self.make]
+
+    def own_code(self) -> list[Any]:
+        self._code = self._code or UserCode(self.make)
+        return [self._code]
+
     def elements(self, run: Run, wanted: Wanted) -> Elements:
-        for index, item in enumerate(self.make()):
+        [code] = self.own_code()
+        for index, item in enumerate(code.caller(run.draws[code], run.path).items(self.make)):
             yield self.convert(item) if wanted(index) else SKIPPED
 
 
@@ -107,7 +118,10 @@ class _Zip(Stage):
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
         with contextlib.ExitStack() as stack:
-            streams = [stack.enter_context(source.read(run, wanted)) for source in self.sources]
+            streams = []
+            for source in self.sources:
+                streams.append(stack.enter_context(source.read(run, wanted)))
+                run = run.redrawing(source.user_code())  # for two views of one dataset
             for index, items in enumerate(zip(*streams)):
                 yield pack_like(self.outline, items) if wanted(index) else SKIPPED
 

@@ -7,7 +7,7 @@ Both ways give the same elements in the same order.
 
 import contextlib
 import copy
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
@@ -32,17 +32,41 @@ def everything(index: int) -> bool:
     return True
 
 
+class Pass(NamedTuple):
+    """All that decides the random numbers of a user's function in one pass."""
+
+    seeds: tuple[int, ...]
+    number: int
+
+
+FIXED = -1  # in place of a shuffle's pass: the order of its first, however it is repeated
+
+
 class Run(NamedTuple):
-    """All that decides the order of one pass, which can therefore be made again."""
+    """All that decides the order and the random numbers of one pass, which can be made again."""
 
     shuffles: dict[Any, tuple[int, int]]  # for each shuffle, its seed and the passes before this
+    draws: dict[Any, Pass]  # for each UserCode
     path: tuple[int, ...] = ()  # which repetition this is, of each repeat downstream
 
     def within(self, repetition: int) -> "Run":
-        return Run(self.shuffles, (*self.path, repetition))
+        return self._replace(path=(*self.path, repetition))
 
     def first(self) -> "Run":
-        return Run({stage: (seed, 0) for stage, (seed, _) in self.shuffles.items()})
+        shuffles = {stage: (seed, min(n, 0)) for stage, (seed, n) in self.shuffles.items()}
+        draws = {code: Pass(seeds, 0) for code, (seeds, _) in self.draws.items()}
+        return Run(shuffles, draws)
+
+    def fixing(self, shuffles: Iterable[Any]) -> "Run":
+        fixed = {each: (self.shuffles[each][0], FIXED) for each in shuffles}
+        return self._replace(shuffles=self.shuffles | fixed)
+
+    def redrawing(self, codes: Iterable[Any]) -> "Run":
+        """The same order with other draws, for code that runs a second time in one pass."""
+        again = {
+            each: Pass(self.draws[each].seeds, self.draws[each].number + 2**40) for each in codes
+        }
+        return self._replace(draws=self.draws | again)
 
 
 class Table(NamedTuple):
@@ -54,14 +78,30 @@ class Table(NamedTuple):
 
 
 class Stage(Picklable):
-    # Whether it draws random numbers or writes variables, and so must not run ahead of the reader.
-    stateful = False
+    is_shuffle = False
+    cuts: frozenset[Any] = frozenset()  # the ways in which take, skip and shard have cut it
 
     def __init__(self, *sources: "Stage") -> None:
         self.sources = sources
 
     def count(self) -> int:
         return UNKNOWN
+
+    def functions(self) -> list[Any]:
+        """What it calls of the user's."""
+        return []
+
+    def own_code(self) -> list[Any]:
+        """A UserCode for each of those."""
+        return []
+
+    def user_code(self) -> list[Any]:
+        """Every UserCode of the pipeline that ends here, in a fixed order."""
+        return list(dict.fromkeys(code for stage in self.upstream() for code in stage.own_code()))
+
+    def begin_pass(self) -> int:
+        """For a shuffle: the number of the pass that begins."""
+        raise NotImplementedError
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
         raise NotImplementedError
@@ -88,11 +128,14 @@ class Stage(Picklable):
         """The elements, for a `with` block whose end also ends any threads upstream."""
         return contextlib.closing(self.open(run, wanted))
 
-    def upstream(self) -> list["Stage"]:
-        """This stage and all that feed it, each once, in a fixed order."""
-        found = [self]
+    def upstream(self, ends: tuple[type, ...] = ()) -> list["Stage"]:
+        """This stage and all that feed it, each once, in a fixed order, and none beyond `ends`."""
+        found, seen = [self], {self}
         for stage in found:
-            found += [source for source in dict.fromkeys(stage.sources) if source not in found]
+            for source in () if isinstance(stage, ends) else stage.sources:
+                if source not in seen:
+                    seen.add(source)
+                    found.append(source)
         return found
 
 

@@ -8,14 +8,19 @@ import collections
 import contextlib
 import functools
 import itertools
-import random
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 _END = object()
 _process_function: Callable[[Any], Any]
+
+
+class _ThisThread(threading.local):
+    is_worker = False
+
+
+this_thread = _ThisThread()
 
 
 def map_in_threads(
@@ -23,7 +28,8 @@ def map_in_threads(
 ) -> Generator[Any, None, None]:
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
-    return _in_order(ThreadPoolExecutor(workers, "layerkit"), function, items, ahead)
+    pool = ThreadPoolExecutor(workers, "layerkit", setattr, (this_thread, "is_worker", True))
+    return _in_order(pool, function, items, ahead)
 
 
 def map_in_processes(
@@ -32,9 +38,7 @@ def map_in_processes(
     from concurrent.futures import ProcessPoolExecutor  # slow to import
 
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
-    # Workers would otherwise repeat each other's random numbers, and their own in the next epoch.
-    seeded = zip(items, itertools.count(random.getrandbits(31)))
-    return _in_order(pool, _call_in_worker, seeded, ahead)
+    return _in_order(pool, _call_in_worker, items, ahead)
 
 
 def read_ahead(items: Iterator[Any], ahead: int) -> Generator[Any, None, None]:
@@ -45,13 +49,10 @@ def read_ahead(items: Iterator[Any], ahead: int) -> Generator[Any, None, None]:
 
 def _start_worker(function: Callable[[Any], Any]) -> None:
     global _process_function
-    _process_function = function
+    _process_function, this_thread.is_worker = function, False  # it has generators of its own
 
 
-def _call_in_worker(task: tuple[Any, int]) -> Any:
-    item, seed = task
-    random.seed(seed)
-    np.random.seed(seed)
+def _call_in_worker(item: Any) -> Any:
     return _process_function(item)
 
 

@@ -108,8 +108,10 @@ def validation_feed(
 
 
 def require_rows(feed: Feed, what: str) -> Feed:
+    """Checks a feed for `fit`, and readies it."""
     if isinstance(feed, ArrayFeed) and not feed.span:
         raise ShapeError(f"{what} has no rows")
+    feed.make_resumable()
     return feed
 
 

@@ -1,11 +1,11 @@
 import multiprocessing
 import os
+import random
 import threading
 
 import numpy as np
 import pytest
 
-import layerkit as lk
 from layerkit.data import Dataset, PyDataset
 from layerkit.data.py_dataset import batches_in_order
 
@@ -51,8 +51,8 @@ def test_a_parallel_map_overlaps_its_calls():
     assert list(dataset.as_numpy_iterator()) == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("draw", [lambda: lk.random.uniform(()), np.random.rand])
-def test_random_functions_do_not_run_ahead(draw):
+@pytest.mark.parametrize("draw", [random.random, np.random.rand])
+def test_shared_generators_do_not_run_ahead(draw):
     iterator = iter(Dataset.range(9).map(lambda _: draw(), 4).prefetch(4))
     assert len({float(next(iterator)) for _ in range(4)}) == 4 and not workers()
 

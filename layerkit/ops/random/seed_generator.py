@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import random
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from layerkit.core.context import isolated
+from layerkit.core.context import Observer, isolated
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import DTypeError
@@ -36,14 +37,63 @@ def check_key(key: Spec) -> Spec:
 NEXT_KEY = Op("next_key", rule=check_key, kernel=lambda *_: Kernel("next_key", "any"), writes=True)
 
 
+def mixed(*parts: int | str) -> int:
+    """A seed of 63 bits that depends on every part, and on nothing else."""
+    from hashlib import blake2b  # slow to import
+
+    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest(), "little") >> 1
+
+
+class DrawScope(Observer):
+    """Gives the draws for one element of a pipeline, and leaves every generator as it is.
+
+    It is also an observer, so that compiled functions run their Python: a graph would draw from the
+    generators' own state.
+
+    Args:
+        seed: For the global generator, and any other that has no seed.
+        seeds: Those of the generators that are known to be used, by their `id`.
+        place: Says which pass and which element this is.
+    """
+
+    saw_write = False
+
+    def __init__(self, seed: int, seeds: dict[int, int], place: tuple[int, ...]) -> None:
+        self._seed, self._seeds, self.place = seed, seeds, place
+        self._counts: dict[Any, int] = {}
+
+    def observe(self, op: Any, inputs: Any, attributes: Any, result: Any) -> None:
+        self.saw_write |= op.writes
+
+    def has_seed_for(self, generator: Any) -> bool:
+        return id(generator) in self._seeds
+
+    def next_seed(self, generator: Any = None) -> int:
+        """Two generators of one seed give the same numbers, as an image and its mask need."""
+        seed = self._seeds.get(id(generator), getattr(generator, "seed", None))
+        if seed is None:
+            seed, generator = self._seed, None
+        count = self._counts[generator] = self._counts.get(generator, 0) + 1
+        return mixed(seed, *self.place, count)
+
+
+class _Drawing(threading.local):
+    scope: DrawScope | None = None
+
+
+drawing = _Drawing()
+
+
 def fresh_seed() -> int:
     """A seed for something that was given none. `set_global_seed` fixes their sequence."""
-    return _fresh_seeds.getrandbits(63)
+    return _fresh_seeds.getrandbits(63) if drawing.scope is None else drawing.scope.next_seed()
 
 
-@functools.lru_cache(maxsize=256)
-def _first_key(seed: int) -> Tensor:
+def _key(seed: int) -> Tensor:
     return from_array(np.array([seed % 2**64, 0], "uint64").view("int64"), "int64")
+
+
+_first_key = functools.lru_cache(maxsize=256)(_key)
 
 
 def _whole_seed(seed: Any) -> int:
@@ -71,6 +121,8 @@ class SeedGenerator(Trackable, Configurable):
 
     def next(self) -> Tensor:
         """The key for one draw. The state moves on."""
+        if drawing.scope is not None:
+            return _key(drawing.scope.next_seed(self))
         key: Tensor = apply(NEXT_KEY, (self.state,))
         return key if key_filter is None else key_filter(key)
 
@@ -79,16 +131,54 @@ class SeedGenerator(Trackable, Configurable):
 global_generator = SeedGenerator(name="global_seed_generator")
 
 
+class _PipelineSeeds:
+    """Counts the seeds that pipelines have taken since the global seed was set.
+
+    They are apart from `fresh_seed`'s, so that adding a `map` changes no first weight.
+    """
+
+    taken = 0
+
+
+_pipeline_seeds = _PipelineSeeds()
+
+
+def global_seed_token() -> object:
+    """An object that is replaced whenever the global seed is set."""
+    return _pipeline_seeds
+
+
+def pipeline_seed() -> int:
+    """A seed for the draws of one function in a pipeline, which is the same on every rank."""
+    if drawing.scope is not None:
+        return drawing.scope.next_seed()
+    _pipeline_seeds.taken += 1
+    with isolated():
+        return mixed(int(global_generator.state.numpy()[0]), _pipeline_seeds.taken)
+
+
+def seed_from(generator: SeedGenerator) -> int:
+    """One draw, as a number that is the same on every rank."""
+    if drawing.scope is not None:
+        return drawing.scope.next_seed(generator)
+    with isolated():
+        return mixed(*apply(NEXT_KEY, (generator.state,)).tolist())
+
+
 def set_global_seed(seed: int) -> None:
     """Reseeds the global generator, and the source of seeds for generators that are given none."""
+    global _pipeline_seeds
     _fresh_seeds.seed(_whole_seed(seed))
+    _pipeline_seeds = _PipelineSeeds()
     with isolated():
-        global_generator.state.assign(_first_key(fresh_seed()))
+        global_generator.state.assign(_first_key(_fresh_seeds.getrandbits(63)))
 
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Sets the global seed for a block, after which the streams go on from where they were."""
+    global _pipeline_seeds
+    pipelines = _pipeline_seeds
     with isolated():
         seeds, key = _fresh_seeds.getstate(), global_generator.state.value
     set_global_seed(seed)
@@ -96,6 +186,7 @@ def seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         _fresh_seeds.setstate(seeds)
+        _pipeline_seeds = pipelines
         with isolated():
             global_generator.state.assign(key)
 
