@@ -14,6 +14,7 @@ from layerkit.core.errors import (
     OutOfMemoryError as OutOfMemoryError,
     OutOfRangeError as OutOfRangeError,
     ShapeError as ShapeError,
+    SharingError as SharingError,
     StateError as StateError,
     SymbolicError as SymbolicError,
     UnsupportedError as UnsupportedError,

@@ -9,6 +9,7 @@ from layerkit.core.dim import Dim
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.plan import Plan, fault_error, infer
 from layerkit.core.registry import Op
+from layerkit.core.size_tensors import with_formulas
 from layerkit.core.symbolic import SymbolicTensor, redirect_to_graph
 from layerkit.core.tensor import Tensor, own, wrap
 from layerkit.core.tree import flatten
@@ -148,6 +149,8 @@ def _apply_symbolically(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, 
     if not context.symbolic:
         raise redirect_to_graph(op.name)
     result = _symbolic_outputs(op, inputs, attributes)
+    if type(result := with_formulas(op.name, inputs, attributes, result)) is Tensor:
+        return result
     for observer in context.observers:
         observer.observe(op, inputs, attributes, result)
     return result

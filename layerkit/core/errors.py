@@ -52,6 +52,10 @@ class OutOfMemoryError(LayerkitError, MemoryError):
     """A buffer could not be allocated."""
 
 
+class SharingError(LayerkitError, BufferError):
+    """Memory cannot be shared with another library."""
+
+
 class DeviceError(LayerkitError, RuntimeError, ValueError):
     """A device that was asked for is not there."""
 

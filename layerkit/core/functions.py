@@ -15,10 +15,11 @@ from layerkit.core.option_errors import wrong_option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Keys are paths below `layerkit`, less any "ops.": "add", "image.resize", "random.normal".
-# Saved models refer to functions by these names.
+# Keys are paths below `layerkit`, less any "ops.": "add", "image.resize", "random.normal",
+# "tf.math.reduce_sum". Saved models refer to functions by these names.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 TYPE_RULES: dict[type, dict[str, Callable[..., Any]]] = {}
+RULED_NAMES: set[str] = set()  # the functions for which some type has a rule
 
 Handler = Callable[[str, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
 
@@ -86,6 +87,7 @@ def register_rule(function: Callable[..., Any] | str, kind: type) -> Callable[[F
 
     def register(rule: F) -> F:
         TYPE_RULES.setdefault(kind, {})[name] = rule
+        RULED_NAMES.add(name)
         return rule
 
     return register

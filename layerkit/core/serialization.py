@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
 from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
@@ -219,6 +220,8 @@ def serialize(value: Any) -> Any:
         return value
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, DType):
+        return value.name
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(serialize(item) for item in value)
     if isinstance(value, _Supplied):

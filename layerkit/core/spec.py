@@ -3,8 +3,10 @@
 import math
 
 from layerkit.core.dim import Shape, is_known, public_shape
+from layerkit.core.dtype_objects import DTYPES
 from layerkit.core.dtypes import FLOATS, ITEM_BYTES
 from layerkit.core.errors import OutOfMemoryError
+from layerkit.core.tensor_shape import shape_over
 
 _MOST_ELEMENTS = 2**45
 _MOST_INTERNED = 4096
@@ -12,13 +14,27 @@ _interned: dict[tuple[Shape, str], "Spec"] = {}
 
 
 class Spec:
-    """What a shape rule takes and gives. Compare fields: equal specs need not be one object."""
+    """What a shape rule takes and gives. Compare fields: equal specs need not be one object.
 
-    __slots__ = ("shape", "dtype", "ndim", "size", "nbytes", "is_float")
+    `shape` and `dtype` are a plain tuple and a plain string, which are the fastest to work with.
+    Users see `shown_shape` and `shown_dtype`, which also have TensorFlow's attributes.
+    """
+
+    __slots__ = (
+        "shape",
+        "dtype",
+        "ndim",
+        "size",
+        "nbytes",
+        "is_float",
+        "shown_shape",
+        "shown_dtype",
+    )
 
     def __init__(self, shape: Shape, dtype: str) -> None:
         self.shape = tuple(shape)
-        self.dtype = dtype
+        self.dtype = dtype = str(dtype)
+        self.shown_shape, self.shown_dtype = shape_over(shape), DTYPES[dtype]
         self.ndim = len(self.shape)
         self.size = math.prod(self.shape)
         self.nbytes = self.size * ITEM_BYTES.get(dtype, 0)
@@ -39,5 +55,5 @@ def intern_spec(shape: Shape, dtype: str) -> Spec:
             raise OutOfMemoryError(f"a tensor of shape {shape} is too large to allocate")
         if len(_interned) >= _MOST_INTERNED:
             _interned.clear()
-        spec = _interned[shape, dtype] = Spec(shape, dtype)
+        spec = _interned[shape, str(dtype)] = Spec(shape, dtype)
     return spec

@@ -7,14 +7,18 @@ arguments. So it has no cycles, and a layer never keeps its users alive.
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import numpy as np
+
 from layerkit.core.context import context, isolated
-from layerkit.core.dim import Dim, Shape, public_shape
+from layerkit.core.dim import Dim, Shape, is_known, public_shape
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
 from layerkit.core.pickling import pickled_as
+from layerkit.core.size_tensors import formulas_of
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.core.tree import map_nest, sorted_leaves
 
 
@@ -34,11 +38,25 @@ class SymbolicTensor(Tensor):
         self.name = name
 
     @property
-    def shape(self) -> tuple[Any, ...]:
+    def shape(self) -> TensorShape:
         shows_dims = context.frame is not None and context.frame is context.shows_dims_to
         if shows_dims and user_frame()[1] == 1:  # only to the user's own code
-            return self._spec.shape
-        return public_shape(self._spec.shape)
+            return self._spec.shown_shape
+        return shape_over(public_shape(self._spec.shape))
+
+    def set_shape(self, shape: Any) -> None:
+        """Takes the sizes of `shape` in place of unknown ones. The others must agree."""
+        merged = shape_over(public_shape(self._spec.shape)).merge_with(shape)
+        sizes = [old if new is None else new for old, new in zip(self._spec.shape, merged)]
+        self._spec = Spec(tuple(sizes), self._spec.dtype)
+
+    def as_sizes(self) -> Any:
+        """The values where sizes are wanted: a Dim, or nested lists of ints and Dims."""
+        if (formulas := formulas_of(self)) is not None:
+            return formulas.tolist()
+        if not self.dtype.is_integer or self.ndim > 2 or not is_known(*self._spec.shape):
+            self._view()
+        return map_nest(lambda _: Dim.unknown(), np.zeros(self._spec.shape, bool).tolist())
 
     @property
     def _keras_mask(self) -> Tensor | None:
@@ -59,7 +77,7 @@ class SymbolicTensor(Tensor):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        made = pickled_as(SymbolicTensor, self._spec.shape, self.dtype, self.name)
+        made = pickled_as(SymbolicTensor, self._spec.shape, self._spec.dtype, self.name)
         mask = self._notes.get("mask") if self._notes else None
         return made if mask is None else (*made, (None, {"_keras_mask": mask}))
 
@@ -108,15 +126,20 @@ def _stand_in(value: Any) -> Any:
     copy = SymbolicTensor(value._spec.shape, value.dtype, getattr(value, "name", None))
     if value._notes and (mask := value._notes.get("mask")) is not None:
         copy._keras_mask = _stand_in(mask)
+    if (formulas := formulas_of(value)) is not None:
+        copy._notes = {**(copy._notes or {}), "sizes": formulas}
     return copy
 
 
-def _add_function_node(
+def add_function_node(
     name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     with isolated(symbolic=True):
         bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
         results = function(*bare_args, **bare_kwargs)
+    if type(results) is Tensor and args and type(args[0]) is SymbolicTensor:
+        if formulas_of(args[0]) is not None:
+            return results  # a known size, taken from a shape that also has unknown ones
     return Node(name, args, kwargs, results).outputs
 
 
@@ -125,7 +148,7 @@ def redirect_to_graph(op_name: str) -> Redirect:
         f"{op_name} was given a symbolic tensor outside a layer. Only layers and the functions of "
         "layerkit.ops can be used between an Input and a Model: move this code into a layer."
     )
-    return Redirect(message, _add_function_node)
+    return Redirect(message, add_function_node)
 
 
 KerasTensor = SymbolicTensor

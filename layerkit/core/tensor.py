@@ -7,12 +7,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.context import context
+from layerkit.core.dtype_objects import DType
 from layerkit.core.dtypes import NUMPY_DTYPES
-from layerkit.core.errors import DTypeError, OutOfMemoryError, ShapeError
+from layerkit.core.errors import (
+    ArgumentError,
+    DTypeError,
+    OutOfMemoryError,
+    ShapeError,
+    SharingError,
+)
 from layerkit.core.operators import Operators, Reduction, op_table
 from layerkit.core.pickling import pickled_as
 from layerkit.core.spec import Spec, intern_spec
+from layerkit.core.tensor_shape import TensorShape
 from layerkit.native import ffi, lib
+
+
+class Reference:
+    """A tensor or a variable as a key, where `==` must compare objects and not values."""
+
+    __slots__ = ("_target",)
+
+    def __init__(self, target: Any) -> None:
+        self._target = target
+
+    def deref(self) -> Any:
+        """The tensor or variable."""
+        return self._target
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and other._target is self._target
+
+    def __hash__(self) -> int:
+        return id(self._target)
 
 
 class TensorLike(Operators):
@@ -20,6 +47,7 @@ class TensorLike(Operators):
 
     __slots__ = ()
     _spec: Spec
+    device = "/job:localhost/replica:0/task:0/device:CPU:0"  # as TensorFlow spells it
 
     def _as_tensor(self) -> "Tensor":
         raise NotImplementedError
@@ -29,12 +57,24 @@ class TensorLike(Operators):
         return self._as_tensor()._view()
 
     @property
-    def shape(self) -> tuple[Any, ...]:
-        return self._spec.shape
+    def shape(self) -> TensorShape:
+        return self._spec.shown_shape
 
     @property
-    def dtype(self) -> str:
-        return self._spec.dtype
+    def dtype(self) -> DType:
+        return self._spec.shown_dtype
+
+    def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Raises unless the shape agrees with `shape`, in which None stands for any size."""
+        self.shape.assert_is_compatible_with(shape)
+
+    def ref(self) -> "Reference":
+        """A key for a dict or a set, which compares by identity."""
+        return Reference(self)
 
     @property
     def ndim(self) -> int:
@@ -129,7 +169,25 @@ class TensorLike(Operators):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         view = self._view()
-        return view.astype(dtype or view.dtype, copy=bool(copy))
+        dtype = view.dtype if dtype is None else np.dtype(dtype)
+        if copy is False and dtype != view.dtype:
+            raise ArgumentError(f"{view.dtype} cannot become {dtype} without a copy")
+        return view.astype(dtype, copy=bool(copy))
+
+    def __jax_array__(self) -> NDArray[Any]:
+        return self.numpy()  # JAX would otherwise take `dtype` for one of NumPy's
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        # PyTorch writes to what it is given, even if that is marked as read-only.
+        if copy is False:
+            raise SharingError(
+                "a tensor is always copied on its way out through DLPack, so that nothing can "
+                "write to it. Leave out copy=False, or use np.asarray for a read-only view."
+            )
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)  # the CPU
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -212,17 +270,8 @@ class Tensor(TensorLike):
     def _keras_mask(self, mask: "Tensor | None") -> None:
         self._notes = {**(self._notes or {}), "mask": mask}
 
-    def __dlpack__(self, **options: Any) -> Any:
-        # Older consumers cannot be told that the memory is read-only, and NumPy would refuse them.
-        view = self._view()
-        array = view if options.get("max_version") else array_over(self._data, self._spec)
-        return array.__dlpack__(**options)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)  # the CPU
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickled_as(from_array, self.numpy(), self.dtype)
+        return pickled_as(from_array, self.numpy(), self._spec.dtype)
 
     def __str__(self) -> str:
         return str(self._view())

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
+from layerkit.core.symbolic import SymbolicTensor
 
 T = TypeVar("T")
 
@@ -39,6 +40,8 @@ def as_size(value: Any, what: str = "a size") -> Size:
         raise ShapeError(
             f"{what} cannot be None. Use ops.shape(x)[axis] for an unknown size, or -1."
         )
+    if type(value) is SymbolicTensor and not value.ndim:
+        return value.as_sizes()
     return value if type(value) in (int, Dim) else as_int(value, what)
 
 
@@ -48,7 +51,7 @@ def as_sizes(values: Any, what: str = "a size") -> Shape:
         if hasattr(values, "tolist"):
             if values.ndim > 1:
                 raise ShapeError(f"expected {what} or a list of them, got shape {values.shape}")
-            values = values.tolist()
+            values = values.as_sizes() if type(values) is SymbolicTensor else values.tolist()
         values = tuple(values) if isinstance(values, Iterable) else (values,)
     return tuple([size if type(size) is int else as_size(size, what) for size in values])
 

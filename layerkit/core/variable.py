@@ -156,12 +156,6 @@ class Variable(TensorLike, Trackable):
         """Subtracts from the value."""
         return self.assign(FUNCTIONS["subtract"](*promote(self, value)))
 
-    def __dlpack__(self, **options: Any) -> Any:
-        return self._as_tensor().__dlpack__(**options)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self._as_tensor().__dlpack_device__()
-
     def _lk_edges(self) -> Edges:
         return ()
 

@@ -6,6 +6,7 @@ program happens to have imported.
 
 import functools
 import importlib
+import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -114,4 +115,8 @@ def published_function(name: str) -> Callable[..., Any] | None:
     package = name.partition(".")[0]
     if name not in FUNCTIONS and package in _TABLES:
         built_ins(package)
+    elif name not in FUNCTIONS and package == "tf":
+        folders = importlib.import_module("layerkit.tf_ops").__path__
+        for module in pkgutil.walk_packages(folders, "layerkit.tf_ops."):
+            importlib.import_module(module.name)
     return FUNCTIONS.get(name)

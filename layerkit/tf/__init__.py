@@ -10,7 +10,41 @@ from layerkit.tf.version import VERSION as _VERSION
 
 if TYPE_CHECKING:  # imported on first use
     # Types, shapes, arrays and mathematics.
+    from layerkit.core.dtype_objects import DType as DType
+    from layerkit.core.tensor_shape import TensorShape as TensorShape
+    from layerkit.tf import dtypes as dtypes
+    from layerkit.tf_ops.conversion import (
+        as_dtype as as_dtype,
+        bitcast as bitcast,
+        cast as cast,
+        constant as constant,
+        convert_to_tensor as convert_to_tensor,
+        is_tensor as is_tensor,
+        saturate_cast as saturate_cast,
+    )
+    from layerkit.tf_ops.dtypes import (
+        bfloat16 as bfloat16,
+        bool as bool,
+        complex64 as complex64,
+        complex128 as complex128,
+        double as double,
+        float16 as float16,
+        float32 as float32,
+        float64 as float64,
+        half as half,
+        int8 as int8,
+        int16 as int16,
+        int32 as int32,
+        int64 as int64,
+        newaxis as newaxis,
+        string as string,
+        uint8 as uint8,
+        uint16 as uint16,
+        uint32 as uint32,
+        uint64 as uint64,
+    )
 
+    # isort: split
     # Strings, files, images and data.
 
     # Variables, functions, control flow and the runtime.

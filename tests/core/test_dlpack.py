@@ -32,13 +32,17 @@ class Older(Foreign):
 @pytest.mark.parametrize("way", [Foreign, Older])
 @pytest.mark.parametrize("make", [lk.tensor, lk.Variable])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_way_out_makes_no_copy(dtype, make, way):
+def test_the_way_out_gives_a_copy(dtype, make, way):
     values = np.arange(6).reshape(2, 3).astype(dtype)
     source = make(values)
     shared = np.from_dlpack(way(source))
-    assert shared.ctypes.data == np.asarray(source).ctypes.data
-    assert not shared.flags.writeable
+    assert not np.shares_memory(shared, np.asarray(source))
     np.testing.assert_array_equal(shared, values, strict=True)
+
+
+def test_sharing_is_refused():
+    with pytest.raises(BufferError, match=r"np\.asarray"):
+        lk.Variable([1.0]).__dlpack__(copy=False)
 
 
 @pytest.mark.parametrize("shape", [(), (0, 3), (2, 1, 3)])
@@ -55,7 +59,7 @@ def test_the_way_in_copies_any_layout():
     np.testing.assert_array_equal(tensor, wanted)
 
 
-def test_shared_memory_outlives_its_tensor_and_misses_later_updates():
+def test_an_exported_array_outlives_its_tensor_and_misses_later_updates():
     variable = lk.Variable(np.ones(1000))
     arrays = [np.from_dlpack(variable), np.from_dlpack(lk.ops.ones(1000) * 1)]
     lk.optimizers.SGD(1.0).apply([lk.ops.ones(1000, "float64")], [variable])

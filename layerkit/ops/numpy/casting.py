@@ -34,7 +34,7 @@ class _Cast(Elementwise):
         return Spec(x.shape, dtype)
 
 
-CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x.dtype), attributes=["dtype"])
+CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x._spec.dtype), attributes=["dtype"])
 
 
 def _view_rule(x: Spec, dtype: str) -> Spec:
@@ -106,7 +106,7 @@ def view(x: Any, dtype: Any = None) -> Tensor:
 
 def dtype(x: Any) -> str:
     """The name of the dtype of `x`."""
-    return standardize_dtype(x.dtype) if isinstance(x, TensorLike) else as_tensor(x).dtype
+    return (x if isinstance(x, TensorLike) else as_tensor(x)).dtype
 
 
 def is_tensor(x: Any) -> bool:

@@ -13,6 +13,7 @@ from layerkit.core.dtypes import ITEM_BYTES, floatx, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, TensorLike, wrap
 from layerkit.core.validation import as_size, as_sizes, check_shape
 from layerkit.ops.numpy.logic import where
@@ -78,6 +79,8 @@ def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
 
 
 def _bound(value: Any) -> Any:
+    if type(value) is SymbolicTensor:
+        return as_size(value)
     value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
     if not isinstance(value, int | float | Dim):
         raise DTypeError(f"arange: expected single numbers, got {value!r}")

@@ -135,5 +135,5 @@ def _unravelled(rest: Tensor, shape: Shape) -> tuple[Tensor, ...]:
 def nonzero(x: Any) -> tuple[Tensor, ...]:
     """The places of the non-zero values, a vector for each axis. It reads their number."""
     x = as_tensor(x, "bool")
-    places = searchsorted(cumsum(x), iota(int(sum(x))), "right")
+    places = searchsorted(cumsum(x), iota(as_size(sum(x))), "right")
     return _unravelled(places, x._spec.shape) if x.ndim > 1 else (places,)
