@@ -78,15 +78,15 @@ def test_a_fault_names_the_op_layer_and_line_and_writes_nothing(count, threads):
         return embed(ids + ops.cast(0 * total * noise, "int32"))
 
     seeds, good = lk.random.SeedGenerator(1), np.zeros(50, "int32")
-    run(good)
+    run(good), run(good)
     state, line = seeds.state.tolist(), run.__wrapped__.__code__.co_firstlineno + 4
     with pytest.raises(
         IndexError, match=rf"layer 'words', at .*test_executor.py:{line}: \w+: .*\b7\b"
     ):
         run(good + 7)
-    assert (float(total), seeds.state.tolist()) == (1, state)
+    assert (float(total), seeds.state.tolist()) == (2, state)
     run(good)
-    assert float(total) == 2
+    assert float(total) == 3
 
 
 def compiled_after(steps, function, owner=None):

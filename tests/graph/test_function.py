@@ -56,7 +56,7 @@ def test_nests_and_python_values_go_in_and_out():
 
 def test_one_tensor_passed_twice_is_two_inputs():
     subtract, x = lk.function(lambda a, b: a - b), values(5)
-    assert subtract(x, x).tolist() == [0]
+    assert subtract(x, x).tolist() == subtract(x, x).tolist() == [0]
     assert subtract(x, values(2)).tolist() == [3]
 
 
@@ -182,7 +182,7 @@ def test_each_instance_has_its_own_graphs_and_is_freed():
             return self.total.assign_add(self.step).value
 
     ones, tens = Counter(1.0), Counter(10.0)
-    assert [float(c.count()) for c in (ones, tens, ones, tens)] == [1, 10, 2, 20]
+    assert [float(c.count()) for c in (ones, tens) * 3] == [1, 10, 2, 20, 3, 30]
     assert ones.count.trace_count == tens.count.trace_count == 1
     assert "assign" in str(ones.count.graph())
     gone = weakref.ref(ones.total)
@@ -206,7 +206,7 @@ def test_an_error_while_recording_leaves_nothing_behind():
     add = lk.function(lambda a, b: a + b)
     with pytest.raises(lk.errors.ShapeError):
         add(values(1, 2), values(1, 2, 3))
-    assert [add(values(n), values(1)).tolist() for n in range(2)] == [[1], [2]]
+    assert [add(values(n), values(1)).tolist() for n in range(3)] == [[1], [2], [3]]
     assert add.trace_count == 1
 
 

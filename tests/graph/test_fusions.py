@@ -39,7 +39,8 @@ def test_fusion(name):
     assert not {"add", "relu", "tanh"} & set(names)
     step = with_gradient(CASES[name])
     compiled = lk.function(step)
-    compiled(X)
+    compiled(X), compiled(X)
+    assert "compiled" in compiled.explain()
     for got, expected in zip(compiled(X), step(X)):
         assert got.numpy().tobytes() == expected.numpy().tobytes()
 

@@ -20,7 +20,7 @@ def model_and_step(last=None):
 @pytest.mark.parametrize("wrap", [lambda body: body, lk.function], ids=["eager", "compiled"])
 def test_a_profile_counts_by_op_and_by_layer(wrap):
     step, x = wrap(model_and_step()[1]), lk.tensor(np.ones((5, 8), "float32"))
-    step(x)
+    step(x), step(x)
     with lk.profile() as profile:
         step(x), step(x)
     assert profile.by_layer["net/first"].flops == 2 * 2 * (2 * 5 * 8 * 16)  # no input gradient

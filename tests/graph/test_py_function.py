@@ -36,7 +36,7 @@ def test_results_may_be_nests_of_arrays_and_numbers():
     run = lk.function(
         lambda x: lk.py_function(lambda y: {"a": np.sort(y), "b": (int(y[0]), None)}, [x])
     )
-    for first in (3, 4):
+    for first in (2, 3, 4):
         result = run(lk.tensor([first, 1]))
         assert (result["a"].tolist(), int(result["b"][0]), result["b"][1]) == (
             [1, first],
@@ -68,7 +68,8 @@ def test_an_exception_arrives_intact():
             raise error
 
     run = lk.function(lambda x: lk.py_function(check, [x]))
-    run(lk.tensor(1.0))
+    run(lk.tensor(1.0)), run(lk.tensor(1.0))
+    assert "compiled" in run.explain()
     with pytest.raises(KeyError) as caught:
         run(lk.tensor(-1.0))
     assert caught.value is error
@@ -77,15 +78,15 @@ def test_an_exception_arrives_intact():
 
 def test_a_changed_shape_is_refused():
     run = lk.function(lambda x: lk.py_function(lambda n: np.zeros(int(n)), [x]))
-    run(lk.tensor(2))
+    run(lk.tensor(2)), run(lk.tensor(2))
     with pytest.raises(lk.errors.ShapeError, match=r"float64\[2\].*float64\[3\]"):
         run(lk.tensor(3))
 
 
 def test_a_tensor_that_sneaks_in_keeps_the_function_eager():
     run = lk.function(lambda x: lk.py_function(lambda: x + 1, []))
-    with pytest.warns(lk.errors.LayerkitWarning, match="not among its inputs"):
-        assert [float(run(lk.tensor(n))) for n in (1.0, 2.0, 3.0)] == [2, 3, 4]
+    assert [float(run(lk.tensor(n))) for n in (1.0, 2.0, 3.0)] == [2, 3, 4]
+    assert "not among its inputs" in run.explain()
 
 
 def test_a_variable_on_a_new_branch_must_be_an_input():
@@ -97,7 +98,17 @@ def test_a_variable_on_a_new_branch_must_be_an_input():
         return tape.gradient(y, [up, down], unconnected_gradients="zero")
 
     run = lk.function(slopes)
-    run(lk.tensor(1.0)), run(lk.tensor(1.0), up, down)
+    for _ in range(2):
+        run(lk.tensor(1.0)), run(lk.tensor(1.0), up, down)
     assert [float(g) for g in run(lk.tensor(-4.0), up, down)] == [0, -4]
     with pytest.raises(lk.errors.GradientError, match="down"):
         run(lk.tensor(-4.0))
+
+
+def test_results_are_cast_to_tout():
+    x = lk.tensor([1.5])
+    assert lk.py_function(lambda y: np.asarray(y, "float64"), [x], "float32").dtype == "float32"
+    results = lk.py_function(lambda y: (y, 2), [x], ["int32", "float64"])
+    assert [(y.dtype, y.tolist()) for y in results] == [("int32", [1]), ("float64", 2)]
+    with pytest.raises(ValueError, match="2 dtypes"):
+        lk.py_function(lambda y: y, [x], ["int32", "int32"])

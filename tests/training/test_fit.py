@@ -63,22 +63,20 @@ def test_batch_hooks_and_separate_calls_change_nothing():
     assert_same_weights(whole, pieces)
 
 
-def test_python_runs_only_until_the_step_is_compiled():
-    calls = []
-
+def test_python_runs_only_until_the_step_is_compiled(capsys):
     class Counting(layers.Layer):
         def call(self, x):
-            calls.append(1)
+            print("ran")
             return x
 
     model, (x, y) = regressor(Counting), table(320)
     model.fit(x, y, verbose=0)
-    calls.clear()
+    capsys.readouterr()
     model.fit(x, y, epochs=2, verbose=0)
-    assert not calls
+    assert not capsys.readouterr().out
     model.run_eagerly = True
     model.fit(x, y, verbose=0)
-    assert len(calls) == 10
+    assert capsys.readouterr().out == "ran\n" * 10
 
 
 @pytest.mark.parametrize("rows", [1, 2, 255, 256, 257, 5000])

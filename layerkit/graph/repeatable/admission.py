@@ -79,7 +79,9 @@ class Admission(Reach):
         raise NotRepeatableError(reason)
 
     def _is_new(self, key: Any) -> bool:
-        return key not in self._watched and not self._watched.add(key)  # type: ignore[func-returns-value]
+        is_new = key not in self._watched
+        self._watched.add(key)
+        return is_new
 
     def found_value(self, read: Callable[[], Any], route: Route) -> None:
         if isinstance(read, functools.partial):  # the same place is often named several times

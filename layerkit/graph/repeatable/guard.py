@@ -113,8 +113,8 @@ class Guard:
         for read, held, label in self._values:
             if (value := read()) is not held() and not _same(held(), value):
                 return label
-        if self._time != Clock.now and (label := self._changed_attribute()):
-            return label
+        if self._time != Clock.now and (attribute := self._changed_attribute()):
+            return attribute
         if self._dead:
             return "an object that it uses"
         if self._containers and not (self._contents and self._contents.unchanged()):

@@ -115,7 +115,7 @@ USES = {
         "class Adds(layers.Layer):\n def call(self, x):\n"
         "  self.add_loss(ops.mean(x * x) * read()); return x\nparts.append(Adds())"
     ),
-    "penalty": "parts.append(layers.Dense(2, kernel_regularizer=lambda w: ops.sum(w * w) * read()))",
+    "penalty": "parts.append(layers.Dense(2, kernel_regularizer=lambda w: w.sum() * read()))",
     "constraint": "parts.append(layers.Dense(2, bias_constraint=lambda w: w * read()))",
     "gradient": (
         "parts.append(layers.Lambda(lk.custom_gradient(lambda x: (x * 1, lambda g: g * read()))))"
@@ -192,7 +192,7 @@ def source(seed):
         f"def write(v):\n    {'; '.join(writes)}",
         f"def read():\n{textwrap.indent(effect, '    ')}\n    return {read}",
         f"changes = {changes}",
-        f"def between(step):\n    step in changes and {rng.choice(writes).replace('v', 'changes[step]')}",
+        f"def between(step):\n    if v := changes.get(step): {rng.choice(writes)}",
         "calls, log, results, parts = [0], [], [], []",
         "Base, loss, metrics, rate = lk.Sequential, 'mae', [], 0.01",
         *[USES[use] for use in rng.sample(list(USES), rng.randint(1, 2))],

@@ -198,7 +198,7 @@ def test_a_change_by_a_py_function_that_no_name_shows_is_refused():
 
     function = lk.function(lambda x: lk.py_function(hidden, [x]) * state.gain)
     assert [float(function(ops.ones(()))) for _ in range(4)] == [1] * 4
-    with pytest.raises(lk.errors.StateError, match="changed `SimpleNamespace.gain`"):
+    with pytest.raises(lk.errors.StateError, match=r"changed `SimpleNamespace\.gain`"):
         function(ops.ones(()))
     assert float(function(ops.ones(()))) == 2
 
