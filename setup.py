@@ -28,7 +28,7 @@ ISA_FLAGS = {
     "AVX512": ["-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
 }
 # How many of the instruction sets each dtype is built for. Look-ups fall back to a lower one.
-ISA_COUNTS = {"float32": 3, "any": 3, "float64": 2, "int32": 1, "int64": 1, "uint8": 1}
+ISA_COUNTS = {"float32": 3, "any": 3, "float64": 2}  # and one for any other
 # Compile and link flags to try in turn. The second pair is for Apple's clang.
 OPENMP_FLAGS = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
 
@@ -41,7 +41,7 @@ def kernel_builds(flags_of: dict[str, list[str]]) -> list[tuple[Path, str, list[
         if not line:
             sys.exit(f"{source} needs a line such as '// Dtypes: float32 float64'")
         for dtype in line[1].split():
-            for isa in list(flags_of)[: ISA_COUNTS[dtype]]:
+            for isa in list(flags_of)[: ISA_COUNTS.get(dtype, 1)]:
                 macros = [f"-DLK_DTYPE={dtype}", f"-DLK_{dtype.upper()}", f"-DLK_ISA=LK_ISA_{isa}"]
                 builds.append((source, f"{dtype}-{isa.lower()}", macros + flags_of[isa]))
     return builds

@@ -1,5 +1,5 @@
 // Elementwise arithmetic, comparisons and casts.
-// Dtypes: float32 float64 int32 int64 uint8
+// Dtypes: float32 float64 int8 int16 int32 int64 uint8
 #include "support/blocks.h"
 
 #if LK_IS_FLOAT
@@ -35,6 +35,11 @@ LK_BLOCK(where, where_block);
 ELEMENT_BLOCK(to_float32, 1, float, x);
 ELEMENT_BLOCK(to_float64, 1, double, x);
 ELEMENT_BLOCK(to_bool, 1, uint8_t, x != 0);
+ELEMENT_BLOCK(to_complex64, 1, float _Complex, (float)x);
+
+#ifdef LK_FLOAT32
+ELEMENT_BLOCK(complex, 2, float _Complex, __builtin_complex(x, y));
+#endif
 
 #if LK_IS_FLOAT
 
@@ -42,6 +47,8 @@ ELEMENT_BLOCK(to_bool, 1, uint8_t, x != 0);
 #define SATURATED(type, low, high)                                                                 \
     (x >= (element)(high) ? (high) : x > (element)(low) ? (type)x : x == x ? (low) : 0)
 
+ELEMENT_BLOCK(to_int8, 1, int8_t, SATURATED(int8_t, INT8_MIN, INT8_MAX));
+ELEMENT_BLOCK(to_int16, 1, int16_t, SATURATED(int16_t, INT16_MIN, INT16_MAX));
 ELEMENT_BLOCK(to_int32, 1, int32_t, SATURATED(int32_t, INT32_MIN, INT32_MAX));
 ELEMENT_BLOCK(to_int64, 1, int64_t, SATURATED(int64_t, INT64_MIN, INT64_MAX));
 ELEMENT_BLOCK(to_uint8, 1, uint8_t, SATURATED(uint8_t, 0, UINT8_MAX));
@@ -65,6 +72,8 @@ ELEMENT_BLOCK(power, 2, element, LIBM(pow)(x, y));
 
 #else
 
+ELEMENT_BLOCK(to_int8, 1, int8_t, x);
+ELEMENT_BLOCK(to_int16, 1, int16_t, x);
 ELEMENT_BLOCK(to_int32, 1, int32_t, x);
 ELEMENT_BLOCK(to_int64, 1, int64_t, x);
 ELEMENT_BLOCK(to_uint8, 1, uint8_t, x);

@@ -1,6 +1,6 @@
 // Reductions along the middle axis of [outer, length, inner]. A long axis is cut into parts by
 // its shape alone, so the order of the arithmetic is the same for any team.
-// Dtypes: float32 float64 int32 int64 uint8
+// Dtypes: float32 float64 int8 int16 int32 int64 uint8
 #include "support/simd.h"
 
 enum { ROW_PART = 4096, COLUMN_PART = 128, GROUP = 4 };

@@ -1,6 +1,6 @@
 // Combining updates into a tensor by index, and running sums. A thread owns its rows of the output
 // and meets their updates in order, so the result is the same for any team.
-// Dtypes: float32 float64 int32 int64 uint8
+// Dtypes: float32 float64 int8 int16 int32 int64 uint8
 #include "support/indices.h"
 
 // Operands: the updates [outer, count, inner], their indices, the first values if `has_base` (or

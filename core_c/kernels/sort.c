@@ -9,9 +9,11 @@ INLINE uint64_t float_key(uint64_t bits, uint64_t sign, uint64_t infinity) {
     return size > infinity ? sign + infinity + 1 : bits & sign ? sign - size : sign + size;
 }
 
-INLINE uint64_t key_at(const void *values, int64_t place, int64_t item_bytes, bool is_float) {
-    if (item_bytes == 1) return ((const uint8_t *)values)[place];
-    uint64_t sign = (uint64_t)1 << (8 * item_bytes - 1);
+INLINE uint64_t key_at(const void *values, int64_t place, int64_t item_bytes, bool is_float,
+                       bool is_signed) {
+    uint64_t sign = (uint64_t)is_signed << (8 * item_bytes - 1);
+    if (item_bytes == 1) return ((const uint8_t *)values)[place] ^ sign;
+    if (item_bytes == 2) return ((const uint16_t *)values)[place] ^ sign;
     uint64_t bits =
         item_bytes == 4 ? ((const uint32_t *)values)[place] : ((const uint64_t *)values)[place];
     if (!is_float) return bits ^ sign;
@@ -19,7 +21,7 @@ INLINE uint64_t key_at(const void *values, int64_t place, int64_t item_bytes, bo
 }
 
 // The int32 places of the first `kept` values of each row, in order. Ties keep their order.
-LK_PARAMS(ordering, int64_t rows, length, kept, descending, item_bytes, is_float;);
+LK_PARAMS(ordering, int64_t rows, length, kept, descending, item_bytes, is_float, is_signed;);
 
 typedef struct {
     uint64_t key;
@@ -62,7 +64,8 @@ static void run_order(const ordering *params, void *const *operands, lk_worker *
     for (int64_t row = mine.begin; row < mine.end; row++) {
         entry *list = worker->scratch;
         for (int32_t i = 0; i < p.length; i++) {
-            uint64_t key = key_at(values, row * p.length + i, p.item_bytes, p.is_float);
+            uint64_t key =
+                key_at(values, row * p.length + i, p.item_bytes, p.is_float, p.is_signed);
             entry next = {p.descending ? ~key : key, i};
             if (inserts(&p))
                 insert(list, i, p.kept, next);
@@ -78,7 +81,7 @@ static void run_order(const ordering *params, void *const *operands, lk_worker *
 LK_KERNEL(order, ordering, prepare_order, run_order);
 
 // For each of a row's `count` values, the int32 place where it belongs in that row's sorted list.
-LK_PARAMS(bisection, int64_t rows, length, count, right, item_bytes, is_float;);
+LK_PARAMS(bisection, int64_t rows, length, count, right, item_bytes, is_float, is_signed;);
 
 static void prepare_bisect(bisection *p, lk_needs *needs) {
     needs->nanoseconds = (double)(p->rows * p->count) * 3 * log2((double)p->length + 2);
@@ -88,10 +91,11 @@ static void run_bisect(const bisection *params, void *const *operands, lk_worker
     const bisection p = *params;
     lk_range mine = lk_share(p.rows * p.count, 16, worker);
     for (int64_t i = mine.begin; i < mine.end; i++) {
-        uint64_t wanted = key_at(operands[1], i, p.item_bytes, p.is_float);
+        uint64_t wanted = key_at(operands[1], i, p.item_bytes, p.is_float, p.is_signed);
         int64_t first = p.rows > 1 ? i / p.count * p.length : 0, low = 0;
         for (int64_t left = p.length; left > 0; left /= 2) {
-            uint64_t key = key_at(operands[0], first + low + left / 2, p.item_bytes, p.is_float);
+            uint64_t key =
+                key_at(operands[0], first + low + left / 2, p.item_bytes, p.is_float, p.is_signed);
             low += (p.right ? key <= wanted : key < wanted) * (left - left / 2);
         }
         ((int32_t *)operands[2])[i] = (int32_t)low;

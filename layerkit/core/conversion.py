@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from layerkit.core.dim import Dim
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import FLOATS, NUMPY_DTYPES, dtype_for_array, floatx, promote_types
+from layerkit.core.dtypes import (
+    COMPLEX,
+    FLOATS,
+    INEXACT,
+    NUMPY_DTYPES,
+    dtype_for_array,
+    floatx,
+    promote_types,
+)
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import TYPE_RULES, redirect_to_rules, rules_for
 from layerkit.core.operators import op_table
@@ -97,7 +105,7 @@ def _default_dtype(array: NDArray[Any]) -> str:
     if array.dtype.kind in "iu":
         fits = array.min(initial=0) >= _LOW_INT32 and array.max(initial=0) <= _HIGH_INT32
         return "int32" if fits else "int64"
-    return "bool" if array.dtype.kind == "b" else floatx()
+    return {"b": "bool", "c": COMPLEX}.get(array.dtype.kind) or floatx()
 
 
 def _check_fits(array: NDArray[Any], dtype: str) -> None:
@@ -123,10 +131,17 @@ def scalar(value: Any, dtype: str) -> Tensor:
 def _dtype_with(dtype: str | None, number: Any) -> str:
     """A Python number takes the dtype of the tensors beside it, if that is of its kind."""
     if isinstance(number, float):
-        return dtype if dtype in FLOATS else floatx()
+        return dtype if dtype in INEXACT else floatx()
+    if dtype in ("int8", "int16") and not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+        return _default_dtype(np.asarray(number))  # as for labels of int8 beside 255
     if dtype is not None and (dtype != "bool" or isinstance(number, bool)):
         return dtype
     return "bool" if isinstance(number, bool) else _default_dtype(np.asarray(number))
+
+
+def _is_complex(value: Any) -> bool:
+    is_array = isinstance(value, np.ndarray | np.generic)
+    return value.dtype.kind == "c" if is_array else isinstance(_first_leaf(value), complex)
 
 
 def promote(*values: Any, floating: bool = False) -> list[Tensor]:
@@ -154,12 +169,12 @@ def promote(*values: Any, floating: bool = False) -> list[Tensor]:
     leading = dtype if dtype in FLOATS else None
     for index, x in enumerate(items):
         if not isinstance(x, (Tensor, *_NUMBERS)):
-            items[index] = as_tensor(x, leading)
+            items[index] = as_tensor(x, None if _is_complex(x) else leading)
             dtype = promote_types(dtype or "bool", items[index]._spec.dtype)
     for x in items:
         if not isinstance(x, Tensor):
             dtype = _dtype_with(dtype, x)
-    if dtype is None or (floating and dtype not in FLOATS):
+    if dtype is None or (floating and dtype not in INEXACT):
         dtype = floatx()
     return [as_tensor(x, dtype) if isinstance(x, Tensor) else scalar(x, dtype) for x in items]
 

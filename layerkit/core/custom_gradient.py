@@ -23,7 +23,7 @@ class VariableReads(Observer):
         self.values: dict[Any, Tensor] = {}
 
     def observe_read(self, variable: Any, value: Any) -> None:
-        if variable.trainable and value._spec.is_float:
+        if variable.trainable and value._spec.has_gradient:
             self.values.setdefault(variable, value)
 
 

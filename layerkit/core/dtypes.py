@@ -6,10 +6,13 @@ import numpy as np
 
 from layerkit.core.errors import DTypeError
 
-# In the order of promotion: of two dtypes, the later one holds the result.
-ITEM_BYTES = {"bool": 1, "uint8": 1, "int32": 4, "int64": 8, "float32": 4, "float64": 8}
+# In the order of promotion: of two dtypes, the later one holds the result, but for uint8 with int8.
+ITEM_BYTES = {"bool": 1, "uint8": 1, "int8": 1, "int16": 2, "int32": 4, "int64": 8}
+ITEM_BYTES |= {"float32": 4, "float64": 8, "complex64": 8}
 FLOATS = ("float32", "float64")
-INTEGERS = ("uint8", "int32", "int64")
+INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
+COMPLEX = "complex64"
+INEXACT = (*FLOATS, COMPLEX)
 STRING = "string"  # for symbolic inputs only: text stays in NumPy
 
 NUMPY_DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(name) for name in ITEM_BYTES}
@@ -63,12 +66,21 @@ def dtype_for_array(dtype: np.dtype[Any]) -> str:
         return "float32" if dtype.itemsize <= 4 else "float64"
     if dtype.kind in "iu":
         return "int32" if dtype.itemsize + (dtype.kind == "u") <= 4 else "int64"
+    if dtype.kind == "c":
+        return COMPLEX
     kind = "text" if dtype.kind in "SUT" else f"values of dtype {dtype}"
-    raise DTypeError(f"a tensor holds real numbers or booleans, but got {kind}")
+    raise DTypeError(f"a tensor holds numbers or booleans, but got {kind}")
 
 
 def promote_types(first: str, second: str) -> str:
-    return first if _RANKS[first] >= _RANKS[second] else second
+    wider = first if _RANKS[first] >= _RANKS[second] else second
+    return "int16" if wider == "int8" and "uint8" in (first, second) else wider
+
+
+def complex_to_real(dtype: str) -> DTypeError:
+    return DTypeError(
+        f"expected {dtype}, got complex numbers. Take ops.real, ops.imag or ops.abs of them first."
+    )
 
 
 def float_for(dtype: str) -> str:
@@ -82,5 +94,5 @@ def is_float_dtype(dtype: Any) -> bool:
 
 
 def is_int_dtype(dtype: Any) -> bool:
-    """Whether this is uint8, int32 or int64."""
+    """Whether this is an integer dtype."""
     return "int" in standardize_dtype(dtype)

@@ -17,6 +17,8 @@ class OpTable:
 
     absolute: Unary
     bitwise_invert: Unary
+    conjugate: Unary
+    exp: Unary
     log: Unary
     negative: Unary
     nonzero: Unary

@@ -218,6 +218,8 @@ def serialize(value: Any) -> Any:
     """A JSON-ready form of plain data, arrays, functions and objects that have `get_config`."""
     if value is None or type(value) in (bool, int, float, str):
         return value
+    if isinstance(value, complex | np.complexfloating):  # JSON has no such number
+        return serialize(np.asarray(value))
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, DType):
@@ -231,7 +233,8 @@ def serialize(value: Any) -> Any:
     if isinstance(value, np.ndarray | TensorLike):
         kind = "__numpy__" if isinstance(value, np.ndarray) else "__tensor__"
         dtype = "string" if np.dtype(value.dtype).kind in "OU" else str(value.dtype)
-        return {"class_name": kind, "config": {"value": value.tolist(), "dtype": dtype}}
+        items = np.asarray(value).astype(str) if dtype.startswith("complex") else value
+        return {"class_name": kind, "config": {"value": items.tolist(), "dtype": dtype}}
     if isinstance(value, slice):
         ends = {name: serialize(getattr(value, name)) for name in ("start", "stop", "step")}
         return {"class_name": "__slice__", "config": ends}

@@ -4,7 +4,7 @@ import math
 
 from layerkit.core.dim import Shape, is_known, public_shape
 from layerkit.core.dtype_objects import DTYPES
-from layerkit.core.dtypes import FLOATS, ITEM_BYTES
+from layerkit.core.dtypes import FLOATS, INEXACT, ITEM_BYTES
 from layerkit.core.errors import OutOfMemoryError
 from layerkit.core.tensor_shape import shape_over
 
@@ -27,6 +27,7 @@ class Spec:
         "size",
         "nbytes",
         "is_float",
+        "has_gradient",
         "shown_shape",
         "shown_dtype",
     )
@@ -39,6 +40,7 @@ class Spec:
         self.size = math.prod(self.shape)
         self.nbytes = self.size * ITEM_BYTES.get(dtype, 0)
         self.is_float = dtype in FLOATS
+        self.has_gradient = dtype in INEXACT
 
     def __repr__(self) -> str:
         return f"{self.dtype}{list(public_shape(self.shape))}"

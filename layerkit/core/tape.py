@@ -87,15 +87,15 @@ class GradientTape(Observer):
         if op.gradient is None:
             return
         if type(result) is tuple:
-            watched.update({output: None for output in result if output._spec.is_float})
-        elif result._spec.is_float:
+            watched.update({output: None for output in result if output._spec.has_gradient})
+        elif result._spec.has_gradient:
             watched[result] = None
         self._entries.append((op, inputs, attributes, result))
 
     def observe_read(self, variable: Any, value: Any) -> None:
         watched = self._watched
         if (variable.trainable and self._watches_variables) or variable in watched:
-            if value._spec.is_float:
+            if value._spec.has_gradient:
                 watched[variable] = watched[value] = None
                 self._entries.append((None, (variable,), (), value))
 
@@ -164,8 +164,8 @@ class GradientTape(Observer):
                 relevant.append((entry, needed))
                 result = entry[3]
                 if type(result) is tuple:
-                    reached.update(output for output in result if output._spec.is_float)
-                elif result._spec.is_float:
+                    reached.update(output for output in result if output._spec.has_gradient)
+                elif result._spec.has_gradient:
                     reached.add(result)
         if not self._persistent:
             self.reset()
@@ -236,7 +236,7 @@ def _differentiable(nest: Any) -> list[Any]:
                 f"a tape follows tensors and variables, got {type(leaf).__name__}. Convert it "
                 "with layerkit.tensor before the `with` block, and watch the result."
             )
-        if not leaf._spec.is_float:
+        if not leaf._spec.has_gradient:
             raise DTypeError(
                 f"there is no gradient with respect to an integer or boolean, got {leaf._spec}. "
                 "Cast it to float32 before watching it."
@@ -259,7 +259,7 @@ def _weights_for(target: Any, weights: Any) -> list[Any]:
 
 def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
     if weights is None and type(target) is Tensor and not (spec := target._spec).shape:
-        return {target: wrap(scalar(1, spec.dtype)._data, spec)} if spec.is_float else {}
+        return {target: wrap(scalar(1, spec.dtype)._data, spec)} if spec.has_gradient else {}
     targets = flatten(target)
     given = [None] * len(targets) if weights is None else _weights_for(target, weights)
     seeds: dict[Any, Any] = {}
@@ -268,7 +268,7 @@ def _seeds(target: Any, weights: Any) -> dict[Any, Any]:
             raise DTypeError(
                 f"the target must be a tensor computed under the tape, got {type(output).__name__}"
             )
-        if not output._spec.is_float:
+        if not output._spec.has_gradient:
             continue
         if weight is None:
             seed = op_table.ones_like(output)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from layerkit.core.context import context
 from layerkit.core.dtype_objects import DType
-from layerkit.core.dtypes import NUMPY_DTYPES
+from layerkit.core.dtypes import COMPLEX, NUMPY_DTYPES, complex_to_real
 from layerkit.core.errors import (
     ArgumentError,
     DTypeError,
@@ -198,8 +198,11 @@ class TensorLike(Operators):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
-        if self._spec.is_float or self._spec.ndim:
+        if self._spec.has_gradient or self._spec.ndim:
             raise DTypeError(f"only an integer scalar can be used as an index, got {self._spec}")
         return int(self.item())
 
@@ -311,6 +314,8 @@ def from_array(array: NDArray[Any], dtype: str) -> Tensor:
     """A copy of an array with any layout, byte order and numeric dtype."""
     if dtype not in NUMPY_DTYPES:
         raise DTypeError("a tensor cannot hold text: keep strings in NumPy arrays or lists")
+    if array.dtype.kind == "c" and dtype != COMPLEX:
+        raise complex_to_real(dtype)
     if dtype == "bool" and array.dtype.kind == "b":
         array = array.view("uint8")  # Pillow's true is 255, and kernels rely on 1
     tensor = allocate(intern_spec(array.shape, dtype))

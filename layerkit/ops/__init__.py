@@ -141,6 +141,8 @@ from layerkit.ops.numpy.complex_numbers import (
     imag as imag,
     isreal as isreal,
     real as real,
+    view_as_complex as view_as_complex,
+    view_as_real as view_as_real,
 )
 from layerkit.ops.numpy.contraction import (
     dot as dot,

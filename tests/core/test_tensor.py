@@ -69,7 +69,8 @@ def test_augmented_assignment_leaves_the_old_tensor():
         (np.float64(0.1), "float64"),
         (np.arange(3), "int64"),
         (np.ones(2, "float16"), "float32"),
-        (np.ones(2, "int8"), "int32"),
+        (np.ones(2, "int8"), "int8"),
+        (np.ones(2, "complex128"), "complex64"),
         (np.ones(2, "uint32"), "int64"),
         (np.arange(3, dtype=">f8"), "float64"),
         (np.array([1, 2.5], object), "float64"),
@@ -88,7 +89,7 @@ def test_what_becomes_a_tensor(value, dtype):
     [
         (lambda: lk.tensor(None), TypeError, "got None"),
         (lambda: lk.tensor(["a"]), TypeError, "got text"),
-        (lambda: lk.tensor(1j), TypeError, "complex"),
+        (lambda: lk.tensor(1j, "float32"), TypeError, "complex"),
         (lambda: lk.tensor([[1], [1, 2]]), ValueError, "unequal length"),
         (lambda: lk.tensor(2**63), ValueError, "does not fit in int64"),
         (lambda: lk.tensor(300, "uint8"), ValueError, "300 does not fit in uint8"),

@@ -98,6 +98,7 @@ FUNCTIONS = {
     "repeats": lambda x: [ops.tile(x, (1, 2, 1)), ops.repeat(x, 2, 1), ops.roll(x, 1, 2)],
     "sorting": lambda x: [ops.sort(x, 1), *ops.top_k(x, 2), ops.digitize(x, [-1.0, 0.0, 0.5])],
     "running": lambda x: [ops.cumsum(x, 1), ops.cumprod(x, 2)],
+    "fourier": lambda x: [*ops.rfft(x), *ops.fft2((x, x * x))],
     "taking": lambda x: [ops.take(x, [-1, 0], 2), ops.one_hot(ops.argmax(x, -1), 4)],
     "scatters": lambda x: ops.segment_sum(ops.transpose(x), [0, 2, 0, 1], 3),
     "updates": lambda x: ops.scatter_update(x[0, 0], [[1], [3]], x[0, 1, :2]),

@@ -5,7 +5,16 @@
 #include "simd.h"
 
 // In the order of layerkit.core.dtypes.ITEM_BYTES.
-enum { LABEL_BOOL, LABEL_UINT8, LABEL_INT32, LABEL_INT64, LABEL_FLOAT32, LABEL_FLOAT64 };
+enum {
+    LABEL_BOOL,
+    LABEL_UINT8,
+    LABEL_INT8,
+    LABEL_INT16,
+    LABEL_INT32,
+    LABEL_INT64,
+    LABEL_FLOAT32,
+    LABEL_FLOAT64
+};
 
 #define NOT_WHOLE INT64_MIN
 
@@ -13,6 +22,8 @@ INLINE int64_t read_label(const void *labels, int64_t kind, int64_t i) {
     if (kind == LABEL_INT32) return ((const int32_t *)labels)[i];
     if (kind == LABEL_INT64) return ((const int64_t *)labels)[i];
     if (kind <= LABEL_UINT8) return ((const uint8_t *)labels)[i];
+    if (kind == LABEL_INT8) return ((const int8_t *)labels)[i];
+    if (kind == LABEL_INT16) return ((const int16_t *)labels)[i];
     double value =
         kind == LABEL_FLOAT32 ? (double)((const float *)labels)[i] : ((const double *)labels)[i];
     return fabs(value) < 9e18 && (double)(int64_t)value == value ? (int64_t)value : NOT_WHOLE;

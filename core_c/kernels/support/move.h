@@ -34,6 +34,8 @@ INLINE void move_run(char *to, int64_t to_step, const char *from, int64_t from_s
         MOVE_LOOP(uint32_t)
     } else if (item_bytes == 8) {
         MOVE_LOOP(uint64_t)
+    } else if (item_bytes == 2) {
+        MOVE_LOOP(uint16_t)
     } else {
         MOVE_LOOP(uint8_t)
     }

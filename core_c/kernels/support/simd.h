@@ -30,6 +30,16 @@ typedef int64_t lane_bits;
 #define LK_X86(name) name##_pd
 #define LK_LOWEST (-(double)INFINITY)
 #define LK_HIGHEST ((double)INFINITY)
+#elif defined(LK_INT8)
+typedef int8_t element;
+typedef int8_t lane_bits;
+#define LK_LOWEST INT8_MIN
+#define LK_HIGHEST INT8_MAX
+#elif defined(LK_INT16)
+typedef int16_t element;
+typedef int16_t lane_bits;
+#define LK_LOWEST INT16_MIN
+#define LK_HIGHEST INT16_MAX
 #elif defined(LK_INT32)
 typedef int32_t element;
 typedef int32_t lane_bits;

@@ -81,6 +81,10 @@ def _datatype(dtype: np.dtype[Any]) -> bytes:
     if dtype.kind == "b":  # the enumeration that h5py takes for NumPy's bool
         members = b"FALSE\0\0\0TRUE\0\0\0\0\0\1"
         return struct.pack("<BHxI", 0x18, 2, 1) + _datatype(np.dtype("int8")) + members
+    if dtype.kind == "c":  # the compound that h5py takes for a complex number
+        part = _datatype(np.dtype(f"f{size // 2}"))
+        members = struct.pack("<8sI28x", b"r", 0) + part + struct.pack("<8sI28x", b"i", size // 2)
+        return struct.pack("<BHxI", 0x16, 2, size) + members + part
     if dtype.kind == "f":
         info = np.finfo(dtype)
         fields = (info.nmant, info.nexp, 0, info.nmant, info.maxexp - 1)

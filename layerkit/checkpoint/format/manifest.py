@@ -15,7 +15,7 @@ VERSION = 1
 DTYPES = {
     name: np.dtype(name).newbyteorder("<")
     for name in (
-        *("bool", "float16", "float32", "float64"),
+        *("bool", "float16", "float32", "float64", "complex64"),
         *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     )
 }

@@ -95,7 +95,7 @@ class SafeHdf5:
             filters = {settings.get_filter(n)[0] for n in range(settings.get_nfilters())}
             if (
                 dataset.shape is None
-                or dataset.dtype.kind not in "biufV"
+                or dataset.dtype.kind not in "biufcV"
                 or dataset.dtype.hasobject
             ):
                 raise CheckpointError(f"{self.name}: {path!r} is not an array of numbers")

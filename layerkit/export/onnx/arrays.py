@@ -162,6 +162,19 @@ def _cumsum(graph: Graph, x: Tensor, axis: int, reverse: bool) -> str:
     return graph.add("CumSum", x, np.int64(axis), reverse=int(reverse))
 
 
+@rule("fft")
+def _fft(graph: Graph, *parts: Tensor, kept: Size) -> list[str]:
+    # DFT wants (rows, length, parts), and in float32 its error grows quickly with the length.
+    (*batch, length), dtype = parts[0]._spec.shape, parts[0].dtype
+    columns = [graph.reshape(x, (math.prod(batch), length, 1)) for x in parts]
+    terms = graph.add("DFT", graph.cast(graph.add("Concat", *columns, axis=2), "float64"))
+    terms = graph.cast(graph.add("Slice", terms, [0], [kept], [1]), dtype)
+    return [
+        graph.reshape(graph.add("Gather", terms, np.int64(part), axis=2), (*batch, kept))
+        for part in (0, 1)
+    ]
+
+
 @rule("order")
 def _order(graph: Graph, x: Tensor, kept: Size, descending: bool) -> str:
     _, places = graph.add("TopK", widened(graph, x), [kept], outputs=2, largest=int(descending))

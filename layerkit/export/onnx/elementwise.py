@@ -59,15 +59,16 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
         0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
     ),
 }
+_NARROW = ("bool", "uint8", "int8", "int16")
 
 
 def widened(graph: Graph, x: Tensor) -> Any:
     """Runtimes do little on bytes and booleans, so those are worked on as int32."""
-    return graph.cast(x, "int32") if x.dtype in ("bool", "uint8") else x
+    return graph.cast(x, "int32") if x.dtype in _NARROW else x
 
 
 def narrowed(graph: Graph, name: str, like: Tensor) -> str:
-    return graph.cast(name, like.dtype) if like.dtype in ("bool", "uint8") else name
+    return graph.cast(name, like.dtype) if like.dtype in _NARROW else name
 
 
 def _arithmetic(kind: str, graph: Graph, *inputs: Tensor) -> str:

@@ -17,6 +17,7 @@ from layerkit.export.onnx.tracing import Call, Effects, Traced, trace
 
 # ONNX's numbers for our dtypes.
 ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "bool": 9, "float64": 11}
+ELEMENT_TYPES |= {"int8": 3, "int16": 5}
 
 # By op: `rule(graph, *inputs, **attributes)` adds nodes, and gives the name of each output.
 RULES: dict[str, Callable[..., Any]] = {}
@@ -134,6 +135,8 @@ class Graph:
         return names if outputs else names[0]
 
     def cast(self, x: Any, dtype: str) -> str:
+        if dtype not in ELEMENT_TYPES:
+            raise UnsupportedError(f"ONNX runtimes do not compute on {dtype}")
         return self.add("Cast", x, to=ELEMENT_TYPES[dtype])
 
     def transpose(self, x: Any, axes: Sequence[int]) -> str:

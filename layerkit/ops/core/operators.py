@@ -20,8 +20,10 @@ def install_operators() -> None:
     op_table.bitwise_or = ops.bitwise_or
     op_table.bitwise_xor = ops.bitwise_xor
     op_table.cast = ops.cast
+    op_table.conjugate = ops.conjugate
     op_table.divide = ops.divide
     op_table.equal = ops.equal
+    op_table.exp = ops.exp
     op_table.floor_divide = ops.floor_divide
     op_table.get_item = ops.get_item
     op_table.greater = ops.greater

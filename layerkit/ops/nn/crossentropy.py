@@ -33,7 +33,7 @@ _NOT_WHOLE = -(2**63)  # what a kernel reports for a label such as 0.5 or NaN
 
 def label_kind(labels: Spec) -> int:
     """How kernels are told the labels' dtype."""
-    if labels.dtype not in ITEM_BYTES:
+    if labels.dtype not in ITEM_BYTES or labels.dtype == "complex64":
         raise DTypeError(f"labels must be numbers, got {labels}; map text with StringLookup")
     return list(ITEM_BYTES).index(labels.dtype)
 

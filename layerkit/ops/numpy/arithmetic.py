@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from layerkit.core.conversion import promote
+from layerkit.core.conversion import as_tensor, promote
+from layerkit.core.dtypes import COMPLEX
 from layerkit.core.errors import DTypeError
 from layerkit.core.operators import op_table
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.ops.numpy.complex_records import MAGNITUDE
 from layerkit.ops.numpy.elementwise import Elementwise, binary, unary
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.slopes import weigh, where_used
@@ -106,6 +108,9 @@ def power(x1: Any, x2: Any) -> Tensor:
     if isinstance(x2, int | float) and x2 in (2, 3, 4):  # vectorised, unlike the general power
         squared = square(base)
         return squared if x2 == 2 else squared * (base if x2 == 3 else squared)
+    if base._spec.dtype == COMPLEX:
+        safe = where(base == 0, 1, base)
+        return where(base == 0, exponent == 0, op_table.exp(exponent * op_table.log(safe)))
     return binary(POWER, base, exponent)
 
 
@@ -131,13 +136,15 @@ def negative(x: Any) -> Tensor:
 
 
 def absolute(x: Any) -> Tensor:
-    """|x|"""
-    return unary(ABSOLUTE, x)
+    """|x|, which for complex numbers is float32."""
+    x = x if type(x) is Tensor else as_tensor(x)
+    return unary(MAGNITUDE if x._spec.dtype == COMPLEX else ABSOLUTE, x)
 
 
 def sign(x: Any) -> Tensor:
-    """-1, 0 or 1, as `x` is negative, zero or positive."""
-    return unary(SIGN, x)
+    """-1, 0 or 1, as `x` is negative, zero or positive. For complex numbers, x / |x|."""
+    x = x if type(x) is Tensor else as_tensor(x)
+    return divide_no_nan(x, absolute(x)) if x._spec.dtype == COMPLEX else unary(SIGN, x)
 
 
 def square(x: Any) -> Tensor:

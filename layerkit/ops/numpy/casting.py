@@ -9,20 +9,22 @@ from numpy.typing import NDArray
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import ITEM_BYTES, standardize_dtype
+from layerkit.core.dtype_objects import DTYPES
+from layerkit.core.dtypes import COMPLEX, ITEM_BYTES, complex_to_real, standardize_dtype
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, UnsupportedError
 from layerkit.core.functions import rules_for
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.ops.numpy.arithmetic import clip
+from layerkit.ops.numpy.complex_records import REAL
 from layerkit.ops.numpy.elementwise import Elementwise, Link
 from layerkit.ops.numpy.shapes import IDENTITY
 
-_NARROWINGS = {("int32", "uint8"), ("int64", "uint8"), ("int64", "int32"), ("float64", "float32")}
-
 
 class _Cast(Elementwise):
+    is_analytic = False
+
     def link(
         self, output: Spec, inputs: Sequence[Spec], result: int, arguments: Sequence[int]
     ) -> Link:
@@ -31,10 +33,17 @@ class _Cast(Elementwise):
     def _rule(self, x: Spec, dtype: str) -> Spec:  # type: ignore[override]
         if not {x.dtype, dtype} <= ITEM_BYTES.keys():
             raise DTypeError(f"cannot cast {x.dtype} to {dtype}: text stays in NumPy")
+        if x.dtype == COMPLEX and dtype != "bool":
+            raise complex_to_real(dtype)
         return Spec(x.shape, dtype)
 
 
-CAST = _Cast("cast", lambda g, y, x: as_tensor(g, x._spec.dtype), attributes=["dtype"])
+def _converted(x: Tensor, dtype: str) -> Tensor:
+    drops_imaginary = x._spec.dtype == COMPLEX and dtype not in (COMPLEX, "bool")
+    return as_tensor(apply(REAL, (x,)) if drops_imaginary else x, dtype)
+
+
+CAST = _Cast("cast", lambda g, y, x: _converted(g, x._spec.dtype), attributes=["dtype"])
 
 
 def _view_rule(x: Spec, dtype: str) -> Spec:
@@ -84,17 +93,22 @@ def convert_to_numpy(x: Any) -> NDArray[Any]:
 
 
 def cast(x: Any, dtype: Any) -> Tensor:
-    """The values in another dtype. Floats lose their fraction, and saturate if they do not fit."""
-    return as_tensor(x, standardize_dtype(dtype))
+    """The values in another dtype. Floats lose their fraction, and saturate if they do not fit.
+
+    Complex numbers lose their imaginary part.
+    """
+    dtype = standardize_dtype(dtype)
+    return _converted(x._as_tensor(), dtype) if isinstance(x, TensorLike) else as_tensor(x, dtype)
 
 
 def saturate_cast(x: Any, dtype: Any) -> Tensor:
     """The same as `cast`, but integers and large floats also stop at the dtype's ends."""
     x, dtype = as_tensor(x), standardize_dtype(dtype)
-    if (x.dtype, dtype) in _NARROWINGS:
-        limits = np.finfo(dtype) if x._spec.is_float else np.iinfo(dtype)
-        x = clip(x, np.asarray(limits.min).item(), np.asarray(limits.max).item())
-    return as_tensor(x, dtype)
+    old, new = x.dtype, DTYPES[dtype]
+    if (old.is_integer and new.is_integer) or (old.is_floating and new.is_floating):
+        low, high = (np.asarray(end).item() for end in (new.min, new.max))
+        x = clip(x, low if low > old.min else None, high if high < old.max else None)
+    return _converted(x, dtype)
 
 
 def view(x: Any, dtype: Any = None) -> Tensor:

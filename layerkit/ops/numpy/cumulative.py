@@ -5,7 +5,7 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import is_known
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.dtypes import COMPLEX, standardize_dtype
 from layerkit.core.errors import ArgumentError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
@@ -19,7 +19,8 @@ from layerkit.ops.numpy.strides import around_axes
 
 
 def _cumsum_kernel(_: Spec, x: Spec, axis: int, reverse: bool) -> Kernel:
-    return Kernel("cumsum", x.dtype, reverse=reverse, **around_axes(x.shape, axis, axis + 1))
+    shape, dtype = ((*x.shape, 2), "float32") if x.dtype == COMPLEX else (x.shape, x.dtype)
+    return Kernel("cumsum", dtype, reverse=reverse, **around_axes(shape, axis, axis + 1))
 
 
 CUMSUM: Op = Op(

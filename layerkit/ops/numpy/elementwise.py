@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dim import Shape, is_known, public_shape
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import ITEM_BYTES
+from layerkit.core.dtypes import COMPLEX, ITEM_BYTES
 from layerkit.core.errors import DTypeError, ShapeError
+from layerkit.core.operators import op_table
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
@@ -78,6 +79,9 @@ class Elementwise(Op):
         nanoseconds: A rough time per element, from which the team's size follows.
     """
 
+    # Whether it has a complex derivative, whose conjugate a complex gradient is multiplied by.
+    is_analytic = True
+
     def __init__(
         self,
         name: str,
@@ -110,10 +114,11 @@ class Elementwise(Op):
         )
 
     def _gradient(self, step: Step, upstream: Tensor) -> list[Any]:
+        values = (step.output, *step.inputs)
+        if upstream._spec.dtype == COMPLEX and self.is_analytic:
+            values = tuple(map(op_table.conjugate, values))
         return [
-            sum_to(partial(upstream, step.output, *step.inputs), x._spec.shape)
-            if needed and partial
-            else None
+            sum_to(partial(upstream, *values), x._spec.shape) if needed and partial else None
             for x, partial, needed in zip(step.inputs, self.partials, step.needed)
         ]
 
@@ -123,7 +128,8 @@ def unary(op: Op, x: Any) -> Tensor:
 
 
 def unary_float(op: Op, x: Any) -> Tensor:
-    return apply(op, (as_float(x),))
+    x = x if type(x) is Tensor else as_tensor(x)
+    return apply(op, (x if x._spec.has_gradient else as_float(x),))
 
 
 def binary(op: Op, x1: Any, x2: Any, floating: bool = False) -> Tensor:

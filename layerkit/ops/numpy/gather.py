@@ -5,7 +5,7 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import Shape, Size, is_known, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import ITEM_BYTES
+from layerkit.core.dtypes import COMPLEX, ITEM_BYTES
 from layerkit.core.errors import DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.functions import publish
 from layerkit.core.registry import Kernel, Op, Step, block_function
@@ -19,6 +19,8 @@ from layerkit.ops.numpy.joining import concatenate
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import broadcast_to, ravel, reshape
 from layerkit.ops.numpy.strides import around_axes
+
+_NARROW = frozenset({"uint8", "int8", "int16"})
 
 
 def _indices_rule(indices: Spec, **_: Any) -> Spec:
@@ -81,6 +83,8 @@ def check_updates(updates: Spec, indices: Spec, x: Spec, **how: Any) -> Spec:
 def scatter_kernel(
     output: Spec, indices: Spec, combine: str | None, has_base: bool, **how: Any
 ) -> Kernel:
+    if output.dtype == COMPLEX and combine in (None, "add") and not how["along"]:
+        output = Spec((*output.shape, 2), "float32")
     function = block_function(combine, output.dtype) if combine else 0
     params = indexing_params(output, indices, **how)
     return Kernel(
@@ -194,7 +198,7 @@ def as_indices(indices: Any) -> Tensor:
     if type(indices) is not Tensor:
         is_empty_list = isinstance(indices, list | tuple) and not indices
         indices = as_tensor(indices, "int32" if is_empty_list else None)
-    return as_tensor(indices, "int32") if indices._spec.dtype == "uint8" else indices
+    return as_tensor(indices, "int32") if indices._spec.dtype in _NARROW else indices
 
 
 def _embedding_lookup(table: Any, ids: Any) -> Tensor:

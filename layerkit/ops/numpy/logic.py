@@ -12,6 +12,8 @@ from layerkit.ops.numpy.elementwise import Elementwise, binary, broadcast_shapes
 
 
 class _Where(Elementwise):
+    is_analytic = False
+
     def _rule(self, condition: Spec, yes: Spec, no: Spec) -> Spec:  # type: ignore[override]
         if condition.dtype != "bool" or yes.dtype != no.dtype:
             raise DTypeError(f"expected a bool and two of one dtype, got {[condition, yes, no]}")

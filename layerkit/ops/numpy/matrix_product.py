@@ -6,10 +6,12 @@ from typing import Any
 from layerkit.core.conversion import promote
 from layerkit.core.dim import agree, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
+from layerkit.core.dtypes import COMPLEX
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.ops.numpy.complex_records import from_parts, parts_of
 from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.fused_activations import check_gate, may_gate, through_activation
 from layerkit.ops.numpy.reductions import SUM, sum
@@ -160,6 +162,9 @@ def matmul(x1: Any, x2: Any) -> Tensor:
         a, b = (broadcast_to(x, batch + x._spec.shape[-2:]) for x in (a, b))
     if a._spec.is_float:
         return product(a, b)
+    if a._spec.dtype == COMPLEX:
+        (p, q), (r, s) = parts_of(a), parts_of(b)
+        return from_parts(product(p, r) - product(q, s), product(p, s) + product(q, r))
     matmul_rule(a._spec, b._spec, transpose_a=False, transpose_b=False)
     totals = sum(expand_dims(a, -1) * expand_dims(b, -3), axis=-2)  # exact, and rarely hot
     return totals.astype(a.dtype)

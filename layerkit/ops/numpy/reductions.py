@@ -7,7 +7,7 @@ from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.dtypes import COMPLEX, standardize_dtype
 from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
@@ -18,7 +18,7 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, ravel, reshape
 from layerkit.ops.numpy.strides import around_axes
 
-_WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64"}
+_WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64", "int8": "int32", "int16": "int32"}
 
 
 def _rule(x: Spec, first: int, last: int, keepdims: bool) -> Spec:
@@ -48,6 +48,9 @@ def _reduction(
 
     def describe(_: Spec, x: Spec, first: int, last: int, keepdims: bool) -> Kernel:
         sizes = around_axes(x.shape, first, last)
+        if x.dtype == COMPLEX and kernel == "reduce_sum":  # the two parts sum apart
+            sizes["inner"] *= 2
+            return Kernel(kernel, "float32", **sizes, **params(sizes["length"]))
         return Kernel(kernel, x.dtype, **sizes, **params(sizes["length"]))
 
     return Op(
@@ -131,7 +134,7 @@ def _is_empty(x: Tensor, axis: Any) -> bool:
 
 
 def sum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The sum over the given axes, or over all. Booleans sum as int32, and uint8 as int64."""
+    """The sum over the given axes, or over all. Narrow dtypes sum as int32, but uint8 as int64."""
     return _reduce(SUM, summable(x), axis, keepdims)
 
 
@@ -142,7 +145,8 @@ def prod(x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) ->
 
 def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
     """The mean over the given axes, or over all, as floats."""
-    return _reduce(MEAN, as_float(x), axis, keepdims)
+    x = x if type(x) is Tensor else as_tensor(x)
+    return _reduce(MEAN, x if x._spec.has_gradient else as_float(x), axis, keepdims)
 
 
 def _extreme(op: Op, pairwise: Any, x: Any, axis: Any, keepdims: bool, initial: Any) -> Tensor:

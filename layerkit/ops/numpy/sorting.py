@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dim import Shape, Size, is_known, shapes_agree
 from layerkit.core.dispatch import apply
-from layerkit.core.dtypes import ITEM_BYTES
-from layerkit.core.errors import ShapeError
+from layerkit.core.dtypes import COMPLEX, ITEM_BYTES
+from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
@@ -20,11 +20,14 @@ from layerkit.ops.numpy.shapes import expand_dims, ravel, reshape, swapaxes
 
 
 def _rows(x: Spec) -> dict[str, int]:
+    if x.dtype == COMPLEX:
+        raise DTypeError("complex numbers have no order: take ops.abs or ops.real of them first")
     return {
         "rows": math.prod(x.shape[:-1]),
         "length": x.shape[-1],
         "item_bytes": ITEM_BYTES[x.dtype],
         "is_float": x.is_float,
+        "is_signed": x.dtype not in ("bool", "uint8"),
     }
 
 

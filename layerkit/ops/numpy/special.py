@@ -1,9 +1,12 @@
 """The error, gamma and Bessel functions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.conversion import as_float, as_tensor, promote
+from layerkit.core.dispatch import apply
+from layerkit.core.errors import GradientError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.arithmetic import absolute
 from layerkit.ops.numpy.creation import iota
@@ -12,7 +15,7 @@ from layerkit.ops.numpy.exponential import exp, log
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.reductions import mean
 from layerkit.ops.numpy.rounding import round
-from layerkit.ops.numpy.slopes import where_used
+from layerkit.ops.numpy.slopes import weigh, where_used
 from layerkit.ops.numpy.trigonometry import cos, sin
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
@@ -53,6 +56,73 @@ def lgamma(x: Any) -> Tensor:
     sine = absolute(sin(math.pi * where(is_negative, x - round(x), 0.5)))
     y = where(is_negative, math.log(math.pi) - log(sine) - y, y)
     return as_tensor(where(absolute(x) == math.inf, math.inf, y), given.dtype)
+
+
+def digamma(x: Any) -> Tensor:
+    """The derivative of `lgamma`."""
+    given = as_float(x)
+    x = as_tensor(given, "float64")
+    is_negative = x <= 0
+    z = where(is_negative, 1 - x, x)
+    far, series = z + 10, 0
+    for power, coefficient in zip(range(11, 0, -2), _STIRLING):
+        series = (series + power * coefficient) / (far * far)
+    y = log(far) - 0.5 / far - series
+    for step in range(10):
+        y = y - 1 / (z + step)
+    turn = math.pi * where(is_negative, x - round(x), 0.5)
+    y = where(is_negative, where(turn == 0, math.nan, y - math.pi * cos(turn) / sin(turn)), y)
+    return as_tensor(y, given.dtype)
+
+
+def _no_gradient(name: str, argument: str) -> Callable[..., Tensor]:
+    def refuse(*_: Tensor) -> Tensor:
+        raise GradientError(f"{name} has no gradient with respect to `{argument}`")
+
+    return refuse
+
+
+def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
+    return exp(weigh(log(x), a - 1) - x - lgamma(a))
+
+
+def _beta_density(a: Tensor, b: Tensor, x: Tensor) -> Tensor:
+    logs = weigh(log(x), a - 1) + weigh(log(1 - x), b - 1)
+    return exp(logs + lgamma(a + b) - lgamma(a) - lgamma(b))
+
+
+# These four take float64 only. Call them through `in_float64`.
+IGAMMA = Elementwise(
+    "igamma",
+    _no_gradient("igamma", "a"),
+    lambda g, y, a, x: weigh(_gamma_density(a, x), g),
+    nanoseconds=200,
+)
+IGAMMAC = Elementwise(
+    "igammac",
+    _no_gradient("igammac", "a"),
+    lambda g, y, a, x: weigh(_gamma_density(a, x), -g),
+    nanoseconds=200,
+)
+BETAINC = Elementwise(
+    "betainc",
+    _no_gradient("betainc", "a"),
+    _no_gradient("betainc", "b"),
+    lambda g, y, *inputs: weigh(_beta_density(*inputs), g),
+    nanoseconds=400,
+)
+ZETA: Elementwise = Elementwise(
+    "zeta",
+    _no_gradient("zeta", "x"),
+    lambda g, y, x, q: weigh(x * apply(ZETA, (x + 1, q)), -g),
+    nanoseconds=300,
+)
+
+
+def in_float64(op: Elementwise, *inputs: Any) -> Tensor:
+    """The op worked out in float64, and rounded to the dtype of its inputs."""
+    given = promote(*inputs, floating=True)
+    return as_tensor(apply(op, tuple(as_tensor(x, "float64") for x in given)), given[0].dtype)
 
 
 def i0(x: Any) -> Tensor:

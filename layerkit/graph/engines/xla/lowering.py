@@ -15,6 +15,7 @@ from layerkit.graph.engines.xla.rule import RULES
 from layerkit.graph.engines.xla.rules import (  # noqa: F401  (the rules register themselves)
     convolution,
     elementwise,
+    fourier,
     hashing,
     indexing,
     labels,

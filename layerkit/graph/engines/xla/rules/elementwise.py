@@ -119,6 +119,15 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "erf": lax.erf,
     "erfc": lax.erfc,
     "erfinv": lax.erf_inv,
+    "igamma": lambda a, x: lax.igamma(*jnp.broadcast_arrays(a, x)),
+    "igammac": lambda a, x: lax.igammac(*jnp.broadcast_arrays(a, x)),
+    "betainc": lambda *inputs: lax.betainc(*jnp.broadcast_arrays(*inputs)),
+    "zeta": lambda x, q: lax.zeta(*jnp.broadcast_arrays(x, q)),
+    "complex": lambda x, y: lax.complex(*jnp.broadcast_arrays(x, y)),
+    "real": jnp.real,
+    "imag": jnp.imag,
+    "conjugate": jnp.conjugate,
+    "magnitude": jnp.abs,
     "floor": jnp.floor,
     "round": jnp.rint,
     "copysign": jnp.copysign,
@@ -149,6 +158,8 @@ RULES["where"] = jnp.where
 
 @lowers("cast")
 def _cast(x: Array, dtype: str) -> Array:
+    if dtype == "bool":
+        return x != 0
     return x.astype(dtype)  # like the C core, XLA saturates a float that does not fit an integer
 
 
