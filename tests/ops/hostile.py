@@ -13,7 +13,7 @@ from layerkit import ops, random
 from tests.ops.table import Draw, load_rows
 
 VAST = 2**44
-DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
+DTYPES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64", "complex64")
 HUGE = (2**31 - 1, 2**31, 2**47, 2**62, 2**63 - 1, 2**63, 2**64 + 1, 10**400)
 WHOLE = (-9, -3, -2, -1, 0, 1, 2, 3, 5, 9, np.int64(1), True, *HUGE, *(-size for size in HUGE))
 FRACTIONS = (0.0, -0.5, 0.5, 2.0, 1e-300, 1e300, math.inf, -math.inf, math.nan)

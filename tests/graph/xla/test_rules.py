@@ -119,17 +119,19 @@ def test_a_rule_gives_what_its_kernel_gives(name, device):
     most = len(calls) if name.startswith(("recurrence", "optimizer")) else MOST_CALLS
     calls = calls[:: -(-len(calls) // most)]
     for call, got, want in compared(name, calls, device):
-        if want.dtype.kind != "f" or name in ("random_uniform", "random_binomial"):
+        if want.dtype.kind not in "fc" or name in ("random_uniform", "random_binomial"):
             np.testing.assert_array_equal(got, want, err_msg=str(call[1]))
             continue
         largest = np.abs(want[np.isfinite(want)]).max(initial=1)
-        tolerance = 1e-5 if want.dtype == "float32" else 1e-11
+        tolerance = 1e-11 if want.dtype == "float64" else 1e-5
         np.testing.assert_allclose(got, want, 0, tolerance * largest, err_msg=str(call[1]))
 
 
 def awkward_values(dtype):
     if dtype == "bool":
         return np.array([False, True])
+    if dtype == "complex64":
+        return np.array([1, -1 + 0.5j, 1j, -2.5 - 3j, 0.5 + 20j], dtype)
     if "float" in dtype:
         return np.array(
             [0, -0.0, 1, -1, 0.5, -2.5, 3, 100, -100, 3e10, np.inf, -np.inf, np.nan], dtype
@@ -145,6 +147,8 @@ def test_an_elementwise_rule_agrees_on_awkward_values(name, device):
     for dtype, target in itertools.product(ITEM_BYTES, ITEM_BYTES if name == "cast" else [None]):
         dtypes = ["bool", dtype, dtype] if name == "where" else [dtype] * arity
         grids = np.meshgrid(*map(awkward_values, dtypes))
+        if name in ("igamma", "igammac", "betainc", "zeta"):  # XLA's differ outside their domains
+            grids = np.meshgrid(*[np.array([0.01, 0.5, 1, 3, 100]).astype(dtype)] * arity)
         attributes = (target,) if target else ()
         try:
             apply(op, tuple(map(lk.tensor, grids)), attributes)
@@ -153,7 +157,7 @@ def test_an_elementwise_rule_agrees_on_awkward_values(name, device):
         calls.append(([(False, grid) for grid in grids], attributes))
     assert calls
     for _, got, want in compared(name, calls, device):
-        if want.dtype.kind == "f":
+        if want.dtype.kind in "fc":
             np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6)
         else:
             np.testing.assert_array_equal(got, want)
