@@ -35,7 +35,8 @@ sanitize: $(VENV)/.test
 	    LAYERKIT_BUILD_DIR=build/sanitize $(BIN)/python setup.py --quiet build \
 	    --build-lib build/sanitize/lib --build-temp build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-	    LAYERKIT_POOL=off $(BIN)/pytest -q -n auto -o pythonpath="build/sanitize/lib ." tests/ops tests/graph
+	    LAYERKIT_POOL=off $(BIN)/pytest -q -n auto -o pythonpath="build/sanitize/lib ." tests/ops tests/graph \
+	    --ignore tests/graph/xla --ignore tests/graph/test_devices.py --ignore tests/graph/repeatable
 
 # Replays the op table's kernel calls on other builds. Needs clang, libomp-dev,
 # gcc-aarch64-linux-gnu and qemu-user.

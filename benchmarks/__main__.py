@@ -9,6 +9,7 @@ from benchmarks.models import WORKLOADS
 SECTIONS = {
     "race": (steps.race, ["names", "rounds"]),
     "odd": (steps.odd, ["names", "rounds"]),
+    "devices": (steps.devices, ["names", "rounds"]),
     "overhead": (overhead.fixed_costs, ["rounds"]),
     "products": (kernels.products, ["rounds"]),
     "shares": (kernels.shares, ["names"]),

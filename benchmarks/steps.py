@@ -6,6 +6,7 @@ import math
 import statistics
 import sys
 import time
+from collections.abc import Container
 from typing import Any
 
 import layerkit as lk
@@ -25,8 +26,8 @@ def _attempt(framework: str, name: str, **sizes: Any) -> dict[str, float]:
         return {"ms": math.inf, "mb": math.inf}
 
 
-def _race(names: list[str], rounds: int, **sizes: Any) -> None:
-    peers = trial.installed_peers()
+def _race(names: list[str], rounds: int, among: Container[str] = trial.PEERS, **sizes: Any) -> None:
+    peers = [peer for peer in trial.installed_peers() if peer in among]
     columns = ["model", "layerkit", *peers, *["lead", "memory"] * bool(peers)]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     for name in names:
@@ -49,6 +50,16 @@ def race(names: list[str], rounds: int) -> None:
 def odd(names: list[str], rounds: int) -> None:
     """The same with widths such as 50 and 100, and batches of 37."""
     _race(names, rounds, **_ODD_SIZES)
+
+
+def devices(names: list[str], rounds: int) -> None:
+    """A step through XLA: on a GPU if there is one, with float32 products in every framework."""
+    if not lk.distribution.list_devices("xla:cpu"):
+        print("This needs jax.")
+    elif lk.distribution.list_devices("gpu"):
+        _race(names, rounds, ("torch", "keras-jax"), device="gpu", steps=128)
+    else:
+        _race(names, rounds, ("keras-jax",), device="xla:cpu")
 
 
 def growth(names: list[str], rounds: int) -> None:

@@ -46,11 +46,11 @@ def best(rounds: int, framework: str, workload: str, **options: Any) -> dict[str
 
 
 def _keras_epoch(
-    framework: str, name: str, x: Any, y: Any, batch_size: int, gpu: str, **options: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, device: str, **options: Any
 ) -> Callable[[], Any]:
-    os.environ["LAYERKIT_DEVICE"] = "gpu" if gpu else "cpu"
-    os.environ["JAX_PLATFORMS"] = "cuda" if gpu else "cpu"
-    if gpu == "float32" and framework == "keras-jax":
+    os.environ["LAYERKIT_DEVICE"] = device
+    os.environ["JAX_PLATFORMS"] = "cuda" if device == "gpu" else "cpu"
+    if framework == "keras-jax":
         os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
     os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
     k = importlib.import_module("layerkit" if framework == "layerkit" else "keras")
@@ -61,14 +61,15 @@ def _keras_epoch(
 
 
 def _torch_epoch(
-    framework: str, name: str, x: Any, y: Any, batch_size: int, gpu: str, **sizes: Any
+    framework: str, name: str, x: Any, y: Any, batch_size: int, device: str, **sizes: Any
 ) -> Callable[[], Any]:
     torch = importlib.import_module("torch")
     torch.set_flush_denormal(True)
+    gpu = device == "gpu"
     model = getattr(importlib.import_module("benchmarks.torch_models"), name)(**sizes)
     model = model.to("cuda" if gpu else "cpu", memory_format=torch.channels_last)
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = gpu == "tf32"
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     model = torch.compile(model) if framework == "torch-compile" else model
     x, y = torch.from_numpy(x), torch.from_numpy(y)
@@ -97,15 +98,14 @@ def _measure(
     batch_size: int = 0,
     steps: int = 0,
     epochs: int = _TIMED_EPOCHS,
-    gpu: str = "",
+    device: str = "cpu",
     **options: Any,
 ) -> dict[str, float]:
-    """`gpu` is "" for the CPU, or the precision of a peer's products there: "float32" or "tf32"."""
     workload = WORKLOADS[name]
     batch_size, steps = batch_size or workload.batch_size, steps or workload.steps
     make = _torch_epoch if framework.startswith("torch") else _keras_epoch
     epoch, milliseconds = (
-        make(framework, name, *workload.data(batch_size * steps), batch_size, gpu, **options),
+        make(framework, name, *workload.data(batch_size * steps), batch_size, device, **options),
         [],
     )
     with contextlib.redirect_stdout(sys.stderr):

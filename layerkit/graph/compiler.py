@@ -144,7 +144,7 @@ class Compiler:
             return None
         if change := candidate.change():
             entry.trusted, entry.is_counted = None, False
-            if candidate.replays >= _REPLAYS_THAT_PAY:
+            if candidate.replays >= (_REPLAYS_THAT_PAY if entry.engine is NATIVE else 1):
                 entry.failures = 0
             self._fail(entry, f"{change} keeps changing")
             return None

@@ -76,8 +76,11 @@ _REPEATABLE_PARTS = tuple(
         *("data.packing", "data.signature", "utils.arrays", "utils.keras_tensors"),
     )
 )
-# Printing, logging and warnings may show at a recording alone, and an import happens once.
-_UNWATCHED = ("logging.", "absl.logging.", "warnings.", "_py_warnings.", "importlib.", "_frozen_")
+_UNWATCHED = (
+    *("logging.", "absl.logging.", "warnings.", "_py_warnings."),  # may show at a recording alone
+    *("importlib.", "_frozen_"),  # an import happens once
+    "layerkit.graph.engines.",  # which fetch a variable's value from a device
+)
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "cffi"}
 
 

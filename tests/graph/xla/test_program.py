@@ -197,3 +197,23 @@ print(model.evaluate(Own(workers=2, use_multiprocessing=True), verbose=0))
 
 def test_worker_processes_see_the_devices_values(device):
     assert float(run_python(FORKING, LAYERKIT_DEVICE=device)) == pytest.approx(1, abs=1e-6)
+
+
+def test_running_out_of_memory_loses_no_state(device, monkeypatch):
+    from layerkit.graph.engines.xla.program import XlaProgram
+
+    total = lk.Variable(0.0)
+    count = lk.function(lambda x: total.assign_add(ops.sum(x)).value)
+    with lk.device(device):
+        for _ in range(4):
+            count(ops.ones((2,)))
+        (entry,) = count._compiler.entries.values()
+        program = entry.trusted.executable.program
+        assert isinstance(program, XlaProgram) and program._headroom.bytes >= 8
+        with monkeypatch.context() as patch:  # as if something else had filled the device
+            patch.setattr(program._headroom, "bytes", 2**50)
+            patch.setattr(program._headroom, "_fitted_beside", -1)
+            with pytest.raises(lk.errors.OutOfMemoryError, match="not taken"):
+                count(ops.ones((2,)))
+        assert float(total) == 8
+        assert float(count(ops.ones((2,)))) == 10

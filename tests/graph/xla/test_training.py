@@ -242,7 +242,7 @@ class Counting(layers.Layer):
         return x * self.calls
 
 
-@pytest.mark.parametrize(("layer", "line"), [(Branching, 1), (Counting, 2)])
+@pytest.mark.parametrize(("layer", "line"), [(Branching, 1), (Counting, 1)])
 def test_a_step_that_cannot_be_lowered_runs_on_the_c_core_and_warns_once(layer, line, device):
     def train():
         lk.utils.set_random_seed(0)
@@ -268,4 +268,4 @@ def test_a_changed_attribute_takes_effect(device):
     with lk.device(device):
         for scale in (2.0, 3.0, 4.0, 5.0, 6.0):
             model.layers[0].scale = scale
-            assert_same([model.predict(X[:40], **QUIET)], [X[:40] * scale])
+            assert_same([model.predict(X[:40], 10, verbose=0)], [X[:40] * scale])

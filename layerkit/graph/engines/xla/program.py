@@ -11,16 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import LayerkitError, OutOfMemoryError, add_context, user_line
+from layerkit.core.errors import LayerkitError, add_context, user_line
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, array_over
 from layerkit.graph.engines.engine import LoweringError, Queue
 from layerkit.graph.engines.rows import count_rows, rows_at, take_rows
 from layerkit.graph.engines.xla.lowering import STATUS, PureGraph, constant_array
+from layerkit.graph.engines.xla.memory import (
+    MOST_STEPS_AHEAD,
+    Headroom,
+    is_out_of_memory,
+    memory_errors,
+)
 from layerkit.graph.engines.xla.state import LOCK, Result, copy_of, to_host, uninterrupted
 from layerkit.graph.ir import Graph
 
-_MOST_STEPS_AHEAD = 3  # each holds a batch on the device
 _SECONDS_BETWEEN_CHECKS = 0.05
 _GPU_OPTIONS: dict[str, Any] = {}
 
@@ -36,19 +41,6 @@ class Placement(NamedTuple):
         return self.split if is_even and spec.size else self.whole
 
 
-@contextlib.contextmanager
-def _memory_errors() -> Iterator[None]:
-    try:
-        yield
-    except jax.errors.JaxRuntimeError as error:
-        if "RESOURCE_EXHAUSTED" not in str(error):
-            raise
-        said = str(error).partition("\n")[0]
-        raise OutOfMemoryError(
-            f"the device is out of memory, so this step was not taken. Use a smaller batch. {said}"
-        ) from None
-
-
 class XlaProgram:
     def __init__(self, graph: Graph, placement: Placement) -> None:
         self.nodes, self.placement = graph.nodes, placement
@@ -57,10 +49,12 @@ class XlaProgram:
         self._written = [copy_of(variable) for variable in pure.written]
         self._read = [copy_of(variable) for variable in pure.read]
         # jax has no 64-bit types unless it is asked, and the user's own jax code must not notice.
-        with jax.enable_x64(True), _memory_errors():
+        with jax.enable_x64(True), memory_errors():
             self._constants = [jax.device_put(constant_array(x), whole) for x in pure.constants]
             self.first_status = jax.device_put(np.zeros(STATUS.shape, STATUS.dtype), whole)
             self.compiled = self._compile(pure, [value.spec for value in graph.inputs])
+        input_bytes = sum(value.spec.nbytes for value in graph.inputs)
+        self._headroom = Headroom(self.compiled, input_bytes, whole)
 
     def _compile(self, pure: PureGraph, inputs: list[Spec]) -> Any:
         whole, split = self.placement
@@ -89,12 +83,21 @@ class XlaProgram:
             with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
                 return jitted.lower(*arguments).compile(_GPU_OPTIONS if is_gpu else None)
         except (NotImplementedError, jax.errors.JaxRuntimeError) as error:
-            if "RESOURCE_EXHAUSTED" in str(error):
+            if is_out_of_memory(error):
                 raise
             reason = str(error).partition("\n")[0]
             raise LoweringError(
                 f"XLA cannot compile the call at {user_line()} ({reason})"
             ) from error
+
+    def prepare(self) -> None:
+        """Sends the variables, and makes sure that steps fit beside them."""
+        if self._written:
+            with LOCK:
+                for copy in (*self._written, *self._read):
+                    if copy.sharding is not self.placement.whole:
+                        copy.send(self.placement.whole)
+            self._headroom.check()
 
     def dispatch(self, inputs: list[Any], status: Any) -> tuple[list[Any], Any]:
         """Gives the device one step, and does not wait for it. Gives its outputs and status."""
@@ -114,9 +117,11 @@ class XlaProgram:
         own = queue or Queue()
         if not (isinstance(run := own.run, _Run) and run.program is self):
             own.finish()
+            with jax.enable_x64(True), memory_errors():
+                self.prepare()
             run = own.run = _Run(self)
         try:
-            with jax.enable_x64(True), _memory_errors(), uninterrupted():
+            with jax.enable_x64(True), memory_errors(), uninterrupted():
                 yield run
         except LayerkitError:
             own.run = None  # its error is raised only once
@@ -173,7 +178,7 @@ class _Run:
         arrays = [array_over(x._data, x._spec) for x in inputs]
         outputs, status = self.program.dispatch(arrays, statuses[-1])
         statuses.append(status)
-        if len(statuses) > _MOST_STEPS_AHEAD:
+        if len(statuses) > MOST_STEPS_AHEAD:
             oldest = statuses.popleft().block_until_ready()
             if (now := time.perf_counter()) > self._checked_at + _SECONDS_BETWEEN_CHECKS:
                 self._checked_at = now
@@ -181,7 +186,7 @@ class _Run:
         return outputs
 
     def finish(self) -> None:
-        with _memory_errors():
+        with memory_errors():
             self._check(self._statuses[-1])
 
     def _check(self, status: Any) -> None:
