@@ -4,6 +4,7 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.conversion import as_float
+from layerkit.core.errors import ArgumentError
 from layerkit.core.serialization import Configurable
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
@@ -37,6 +38,8 @@ class MaxNorm(Constraint):
     """Scales down the vectors along `axis` whose norm is above `max_value`."""
 
     def __init__(self, max_value: float = 2, axis: Any = 0) -> None:
+        if max_value < 0:
+            raise ArgumentError(f"max_value is a norm, so it cannot be negative; got {max_value}")
         self.max_value, self.axis = max_value, axis
 
     def __call__(self, w: Any) -> Tensor:
@@ -62,6 +65,8 @@ class MinMaxNorm(Constraint):
     def __init__(
         self, min_value: float = 0.0, max_value: float = 1.0, rate: float = 1.0, axis: Any = 0
     ) -> None:
+        if min_value > max_value:
+            raise ArgumentError(f"min_value is above max_value: {min_value} > {max_value}")
         self.min_value, self.max_value, self.rate, self.axis = min_value, max_value, rate, axis
 
     def __call__(self, w: Any) -> Tensor:

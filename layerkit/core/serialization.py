@@ -16,6 +16,7 @@ import numpy as np
 
 from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.foreign import own_identifier
 from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
@@ -409,6 +410,7 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
 
 def resolve(identifier: Any, family: str) -> Any:
     """What each family's `get` does: a name, config or class becomes an object. None stays."""
+    identifier = own_identifier(identifier, family)
     if isinstance(identifier, str):
         identifier = find_object(identifier, family)
     elif isinstance(identifier, dict):

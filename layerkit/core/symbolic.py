@@ -5,14 +5,14 @@ arguments. So it has no cycles, and a layer never keeps its users alive.
 """
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from layerkit.core.context import context, isolated
 from layerkit.core.dim import Dim, Shape, is_known, public_shape
 from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import SymbolicError, user_frame
+from layerkit.core.errors import ArgumentError, SymbolicError, user_frame
 from layerkit.core.functions import FUNCTIONS, Redirect
 from layerkit.core.pickling import pickled_as
 from layerkit.core.size_tensors import formulas_of
@@ -69,6 +69,25 @@ class SymbolicTensor(Tensor):
     def _keras_mask(self, mask: Tensor | None) -> None:
         self._notes = {**(self._notes or {}), "mask": mask}
 
+    # Outside layers `==` is an op, and also how lists and dicts look for a tensor. So the truth of
+    # a comparison of two symbolic tensors says whether they are the same one.
+    def __eq__(self, other: object) -> Any:
+        try:
+            return super().__eq__(other)
+        except ArgumentError:
+            if not _have_history(self, other):
+                raise
+            return self._origin == cast(SymbolicTensor, other)._origin
+
+    def __hash__(self) -> int:
+        return object.__hash__(self) if self._origin is None else hash(self._origin)
+
+    def __bool__(self) -> bool:
+        node = self._origin and self._origin[0]
+        if node and node.operation in ("equal", "not_equal") and _have_history(*node.args):
+            return (node.args[0]._origin == node.args[1]._origin) == (node.operation == "equal")
+        return super().__bool__()
+
     def _view(self) -> NoReturn:
         raise SymbolicError(
             f"{self!r} has no values, since it only stands for a model's data. Compute on it with "
@@ -86,6 +105,10 @@ class SymbolicTensor(Tensor):
         return f"SymbolicTensor(shape={self.shape}, dtype={self.dtype}{name})"
 
     __str__ = __repr__
+
+
+def _have_history(*pair: Any) -> bool:
+    return len(pair) == 2 and all(type(x) is SymbolicTensor and x._origin for x in pair)
 
 
 class Node:

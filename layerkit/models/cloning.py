@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.serialization import (
     custom_object_scope,
     custom_objects_in,
@@ -14,11 +15,15 @@ from layerkit.core.serialization import (
 from layerkit.core.symbolic import Node
 from layerkit.core.tree import map_nest
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import mask_settings
 from layerkit.layers.base.network import callable_of
 from layerkit.layers.core.input_layer import InputLayer
+from layerkit.metrics.metric import Metric
 from layerkit.models.inputs import match
 from layerkit.models.model import Functional, Model, takes
 from layerkit.models.sequential import Sequential
+from layerkit.optimizers.optimizer import Optimizer
+from layerkit.training.compile import compiled_of
 
 
 def clone_model(
@@ -30,6 +35,8 @@ def clone_model(
 ) -> Any:
     """A model of the same structure with new weights. Layers that were shared still are.
 
+    The clone of a compiled model is compiled alike, with a new optimizer and new metrics.
+
     Args:
         model: Any model. A subclassed one is rebuilt from its config, and takes no other argument.
         input_tensors: Inputs to build on, in place of copies of the model's own.
@@ -39,16 +46,38 @@ def clone_model(
         recursive: Whether nested models are opened, rather than given to `clone_function` whole.
     """
     if not isinstance(model, Model):
+        refuse_foreign(model, "a model")
         raise ArgumentError(f"expected a model, got {model!r:.80}")
     with sharing_scope():
         if _is_made_of_layers(model):
-            return _Cloner(clone_function, call_function, recursive).model(model, input_tensors)
-        if input_tensors is not None or clone_function or call_function or recursive:
+            clone = _Cloner(clone_function, call_function, recursive).model(model, input_tensors)
+        elif input_tensors is not None or clone_function or call_function or recursive:
             raise ArgumentError(
                 f"{type(model).__name__} is a subclassed model, which clone_model can only rebuild "
                 "from its config, with no other argument"
             )
-        return _from_config(model)
+        else:
+            clone = _from_config(model)
+    if model.compiled and type(clone).compile is Model.compile:
+        _compile_like(clone, model)
+    return clone
+
+
+def _compile_like(clone: Any, model: Model) -> None:
+    """Losses and functions hold no state, and so are shared. The rest is made again."""
+
+    def fresh(given: Any) -> Any:
+        if not isinstance(given, Metric | Optimizer):
+            return given
+        with custom_object_scope(custom_objects_in(given)):
+            return type(given).from_config(given.get_config())
+
+    try:
+        arguments = map_nest(fresh, {"optimizer": model.optimizer, **compiled_of(model).arguments})
+    except (ArgumentError, NotImplementedError, TypeError):
+        return  # something of the user's has no config, and `fit` will ask for `compile`
+    options = ("run_eagerly", "steps_per_execution", "jit_compile")
+    clone.compile(**arguments, **{name: getattr(model, name) for name in options})
 
 
 def _is_made_of_layers(layer: Layer) -> bool:
@@ -59,7 +88,7 @@ def _is_made_of_layers(layer: Layer) -> bool:
 
 def _from_config(layer: Layer) -> Layer:
     entry = serialize(layer)
-    entry.pop("build_config", None)  # it may be given other inputs
+    entry["build_config"] = mask_settings(layer)  # with no shapes: it may be given other inputs
     entry.pop("compile_config", None)
     with custom_object_scope(custom_objects_in(layer)):
         return deserialize(entry, "layers")

@@ -1,5 +1,6 @@
 """A network to and from the config of a Functional model, in Keras 3's form."""
 
+import collections
 import math
 from collections.abc import Callable
 from typing import Any
@@ -139,32 +140,34 @@ class _Reader:
                 self.waiting[name] = entry["inbound_nodes"]
 
     def make_calls(self) -> None:
-        """Goes round until all are made, since a shared layer's calls lie at different depths."""
-        while self.waiting:
-            if not sum(map(self.make_next_calls, list(self.waiting))):
-                raise ArgumentError(
-                    f"the model's config has a loop or a loose end at {list(self.waiting)[:5]}"
-                )
-
-    def make_next_calls(self, name: str) -> int:
-        operation, made = self.operations[name], self.outputs[name]
-        before = len(made)
-        for node in self.waiting[name][before:]:
+        """A shared layer's calls lie at different depths, so each waits for the call it needs."""
+        ready = collections.deque(self.waiting)
+        blocked: dict[tuple[str, int], list[str]] = {}  # by a layer's name and its call's number
+        while ready:
+            name = ready.popleft()
+            made, nodes = self.outputs[name], self.waiting[name]
             try:
-                args, kwargs = self.value(node["args"]), self.value(node.get("kwargs", {}))
-            except _NotYetError:
-                break
-            if self.defaults_written and isinstance(operation, Layer):
-                if kwargs.get("training") is operation._lk_methods.call.default_training:
-                    kwargs.pop("training", None)
-            made.append(sorted_leaves(operation(*args, **kwargs)))
-        else:
-            del self.waiting[name]
-        return len(made) - before
+                while len(made) < len(nodes):
+                    made.append(self.call(self.operations[name], nodes[len(made)]))
+                    ready += blocked.pop((name, len(made) - 1), ())
+                del self.waiting[name]
+            except _NotYetError as needed:
+                blocked.setdefault(needed.args, []).append(name)
+        if self.waiting:
+            raise ArgumentError(
+                f"the model's config has a loop or a loose end at {list(self.waiting)[:5]}"
+            )
+
+    def call(self, operation: Callable[..., Any], node: dict[str, Any]) -> list[Any]:
+        args, kwargs = self.value(node["args"]), self.value(node.get("kwargs", {}))
+        if self.defaults_written and isinstance(operation, Layer):
+            if kwargs.get("training") is operation._lk_methods.call.default_training:
+                kwargs.pop("training", None)
+        return sorted_leaves(operation(*args, **kwargs))
 
     def tensor(self, name: str, number: int, index: int) -> Any:
         if number >= len(self.outputs[name]):
-            raise _NotYetError(name)
+            raise _NotYetError(name, number)
         return self.outputs[name][number][index]
 
     def ends(self, item: Any) -> Any:

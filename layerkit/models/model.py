@@ -19,6 +19,7 @@ from layerkit.core.symbolic import Node
 from layerkit.core.trackable import Edges, Kind, find_all, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.distribution.group import is_chief, on_chief
+from layerkit.layers.base.advice import advise_on_padded_outputs
 from layerkit.layers.base.base_layer import is_between_layers
 from layerkit.layers.base.calling import attach_masks
 from layerkit.layers.base.layer import Layer
@@ -127,7 +128,10 @@ class Model(Trainer, Explainable):
         values = list(map(conform, match(network.inputs, inputs), network.sources))
         if mask is not None:
             values = list(map(attach_masks, values, match(network.inputs, mask)))
-        return unwrapped(network.run(values))
+        outputs = unwrapped(network.run(values))
+        if training:
+            advise_on_padded_outputs(self, outputs)
+        return outputs
 
     @property
     def layers(self) -> list[Layer]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from layerkit.core.dtypes import FLOATS, STRING, floatx
 from layerkit.core.errors import ArgumentError, StateError, SymbolicError
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.serialization import (
     custom_object_scope,
     deserialize,
@@ -14,10 +15,12 @@ from layerkit.core.serialization import (
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Kind, mark_changed, state_grew
+from layerkit.layers.base.advice import advise_on_padded_outputs
 from layerkit.layers.base.calling import attach_masks, is_shape
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.running import run
 from layerkit.layers.core.input_layer import InputLayer
+from layerkit.layers.core.wrapper import freeze_parts_if_frozen
 from layerkit.models.inputs import conform, match
 from layerkit.models.model import Model, check_names, is_outside_call, takes
 from layerkit.models.state import ModelState
@@ -43,12 +46,14 @@ class Sequential(Model):
         self._lk_layer.cast_to = None  # the Input or the first layer knows better
         for layer in [layers] if isinstance(layers, Layer) else layers or ():
             self.add(layer)
+        freeze_parts_if_frozen(self)
 
     def add(self, layer: Any, rebuild: bool = True) -> None:
         """Puts a layer on the end. It is built at once if it can be, whatever `rebuild` says."""
         if isinstance(layer, SymbolicTensor) and layer._origin and not layer._origin[0].args:
             layer = layer._origin[0].operation
         if not isinstance(layer, Layer):
+            refuse_foreign(layer, "a layer")
             hint = " Call the class to make one." if isinstance(layer, type) else ""
             raise ArgumentError(f"a Sequential holds layers, got {layer!r:.80}.{hint}")
         state = self._lk_model
@@ -115,6 +120,8 @@ class Sequential(Model):
         inputs = attach_masks(inputs, mask) if mask is not None else inputs
         for layer in self._lk_model.layers:
             inputs = layer(inputs)
+        if training:
+            advise_on_padded_outputs(self, inputs)
         return inputs
 
     @property

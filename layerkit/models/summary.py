@@ -60,25 +60,30 @@ def _rows(model: Any, expand: bool, depth: int = 0) -> list[dict[str, str]]:
     for node in [x._origin[0] for x in network.sources] + network.nodes if network else ():
         numbers[node] = len(calls.setdefault(id(operation_key(node)), []))
         calls[id(operation_key(node))].append(node)
-    for item in operations_in_order(network) if network and is_functional(model) else model.layers:
+
+    def row_of(item: Any) -> dict[str, str]:
         nodes, is_function = calls.get(id(item), []), isinstance(item, Node)
         kind = f"ops.{item.operation}" if is_function else type(item).__name__
         sources = [x._origin for node in nodes for x in node.inputs]
         shapes = {str(calling.shapes_of(node.outputs)) for node in nodes} or {_traced_shape(item)}
         weights = [] if is_function else item.weights
         count = f"{sum(weight.size for weight in weights):,}"
-        rows.append(
-            {
-                "Layer (type)": "  " * depth + f"{names.get(id(item)) or item.name} ({kind})",
-                "Output Shape": shapes.pop() if len(shapes) == 1 else "multiple",
-                "Param #": count if is_function or item.built else f"{count} (unbuilt)",
-                "Connected to": "\n".join(
-                    f"{names[id(operation_key(x))]}[{numbers[x]}][{index}]" for x, index in sources
-                )
-                or "-",
-                "Trainable": "-" if not weights else "Y" if item.trainable else "N",
-            }
-        )
+        return {
+            "Layer (type)": "  " * depth + f"{names.get(id(item)) or item.name} ({kind})",
+            "Output Shape": shapes.pop() if len(shapes) == 1 else "multiple",
+            "Param #": count if is_function or item.built else f"{count} (unbuilt)",
+            "Connected to": "\n".join(
+                f"{names[id(operation_key(x))]}[{numbers[x]}][{index}]" for x, index in sources
+            )
+            or "-",
+            "Trainable": "-" if not weights else "Y" if item.trainable else "N",
+        }
+
+    known: dict[int, dict[str, str]] = {}  # a Sequential lists a shared layer at each use
+    for item in operations_in_order(network) if network and is_functional(model) else model.layers:
+        if id(item) not in known:
+            known[id(item)] = row_of(item)
+        rows.append(known[id(item)])
         if expand and is_model(item):
             rows += _rows(item, expand, depth + 1)
     return rows

@@ -56,7 +56,7 @@ class L1(Regularizer):
         self.l1 = _factor("l1", 0.01 if l1 is None else l1)
 
     def __call__(self, x: Any) -> Tensor:
-        return self.l1 * ops.sum(ops.abs(x))
+        return self.l1 * ops.sum(ops.abs(as_float(x)))
 
 
 class L2(Regularizer):
@@ -66,7 +66,7 @@ class L2(Regularizer):
         self.l2 = _factor("l2", 0.01 if l2 is None else l2)
 
     def __call__(self, x: Any) -> Tensor:
-        return self.l2 * ops.sum(ops.square(x))
+        return self.l2 * ops.sum(ops.square(as_float(x)))
 
 
 class OrthogonalRegularizer(Regularizer):

@@ -1,6 +1,8 @@
 """The three ways of making a model, and copies of them."""
 
 import copy
+import cProfile
+import functools
 import gc
 import json
 import pickle
@@ -184,3 +186,54 @@ def test_a_subclass_may_use_the_names_of_a_functional_models_attributes(name):
     model.compile("sgd", "mse")
     model.fit(X, X, verbose=0)
     assert getattr(model, name) == (3,)
+
+
+@pytest.mark.parametrize("functional", [False, True])
+def test_the_clone_of_a_compiled_model_is_compiled_and_shares_no_state(functional):
+    model = lk.Sequential([lk.Input((2,)), layers.Dense(1)])
+    model = lk.Model(model.inputs, model.outputs) if functional else model
+    assert not clone_model(model).compiled
+    metric, x = lk.metrics.MeanAbsoluteError(name="gap"), np.ones((4, 2))
+    model.compile(lk.optimizers.Adam(0.5), lambda y, guess: (y - guess) ** 2, metrics=[metric])
+    clone = clone_model(model)
+    assert clone.fit(x, x[:, :1], verbose=0).history.keys() == {"loss", "gap"}
+    assert float(clone.optimizer.learning_rate) == 0.5
+    assert int(model.optimizer.iterations) == 0 and float(metric.result()) == 0
+
+
+def test_symbolic_tensors_are_found_in_lists_and_dicts():
+    inputs = [lk.Input((2,)), lk.Input((2,)), lk.Input((3,)), lk.Input((), dtype="string")]
+    layer = layers.Dense(1)
+    model = lk.Model(inputs, layer(inputs[0]))
+    assert [model.inputs.index(x) for x in inputs] == [0, 1, 2, 3]
+    assert layer.output not in inputs and {layer.output: "head"}[model.outputs[0]] == "head"
+    compare = lk.Model(inputs[:2], inputs[0] == inputs[1])
+    assert compare([np.array([[1, 2]]), np.array([[1, 3]])]).numpy().tolist() == [[True, False]]
+
+
+def calls_made_by(action):
+    profile = cProfile.Profile()
+    result = profile.runcall(action)
+    return result, sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize("functional", [False, True])
+def test_work_grows_in_line_with_depth_even_with_a_shared_layer(functional):
+    def build(depth):
+        shared, start = layers.Dense(1), lk.Input((1,))
+        stack = [layer for _ in range(depth) for layer in (shared, layers.Identity())]
+        if not functional:
+            return lk.Sequential([start, *stack])
+        return lk.Model(start, functools.reduce(lambda x, layer: layer(x), stack, start))
+
+    def work(depth):
+        model, building = calls_made_by(lambda: build(depth))
+        uses = (
+            clone_model,
+            lambda x: x.summary(print_fn=len),
+            lambda x: model_from_json(x.to_json()),
+        )
+        return np.array([building, *(calls_made_by(functools.partial(f, model))[1] for f in uses)])
+
+    work(1)  # which imports what is needed
+    assert (work(100) < 11 * work(10)).all()

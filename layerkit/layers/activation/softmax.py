@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit import activations, ops
+from layerkit.core.conversion import as_float
+from layerkit.layers.base.advice import advise_on_softmax
+from layerkit.layers.base.calling import is_shape
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import fitted, over_features
 
 
 class Softmax(Layer):
@@ -16,12 +20,17 @@ class Softmax(Layer):
         super().__init__(**kwargs)
         self.axis = axis
 
+    def build(self, input_shape: Any) -> None:
+        # Attention's scores have more axes, and may well have one key in a first call.
+        if is_shape(input_shape) and len(input_shape) == 2 and self.axis in (-1, 1):
+            advise_on_softmax(self, activations.softmax, input_shape[-1])
+
     def call(self, inputs: Any, mask: Any = None) -> Any:
         axis = tuple(self.axis) if isinstance(self.axis, Sequence) else self.axis
         if mask is None:
             return activations.softmax(inputs, axis)
         is_of_steps = mask is inputs._keras_mask  # and so is for the leading axes, not the last
+        inputs, mask = as_float(inputs), ops.convert_to_tensor(mask)
         mask = mask if mask.dtype == "bool" else mask > 0.5
-        if is_of_steps:
-            mask = ops.expand_dims(mask, tuple(range(mask.ndim, inputs.ndim)))
+        mask = fitted(over_features(mask, inputs.ndim) if is_of_steps else mask, ops.shape(inputs))
         return ops.where(mask, ops.softmax(ops.where(mask, inputs, -1e9), axis), 0)

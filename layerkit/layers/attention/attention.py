@@ -5,9 +5,10 @@ from typing import Any
 from layerkit import ops, random
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import SavesMaskSettings, fitted
 from layerkit.layers.recurrent.gated_cell import keep_arguments
 from layerkit.ops.nn.attention import attend, attention_weights
+from layerkit.ops.numpy.elementwise import broadcast_shapes
 
 
 def query_value_key(items: Any, what: str) -> tuple[Any, Any, Any]:
@@ -20,7 +21,7 @@ def pairwise_sums(query: Tensor, key: Tensor) -> Tensor:
     return ops.expand_dims(query, -2) + ops.expand_dims(key, -3)
 
 
-class Attention(Layer):
+class Attention(SavesMaskSettings):
     """softmax(scores) @ value, called on [query, value] or [query, value, key].
 
     Args:
@@ -29,6 +30,7 @@ class Attention(Layer):
         dropout: The share of the attention weights that training drops.
     """
 
+    _lk_mixes_steps = True
     dropout: float
 
     def __init__(
@@ -51,8 +53,8 @@ class Attention(Layer):
         if self.score_mode == "concat":
             self.concat_score_weight = self.add_weight((), "ones", name="concat_score_weight")
 
-    def compute_mask(self, inputs: Any, previous_mask: Any = None) -> Any:
-        return previous_mask[0] if previous_mask else None
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return mask[0] if mask else None
 
     def _calculate_scores(self, query: Tensor, key: Tensor) -> Tensor:
         if self.score_mode == "dot":
@@ -73,17 +75,15 @@ class Attention(Layer):
         query_mask, allowed, _ = query_value_key(mask or [None, None], "the masks")
         if min(x.ndim for x in inputs) < 2:
             raise ShapeError(f"expected (batch, time, features), got {[x.shape for x in inputs]}")
+        query, value, key = (ops.cast(x, self.dtype) for x in (query, value, key))
         if allowed is not None:
-            allowed = ops.expand_dims(ops.cast(allowed, "bool"), -2)
+            allowed = ops.expand_dims(_of_steps(allowed, value, query), -2)
         drops = training and self.dropout
         own_scores = type(self)._calculate_scores is Attention._calculate_scores
         fusable = own_scores and self.score_mode == "dot" and all(x.ndim == 3 for x in inputs)
         fusable = fusable and len({x.shape[0] for x in inputs}) == 1
         if fusable and not drops and not return_attention_scores:
-            heads = [
-                ops.expand_dims(ops.cast(x, self.dtype), 2)
-                for x in (scaled_scores(self, query), key, value)
-            ]
+            heads = [ops.expand_dims(x, 2) for x in (scaled_scores(self, query), key, value)]
             allowed = None if allowed is None else ops.expand_dims(allowed, 1)
             output = ops.squeeze(
                 attend(heads[0], heads[1], heads[2], 1.0, allowed, use_causal_mask), 2
@@ -95,8 +95,14 @@ class Attention(Layer):
                 weights = random.dropout(weights, self.dropout, seed=self.seed_generator)
             output = ops.matmul(weights, value)
         if query_mask is not None:
-            output = ops.where(ops.expand_dims(ops.cast(query_mask, "bool"), -1), output, 0)
+            output = ops.where(ops.expand_dims(_of_steps(query_mask, query, value), -1), output, 0)
         return (output, weights) if return_attention_scores else output
+
+
+def _of_steps(mask: Any, x: Tensor, other: Tensor) -> Tensor:
+    """A mask for the steps of `x`, whose leading axes broadcast with those of `other`."""
+    leading = broadcast_shapes(ops.shape(x)[:-2], ops.shape(other)[:-2])
+    return fitted(mask, (*leading, ops.shape(x)[-2]))
 
 
 def scaled_scores(layer: Attention, x: Tensor) -> Tensor:

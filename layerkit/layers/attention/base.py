@@ -19,6 +19,7 @@ _SUBLAYER_ARGUMENTS = (
 
 
 class ProjectedAttention(Layer):
+    supports_masking = _lk_mixes_steps = True
     dropout: float
     use_bias: bool
     use_gate: bool
@@ -36,9 +37,6 @@ class ProjectedAttention(Layer):
         if window is not None and not (isinstance(window, int) and window > 0):
             raise ArgumentError(f"sliding_window must be a positive whole number, got {window!r}")
         self.seed_generator = random.SeedGenerator(arguments["seed"])
-
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
-        return previous_mask
 
     def call(
         self,

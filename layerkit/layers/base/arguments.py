@@ -1,5 +1,7 @@
 """Checks on the arguments of layers' constructors."""
 
+import functools
+import inspect
 import numbers
 from typing import Any
 
@@ -17,6 +19,25 @@ def number_in(value: Any, name: str, low: float = 0, high: float = float("inf"))
         limits = f"from {low} " + ("up" if high == float("inf") else f"to {high}")
         raise ArgumentError(f"`{name}` must be a number {limits}, got {value!r}")
     return float(value)
+
+
+def flag(value: Any, name: str) -> bool:
+    if isinstance(value, str | bytes):  # from a command line or a file, where "False" is true
+        raise ArgumentError(f"`{name}` must be True or False, got the text {value!r}")
+    return bool(value)
+
+
+@functools.cache
+def _flags_of(init: Any) -> dict[str, int]:
+    """The parameters that are true or false by default, with their places after `self`."""
+    parameters = list(inspect.signature(init).parameters.values())[1:]
+    return {p.name: place for place, p in enumerate(parameters) if type(p.default) is bool}
+
+
+def check_flags(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Refuses text for any option of a built-in constructor that is true or false."""
+    for name, place in _flags_of(cls.__init__).items():
+        flag(args[place] if place < len(args) else kwargs.get(name), name)
 
 
 def data_format_of(value: Any) -> str:

@@ -9,13 +9,24 @@ from layerkit.core import added_losses
 from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
+from layerkit.core.foreign import is_keras_layer, is_keras_loaded, refuse_foreign
 from layerkit.core.pickling import fill_record, flatten_record
 from layerkit.core.protocols import MetricLike, is_auxiliary, is_metric
 from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Edges, Kind, Trackable, find_all, mark_changed, remembered, walk
+from layerkit.core.trackable import (
+    Edges,
+    Kind,
+    Trackable,
+    edges_of,
+    find_all,
+    mark_changed,
+    remembered,
+    walk,
+)
 from layerkit.core.variable import Variable
+from layerkit.layers.base.arguments import flag
 from layerkit.layers.base.state import SAVED_FIELDS, LayerMethods, LayerState
 from layerkit.ops.random.seed_generator import SeedGenerator
 
@@ -28,6 +39,7 @@ class BaseLayer(Trackable, Configurable):
     _lk_methods: ClassVar[LayerMethods]
     _lk_wraps_function: ClassVar[bool] = False  # whether a built-in `call` runs a user's code
     _lk_layer: LayerState
+    _lk_mixes_steps = False  # whether a padded step, unless it is masked, changes other results
     _lk_trainable = True  # outside the record, so that graphs watch it
 
     name: str
@@ -44,6 +56,7 @@ class BaseLayer(Trackable, Configurable):
     compute_mask: Callable[..., Any]
     compute_output_shape: Callable[..., Any]
     compute_output_spec: Callable[..., Any]
+    _lk_ends_mask: Callable[..., bool]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         layer = super().__new__(cls, *args, **kwargs)
@@ -86,10 +99,10 @@ class BaseLayer(Trackable, Configurable):
             raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
         if overwrite_with_gradient or layout is not None:
             raise UnsupportedError("`overwrite_with_gradient` and `layout` are not supported")
-        dtype = dtype or self.dtype
+        dtype, trainable = dtype or self.dtype, flag(trainable, "trainable")
         if initializer is None:
             initializer = "glorot_uniform" if "float" in str(dtype) else "zeros"
-        if isinstance(initializer, str | dict | type):
+        if isinstance(initializer, str | dict) or callable(initializer):
             initializer = resolve(initializer, "initializers")
         shape = () if shape is None else shape
         weight = Variable(initializer, shape, dtype, trainable, autocast, aggregation, name=name)
@@ -111,8 +124,9 @@ class BaseLayer(Trackable, Configurable):
 
     @trainable.setter
     def trainable(self, value: bool) -> None:
+        value = flag(value, "trainable")
         for layer in [self, *sublayers(self)]:
-            layer._lk_trainable = bool(value)
+            layer._lk_trainable = value
             for weight in own_weights(layer):
                 weight.trainable = bool(value and weight._made_trainable)
 
@@ -243,6 +257,11 @@ def own_weights(layer: BaseLayer) -> list[Variable]:
 
 
 def _weights(layer: BaseLayer) -> list[Variable]:
+    if is_keras_loaded():  # a layer of Keras's would be neither trained nor saved
+        for node, _, _ in walk(layer):
+            for name, held in edges_of(node):
+                if is_keras_layer(held):
+                    refuse_foreign(held, f"a layer at {name!r} within {layer.name!r}")
     owners = [layer, *sublayers(layer)]
     return list(dict.fromkeys(weight for owner in owners for weight in own_weights(owner)))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from layerkit.core.conversion import as_array, as_tensor
 from layerkit.core.errors import ArgumentError, DTypeError
-from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
 from layerkit.ops.numpy.shapes import with_notes
@@ -76,6 +76,8 @@ def convert_input(value: Any, dtype: str | None, first: bool = False) -> Any:
         return map_nest(lambda leaf: convert_input(leaf, dtype), value)
     if isinstance(value, TensorLike):
         value = value._as_tensor()
+    elif type(value).__name__ == "KerasTensor":
+        refuse_foreign(value, "a tensor")
     elif hasattr(value, "__array__") and not isinstance(value, np.generic):
         if is_text(array := np.asarray(value)):
             return array
@@ -93,10 +95,6 @@ def is_plain_list(value: Any, dtype: str | None) -> bool:
     return type(value) is list and all(
         type(x) is Tensor and not x._notes and x._spec.dtype == dtype for x in value
     )
-
-
-def has_symbolic(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    return SymbolicTensor in map(type, flatten((args, kwargs)))
 
 
 def shapes_of(value: Any) -> Any:

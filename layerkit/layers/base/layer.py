@@ -9,12 +9,15 @@ from layerkit.core.dtypes import FLOATS, standardize_dtype
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
 from layerkit.core.exports import Absent
 from layerkit.core.naming import snake_case, unique_name
+from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import resolve, serialize
-from layerkit.core.symbolic import Node, without_history
+from layerkit.core.symbolic import Node, SymbolicTensor, without_history
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Kind, kind_of
-from layerkit.core.tree import map_nest
+from layerkit.core.tree import flatten, map_nest
 from layerkit.layers.base import building, calling
+from layerkit.layers.base.advice import follow_padding
+from layerkit.layers.base.arguments import check_flags, flag
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.network import Network
 from layerkit.layers.base.nodes import add_node, first_node
@@ -53,6 +56,11 @@ class Layer(BaseLayer):
             cls.build = building.marking_built(cls.build)  # type: ignore[method-assign]
         cls._lk_methods = _methods_of(cls)
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if (args or kwargs) and is_built_in(cls.__init__):
+            check_flags(cls, args, kwargs)
+        return super().__new__(cls, *args, **kwargs)
+
     def __init__(
         self,
         *,
@@ -74,9 +82,9 @@ class Layer(BaseLayer):
         self.name = name or unique_name(snake_case(type(self).__name__))
         if isinstance(dtype, dict):  # a policy, as Keras writes it
             dtype = dtype.get("config", {}).get("name")
-        state.dtype, self.autocast = standardize_dtype(dtype), bool(autocast)
+        state.dtype, self.autocast = standardize_dtype(dtype), flag(autocast, "autocast")
         state.cast_to = state.dtype if autocast and state.dtype in FLOATS else None
-        self._lk_trainable = bool(trainable)
+        self._lk_trainable = flag(trainable, "trainable")
         self.activity_regularizer = resolve(activity_regularizer, "regularizers")
 
     compute_dtype = variable_dtype = input_dtype = BaseLayer.dtype
@@ -98,9 +106,16 @@ class Layer(BaseLayer):
         """Computes the output. It may also take `training` and `mask`, which are filled in."""
         raise UnsupportedError(f"{type(self).__name__} must define call(self, inputs)")
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
-        """The output's mask. By default the input's, if the layer sets `supports_masking`."""
-        return previous_mask if self.supports_masking else None
+    def compute_mask(self, inputs: Any, previous_mask: Any = None, *, mask: Any = None) -> Any:
+        """The output's mask. By default the input's, if the layer sets `supports_masking`.
+
+        `mask` is another name for `previous_mask`.
+        """
+        return (previous_mask if mask is None else mask) if self.supports_masking else None
+
+    def _lk_ends_mask(self, inputs: Any, outputs: Any) -> bool:
+        """Whether a call on masked inputs neither read the mask nor passed it on."""
+        return not self._lk_methods.call.takes_masks and calling.masks_of(outputs) is None
 
     def compute_output_shape(self, *args: Any, **kwargs: Any) -> Any:
         """The output's shape. Override it only if `call` needs values, and so cannot be traced."""
@@ -136,8 +151,11 @@ class Layer(BaseLayer):
         if len(args) == 1 and not kwargs and calling.is_plain_list(args[0], cast_to):
             return run(self, self.call, (args[0].copy(),), kwargs, True)
         args, kwargs = self._lk_methods.call.normalise(args, kwargs)
-        if not calling.has_symbolic(args, kwargs):
-            return run(self, self.call, args, kwargs)
+        leaves = flatten((args, kwargs))
+        if SymbolicTensor not in map(type, leaves):
+            if not any(type(x) is Tensor and x._notes for x in leaves):
+                return run(self, self.call, args, kwargs)
+            return follow_padding(self, args, kwargs, run(self, self.call, args, dict(kwargs)))
         if context.symbolic:
             return trace(self, args, kwargs)
         with isolated(symbolic=True):

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from layerkit.core.dim import Dim
 from layerkit.core.errors import ArgumentError
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.loader import loader
 from layerkit.core.pickling import Picklable, saved_form
@@ -20,6 +21,7 @@ Reader: TypeAlias = Callable[[list[Any]], Any]  # from the values of a run to an
 
 def origin_of(tensor: Any) -> Origin:
     if type(tensor) is not SymbolicTensor or tensor._origin is None:
+        refuse_foreign(tensor, "a symbolic tensor")
         raise ArgumentError(
             f"expected a symbolic tensor that comes from an Input, got {tensor!r:.80}. Build a "
             "model by calling layers on `layerkit.Input(shape)`."

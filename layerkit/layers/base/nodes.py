@@ -20,8 +20,10 @@ def add_node(layer: BaseLayer, node: Node) -> Node:
     """Notes a call of the layer, which does not keep the call alive."""
     if layer._lk_kind in MODEL_KINDS:
         NESTED_MODELS[id(layer)] = layer
-    state = layer._lk_layer
-    state.nodes = (*(old for old in state.nodes if old()), weakref.ref(node))
+    nodes = layer._lk_layer.nodes
+    if len(nodes).bit_count() == 1:  # only at powers of two, so that many calls cost no more each
+        nodes[:] = [old for old in nodes if old()]
+    nodes.append(weakref.ref(node))
     return node
 
 
@@ -30,8 +32,9 @@ def nodes_of(layer: BaseLayer) -> list[Node]:
 
 
 def first_node(layer: BaseLayer, wanted: str) -> Node:
-    if nodes := nodes_of(layer):
-        return nodes[0]
+    for reference in layer._lk_layer.nodes:
+        if (node := reference()) is not None:
+            return node
     # An InputLayer's is made on demand, since a layer that held its own node would be a cycle.
     if (tensor := layer._lk_layer.input_tensor) is not None:
         return add_node(layer, Node(layer, (), {}, tensor))

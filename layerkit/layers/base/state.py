@@ -35,8 +35,9 @@ class LayerState:
     added_weights: tuple[Variable, ...] = ()
 
     # The rest is not saved.
-    nodes: tuple[weakref.ref[Node], ...] = ()  # its symbolic calls
+    nodes: list[weakref.ref[Node]] = field(default_factory=list)  # its symbolic calls
     accepted: tuple[Spec | None, Any] = (None, None)  # the last to pass, and the `input_spec`
+    advised_on_mask: bool = False
     must_trace: bool = False  # whether `call` is run even if the class declares its outputs
 
 

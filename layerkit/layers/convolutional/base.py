@@ -7,6 +7,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
+from layerkit.layers.base.advice import advise_on_softmax
 from layerkit.layers.base.arguments import data_format_of, refuse_adapters
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
@@ -43,6 +44,10 @@ class BaseConv(Layer):
         keep_weight_options(self, arguments)
         self.input_spec = InputSpec(ndim=self._lk_rank + 2)
 
+    @property
+    def _lk_mixes_steps(self) -> bool:  # type: ignore[override]
+        return self.kernel_size[0] > 1 and self.padding != "causal"
+
     def _lk_add_kernels(self, channels: int) -> int:
         """Gives the number of output channels."""
         raise NotImplementedError
@@ -55,6 +60,7 @@ class BaseConv(Layer):
         if input_shape[axis] is None:
             raise ShapeError(f"the number of channels must be known, got shape {input_shape}")
         outputs = self._lk_add_kernels(input_shape[axis])
+        advise_on_softmax(self, self.activation, outputs if axis == -1 else None)
         if self.use_bias:
             self.bias = add_weight_from_options(self, "bias", (outputs,))
         self.input_spec = InputSpec(ndim=self._lk_rank + 2, axes={axis: input_shape[axis]})

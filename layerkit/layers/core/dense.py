@@ -8,6 +8,7 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.serialization import resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
+from layerkit.layers.base.advice import advise_on_softmax
 from layerkit.layers.base.arguments import refuse_adapters, whole_number
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
@@ -96,6 +97,7 @@ class Dense(Projection):
         self.kernel = add_projection_weight(self, "kernel", (input_shape[-1], self.units))
         if self.use_bias:
             self.bias = add_projection_weight(self, "bias", (self.units,))
+        advise_on_softmax(self, self.activation, self.units)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: input_shape[-1]})
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:

@@ -1,5 +1,6 @@
 """A dense layer over any axes."""
 
+import copy
 import math
 import re
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from layerkit import activations, ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import flatten
 from layerkit.initializers.random_initializers import VarianceScaling
+from layerkit.layers.base.advice import advise_on_softmax
 from layerkit.layers.base.arguments import refuse_adapters
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.core.dense import (
@@ -86,12 +88,13 @@ class EinsumDense(Projection):
             raise ShapeError(f"the size of axis {varying[0]!r} of {self.equation!r} must be known")
         summed = [label for label in weight if label not in result]
         new = [label for label in weight if label not in source]
-        initializer = _with_fans(self.kernel_initializer, weight, summed, new)
+        initializer = _with_fans(self.kernel_initializer, weight, summed)
         self.kernel = add_projection_weight(self, "kernel", [sizes[x] for x in weight], initializer)
         if self.bias_axes:
             spanned = result[min(map(result.index, self.bias_axes)) :]
             shape = [sizes[x] if x in set(self.bias_axes) else 1 for x in spanned]
             self.bias = add_projection_weight(self, "bias", shape)
+        advise_on_softmax(self, self.activation, sizes[result[-1]] if result[-1] in new else None)
         kept = source[: len(source) - len(summed)]
         is_matmul = (source, weight, result) == (kept + summed, summed + new, kept + new)
         self._lk_summed_axes = len(summed) if is_matmul and summed and new else None
@@ -143,13 +146,14 @@ def _labels(term: str, unnamed: int) -> list[Any]:
     return [*before, *range(unnamed if dots else 0), *after]
 
 
-def _with_fans(initializer: Any, weight: list[Any], summed: list[Any], new: list[Any]) -> Any:
-    """Tells a variance-scaling initializer which of the kernel's axes go in, and which come out."""
-    if not isinstance(initializer, VarianceScaling):
+def _with_fans(initializer: Any, weight: list[Any], summed: list[Any]) -> Any:
+    """Tells a variance-scaling initializer which of the kernel's axes go in, and which come out.
+
+    It would otherwise take a kernel of three axes for a convolution's.
+    """
+    if not isinstance(initializer, VarianceScaling) or initializer.input_axes is not None:
         return initializer
-    config = initializer.get_config()
-    if config.get("input_axes", ()) is not None:
-        return initializer
-    config["input_axes"] = [weight.index(label) for label in summed]
-    config["output_axes"] = [weight.index(label) for label in new]
-    return type(initializer).from_config(config)
+    initializer = copy.copy(initializer)
+    initializer.input_axes = [axis for axis, label in enumerate(weight) if label in summed]
+    initializer.output_axes = [axis for axis, label in enumerate(weight) if label not in summed]
+    return initializer

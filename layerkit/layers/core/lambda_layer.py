@@ -6,6 +6,7 @@ from typing import Any
 
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, SymbolicError
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.serialization import UnknownObjectError, custom_object_scope, find_custom
 from layerkit.core.tensor import Tensor
@@ -40,6 +41,7 @@ class Lambda(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        refuse_foreign(function, "a function")
         if not callable(function):
             raise ArgumentError(f"Lambda takes a function, got {function!r:.80}")
         self.function, self.output_shape, self.mask = function, output_shape, mask
@@ -66,6 +68,9 @@ class Lambda(Layer):
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
+
+    def _lk_ends_mask(self, inputs: Any, outputs: Any) -> bool:
+        return "mask" not in self._lk_wanted and calling.masks_of(outputs) is None
 
     def get_config(self) -> dict[str, Any]:
         return {key: item for key, item in super().get_config().items() if item is not None}

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from layerkit import ops
 from layerkit.layers.base.calling import attach_masks
 from layerkit.layers.base.layer import Layer
 
 
 class Masking(Layer):
-    """Masks and zeroes each step whose features all equal `mask_value`."""
+    """Masks and zeroes each step whose features all equal `mask_value`, which may be NaN."""
 
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -19,6 +21,8 @@ class Masking(Layer):
         return attach_masks(ops.where(ops.expand_dims(mask, -1), inputs, 0), mask)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        if isinstance(self.mask_value, float | np.floating) and np.isnan(self.mask_value):
+            return ops.any(ops.logical_not(ops.isnan(inputs)), axis=-1)
         return ops.any(ops.not_equal(inputs, self.mask_value), axis=-1)
 
     supports_masking = False  # `call` has attached the mask, so it is not worked out twice

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from layerkit import ops
 from layerkit.layers.merging.base import ElementwiseMerge
 
 
@@ -12,7 +13,8 @@ class Average(ElementwiseMerge):
     """The mean of a list of tensors."""
 
     def _lk_merge(self, inputs: list[Any]) -> Any:
-        return functools.reduce(operator.add, inputs) / len(inputs)
+        floats = [x if x._spec.is_float else ops.cast(x, self.dtype) for x in inputs]
+        return functools.reduce(operator.add, floats) / len(inputs)
 
 
 def average(inputs: Sequence[Any], **kwargs: Any) -> Any:

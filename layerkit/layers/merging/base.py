@@ -7,10 +7,13 @@ from typing import Any, ClassVar
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import describe, is_nest
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import SavesMaskSettings, mask_over_features
 
 
-class BaseMerge(Layer):
+class BaseMerge(SavesMaskSettings):
+    _lk_mask_settings = ("supports_masking", "intersects_masks")
+    # As before Keras 3.4: a step is masked if it is in any input, and masked values are merged too.
+    intersects_masks = False
     _lk_count: ClassVar[int | None] = None  # of the inputs, if it is fixed
 
 
@@ -22,6 +25,16 @@ def checked_inputs(layer: BaseMerge, inputs: Any) -> list[Any]:
     return [x if hasattr(x, "_spec") else ops.convert_to_tensor(x) for x in inputs]
 
 
+def widened(x: Any) -> Any:
+    """Bytes as int32, so that sums and products of pixels do not wrap at 256."""
+    return ops.cast(x, "int32") if x._spec.dtype == "uint8" else x
+
+
+def skipped_by(layer: BaseMerge, x: Any) -> Any:
+    """The mask by which an input takes no part in a product or an extreme, or None."""
+    return None if layer.intersects_masks else mask_over_features(x)
+
+
 class ElementwiseMerge(BaseMerge):
     _lk_combine: ClassVar[Callable[[Any, Any], Any]]
 
@@ -31,29 +44,25 @@ class ElementwiseMerge(BaseMerge):
         return self._lk_merge([_of_rank(x, rank) for x in inputs])
 
     def _lk_merge(self, inputs: list[Any]) -> Any:
-        return functools.reduce(type(self)._lk_combine, inputs)
+        return functools.reduce(type(self)._lk_combine, map(widened, inputs))
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """A step is masked if it is in every input."""
-        if mask is None or any(each is None for each in mask):
+        masks = [each for each in mask or () if each is not None]
+        if not masks or (len(masks) < len(mask) and not self.intersects_masks):
             return None
-        return functools.reduce(ops.logical_or, mask)
+        return functools.reduce(ops.logical_and if self.intersects_masks else ops.logical_or, masks)
 
 
 def _of_rank(x: Any, rank: int) -> Any:
     return x if x.ndim in (0, rank) else ops.expand_dims(x, tuple(range(1, 1 + rank - x.ndim)))
 
 
-def mask_over_features(x: Any) -> Any:
-    mask = getattr(x, "_keras_mask", None)
-    return None if mask is None else ops.expand_dims(mask, tuple(range(mask.ndim, x.ndim)))
-
-
 class ExtremeMerge(ElementwiseMerge):
     def _lk_merge(self, inputs: list[Any]) -> Any:
-        best, best_mask = inputs[0], mask_over_features(inputs[0])
+        best, best_mask = inputs[0], skipped_by(self, inputs[0])
         for x in inputs[1:]:
-            if (mask := mask_over_features(x)) is not None:
+            if (mask := skipped_by(self, x)) is not None:
                 x = ops.where(mask, x, best)
             if best_mask is not None:
                 best = ops.where(best_mask, best, x)

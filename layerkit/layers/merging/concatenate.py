@@ -32,7 +32,15 @@ class Concatenate(BaseMerge):
                 each = ops.any(each, -1)
             masks.append(ops.broadcast_to(ops.expand_dims(each, range(each.ndim, rank - 1)), steps))
         axis = as_axis(self.axis, rank)
-        return ops.concatenate(masks, axis) if axis < rank - 1 else ops.any(ops.stack(masks), 0)
+        if axis < rank - 1:
+            return ops.concatenate(masks, axis)
+        return (ops.all if self.intersects_masks else ops.any)(ops.stack(masks), 0)
+
+    def _lk_ends_mask(self, inputs: Any, outputs: Any) -> bool:
+        """Features with no mask make every step count."""
+        joins_features = as_axis(self.axis, outputs.ndim) == outputs.ndim - 1
+        has_bare = any(getattr(x, "_keras_mask", None) is None for x in inputs)
+        return joins_features and has_bare and not self.intersects_masks
 
 
 def concatenate(inputs: Sequence[Any], axis: int = -1, **kwargs: Any) -> Any:

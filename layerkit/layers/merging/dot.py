@@ -9,7 +9,7 @@ from layerkit.core.dim import agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tree import flatten
 from layerkit.core.validation import as_axis, as_int
-from layerkit.layers.merging.base import BaseMerge, checked_inputs
+from layerkit.layers.merging.base import BaseMerge, checked_inputs, widened
 
 
 class Dot(BaseMerge):
@@ -32,7 +32,7 @@ class Dot(BaseMerge):
         self.axes, self.normalize = axes, bool(normalize)
 
     def call(self, inputs: Any) -> Any:
-        pair = checked_inputs(self, inputs)
+        pair = list(map(widened, checked_inputs(self, inputs)))
         axes = [as_axis(axis, x.ndim) for x, axis in zip(pair, flatten(self.axes) * 2)]
         if 0 in axes or not agree(*(ops.shape(x)[axis] for x, axis in zip(pair, axes))):
             raise ShapeError(

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit import ops
-from layerkit.layers.merging.base import ElementwiseMerge, mask_over_features
+from layerkit.layers.merging.base import ElementwiseMerge, skipped_by, widened
 
 
 class Multiply(ElementwiseMerge):
     """The product of a list of tensors, less any that is masked there. All masked gives 0."""
 
     def _lk_merge(self, inputs: list[Any]) -> Any:
-        masks = list(map(mask_over_features, inputs))
+        masks = [skipped_by(self, x) for x in inputs]
+        inputs = list(map(widened, inputs))
         factors = [x if mask is None else ops.where(mask, x, 1) for x, mask in zip(inputs, masks)]
         product, kept = functools.reduce(operator.mul, factors), self.compute_mask(inputs, masks)
         return product if kept is None else ops.where(kept, product, 0)

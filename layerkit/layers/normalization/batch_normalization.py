@@ -5,14 +5,14 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
-from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
-from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, active
 from layerkit.layers.base.arguments import number_in
+from layerkit.layers.base.masks import fitted, over_features
 from layerkit.layers.base.weight_options import add_weight_from_options
 from layerkit.layers.normalization.base import (
     BaseNormalization,
@@ -22,12 +22,15 @@ from layerkit.layers.normalization.base import (
 )
 from layerkit.ops.nn.normalization import BATCH_NORM, BATCH_NORM_INFERENCE, BLEND_MOMENTS, vector_or
 
+_NO_CLIPPING = {"rmin": 0.0, "rmax": math.inf, "dmax": math.inf}
+
 
 class BatchNormalization(BaseNormalization):
     """gamma * (inputs - mean) / sqrt(variance + epsilon) + beta, for each channel.
 
     Training uses the batch's mean and biased variance, without its masked places, and keeps moving
     averages of them. Inference uses those averages, and so does a layer that is not trainable.
+    A batch that is empty, or masked whole, leaves them as they are.
 
     Args:
         axis: The axis of channels.
@@ -66,12 +69,8 @@ class BatchNormalization(BaseNormalization):
         )
         self.momentum = number_in(momentum, "momentum", 0, 1)
         self.renorm, self.synchronized = bool(renorm), bool(synchronized)
-        self.renorm_clipping = dict(renorm_clipping or {})
+        self.renorm_clipping = _checked_clipping(renorm_clipping)
         self.renorm_momentum = number_in(renorm_momentum, "renorm_momentum", 0, 1)
-        if self.renorm_clipping.keys() - {"rmin", "rmax", "dmax"}:
-            raise ArgumentError(
-                f"`renorm_clipping` takes 'rmin', 'rmax' and 'dmax', got {renorm_clipping}"
-            )
 
     def build(self, input_shape: Any) -> None:
         shape = fix_axes(self, self.axis, input_shape)
@@ -98,15 +97,15 @@ class BatchNormalization(BaseNormalization):
         if not (training and self._lk_trainable):
             moments = self.moving_mean._as_tensor(), self.moving_variance._as_tensor()
             y = apply(BATCH_NORM_INFERENCE, (x, gamma, beta, *moments), (self.epsilon,))
-        elif mask is None and not self.renorm and _ranks(self) is None:
+        elif mask is None and not self.renorm and _ranks(self) is None and 0 not in x._spec.shape:
             y, mean, variance = apply(BATCH_NORM, (x, gamma, beta), (self.epsilon,))
             _update(self, mean, variance)
         else:
-            mean, variance = _moments(self, x, mask)
+            mean, variance, count = _moments(self, x, _kept_places(self, inputs, x, mask))
             if self.renorm:
                 gamma, beta = _corrected(self, gamma, beta, mean, variance)
             y = apply(BATCH_NORM_INFERENCE, (x, gamma, beta, mean, variance), (self.epsilon,))
-            _update(self, mean, variance)
+            _update(self, mean, variance, count)
         return ops.moveaxis(y, -1, self.axis) if moved else y
 
 
@@ -115,47 +114,73 @@ def _ranks(layer: BatchNormalization) -> Group | None:
     return active() if layer.synchronized else None
 
 
-def _moments(layer: BatchNormalization, x: Tensor, mask: Any) -> tuple[Tensor, Tensor]:
-    """The mean and variance of each channel, over the places that the mask keeps."""
-    places, axes = x._spec.shape[:-1], tuple(range(x.ndim - 1))
-    kept = ops.cast(True if mask is None else mask, x.dtype)
-    if not shapes_agree(kept._spec.shape, places[: kept.ndim]):
-        raise ShapeError(f"a mask of shape {kept.shape} does not fit inputs of shape {x.shape}")
-    ranks = _ranks(layer)
+def _checked_clipping(given: dict[str, Any] | None) -> dict[str, float]:
+    bounds = {key: bound for key, bound in dict(given or {}).items() if bound is not None}
+    if bounds.keys() - _NO_CLIPPING.keys():
+        raise ArgumentError(f"`renorm_clipping` takes 'rmin', 'rmax' and 'dmax', got {given}")
+    bounds = {key: number_in(bound, key) for key, bound in bounds.items()}
+    if bounds.get("rmin", 0) > bounds.get("rmax", math.inf):
+        raise ArgumentError(f"in `renorm_clipping`, 'rmin' cannot be above 'rmax'; got {given}")
+    return bounds
 
-    def total(own: Tensor) -> Tensor:
+
+def _kept_places(layer: BatchNormalization, inputs: Any, x: Tensor, mask: Any) -> Tensor:
+    """The mask with the rank of `x`, whose channels are last, and every size but theirs."""
+    if mask is None:
+        mask = True
+    elif mask is getattr(inputs, "_keras_mask", None):  # of the leading axes, whichever they are
+        mask = ops.moveaxis(over_features(mask, x.ndim), layer.axis, -1)
+    mask = fitted(over_features(as_tensor(mask), x.ndim), x._spec.shape)
+    return ops.broadcast_to(mask, (*x._spec.shape[:-1], mask._spec.shape[-1]))
+
+
+def _moments(layer: BatchNormalization, x: Tensor, kept: Tensor) -> tuple[Tensor, ...]:
+    """The mean and variance of each channel over the kept places, and how many those are."""
+    axes, ranks = tuple(range(x.ndim - 1)), _ranks(layer)
+
+    def total(values: Tensor) -> Tensor:
+        own = ops.sum(values, axes)
         return own if ranks is None else ranks.sum(own, "a BatchNormalization's moments")
 
-    count = total(ops.sum(kept) * math.prod(places[kept.ndim :]))
-    kept = ops.reshape(kept, kept._spec.shape + (1,) * (x.ndim - kept.ndim))
-    mean = ops.divide_no_nan(total(ops.sum(x * kept, axes)), count)
-    return mean, ops.divide_no_nan(total(ops.sum(ops.square(x - mean) * kept, axes)), count)
+    count = total(ops.cast(kept, x.dtype))
+    mean = ops.divide_no_nan(total(ops.where(kept, x, 0)), count)
+    return mean, ops.divide_no_nan(total(ops.square(ops.where(kept, x - mean, 0))), count), count
 
 
 def _corrected(
     layer: BatchNormalization, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
 ) -> tuple[Tensor, Tensor]:
     usual = ops.maximum(layer.renorm_stddev, math.sqrt(layer.epsilon))
-    bounds = {"rmin": 0.0, "rmax": math.inf, "dmax": math.inf, **layer.renorm_clipping}
+    bounds = {**_NO_CLIPPING, **layer.renorm_clipping}
     r = ops.clip(ops.sqrt(variance + layer.epsilon) / usual, bounds["rmin"], bounds["rmax"])
     d = ops.clip((mean - layer.renorm_mean) / usual, -bounds["dmax"], bounds["dmax"])
     return gamma * ops.stop_gradient(r), beta + gamma * ops.stop_gradient(d)
 
 
-def _update(layer: BatchNormalization, mean: Tensor, variance: Tensor) -> None:
+def _update(
+    layer: BatchNormalization, mean: Tensor, variance: Tensor, count: Tensor | None = None
+) -> None:
+    """Moves the averages, except where `count` says that the moments are of nothing."""
     if not layer.synchronized and (group := active()) is not None:
         group.note_statistics(layer)
-    if not layer.renorm:
+    if count is None:
         averages = (layer.moving_mean, layer.moving_variance)
         apply(BLEND_MOMENTS, (*averages, mean, variance), (float(layer.momentum),))
         return
-    _blend(layer.moving_mean, mean, layer.momentum)
+    has_data = count > 0
+
+    def assign(average: Variable, value: Tensor) -> None:
+        average.assign(ops.where(has_data, value, average))
+
+    def blend(average: Variable, value: Tensor, momentum: float) -> None:
+        assign(average, average * momentum + value * (1 - momentum))
+
+    blend(layer.moving_mean, mean, layer.momentum)
+    if not layer.renorm:
+        blend(layer.moving_variance, variance, layer.momentum)
+        return
     deviation = ops.sqrt(variance + layer.epsilon)
-    _blend(layer.renorm_mean, mean, layer.renorm_momentum)
-    _blend(layer.renorm_stddev, deviation, layer.renorm_momentum)
-    _blend(layer.moving_stddev, deviation, layer.momentum)
-    layer.moving_variance.assign(ops.relu(ops.square(layer.moving_stddev) - layer.epsilon))
-
-
-def _blend(average: Variable, value: Tensor, momentum: float) -> None:
-    average.assign(average * momentum + value * (1 - momentum))
+    blend(layer.renorm_mean, mean, layer.renorm_momentum)
+    blend(layer.renorm_stddev, deviation, layer.renorm_momentum)
+    blend(layer.moving_stddev, deviation, layer.momentum)
+    assign(layer.moving_variance, ops.relu(ops.square(layer.moving_stddev) - layer.epsilon))

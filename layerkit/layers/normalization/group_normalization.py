@@ -9,22 +9,26 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis, as_int
 from layerkit.layers.base.arguments import whole_number
+from layerkit.layers.base.masks import mask_over_features
 from layerkit.layers.normalization.base import (
     BaseNormalization,
     add_gamma_and_beta,
     configure_normalization,
     fix_axes,
+    masked_mean,
 )
 
 
 class GroupNormalization(BaseNormalization):
-    """Layer normalization of each group of channels, over all of a sample's positions.
+    """Layer normalization of each group of channels, over a sample's positions that are not masked.
 
     Args:
         groups: How many groups there are, or -1 for one a channel (instance normalization).
         axis: The axis of channels. Each channel has its own gamma and beta.
         center, scale: Whether there is a beta, and a gamma.
     """
+
+    _lk_mixes_steps = True
 
     def __init__(
         self,
@@ -58,14 +62,23 @@ class GroupNormalization(BaseNormalization):
         x = ops.moveaxis(as_tensor(inputs, self._lk_layer.dtype), self.axis, -1)
         batch, *image, channels = shape = ops.shape(x)
         groups = channels if self.groups == -1 else self.groups
+        rows = (batch, math.prod(image), channels)
+        if (mask := mask_over_features(inputs)) is not None:
+            mask = ops.moveaxis(ops.broadcast_to(mask, ops.shape(inputs)), self.axis, -1)
+            x, mask = ops.where(mask, x, 0), ops.reshape(mask, rows)
 
         def group_mean(values: Tensor) -> Tensor:
             """For each channel, so that every large op runs along whole rows."""
-            grouped = ops.reshape(ops.mean(values, 1), (batch, groups, channels // groups))
-            means = ops.broadcast_to(ops.mean(grouped, 2, keepdims=True), ops.shape(grouped))
+            width = channels // groups
+            if mask is None:
+                means = ops.mean(ops.reshape(ops.mean(values, 1), (batch, groups, width)), 2)
+            else:
+                values, kept = (ops.reshape(y, (*rows[:2], groups, width)) for y in (values, mask))
+                means = masked_mean(values, kept, (1, 3))
+            means = ops.broadcast_to(ops.reshape(means, (batch, groups, 1)), (batch, groups, width))
             return ops.reshape(means, (batch, 1, channels))
 
-        x = ops.reshape(x, (batch, math.prod(image), channels))
+        x = ops.reshape(x, rows)
         centred = x - group_mean(x)
         scale = ops.rsqrt(group_mean(ops.square(centred)) + self.epsilon)
         y = centred * (scale if self.gamma is None else scale * self.gamma)

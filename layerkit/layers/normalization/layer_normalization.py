@@ -2,13 +2,17 @@
 
 from typing import Any
 
+from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axes
 from layerkit.layers.normalization.base import (
     BaseNormalization,
     add_gamma_and_beta,
     configure_normalization,
     fix_axes,
+    mask_along,
+    masked_mean,
 )
 from layerkit.ops.nn.normalization import layer_normalization
 
@@ -17,7 +21,7 @@ class LayerNormalization(BaseNormalization):
     """gamma * (inputs - mean) / sqrt(variance + epsilon) + beta, with moments over `axis`.
 
     Args:
-        axis: One axis or several. The weights have their shape.
+        axis: One axis or several. The weights have their shape. Masked steps do not count.
         center, scale: Whether there is a beta, and a gamma.
         rms_scaling: By keyword, for older models: gamma * inputs / sqrt(variance + epsilon).
     """
@@ -49,6 +53,19 @@ class LayerNormalization(BaseNormalization):
 
     def call(self, inputs: Any) -> Tensor:
         x = as_tensor(inputs, self._lk_layer.dtype)
+        if x._notes and (mask := mask_along(x, self.axis)) is not None:
+            return _without_masked_steps(self, x, mask)
         return layer_normalization(
             x, self.gamma, self.beta, self.axis, self.epsilon, rms_scaling=self.rms_scaling
         )
+
+
+def _without_masked_steps(layer: LayerNormalization, x: Tensor, mask: Tensor) -> Tensor:
+    axes = as_axes(layer.axis, x.ndim)
+    x = ops.where(mask, x, 0)
+    centred = x - masked_mean(x, mask, axes)
+    scale = ops.rsqrt(masked_mean(ops.square(centred), mask, axes) + layer.epsilon)
+    y = (x if layer.rms_scaling else centred) * scale
+    shape = [size if axis in axes else 1 for axis, size in enumerate(ops.shape(x))]
+    y = y if layer.gamma is None else y * ops.reshape(layer.gamma, shape)
+    return y if layer.beta is None else y + ops.reshape(layer.beta, shape)

@@ -7,10 +7,13 @@ from layerkit.core.errors import ArgumentError
 from layerkit.initializers.random_initializers import TruncatedNormal
 from layerkit.layers.base.arguments import whole_number
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.core.wrapper import Wrapper
 
 
-class SpectralNormalization(Layer):
+class SpectralNormalization(Wrapper):
     """Divides a layer's kernel by its largest singular value, in place, before each training call.
+
+    A frozen kernel is left as it is.
 
     Args:
         layer: A layer with a `kernel` or `embeddings`.
@@ -18,11 +21,10 @@ class SpectralNormalization(Layer):
     """
 
     def __init__(self, layer: Layer, power_iterations: int = 1, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.layer = layer
+        super().__init__(layer, **kwargs)
         self.power_iterations = whole_number(power_iterations, "power_iterations")
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Any = None) -> None:
         if not self.layer.built:
             self.layer.build(input_shape)
         kernel: Any = getattr(self.layer, "kernel", getattr(self.layer, "embeddings", None))
@@ -34,7 +36,7 @@ class SpectralNormalization(Layer):
         self.vector_u = self.add_weight(shape, start, kernel.dtype, False, name="vector_u")
 
     def call(self, inputs: Any, training: bool = False) -> Any:
-        if training:
+        if training and self._lk_trainable and self.kernel.trainable:
             kernel, u = ops.stop_gradient(self.kernel), self.vector_u.value
             matrix = ops.reshape(kernel, (-1, kernel.shape[-1]))
             for _ in range(self.power_iterations):
@@ -45,3 +47,6 @@ class SpectralNormalization(Layer):
             self.vector_u.assign(ops.where(largest > 0, u, self.vector_u))
             self.kernel.assign(ops.where(largest > 0, kernel / largest, kernel))
         return self.layer(inputs)
+
+    def _lk_ends_mask(self, inputs: Any, outputs: Any) -> bool:
+        return False  # the wrapped layer gets the mask

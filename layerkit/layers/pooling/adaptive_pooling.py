@@ -12,6 +12,7 @@ from layerkit.ops.nn.windows import per_axis
 
 
 class _AdaptivePooling(Layer):
+    _lk_mixes_steps = True
     _lk_rank: ClassVar[int]
     _lk_pool: Callable[..., Tensor]
 

@@ -9,9 +9,11 @@ from layerkit.core.tensor import Tensor
 from layerkit.layers.base.arguments import data_format_of
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import fitted
 
 
 class _GlobalPooling(Layer):
+    _lk_mixes_steps = True
     _lk_rank: ClassVar[int]
     _lk_reduce: Callable[..., Tensor]
 
@@ -67,11 +69,15 @@ class GlobalAveragePooling1D(_GlobalAveragePooling):
         if mask is None:
             return super().call(inputs)
         x, steps = as_float(inputs), 1 if self.data_format == "channels_last" else 2
-        weights = ops.expand_dims(ops.cast(mask, x.dtype), 3 - steps)
-        count = ops.sum(weights, steps, self.keepdims)
-        return ops.divide_no_nan(ops.sum(x * weights, steps, self.keepdims), count)
+        places = (ops.shape(x)[0], ops.shape(x)[steps])
+        kept, weights = (
+            ops.expand_dims(ops.broadcast_to(each, places), 3 - steps)
+            for each in (fitted(mask, places), ops.cast(mask, x.dtype))
+        )
+        total = ops.sum(ops.where(kept, x, 0) * weights, steps, self.keepdims)  # padding may be NaN
+        return ops.divide_no_nan(total, ops.sum(weights, steps, self.keepdims))
 
-    def compute_mask(self, inputs: Any, previous_mask: Any = None) -> None:
+    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
         return None
 
 

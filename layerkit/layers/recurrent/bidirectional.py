@@ -11,10 +11,10 @@ from layerkit.core.serialization import (
     serialize,
 )
 from layerkit.core.trackable import find_all
-from layerkit.core.tree import flatten
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.core.wrapper import checked_layer, freeze_parts_if_frozen
 from layerkit.layers.recurrent.cell_calls import as_states
-from layerkit.layers.recurrent.rnn import SequenceLayer
+from layerkit.layers.recurrent.rnn import SequenceLayer, mask_of_outputs
 from layerkit.ops.nn.rnn_steps import reverse_time
 
 _MERGES = {
@@ -23,12 +23,6 @@ _MERGES = {
     "mul": ops.multiply,
     "ave": lambda a, b: (a + b) / 2,
 }
-
-
-def _checked(layer: Any) -> Any:
-    if not isinstance(layer, Layer):
-        raise ArgumentError(f"expected a layer to wrap, got {layer!r:.80}")
-    return layer
 
 
 def _fresh_copy(layer: Layer, direction: str, **changes: Any) -> Any:
@@ -72,12 +66,10 @@ class Bidirectional(SequenceLayer):
                 f"merge_mode must be None or in {list(_MERGES)}, got {merge_mode!r}"
             )
         for each in (layer, backward_layer or layer):
-            if not hasattr(_checked(each), "go_backwards"):
+            if not hasattr(checked_layer(self, each), "go_backwards"):
                 raise ArgumentError(f"expected a recurrent layer, got a {type(each).__name__}")
         self.forward_layer = _fresh_copy(layer, "forward")
-        self.backward_layer = _checked(
-            backward_layer or _fresh_copy(layer, "backward", go_backwards=True)
-        )
+        self.backward_layer = backward_layer or _fresh_copy(layer, "backward", go_backwards=True)
         if self.forward_layer.go_backwards == self.backward_layer.go_backwards:
             raise ArgumentError("the two layers must differ in go_backwards")
         for name in ("stateful", "return_sequences", "return_state"):
@@ -88,6 +80,7 @@ class Bidirectional(SequenceLayer):
         for each in (self.forward_layer, self.backward_layer):
             each.zero_output_for_mask = self.return_sequences
         self._lk_first_weights = list(weights or [])
+        freeze_parts_if_frozen(self)
 
     def get_config(self) -> dict[str, Any]:
         layers = {"layer": self.forward_layer, "backward_layer": self.backward_layer}
@@ -117,8 +110,8 @@ class Bidirectional(SequenceLayer):
             self.set_weights(self._lk_first_weights)
             self._lk_first_weights = []
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
-        mask = flatten(previous_mask)[0] if self.return_sequences else None
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        mask = mask_of_outputs(self.forward_layer, mask)
         return [mask, mask] if self.merge_mode is None else mask
 
     def call(

@@ -4,11 +4,13 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
+from layerkit.core.foreign import refuse_foreign
 from layerkit.core.tree import is_nest, map_nest
 from layerkit.layers.base.layer import Layer
 
 
 def checked_cell(cell: Any) -> Any:
+    refuse_foreign(cell, "a cell")
     for name in ("call", "state_size"):
         if getattr(cell, name, None) is None:
             raise ArgumentError(

@@ -13,7 +13,8 @@ from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.variable import Variable
 from layerkit.layers.base import calling
 from layerkit.layers.base.input_spec import InputSpec
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import SavesMaskSettings
+from layerkit.layers.core.wrapper import Holder, freeze_parts_if_frozen
 from layerkit.layers.recurrent.cell_calls import (
     as_states,
     build_cell,
@@ -35,23 +36,10 @@ class RecurrentStates(Trackable):
         self.states = map_nest(lambda x: Variable(x, trainable=False, name="rnn_state"), states)
 
 
-class SequenceLayer(Layer):
-    """Passes its input's mask on, unless `supports_masking` is turned off, which is then saved.
-
-    That goes in the build config, where Keras overlooks what it does not know.
-    """
+class SequenceLayer(Holder, SavesMaskSettings):
+    """Passes its input's mask on, unless `supports_masking` is turned off, which is then saved."""
 
     supports_masking = True
-
-    def get_build_config(self) -> dict[str, Any] | None:
-        config = super().get_build_config()
-        return config if self.supports_masking else {**(config or {}), "supports_masking": False}
-
-    def build_from_config(self, config: dict[str, Any]) -> None:
-        config = dict(config)
-        if not config.pop("supports_masking", True):
-            self.supports_masking = False
-        super().build_from_config(config)
 
 
 class RNN(SequenceLayer):
@@ -64,13 +52,15 @@ class RNN(SequenceLayer):
             `get_initial_state(batch_size)`. A list of cells is stacked.
         return_sequences: Whether to give every step's output, and not just the last.
         return_state: Whether the last states follow the output.
-        go_backwards: Whether to start from the last step. Outputs come in the order they are made.
+        go_backwards: Whether to start from the last step. Outputs, and their mask, come in the
+            order in which they are made.
         stateful: Whether each batch starts from the last one's states. It needs a fixed batch size.
         unroll: A hint that changes no result.
-        zero_output_for_mask: Whether a masked step gives zeros.
+        zero_output_for_mask: Whether a masked step gives zeros, in a returned sequence.
     """
 
     _lk_labels = {"_lk_carried": "_carried"}
+    _lk_mixes_steps = True
     _lk_carried: RecurrentStates | None = None
 
     def __init__(
@@ -91,6 +81,7 @@ class RNN(SequenceLayer):
         self.return_sequences, self.return_state = return_sequences, return_state
         self.go_backwards, self.stateful, self.unroll = go_backwards, stateful, unroll
         self.zero_output_for_mask = zero_output_for_mask
+        freeze_parts_if_frozen(self)
 
     @property
     def state_size(self) -> list[Any]:
@@ -134,10 +125,11 @@ class RNN(SequenceLayer):
                     f"a stateful layer needs a fixed batch size, got shape {shapes[0]}. Give it "
                     "with Input(shape, batch_size=...)."
                 )
-            self._lk_carried = RecurrentStates(self._lk_zero_states(shapes[0]))
+            states, stacked = self._lk_zero_states(shapes[0]), _is_stack(self)
+            self._lk_carried = RecurrentStates(list(map(as_states, states)) if stacked else states)
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
-        mask = flatten(previous_mask)[0] if self.return_sequences else None
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        mask = mask_of_outputs(self, mask)
         return [mask, *[None] * len(self.state_size)] if self.return_state else mask
 
     def call(
@@ -149,13 +141,23 @@ class RNN(SequenceLayer):
         output, states = _run(
             *(self.cell, sequences, _first_states(self, shape, initial_state), mask, training),
             backwards=self.go_backwards,
-            zero_masked=self.zero_output_for_mask,
+            zero_masked=self.zero_output_for_mask and self.return_sequences,
             keeps_sequence=self.return_sequences,
         )
         if self.states is not None:
             for variable, state in zip(flatten(self.states), flatten(states)):
                 variable.assign(state)
         return (output, *states) if self.return_state else output
+
+
+def mask_of_outputs(layer: Any, mask: Any) -> Any:
+    """The mask of a recurrent layer's sequence of outputs, if it gives one."""
+    mask = flatten(mask)[0] if layer.return_sequences else None
+    return ops.flip(mask, 1) if mask is not None and layer.go_backwards else mask
+
+
+def _is_stack(layer: RNN) -> bool:
+    return isinstance(layer.cell, StackedRNNCells)
 
 
 def _first_states(layer: RNN, shape: tuple[Any, ...], given: Any) -> list[Any]:
@@ -165,6 +167,8 @@ def _first_states(layer: RNN, shape: tuple[Any, ...], given: Any) -> list[Any]:
         return layer._lk_zero_states(shape)
     states = as_states(layer.states if given is None else given)
     states = map_nest(lambda x: ops.convert_to_tensor(x, layer.dtype), states)
+    if given is None and _is_stack(layer):  # which carries a list for each cell
+        return pack_like(layer._lk_zero_states(shape), flatten(states))
     if given is not None and isinstance(layer.cell, GatedCell):
         wanted, got = (
             [ops.shape(x) for x in flatten(each)] for each in (layer._lk_zero_states(shape), states)
@@ -248,7 +252,6 @@ class RNNWithOwnCell(RNN):
         if "implementation" in kwargs:
             arguments["implementation"] = kwargs.pop("implementation")
         super().__init__(kind(**arguments, name=cell_name, dtype=kwargs.get("dtype")), **kwargs)
-        self.trainable = self._lk_trainable
         self.use_cudnn = use_cudnn
         self.input_spec = InputSpec(ndim=3)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.tree import flatten
-from layerkit.layers.base.layer import Layer
+from layerkit.core.tree import flatten, is_nest
+from layerkit.layers.core.wrapper import Holder, freeze_parts_if_frozen
 from layerkit.layers.recurrent.cell_calls import (
     build_cell,
     call_cell,
@@ -14,7 +14,7 @@ from layerkit.layers.recurrent.cell_calls import (
 )
 
 
-class StackedRNNCells(Layer):
+class StackedRNNCells(Holder):
     """Cells that act as one, each feeding the next. The states are a list with each cell's."""
 
     def __init__(self, cells: Sequence[Any], **kwargs: Any) -> None:
@@ -22,6 +22,7 @@ class StackedRNNCells(Layer):
         if not cells:
             raise ArgumentError("StackedRNNCells needs at least one cell")
         self.cells = [checked_cell(cell) for cell in cells]
+        freeze_parts_if_frozen(self)
 
     @property
     def state_size(self) -> list[Any]:
@@ -34,8 +35,9 @@ class StackedRNNCells(Layer):
         return _output_size(self.cells[-1])
 
     def get_initial_state(self, batch_size: Any = None) -> list[Any]:
-        """Each cell's initial state."""
-        return [initial_state_of(cell, batch_size, self.dtype) for cell in self.cells]
+        """Each cell's initial state: a list, or one tensor for a cell that only states one size."""
+        states = [initial_state_of(cell, batch_size, self.dtype) for cell in self.cells]
+        return [own[0] if _has_bare_state(cell) else own for cell, own in zip(self.cells, states)]
 
     def build(self, input_shape: Any) -> None:
         for cell in self.cells:
@@ -47,7 +49,7 @@ class StackedRNNCells(Layer):
         new_states = []
         for cell, own in zip(self.cells, states_by_cell(self, states)):
             inputs, own = call_cell(cell, inputs, own, **kwargs)
-            new_states.append(own)
+            new_states.append(own[0] if _has_bare_state(cell) else own)
         return inputs, new_states[0] if len(new_states) == 1 else new_states
 
 
@@ -58,6 +60,10 @@ def states_by_cell(layer: StackedRNNCells, states: Any) -> list[list[Any]]:
     if len(leaves) != sum(counts):
         raise ArgumentError(f"expected {counts} states for the cells, got {len(leaves)} in all")
     return [[leaves.pop(0) for _ in range(count)] for count in counts]
+
+
+def _has_bare_state(cell: Any) -> bool:
+    return not (hasattr(cell, "get_initial_state") or is_nest(cell.state_size))
 
 
 def _output_size(cell: Any) -> Any:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from layerkit import ops, random
+from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError
 from layerkit.layers.base.arguments import data_format_of, number_in
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.masks import fitted
 
 _SELU_FLOOR = -1.0507009873554805 * 1.6732632423543772  # what selu tends to, far below zero
 
@@ -100,6 +102,6 @@ class AlphaDropout(Dropout):
         sizes = ops.shape(inputs)
         wanted = self.noise_shape or sizes
         shape = [own if n is None else n for n, own in zip(wanted, sizes[-len(wanted) :])]
-        kept = random.uniform(shape, seed=self.seed_generator) >= self.rate
+        kept = fitted(random.uniform(shape, seed=self.seed_generator) >= self.rate, sizes)
         scale = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5
-        return scale * (ops.where(kept, inputs, _SELU_FLOOR) - self.rate * _SELU_FLOOR)
+        return scale * (ops.where(kept, as_float(inputs), _SELU_FLOOR) - self.rate * _SELU_FLOOR)

@@ -13,6 +13,8 @@ from layerkit.ops.numpy.shapes import reshape
 class Flatten(Layer):
     """Makes each example a vector. Channels that come first are moved last before that."""
 
+    _lk_mixes_steps = True
+
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.data_format = data_format_of(data_format)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from layerkit import ops
+from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import flatten
 from layerkit.layers.base.arguments import whole_number
@@ -71,6 +72,7 @@ class UpSampling2D(_UpSampling):
     def call(self, inputs: Any) -> Any:
         if self.interpolation == "nearest":
             return super().call(inputs)
+        inputs = as_float(inputs)
         if self.interpolation == "legacy_bilinear":
             for axis, factor in enumerate(for_every_axis(self, flatten(self.size), 1)):
                 inputs = _toward_the_next(inputs, axis, factor) if factor > 1 else inputs

@@ -4,6 +4,8 @@ from typing import Any
 
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.serialization import UnknownObjectError, find_custom, find_object
+from layerkit.layers.attention.attention import Attention
+from layerkit.layers.merging.base import BaseMerge
 from layerkit.layers.recurrent.bidirectional import Bidirectional
 from layerkit.layers.recurrent.rnn import RNN
 from layerkit.layers.recurrent.time_distributed import TimeDistributed
@@ -58,7 +60,7 @@ class Upgrader:
         self.is_keras_2, self._is_keras_1 = release < (3,), release < (2,)
         self._names_no_modules = file.is_legacy and not self.is_keras_2
         self._aligns_first_pixels = release < (2, 4) and not file.version.endswith("-tf")
-        self._drops_masks = release == (3, 16, 0)  # where recurrent layers do not pass theirs on
+        self._release = release
         self._layers: dict[tuple[str, str], list[Config]] = {}  # by class and name
         self.left: dict[str, None] = {}
 
@@ -135,8 +137,8 @@ class Upgrader:
                 config["interpolation"] = "legacy_bilinear"
             if name != "Sequential":
                 entry.pop("build_config", None)  # it will be built as it is called
-        if self._drops_masks and isinstance(cls, type) and issubclass(cls, _OVER_TIME):
-            entry["build_config"] = {**(entry.get("build_config") or {}), "supports_masking": False}
+        if isinstance(cls, type) and (settings := _mask_settings(cls, self._release)):
+            entry["build_config"] = {**(entry.get("build_config") or {}), **settings}
         if name in ("Functional", "Sequential"):
             entry.pop("compile_config", None)
             return config
@@ -185,6 +187,17 @@ class Upgrader:
         if isinstance(name, str) and "_from_" in name:
             raise UnsupportedError(f"layerkit does not run quantized layers ({name})")
         return None if name == "_infer" else name
+
+
+def _mask_settings(cls: type, release: tuple[int, ...]) -> Config:
+    """What makes a layer treat masks as it did in a release of Keras."""
+    settings, is_early_3 = {}, (3, 0) <= release < (3, 4)
+    lost_after_lists = is_early_3 and issubclass(cls, BaseMerge | Attention)
+    if lost_after_lists or (release == (3, 16, 0) and issubclass(cls, _OVER_TIME)):
+        settings["supports_masking"] = False
+    if (release < (3,) or is_early_3) and issubclass(cls, BaseMerge):
+        settings["intersects_masks"] = True
+    return settings
 
 
 def _keras_2_lambda(config: Config) -> Config:

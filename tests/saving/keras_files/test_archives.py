@@ -161,6 +161,30 @@ def test_a_recurrent_layer_passes_on_the_mask_if_its_release_did(version, has_ma
     check(model, np.array([[[0], [0], [1.0]]]), [[np.tanh(1) / (1 if has_mask else 3)]])
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("version", "means"), [("2.15.0", [7, 10]), ("3.0.5", [11 / 3, 10 / 3]), ("3.4.0", [5.5, 7])]
+)
+def test_merging_layers_treat_masks_as_their_release_did(version, means):
+    def entry(kind, name, *sources):
+        if version < "3":
+            return files.layer(kind, name, list(sources))
+        tensors = list(map(files.tensor_3, sources))
+        node = {"args": [tensors if len(sources) > 1 else tensors[0]], "kwargs": {}}
+        return {**layer_3(kind, name), "name": name, "inbound_nodes": [node]}
+
+    calls = [entry("Masking", "p", "a"), entry("Masking", "q", "b")]
+    for kind in ("Add", "Multiply"):
+        calls += [entry(kind, kind, "p", "q"), entry("GlobalAveragePooling1D", f"of{kind}", kind)]
+    starts = [files.start(name, 3, 1) for name in "ab"]
+    config = files.graph(starts + calls, ["a", "b"], ["ofAdd", "ofMultiply"])
+    model = load_model(zipped(members(config, {}, version)))
+    model.save(again := io.BytesIO())
+    x = [np.array([[[2], [4], [0]]], "float32"), np.array([[[5], [0], [0]]], "float32")]
+    for each in (model, load_model(again), lk.models.clone_model(model)):
+        np.testing.assert_allclose(np.ravel(each(x)), means, rtol=1e-6)
+
+
 @pytest.mark.parametrize("text", ["[UNK]\né\nb".encode(), "[UNK]\r\né\r\nb\r\n".encode("cp1252")])
 def test_a_vocabulary_and_its_weights_come_along(text):
     entry = layer_3("TextVectorization", "t", output_mode="tf_idf", vocabulary_size=3)

@@ -1,0 +1,63 @@
+"""First weights and training beside real Keras, and Keras's own objects given to layerkit."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import layerkit as lk
+from tests.layers.first_weights import FIRST_WEIGHTS, built_from
+
+keras = pytest.importorskip("keras")
+X = np.random.default_rng(0).normal(size=(8, 4)).astype("float32")
+
+
+@pytest.mark.parametrize("name", FIRST_WEIGHTS)
+def test_first_weights_have_kerass_distribution(name):
+    make, shapes, _ = FIRST_WEIGHTS[name]
+    results = []
+    for library in (lk, keras):
+        library.utils.set_random_seed(0)
+        results.append(built_from(make(library.layers), shapes).get_weights())
+    for ours, theirs in zip(*results, strict=True):
+        assert ours.shape == theirs.shape
+        if len(np.unique(theirs)) <= 2:
+            np.testing.assert_array_equal(ours, theirs)
+        else:
+            assert stats.ks_2samp(ours.ravel(), theirs.ravel()).pvalue > 1e-4
+            assert ours.std() == pytest.approx(theirs.std(), rel=3 / ours.size**0.5)
+
+
+def test_kerass_stateless_objects_train_as_layerkits_do():
+    results = []
+    for library in (lk, keras):
+        lk.utils.set_random_seed(0)
+        layer = lk.layers.Dense(
+            3,
+            library.activations.gelu,
+            kernel_initializer=library.initializers.HeNormal(seed=1),
+            bias_initializer=library.initializers.Constant(0.5),
+            kernel_regularizer=library.regularizers.L1L2(0.1, 0.2),
+            activity_regularizer=library.regularizers.L2,
+            kernel_constraint=library.constraints.MaxNorm(0.5),
+        )
+        model = lk.Sequential([layer])
+        model.compile("sgd", "mse")
+        model.fit(X, X[:, :3], epochs=2, verbose=0)
+        results.append(layer.kernel.numpy())
+    np.testing.assert_array_equal(*results)
+
+
+def test_kerass_other_objects_are_refused_by_name():
+    holder = lk.Model()
+    holder.head = keras.layers.Dense(1)
+    for action in (
+        lambda: lk.Sequential([keras.layers.Dense(1)]),
+        lambda: lk.Sequential([keras.Input((1,))]),
+        lambda: lk.layers.Dense(1)(keras.Input((1,))),
+        lambda: lk.layers.Dense(1, keras.layers.ReLU()),
+        lambda: lk.layers.Dense(1, keras.ops.gelu),
+        lambda: lk.layers.RNN(keras.layers.GRUCell(1)),
+        holder.get_weights,
+    ):
+        with pytest.raises(lk.errors.DTypeError, match=r"keras's \w+, .*Import it"):
+            action()
