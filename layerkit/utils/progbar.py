@@ -59,7 +59,8 @@ class Progbar:
         if finalize is None:
             finalize = self.target is not None and current >= self.target
         now = time.monotonic()
-        redraws = self.verbose == 1 and (sys.stdout.isatty() or "ipykernel" in sys.modules)
+        is_terminal = getattr(sys.stdout, "isatty", bool)()  # a stream of the user's may lack it
+        redraws = self.verbose == 1 and (is_terminal or "ipykernel" in sys.modules)
         is_due = finalize or (redraws and now - self._drawn_at >= self.interval)
         if self.verbose and is_due and is_chief():
             line = self._line(now - self._started, finalize).ljust(self._drawn_width)

@@ -12,7 +12,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.asked.append(name)
         if name not in self.server.files:
             return self.send_error(404)
-        self.send_response(200)
+        self.send_response(self.server.status)
+        for header in self.server.extra_headers.items():
+            self.send_header(*header)
         self.send_header("Content-Length", len(self.server.files[name]) + self.server.withheld)
         self.end_headers()
         self.wfile.write(self.server.files[name])
@@ -26,6 +28,7 @@ def server(tmp_path, monkeypatch):
     """Serves `files` on loopback in place of the datasets' host, with an empty cache."""
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.asked, server.withheld = {}, [], 0
+        server.status, server.extra_headers = 200, {}
         server.url = f"http://127.0.0.1:{server.server_port}/"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("LAYERKIT_HOME", str(tmp_path / "home"))
