@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from layerkit.core.context import context
-from layerkit.core.errors import StateError
+from layerkit.core.errors import StateError, UnsupportedError
 from layerkit.core.optional import require
 from layerkit.distribution.group import is_chief
 
@@ -98,6 +98,10 @@ def create_file_writer(
     Nothing is queued, so any `max_queue` and `flush_millis` are met. `name` is only a label.
     Among several ranks, only rank 0 writes.
     """
+    if "://" in os.fsdecode(logdir):
+        raise UnsupportedError(
+            f"logdir must be a local folder, got {logdir!r}. Write locally, and copy the logs."
+        )
     events_writer = tensorboardx("event_file_writer").EventsWriter
     if not is_chief():
         return create_noop_writer()

@@ -55,10 +55,17 @@ def normalize(x: Any, axis: int | None = -1, order: int = 2) -> Any:
     return x / np.where(norms == 0, 1, norms)
 
 
+class _Default(str):
+    """A default that can be told from the same value given."""
+
+
+_INT32 = _Default("int32")
+
+
 def pad_sequences(
     sequences: Any,
     maxlen: int | None = None,
-    dtype: Any = "int32",
+    dtype: Any = _INT32,
     padding: str = "pre",
     truncating: str = "pre",
     value: Any = 0.0,
@@ -68,7 +75,8 @@ def pad_sequences(
     Args:
         sequences: A list of sequences, whose items are numbers, strings or arrays of one shape.
         maxlen: The length of a row. By default that of the longest sequence.
-        dtype: The array's dtype: `object` or `str` for text.
+        dtype: The array's dtype: `object` or `str` for text. By default int32, or a wider one if
+            there are fractions or larger numbers.
         padding, truncating: The end, "pre" or "post", at which to add and to remove items.
         value: What is added.
     """
@@ -83,6 +91,9 @@ def pad_sequences(
     holds_text = np.dtype(dtype).kind in "OSU"
     if isinstance(value, str) and not holds_text:
         raise DTypeError(f"cannot pad {dtype} with the text {value!r}: pass dtype=object")
+    if np.dtype(dtype).kind in "iu":
+        sequences = list(map(_as_numbers, sequences))
+        dtype = _dtype_that_holds([*filter(np.size, sequences), np.asarray(value)], dtype)
     item_shape = next((np.shape(row)[1:] for row in sequences if len(row)), ())
     # Text of no stated width gets its width at the end, or NumPy would keep one letter.
     padded = np.full((len(sequences), length, *item_shape), value, object if holds_text else dtype)
@@ -97,3 +108,35 @@ def pad_sequences(
             kept = items[-count:] if truncating == "pre" else items[:count]
             padded[index, slice(-count, None) if padding == "pre" else slice(count)] = kept
     return padded.astype(dtype, copy=False)
+
+
+def _as_numbers(sequence: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(sequence)
+        if array.dtype.kind in "biuf":
+            return array
+        floats = array.astype("float64")
+        is_whole = (floats == np.floor(floats)).all() and (np.abs(floats) < 2**63).all()
+        return array.astype("int64") if is_whole else floats
+    except (TypeError, ValueError) as error:
+        raise DTypeError(
+            f"expected sequences of numbers ({error}). For text, pass dtype=object."
+        ) from None
+
+
+def _dtype_that_holds(arrays: list[NDArray[Any]], dtype: Any) -> Any:
+    """Fractions are cut only for a dtype that was asked for, and no number ever wraps round."""
+    floats = [array for array in arrays if array.dtype.kind == "f"]
+    if dtype is _INT32 and any((array != np.floor(array)).any() for array in floats):
+        return np.result_type("float32", *{array.dtype for array in floats if array.ndim})
+    wide = [array.ravel() for array in arrays if not np.can_cast(array.dtype, dtype)]
+    ends = []
+    for kind in "iuf":  # apart, since joining them would round large integers
+        if same := [array for array in wide if array.dtype.kind == kind]:
+            values = np.concatenate(same)
+            ends += [values.min().item(), values.max().item()]
+    for choice in ("int32", "int64") if dtype is _INT32 else (dtype,):
+        limits = np.iinfo(choice)
+        if not (outside := [end for end in ends if not limits.min <= end <= limits.max]):
+            return choice
+    raise OutOfRangeError(f"{limits.dtype} cannot hold {outside[0]}: pass a wider dtype")

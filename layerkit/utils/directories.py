@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.errors import ArgumentError, MissingFileError
+from layerkit.core.errors import ArgumentError, DataFileError, MissingFileError
 from layerkit.core.validation import one_of
 from layerkit.data.dataset import AUTOTUNE, Dataset
 from layerkit.distribution.group import is_chief
 from layerkit.utils.arrays import to_categorical
+
+# By folder and number of files: a subset whose other half is yet to be asked for, and its seed.
+_first_halves: dict[tuple[str, int], tuple[str, int | None]] = {}
 
 
 def _composed(name: str) -> str:
@@ -24,10 +27,27 @@ def _visible(names: Sequence[str]) -> list[str]:
     return sorted(shown, key=_composed)
 
 
+def _refuse_folder(error: OSError) -> None:
+    raise DataFileError(f"cannot list the folder {error.filename}: {error.strerror}") from error
+
+
+def _leads_back(root: str, name: str, top: str) -> bool:
+    """Whether it is a link to a folder on the way to it, whose files would then come again."""
+    path = os.path.join(root, name)
+    if not os.path.islink(path):
+        return False
+    target = os.path.realpath(path)
+    while os.path.commonpath([target, os.path.realpath(root)]) != target:
+        if len(root) <= len(top):
+            return False
+        root = os.path.dirname(root)
+    return True
+
+
 def _files_in(folder: str, endings: tuple[str, ...], follow_links: bool) -> list[str]:
     found = []
-    for root, folders, names in os.walk(folder, followlinks=follow_links):
-        folders[:] = _visible(folders)
+    for root, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=follow_links):
+        folders[:] = [name for name in _visible(folders) if not _leads_back(root, name, folder)]
         found += [(root, name) for name in _visible(names) if name.lower().endswith(endings)]
     return [os.path.join(*each) for each in sorted(found, key=lambda each: _composed(each[0]))]
 
@@ -71,8 +91,9 @@ class Listing:
                     * bool(inferred)
                 )
             )
-        self.paths = np.array(paths, object)
+        self.paths, self._directory = np.array(paths, object), directory
         self.labels = None if labels is None else self._encoded(labels, label_mode)
+        self._given_labels = labels
 
     def _encoded(self, labels: Any, label_mode: str | None) -> Any:
         classes = len(self.class_names or ())
@@ -84,7 +105,33 @@ class Listing:
             return labels.astype("float32").reshape(-1, 1)
         if label_mode == "categorical":
             return to_categorical(labels, max(classes, int(labels.max()) + 1)).astype("float32")
-        return None if label_mode is None else labels.astype(_narrowed(labels.dtype))
+        return None if label_mode is None else _narrowed(labels)
+
+    def _order_by_class(self) -> Any:
+        """An order whose every tail has the last files of each class, in proportion."""
+        groups = self._given_labels
+        if groups is None or groups.ndim != 1 or groups.dtype.kind == "f":
+            inner = (path[len(self._directory) :].lstrip(os.sep) for path in self.paths)
+            groups = [path.partition(os.sep)[0] if os.sep in path else "" for path in inner]
+        _, classes, counts = np.unique(groups, return_inverse=True, return_counts=True)
+        grouped = np.argsort(classes, kind="stable")
+        places = np.empty(len(classes))
+        places[grouped] = np.arange(len(classes)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return np.argsort(places / counts[classes], kind="stable")
+
+    def _check_other_half(self, subset: str, seed: int | None) -> None:
+        key = os.path.realpath(self._directory), len(self.paths)
+        other, other_seed = _first_halves.get(key, (subset, seed))
+        if subset == "both" or (other != subset and other_seed == seed):
+            _first_halves.pop(key, None)
+        elif other == subset:
+            _first_halves[key] = subset, seed
+        else:
+            raise ArgumentError(
+                f"the {other} subset of {self._directory} was made with seed={other_seed}, so this "
+                f"one, with seed={seed}, would share files with it. Give both the same seed, or "
+                'use subset="both".'
+            )
 
     def datasets(
         self,
@@ -99,16 +146,22 @@ class Listing:
     ) -> Any:
         order = np.arange(len(self.paths))
         parts = _subsets(len(order), validation_split, subset, bool(shuffle) and seed is None)
-        if shuffle and seed is not None:  # with none, ranks would list the files differently
-            np.random.RandomState(seed % 2**32).shuffle(order)  # the split that Keras makes
+        if subset:
+            self._check_other_half(subset, seed)
+        # The split is Keras's shuffled one whatever `shuffle` is, since it may differ by subset.
+        if seed is not None:  # with none, ranks would list the files differently
+            np.random.RandomState(seed % 2**32).shuffle(order)
+        elif subset:
+            order = self._order_by_class()
         if verbose and is_chief():
             classes = f" in {len(self.class_names)} classes" if self.class_names else ""
             used = "".join(f", {len(order[part])} for {use}" for use, part in parts.items() if use)
             print(f"Found {len(order)} files{classes}{used}.")
         made = []
         for use, part in parts.items():
-            paths = self.paths[order[part]]
-            labels = () if self.labels is None else (self.labels[order[part]],)
+            rows = order[part] if shuffle else np.sort(order[part])
+            paths = self.paths[rows]
+            labels = () if self.labels is None else (self.labels[rows],)
             dataset: Any = Dataset.from_tensor_slices((paths, *labels))
             if shuffle and not (subset == "both" and use == "validation"):
                 dataset = dataset.shuffle(len(paths), seed)
@@ -121,8 +174,10 @@ class Listing:
         return made if subset == "both" else made[0]
 
 
-def _narrowed(dtype: np.dtype[Any]) -> Any:
-    return {"i": "int32", "f": "float32"}.get(dtype.kind, dtype)
+def _narrowed(labels: Any) -> Any:
+    if labels.dtype.kind == "i" and np.array_equal(narrow := labels.astype("int32"), labels):
+        return narrow
+    return labels.astype("float32") if labels.dtype.kind == "f" else labels
 
 
 def _class_folders(directory: str, wanted: Sequence[str] | None) -> dict[str, str]:

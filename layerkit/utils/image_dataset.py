@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from layerkit import ops
 from layerkit.core.optional import require
 from layerkit.core.validation import is_channels_first, one_of
 from layerkit.data.dataset import AUTOTUNE
 from layerkit.layers.preprocessing.resizing import Resizing
 from layerkit.utils.directories import Listing
-from layerkit.utils.images import COLOR_MODES, image_size_of, read_image
+from layerkit.utils.image_files import COLOR_MODES, read_pixels
+from layerkit.utils.images import image_size_of
 
 _IMAGE_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
@@ -50,6 +49,8 @@ def image_dataset_from_directory(
 ) -> Any:
     """A Dataset of (images, labels), with `class_names` and `file_paths`. Pixels are 0 to 255.
 
+    Photos are turned upright. An image of 16 bits keeps all its levels, as fractions.
+
     Args:
         directory: A folder with a folder for each class. Hidden files and folders are left out.
         labels: "inferred", None for none, or one for each file in the order of their paths.
@@ -58,7 +59,8 @@ def image_dataset_from_directory(
         color_mode: "rgb", "rgba" or "grayscale".
         batch_size: None gives single images.
         image_size, interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio: As in Resizing.
-        shuffle, seed: Whether each pass has a new order, and what decides the orders and the split.
+        shuffle, seed: Whether each pass has a new order, and what decides the orders. The seed
+            also decides the split. With none, the last files of each class are held out.
         validation_split, subset: The share held out, and "training", "validation" or "both".
         format: "tf", the only choice.
     """
@@ -72,7 +74,7 @@ def image_dataset_from_directory(
     axes = (2, 0, 1) if is_channels_first(data_format) else (0, 1, 2)
 
     def load(path: str) -> Any:
-        pixels = np.atleast_3d(np.asarray(read_image(path, color_mode)))
+        pixels = read_pixels(path, color_mode)
         image = _letterboxed(pixels, resize) if pad_to_aspect_ratio else resize(pixels)
         return ops.transpose(ops.cast(image, "float32"), axes)
 

@@ -7,51 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.dtypes import floatx
-from layerkit.core.errors import DataFileError, DTypeError, MissingFileError, ShapeError
-from layerkit.core.optional import require
+from layerkit.core.errors import ShapeError
 from layerkit.core.validation import is_channels_first, one_of, whole_number
+from layerkit.utils.image_files import pillow, read_image
 
-COLOR_MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 _FILTERS = ("nearest", "bilinear", "bicubic", "hamming", "box", "lanczos")
-
-
-def _pillow() -> Any:
-    return require("PIL.Image", "reading and writing images")
 
 
 def image_size_of(name: str, size: Any) -> tuple[int, int]:
     if np.shape(size) != (2,):
         raise ShapeError(f"{name} must be (height, width), got {size!r}")
     return whole_number(name, size[0]), whole_number(name, size[1])
-
-
-def read_image(path: Any, color_mode: str, keep_depth: bool = False) -> Any:
-    mode, pillow = COLOR_MODES[one_of("color_mode", color_mode, COLOR_MODES)], _pillow()
-    if not (isinstance(path, str | bytes | os.PathLike) or hasattr(path, "read")):
-        raise DTypeError(f"expected an image's path or an open file, got {type(path).__name__}")
-    try:
-        with pillow.open(path) as image:
-            image.load()
-    except FileNotFoundError:
-        raise MissingFileError(f"there is no image {os.fspath(path)!r}") from None
-    except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
-        known = not isinstance(error, pillow.UnidentifiedImageError)
-        cause = error if known else "it is damaged, or not an image"
-        raise DataFileError(f"cannot read the image {path}: {cause}") from error
-    if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image)
-        if keep_depth and mode == "L":
-            return image if image.mode == "F" else pillow.fromarray(levels.astype("int32"))
-        if image.mode == "F" or levels.min() < 0 or levels.max() >= 2**16:
-            raise DataFileError(
-                f"cannot read the image {path}: its pixels have 32 bits, and so no known range. "
-                'load_img(path, "grayscale") gives them as they are.'
-            )
-        # Pillow's own conversion would turn all but the darkest values white.
-        image = pillow.fromarray(np.rint(levels / 257).astype("uint8"))
-    if "transparency" in image.info:
-        image = image.convert("RGBA")
-    return image if image.mode == mode else image.convert(mode)
 
 
 def load_img(
@@ -61,7 +27,7 @@ def load_img(
     interpolation: str = "nearest",
     keep_aspect_ratio: bool = False,
 ) -> Any:
-    """An image file as a Pillow image.
+    """An image file as a Pillow image, turned upright as its EXIF tag says.
 
     Args:
         path: A path, or a binary file that is open.
@@ -71,7 +37,7 @@ def load_img(
         keep_aspect_ratio: Whether to crop the middle first, so that resizing does not stretch.
     """
     one_of("interpolation", interpolation, _FILTERS)
-    image = read_image(path, color_mode, keep_depth=True)
+    image = read_image(path, color_mode)
     if target_size is None:
         return image
     height, width = image_size_of("target_size", target_size[:2])
@@ -81,7 +47,11 @@ def load_img(
         columns = max(min(image.width, image.height * width // height), 1)
         left, top = (image.width - columns) // 2, (image.height - rows) // 2
         box = left, top, left + columns, top + rows
-    return image.resize((width, height), _pillow().Resampling[interpolation.upper()], box)
+    options = (width, height), pillow().Resampling[interpolation.upper()], box
+    if image.mode != "I;16":
+        return image.resize(*options)
+    resized = np.asarray(image.convert("I").resize(*options))  # Pillow 10 cannot resize 16 bits
+    return pillow().fromarray(resized.clip(0, 2**16 - 1).astype("uint16"))
 
 
 def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) -> NDArray[Any]:
@@ -110,7 +80,7 @@ def array_to_img(
     levels = "uint8"
     if x.ndim == 2 and x.max() > 255:
         levels = "uint16" if x.max() < 2**16 else "int32"
-    return _pillow().fromarray(x.clip(0, np.iinfo(levels).max).astype(levels))
+    return pillow().fromarray(x.clip(0, np.iinfo(levels).max).astype(levels))
 
 
 def save_img(

@@ -42,13 +42,18 @@ def timeseries_dataset_from_array(
     span = (whole_number("sequence_length", sequence_length) - 1) * rate + 1
     start = whole_number("start_index", start_index or 0, least=0)
     end = whole_number("end_index", end_index) if end_index else None
-    steps = np.asarray(as_columns(data))[start:end]
+    steps = np.asarray(as_columns(data))
+    if end is not None and end > len(steps):
+        raise ArgumentError(f"end_index is {end}, but the data has only {len(steps)} steps")
+    steps = steps[start:end]
     if len(steps) < span:
         raise ArgumentError(f"a window spans {span} steps, but the data has only {len(steps)}")
     windows = np.moveaxis(np.lib.stride_tricks.sliding_window_view(steps, span, axis=0), -1, 1)
     columns: Any = windows[::stride, ::rate]
     if targets is not None:
         labels = np.asarray(as_columns(targets))[start::stride][: len(columns)]
+        if not len(labels):
+            raise ArgumentError(f"targets has no item at {start}, where the first window starts")
         columns = columns[: len(labels)], labels
     dataset = Dataset(Slices(columns))
     dataset = dataset.shuffle(len(steps), seed) if shuffle else dataset

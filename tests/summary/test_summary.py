@@ -130,3 +130,10 @@ def test_only_rank_0_writes(tmp_path, monkeypatch):
     with summary.create_file_writer(tmp_path / "logs").as_default():
         assert not summary.scalar("x", 1.0, 0)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_url_is_no_folder_for_logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="local folder"):
+        lk.summary.create_file_writer("mock://bucket/logs")
+    assert not list(tmp_path.iterdir())

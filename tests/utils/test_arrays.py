@@ -38,3 +38,24 @@ def test_arrays(name, arguments, expected):
 def test_bad_input(call, cause):
     with pytest.raises(ArgumentError, match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    ("row", "value", "dtype"),
+    [
+        ([1, 2], 0.0, "int32"),
+        ([1.0, 2.0], -1, "int32"),
+        ([0.1, 2], 0, "float64"),
+        (np.array([0.1, 2], "float32"), 0, "float32"),
+        ([1, 2], 0.5, "float32"),
+        ([2**62 + 1, 2], 0, "int64"),
+    ],
+)
+def test_padding_keeps_every_value_by_default(row, value, dtype):
+    padded = utils.pad_sequences([row, row[:1], []], value=value)
+    assert padded.dtype == dtype and padded.tolist()[:2] == [list(row), [value, row[0]]]
+
+
+def test_padding_does_not_wrap_numbers_round():
+    with pytest.raises(ValueError, match="uint8 cannot hold 300"):
+        utils.pad_sequences([np.array([300])], dtype="uint8")

@@ -98,8 +98,8 @@ def test_a_folder_that_is_absent_or_has_no_classes(pets):
 
 
 def test_each_rank_reads_only_its_share(pets, monkeypatch):
-    opened, read = [], image_dataset.read_image
-    monkeypatch.setattr(image_dataset, "read_image", lambda *a: opened.append(a[0]) or read(*a))
+    opened, read = [], image_dataset.read_pixels
+    monkeypatch.setattr(image_dataset, "read_pixels", lambda *a: opened.append(a[0]) or read(*a))
     state, seen = images_in(pets).get_checkpoint_state(), []
     for rank in range(2):
         dataset = images_in(pets, batch_size=4)
@@ -134,3 +134,27 @@ def test_a_model_trains_on_a_folder_of_texts(tmp_path):
     model = lk.Sequential([words, lk.layers.Dense(1, "sigmoid", kernel_initializer="zeros")])
     model.compile(lk.optimizers.Adam(0.1), "binary_crossentropy", metrics=["accuracy"])
     assert model.fit(dataset, epochs=6, verbose=0).history["accuracy"][-1] == 1
+
+
+def test_the_seed_decides_the_split_whichever_subset_is_shuffled(pets):
+    split = {"validation_split": 0.3, "seed": 2}
+    training = shades(images_in(pets, subset="training", **split))
+    validation = shades(images_in(pets, subset="validation", shuffle=False, **split))
+    assert sorted(training + validation) == list(range(10)) and validation == sorted(validation)
+
+
+def test_with_no_seed_the_end_of_each_class_is_held_out(pets):
+    halves = images_in(pets, subset="both", validation_split=0.5, shuffle=False)
+    assert list(map(shades, halves)) == [[0, 1, 2, 6, 7], [3, 4, 5, 8, 9]]
+
+
+@pytest.mark.parametrize("seed", [None, 2])
+def test_subsets_with_different_seeds_are_refused(pets, seed):
+    images_in(pets, subset="training", validation_split=0.3, seed=1)
+    with pytest.raises(ArgumentError, match="same seed"):
+        images_in(pets, subset="validation", validation_split=0.3, seed=seed, shuffle=False)
+
+
+def test_a_link_that_leads_back_gives_no_file_twice(pets):
+    (pets / "cats" / "again").symlink_to(pets)
+    assert len(images_in(pets, follow_links=True).file_paths) == 10

@@ -188,3 +188,18 @@ def test_utf_16_that_would_pass_for_utf_8_is_refused(tmp_path):
     with pytest.raises(DataFileError, match="zero bytes, so it is UTF-16"):
         first_text(path)
     assert first_text(path, encoding="utf-16-le") == ["the", "cat", ""]
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("data.text_files.MOST_BYTES", "more than 2 bytes"),
+        ("layers.preprocessing.vocabulary.MOST_LINES", "more than 2 lines"),
+        ("layers.preprocessing.vocabulary.MOST_CHARACTERS_IN_A_LINE", "line 1.* 2 characters"),
+    ],
+)
+def test_a_vocabulary_past_a_limit_is_refused(tmp_path, monkeypatch, limit, cause):
+    (path := tmp_path / "words.txt").write_text(WORDS, "utf-8")
+    monkeypatch.setattr(f"layerkit.{limit}", 2)
+    with pytest.raises(DataFileError, match=cause):
+        layers.StringLookup(vocabulary=path)

@@ -33,3 +33,8 @@ def test_windows_of_a_table_are_shuffled_and_end_with_the_targets():
 def test_a_window_longer_than_the_data_is_refused():
     with pytest.raises(ArgumentError, match="only 10"):
         utils.timeseries_dataset_from_array(STEPS, None, 11)
+
+
+def test_an_end_past_the_data_is_refused():
+    with pytest.raises(ValueError, match="end_index is 50"):
+        utils.timeseries_dataset_from_array(np.arange(20), None, 4, end_index=50)
