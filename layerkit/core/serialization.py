@@ -173,6 +173,8 @@ class Configurable(Picklable):
 
     _lk_family: ClassVar[str] = ""  # the module that exports it, below `layerkit`
     _lk_untracked: ClassVar[frozenset[str]] = frozenset({"_lk_init_arguments"})
+    # Keys of its config that Keras would refuse. A file has them beside the config, not in it.
+    _lk_own_config: ClassVar[tuple[str, ...]] = ()
     _lk_init_arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -303,6 +305,8 @@ def _serialize_object(value: Any) -> dict[str, Any]:
         "config": serialize(value.get_config()),
         "registered_name": None if is_built_in(cls) else registered_name(cls),
     }
+    if own := [key for key in getattr(cls, "_lk_own_config", ()) if key in entry["config"]]:
+        entry["layerkit_config"] = {key: entry["config"].pop(key) for key in own}
     for stage in ("build", "compile"):
         if hasattr(value, f"get_{stage}_config") and (
             config := getattr(value, f"get_{stage}_config")()
@@ -396,7 +400,8 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
     if not hasattr(cls, "from_config") or not isinstance(config, dict):
         raise ArgumentError(f"{name} cannot be made from the config {config!r:.200}")
     try:
-        instance = cls.from_config(config)
+        own = entry.get("layerkit_config")
+        instance = cls.from_config({**config, **own} if own else config)
     except TypeError as error:
         if isinstance(error, LayerkitError):
             add_context(error, name)

@@ -1,7 +1,7 @@
 """The data that `adapt` learns from, a piece at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,25 @@ from layerkit.data.stage import INFINITE
 
 
 def is_stream(data: Any) -> bool:
-    return isinstance(data, Dataset | PyDataset | Iterator)
+    """Whether the data gives batches, rather than holding rows."""
+    if isinstance(data, list | tuple):
+        return bool(data) and (all(map(_is_batch, data)) or _are_uneven_arrays(data))
+    holds_rows = isinstance(data, str | bytes | range | dict) or _is_array(data)
+    return not holds_rows and (isinstance(data, Iterable) or hasattr(data, "__getitem__"))
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
+
+
+def _is_batch(item: Any) -> bool:
+    if isinstance(item, tuple):
+        return bool(item) and _is_array(item[0]) and np.ndim(item[0]) > 0
+    return _is_array(item) and len(item.shape) > 1
+
+
+def _are_uneven_arrays(items: Any) -> bool:
+    return all(map(_is_array, items)) and len({tuple(item.shape) for item in items}) > 1
 
 
 def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:
@@ -35,6 +53,9 @@ def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:
         isinstance(data, PyDataset) and data.num_batches is None
     ):
         raise ArgumentError("adapt needs an end to its data: use `take`, or leave out `repeat`")
+    elif isinstance(data, Sized) and not isinstance(data, Dataset):
+        if isinstance(data, Iterator) or hasattr(data, "__getitem__"):  # it may go round for ever
+            steps = len(data)
     for batch in itertools.islice(data._whole() if isinstance(data, Dataset) else data, steps):
         inputs = batch[0] if isinstance(batch, tuple) else batch
         if isinstance(inputs, dict | tuple):

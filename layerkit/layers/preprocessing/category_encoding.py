@@ -1,5 +1,6 @@
 """Category numbers as one-hot rows, sets or counts."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from layerkit.core.text import as_text, holds_text
 from layerkit.core.validation import one_of, refuse, whole_number
 from layerkit.layers.base.layer import Layer
 from layerkit.ops.numpy.gather import SCATTER_ADD
+from layerkit.ops.sparse.ragged_tensor import RaggedTensor
 
 ENCODINGS = ("one_hot", "multi_hot", "count")
 
@@ -33,6 +35,14 @@ def encode(ids: Tensor, mode: str, depth: int, dtype: str, weights: Any = None) 
 def is_text(inputs: Any) -> bool:
     """For what `call` gets: an array of strings, or a symbolic tensor that stands for one."""
     return isinstance(inputs, np.ndarray) or getattr(inputs, "dtype", None) == STRING
+
+
+def rows_in(ragged: RaggedTensor) -> list[Any]:
+    """Its innermost rows."""
+    if isinstance(ragged.values, RaggedTensor):
+        return rows_in(ragged.values)
+    ends = itertools.pairwise(ragged.row_splits.tolist())
+    return [ragged.values[start:end] for start, end in ends]
 
 
 def as_ids(inputs: Any) -> Tensor:
@@ -59,6 +69,10 @@ class CategoricalLayer(Layer):
         }
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(rows := args[0], RaggedTensor):
+            if self.output_mode in ("int", "one_hot") or isinstance(rows.values, RaggedTensor):
+                return rows.with_values(self(rows.values, *args[1:], **kwargs))
+            return ops.stack([self(row, *args[1:], **kwargs) for row in rows_in(rows)])
         if args and holds_text(args[0]):
             args = (as_text(args[0]), *args[1:])
         return super().__call__(*args, **kwargs)

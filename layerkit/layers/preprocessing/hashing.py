@@ -13,7 +13,6 @@ from layerkit.layers.preprocessing.category_encoding import (
     CategoricalLayer,
     as_ids,
     encode,
-    float_dtype_of,
     is_text,
 )
 from layerkit.ops.nn.categories import as_salt, hash_integers, hash_text
@@ -45,11 +44,18 @@ class Hashing(CategoricalLayer):
     def _lk_common_config(self) -> dict[str, Any]:
         config = super()._lk_common_config()
         if self.output_mode == "int":  # for which Keras refuses a float dtype
-            config["dtype"] = "int64"
+            config["dtype"] = _integer_dtype(self)
         return config
 
     def call(self, inputs: Any) -> Tensor:
-        return encode(_bins(self, inputs), self.output_mode, self.num_bins, float_dtype_of(self))
+        bins = _bins(self, inputs)
+        if self.output_mode == "int":
+            return ops.cast(bins, _integer_dtype(self))
+        return encode(bins, self.output_mode, self.num_bins, self.dtype)
+
+
+def _integer_dtype(layer: Hashing) -> str:
+    return "int32" if layer.dtype == "int32" and layer.num_bins <= 2**31 else "int64"
 
 
 def _bins(layer: Hashing, inputs: Any) -> Tensor:

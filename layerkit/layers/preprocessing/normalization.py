@@ -10,6 +10,7 @@ from layerkit import ops
 from layerkit.core.context import isolated
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError, StateError
+from layerkit.core.serialization import deserialize
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis
@@ -20,10 +21,13 @@ from layerkit.layers.preprocessing import adapt_data
 from layerkit.layers.preprocessing.rescaling import plain_numbers
 
 _CHUNK_VALUES = 2**20
+_ROUNDING = 2.0**-50
 
 
 class Normalization(Layer):
     """(x - mean) / sqrt(variance), with statistics that are given or come from `adapt`.
+
+    A feature that is constant gets the variance 1, so that a later change in it is not magnified.
 
     Args:
         axis: The axis or axes along which each place has its own statistics. None gives one mean
@@ -48,6 +52,8 @@ class Normalization(Layer):
             raise ArgumentError("give both mean and variance, or neither")
         if variance is not None and np.min(variance) < 0:
             raise ArgumentError(f"a variance cannot be negative, got {np.min(variance)}")
+        if variance is not None and not np.all(variance):
+            variance = np.where(np.equal(variance, 0), 1.0, variance)
         self.axis = () if axis is None else tuple(axis) if np.ndim(axis) else (axis,)
         self._lk_given = {"mean": plain_numbers(mean), "variance": plain_numbers(variance)}
         self._lk_fixed: list[Tensor] | None = None
@@ -55,6 +61,13 @@ class Normalization(Layer):
 
     def _lk_config_value(self, name: str) -> Any:
         return self._lk_given[name] if name in self._lk_given else super()._lk_config_value(name)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        layer = super().from_config(config)
+        if config.get("variance") is not None:  # a model keeps the scale that it was trained with
+            layer._lk_given["variance"] = plain_numbers(deserialize(config["variance"]))
+        return layer
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         kept = _kept_axes(self, len(input_shape))
@@ -90,6 +103,7 @@ class Normalization(Layer):
         if self._lk_given["mean"] is not None:
             raise StateError("this layer was given its mean and variance, so it cannot adapt")
         seen, mean, squares = 0, as_tensor(0, "float64"), as_tensor(0, "float64")
+        least, most = as_tensor(math.inf, "float64"), as_tensor(-math.inf, "float64")
         with isolated():
             for chunk in _chunks(self, data):
                 x = as_tensor(chunk, "float64")
@@ -99,10 +113,14 @@ class Normalization(Layer):
                 shift, total = ops.mean(x, axes) - mean, seen + count
                 squares += ops.var(x, axes) * count + shift * shift * (seen * count / total)
                 seen, mean = total, mean + shift * (count / total)
+                least = ops.minimum(least, ops.min(x, axes))
+                most = ops.maximum(most, ops.max(x, axes))
             if not seen:
                 raise ArgumentError("cannot adapt to data that is empty")
             self.adapt_mean.assign(mean)
-            self.adapt_variance.assign(squares / seen)
+            # Values that differ only by rounding, as 0.1 + 0.2 and 0.3 do, are constant too.
+            is_constant = most - least <= abs(mean) * _ROUNDING
+            self.adapt_variance.assign(ops.where(is_constant, 1.0, squares / seen))
 
     def call(self, inputs: Any) -> Tensor:
         x = ops.cast(inputs, self.dtype)

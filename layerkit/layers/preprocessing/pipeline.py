@@ -21,8 +21,10 @@ class Pipeline(Layer):
     def _lk_common_config(self) -> dict[str, Any]:
         return {"name": self.name}
 
-    def call(self, inputs: Any, training: bool = True) -> Any:
+    def call(self, inputs: Any, training: bool = True, mask: Any = None) -> Any:
+        options = {} if mask is None else {"mask": mask}  # later layers find theirs on the outputs
         for layer in self.layers:
-            takes_flag = "training" in layer._lk_methods.call.names
-            inputs = layer(inputs, training=training) if takes_flag else layer(inputs)
+            if "training" in layer._lk_methods.call.names:
+                options["training"] = training
+            inputs, options = layer(inputs, **options), {}
         return inputs

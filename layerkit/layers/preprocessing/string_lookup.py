@@ -30,6 +30,7 @@ from layerkit.ops.nn.categories import (
     hash_text,
     unknown_token,
 )
+from layerkit.ops.strings.string_tensor import as_result
 
 
 class TextLayer(VocabularyLayer):
@@ -141,7 +142,7 @@ class StringLookup(TextLayer):
             return encode_ids(self, as_tensor(ids))
         require_vocabulary(self)
         ids, tokens = np.asarray(as_ids(inputs)), self._lk_tokens_by_number
-        return tokens[np.where((ids >= 0) & (ids < len(tokens)), ids, -1)]
+        return as_result(tokens[np.where((ids >= 0) & (ids < len(tokens)), ids, -1)])
 
     def _lk_make_table(self) -> None:
         super()._lk_make_table()

@@ -1,9 +1,8 @@
 """Text as token numbers."""
 
 import itertools
-import re
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,33 +11,22 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import one_of, refuse, whole_number
+from layerkit.core.validation import one_of, whole_number
 from layerkit.data.dataset import Dataset
 from layerkit.data.text_files import check_encoding
-from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing import adapt_data, text_rules
 from layerkit.layers.preprocessing.string_lookup import TextLayer, look_up_text
 from layerkit.layers.preprocessing.vocabulary import encode_ids, first_oov_index, start_vocabulary
-
-# Case, punctuation and white space are ASCII's, as in Keras, so that its vocabularies fit.
-_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_TRANSLATIONS: dict[str | None, dict[int, Any]] = {
-    "lower_and_strip_punctuation": {**_LOWER, **_NO_PUNCTUATION},
-    "lower": _LOWER,
-    "strip_punctuation": _NO_PUNCTUATION,
-    None: {},
-}
-_SPLITS: dict[str | None, Callable[[str], list[str]]] = {
-    "whitespace": re.compile(r"\S+", re.ASCII).findall,
-    "character": list,
-    None: lambda text: [text],
-}
+from layerkit.ops.sparse.ragged_tensor import RaggedTensor
 
 
 class TextVectorization(TextLayer):
     """Standardizes each text, splits it into tokens, and looks those up.
 
     In "int" mode, 0 is padding and 1 is any unknown token. Otherwise 0 is the unknown token.
+
+    Case, punctuation and spaces are those of every script. Only for a vocabulary that was made by
+    ASCII's rules, as Keras's are, do those rules apply. `unicode` says which, and is saved.
 
     Args:
         max_tokens: The largest size of the vocabulary, special tokens included.
@@ -49,8 +37,12 @@ class TextVectorization(TextLayer):
         output_mode: "int", an encoding as in CategoryEncoding, or "tf_idf".
         output_sequence_length: In "int" mode, the length to pad or cut to. By default that of the
             batch's longest text.
+        ragged: In "int" mode, whether to give a batch as a RaggedTensor, with no padding.
         pad_to_max_tokens, vocabulary, idf_weights, encoding: As in StringLookup.
     """
+
+    _lk_own_config = ("unicode",)
+    unicode = False
 
     def __init__(
         self,
@@ -69,13 +61,14 @@ class TextVectorization(TextLayer):
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
+        unicode = kwargs.pop("unicode", None)  # from a config
         super().__init__(
             max_tokens, 1, "", "[UNK]", output_mode, pad_to_max_tokens, sparse, name=name, **kwargs
         )
         if not callable(standardize):
-            one_of("standardize", standardize, _TRANSLATIONS)
+            one_of("standardize", standardize, text_rules.STANDARDS)
         self.standardize = standardize
-        self.split = split if callable(split) else one_of("split", split, _SPLITS)
+        self.split = split if callable(split) else one_of("split", split, text_rules.SPLITS)
         if isinstance(ngrams, list | tuple):
             self._lk_widths = tuple(whole_number("ngrams", width) for width in ngrams)
         else:
@@ -88,9 +81,35 @@ class TextVectorization(TextLayer):
             if output_mode != "int":
                 raise ArgumentError('output_sequence_length is only for output_mode="int"')
         self.output_sequence_length = output_sequence_length
-        refuse("ragged", ragged, "rows are padded with 0, which Embedding(mask_zero=True) masks")
+        if ragged and (output_mode != "int" or output_sequence_length is not None):
+            raise ArgumentError(
+                'ragged is only for output_mode="int" with no output_sequence_length'
+            )
         self.ragged, self.encoding = ragged, check_encoding(encoding)
         start_vocabulary(self, vocabulary, idf_weights)
+        self.unicode = self.unicode if unicode is None else bool(unicode)
+
+    def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
+        """Sets the tokens, from a sequence or a file with one a line, and any "tf_idf" weights."""
+        super().set_vocabulary(vocabulary, idf_weights)
+        self.unicode = all(_survives_unicode(self, token) for token in self._lk_tokens or ())
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), **({"unicode": True} if self.unicode else {})}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        layer = super().from_config({key: x for key, x in config.items() if key != "unicode"})
+        if "output_mode" in config:  # or else it is a subclass's own, which sets the layer up anew
+            layer.unicode = bool(config.get("unicode"))
+        return layer
+
+    def get_checkpoint_state(self) -> Any:
+        return {**super().get_checkpoint_state(), "unicode": self.unicode}
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        super().set_checkpoint_state(state)
+        self.unicode = bool(state.get("unicode"))
 
     def _lk_from_line(self, line: str) -> str:
         return line.strip(string.whitespace) if self.split == "whitespace" else line
@@ -107,9 +126,14 @@ class TextVectorization(TextLayer):
         """Takes the commonest tokens of some texts, or of their first `steps` batches."""
         if steps is not None and not adapt_data.is_stream(data):
             data = Dataset.from_tensor_slices(data).batch(batch_size or 32)
-        super().adapt(data, steps)
+        before, self.unicode = self.unicode, True
+        try:
+            super().adapt(data, steps)
+        except BaseException:
+            self.unicode = before
+            raise
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Any:
         length = self.output_sequence_length
         shape = inputs._spec.shape if isinstance(inputs, Tensor) else np.shape(inputs)
         rows = _rows_shape(self, shape)
@@ -125,6 +149,9 @@ class TextVectorization(TextLayer):
             return encode_ids(self, as_tensor(look_up_text(self, tokens).reshape(shape)))
         documents = [tokens[:length] for tokens in self._lk_documents(inputs)]
         lengths = np.array(list(map(len, documents)), "int64")
+        if self.ragged and len(rows) == 1:
+            flat = look_up_text(self, [*itertools.chain(*documents)])
+            return RaggedTensor.from_row_lengths(flat, lengths)
         length = length or int(lengths.max(initial=0))
         ids = np.full((len(documents), length), first_oov_index(self) - 1, "int64")
         ids[np.arange(length) < lengths[:, None]] = look_up_text(
@@ -137,8 +164,21 @@ def _tokenize(layer: TextVectorization, text: str) -> list[str]:
     if callable(layer.standardize):
         text = str(layer.standardize(text))
     else:
-        text = text.translate(_TRANSLATIONS[layer.standardize])
-    return list(layer.split(text)) if callable(layer.split) else _SPLITS[layer.split](text)
+        text = text_rules.standardized(text, layer.standardize, layer.unicode)
+    if callable(layer.split):
+        return [x.decode(layer.encoding) if type(x) is bytes else str(x) for x in layer.split(text)]
+    return text_rules.tokens_of(text, layer.split, layer.unicode)
+
+
+def _survives_unicode(layer: TextVectorization, token: str) -> bool:
+    """Whether some text still gives this token under the rules of every script."""
+    if token.isascii():
+        return True
+    standard = None if callable(layer.standardize) else layer.standardize
+    text = text_rules.standardized(token, standard, True)
+    if layer.split == "whitespace":
+        text = " ".join(text_rules.tokens_of(text, layer.split, True))
+    return text == token
 
 
 def _with_ngrams(layer: TextVectorization, tokens: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the layers that look up tokens share: a vocabulary, learning it, and keeping it."""
 
 import collections
+import itertools
 import math
 import os
 from collections.abc import Iterable
@@ -12,7 +13,9 @@ from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DataFileError, StateError
 from layerkit.core.serialization import deserialize
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.text import as_text, holds_text
 from layerkit.core.validation import whole_number
 from layerkit.data.text_files import read_text
 from layerkit.layers.preprocessing import adapt_data
@@ -21,7 +24,11 @@ from layerkit.layers.preprocessing.category_encoding import (
     CategoricalLayer,
     encode,
     float_dtype_of,
+    rows_in,
 )
+from layerkit.ops.sparse.ragged_tensor import RaggedTensor
+
+MOST_LINES, MOST_CHARACTERS_IN_A_LINE = 50_000_000, 2**20
 
 
 class VocabularyLayer(CategoricalLayer):
@@ -92,7 +99,10 @@ class VocabularyLayer(CategoricalLayer):
         install_vocabulary(self, tokens, weights)
 
     def _lk_read_file(self, path: str) -> list[Any]:
-        lines = read_text(path, self.encoding).split("\n")
+        text = read_text(path, self.encoding)
+        if text.count("\n") > MOST_LINES:
+            raise DataFileError(f"{path} has more than {MOST_LINES:,} lines, a vocabulary's limit")
+        lines = text.split("\n")
         while lines and not self._lk_from_line(lines[-1]):
             lines.pop()
         tokens = []
@@ -100,7 +110,13 @@ class VocabularyLayer(CategoricalLayer):
             try:
                 if not line and not (number == 1 and self.mask_token == ""):
                     raise ValueError("a blank line would move every later token's number")
-                tokens.append(self._lk_token_type(line))
+                if len(line) > MOST_CHARACTERS_IN_A_LINE:
+                    raise ValueError(
+                        f"a token has {MOST_CHARACTERS_IN_A_LINE:,} characters at most"
+                    )
+                tokens.append(token := self._lk_token_type(line))
+                if isinstance(token, int) and not -(2**63) <= token < 2**63:
+                    raise ValueError(f"{line:.40} does not fit in 64 bits")
             except ValueError as error:
                 raise DataFileError(f"{path}, line {number}: {error}") from None
         return tokens
@@ -115,7 +131,7 @@ class VocabularyLayer(CategoricalLayer):
 
     def _lk_documents(self, piece: Any) -> Iterable[list[Any]]:
         """The tokens of each example in a piece of the data for `adapt`."""
-        tokens, shape = self._lk_as_tokens(piece), np.shape(piece)
+        tokens, shape = self._lk_as_tokens(piece), _shape_of(piece)
         length = max(shape[-1] if shape else 1, 1)
         return (tokens[start : start + length] for start in range(0, len(tokens), length))
 
@@ -124,8 +140,12 @@ class VocabularyLayer(CategoricalLayer):
         counts: collections.Counter[Any] = collections.Counter()
         documents_with: collections.Counter[Any] = collections.Counter()
         documents = 0
+        if self.output_mode == "tf_idf" and not adapt_data.is_stream(data):
+            if len(_shape_of(data)) == 1:  # a column, in which each item is one document
+                data = np.reshape(as_text(data) if holds_text(data) else np.asarray(data), (-1, 1))
         for piece in adapt_data.pieces(data, steps):
-            for tokens in self._lk_documents(piece):
+            parts = rows_in(piece) if isinstance(piece, RaggedTensor) else [piece]
+            for tokens in itertools.chain.from_iterable(map(self._lk_documents, parts)):
                 documents += 1
                 counts.update(tokens)
                 if self.output_mode == "tf_idf":
@@ -231,9 +251,15 @@ def encode_ids(layer: VocabularyLayer, ids: Tensor) -> Tensor:
     """In modes other than "int", the mask's number is -1, and counts for nothing."""
     if layer.output_mode == "int":
         return ids
-    if not (layer.pad_to_max_tokens or layer._lk_expected_size):
+    depth = layer.vocabulary_size()
+    is_unknown = layer._lk_tokens is None and not layer._lk_expected_size
+    # A model may be made before `adapt`, for a vocabulary that is expected to be full.
+    if layer.max_tokens and (
+        layer.pad_to_max_tokens or (is_unknown and type(ids) is SymbolicTensor)
+    ):
+        depth = layer.max_tokens
+    elif is_unknown:
         require_vocabulary(layer)
-    depth = (layer.pad_to_max_tokens and layer.max_tokens) or layer.vocabulary_size()
     dtype = float_dtype_of(layer) if layer.output_mode == "tf_idf" else "int64"
     encoded = encode(ops.maximum(ids, 0), layer.output_mode, depth, dtype, ids >= 0)
     if layer._lk_idf is None:
@@ -245,6 +271,11 @@ def _in_order(vocabulary: Any) -> Any:
     if isinstance(vocabulary, set | frozenset):
         raise ArgumentError("a set has no fixed order: pass sorted(vocabulary)")
     vocabulary = vocabulary if hasattr(vocabulary, "__array__") else list(vocabulary)
-    if np.ndim(vocabulary) != 1:
-        raise ArgumentError(f"a vocabulary is a flat list, got shape {np.shape(vocabulary)}")
+    if len(shape := _shape_of(vocabulary)) != 1:
+        raise ArgumentError(f"a vocabulary is a flat list, got shape {shape}")
     return vocabulary
+
+
+def _shape_of(values: Any) -> tuple[int, ...]:
+    """NumPy's own would first make every string as long as the longest."""
+    return np.shape(values if hasattr(values, "shape") else np.asarray(values, object))

@@ -18,7 +18,7 @@ from layerkit.layers import (
     TextVectorization as Texts,
 )
 
-TEXTS = ["b a c b", "A, d! É é  x\u00a0y", "c b"]
+TEXTS = ["b a c b", "A, d! ß É\u00a0 xy", "c b"]
 AB = {"vocabulary": ["a", "b"]}
 UNKNOWN = ["a", "x", "y", "zzzz", "m"]
 NUMBERS = [4, 7, 8, -1, -5, 0]
