@@ -13,7 +13,7 @@ from layerkit.data.dataset import Dataset
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.data.py_dataset import PyDataset
 from layerkit.training.compile import Compilable, compiled_of
-from layerkit.training.data_adapters import columns
+from layerkit.training.data_adapters import columns, frames
 from layerkit.training.data_adapters.columns import Arity
 from layerkit.training.data_adapters.feeds import (
     ArrayFeed,
@@ -30,7 +30,8 @@ DEFAULT_BATCH_SIZE = 32
 def arity_of(model: Compilable) -> Arity:
     """A model that was built from symbolic tensors lists them. A subclass may have no lists."""
     ends = (getattr(model, "inputs", None), getattr(model, "outputs", None))
-    return Arity(*(len(each) if isinstance(each, list) else None for each in ends))
+    inputs, outputs = (len(each) if isinstance(each, list) else None for each in ends)
+    return Arity(inputs, outputs, model)
 
 
 def is_batches(x: Any) -> bool:
@@ -77,6 +78,8 @@ def make_feed(
     batch = pack_x_y_sample_weight(*parts)
     feed = ArrayFeed(batch, range(rows), batch_size, shuffling, shuffle == "batch")
     feed.text_columns = columns.text_column_names(x)
+    feed.column_names = frames.names_in(x, "x") | frames.names_in(y, "y")
+    feed.memory = model._lk_shuffling
     return feed
 
 
@@ -111,7 +114,7 @@ def require_rows(feed: Feed, what: str) -> Feed:
     """Checks a feed for `fit`, and readies it."""
     if isinstance(feed, ArrayFeed) and not feed.span:
         raise ShapeError(f"{what} has no rows")
-    feed.make_resumable()
+    feed.prepare_to_fit()
     return feed
 
 

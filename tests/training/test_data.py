@@ -167,3 +167,30 @@ def test_predict_on_no_rows_and_with_a_step_limit():
     model = regressor()
     assert model.predict(X[:0], verbose=0).shape == (0, 1)
     assert model.predict(X, batch_size=8, steps=3, verbose=0).shape == (24, 1)
+
+
+def test_a_frames_columns_go_by_their_names(tmp_path):
+    frame, model = pd.DataFrame(X, columns=list("abcd")), regressor()
+    model.fit(frame, Y, verbose=0)
+    model.save(tmp_path / "model.h5")
+    expected = model.predict(X, verbose=0)
+    for each in (model, lk.models.load_model(tmp_path / "model.h5")):
+        for given in (frame[list("dbca")], frame.set_axis(list("wxyz"), axis=1)):
+            np.testing.assert_array_equal(each.predict(given, verbose=0), expected)
+            np.testing.assert_array_equal(each.predict_on_batch(given), expected)
+    with pytest.raises(ValueError, match="'b' where the model was trained on 'a'"):
+        model.predict(frame.set_axis(list("bcde"), axis=1), verbose=0)
+
+
+@pytest.mark.parametrize("join", [dict, lambda inputs: list(inputs.values())])
+def test_a_frame_feeds_named_inputs(join):
+    inputs = {
+        "age": lk.Input((1,), name="age"),
+        "town": lk.Input((1,), dtype="string", name="town"),
+    }
+    town = layers.StringLookup(vocabulary=["x", "y"], output_mode="multi_hot")(inputs["town"])
+    model = lk.Model(join(inputs), layers.concatenate([inputs["age"], town]))
+    frame = pd.DataFrame({"town": ["x", "y"], "id": [7, 8], "age": [1.0, 2.0]})
+    assert model.predict(frame, verbose=0).tolist() == [[1, 0, 1, 0], [2, 0, 0, 1]]
+    with pytest.raises(ValueError, match=r"no columns \['age'\]"):
+        model.predict(frame[["town"]], verbose=0)

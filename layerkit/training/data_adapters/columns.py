@@ -14,6 +14,7 @@ from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, is_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.layers.base.calling import is_text
+from layerkit.training.data_adapters import frames
 
 _NATIVE = frozenset(NUMPY_DTYPES.values())
 _MOST_ROWS_PER_QUERY = 256  # HDF5's cost for a list of rows grows with the square of its length
@@ -39,17 +40,24 @@ def is_column(value: Any) -> bool:
     return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
 
 
-def as_columns(given: Any, what: str, parts: int | None = None) -> Any:
-    """A nest of columns. A list of plain values is one column, unless it has the `parts` wanted."""
+def as_columns(given: Any, what: str, parts: int | None = None, trained: Any = None) -> Any:
+    """A nest of columns. A list of plain values is one column, unless it has the `parts` wanted.
+
+    `trained` has the names of the columns of the frames that the model was trained on.
+    """
     if isinstance(given, dict):
-        return {key: as_columns(item, f"{what}[{key!r}]") for key, item in given.items()}
+        return {k: as_columns(item, f"{what}[{k!r}]", None, trained) for k, item in given.items()}
     if is_nest(given):
         is_split = (parts or 0) > 1 and len(given) == parts and all(map(is_nest, given))
         if is_split or not all(isinstance(leaf, _SCALARS) for leaf in flatten(given)):
-            items = [as_columns(item, f"{what}[{i}]") for i, item in enumerate(given)]
+            items = [
+                as_columns(item, f"{what}[{i}]", None, trained) for i, item in enumerate(given)
+            ]
             return items if isinstance(given, list) else tuple(items)
     if given is None:
         return None
+    if trained and frames.is_frame(given):
+        given = frames.in_trained_order(given, trained.get(what), what)
     try:
         column = _as_column(given)
     except LayerkitError as error:
@@ -68,12 +76,16 @@ class Arity(NamedTuple):
 
     inputs: int | None
     outputs: int | None
+    model: Any = None
 
 
 def to_columns(arity: Arity, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    trained = getattr(getattr(arity.model, "_lk_shuffling", None), "column_names", None)
+    if frames.is_frame(x):
+        x = frames.split_among_inputs(arity.model, x)
     return (
-        as_columns(x, "x", arity.inputs),
-        as_columns(y, "y", arity.outputs),
+        as_columns(x, "x", arity.inputs, trained),
+        as_columns(y, "y", arity.outputs, trained),
         as_columns(sample_weight, "sample_weight", arity.outputs),
     )
 

@@ -87,8 +87,8 @@ class Feed:
     def end_epoch(self) -> None:
         pass
 
-    def make_resumable(self) -> None:
-        """For `fit`, before it starts: takes the seeds and notes that `get_state` will need."""
+    def prepare_to_fit(self) -> None:
+        """For `fit`, before it starts: takes seeds, and notes what the data is like at first."""
 
     def get_state(self) -> Any:
         return self.position
@@ -105,6 +105,8 @@ class ArrayFeed(Feed):
     """
 
     steps: int
+    column_names: dict[str, list[Any]] = {}  # of the DataFrames that the data came from
+    memory: Shuffling | None = None  # the model's, which keeps those of its first `fit`
 
     def __init__(
         self,
@@ -123,6 +125,10 @@ class ArrayFeed(Feed):
         row_bytes = 8 if self._in_place else max(8, sum(map(columns.row_bytes, leaves)))
         self._window_steps = max(1, _WINDOW_BYTES // (row_bytes * batch_size) * self._numeric)
         self._window: _Window = _NO_WINDOW
+
+    def prepare_to_fit(self) -> None:
+        if self.column_names and self.memory is not None:
+            self.memory.column_names = self.column_names | (self.memory.column_names or {})
 
     def keep(self, span: range) -> None:
         self.span, self.steps = span, -(-len(span) // self._batch_size)
@@ -246,7 +252,7 @@ class IterableFeed(BatchFeed):
         except TypeError:
             return None
 
-    def make_resumable(self) -> None:
+    def prepare_to_fit(self) -> None:
         self._code = UserCode(self._source)
         self._code.seed()
         self._attributes = SourceState(self._source)
@@ -289,7 +295,7 @@ class IterableFeed(BatchFeed):
         if not isinstance(state, dict) or self._code is None:  # only a position was saved
             self.position = self._read = _position_in(state)
             return
-        self.position, self._read = state["position"], state.get("read", state["position"])
+        self.position, self._read = _position_in(state), int(state["read"])
         self._code.set_state(state["draws"])
         self._attributes.set(state["source"])
 
@@ -319,7 +325,7 @@ class PyDatasetFeed(BatchFeed):
         steps: int | None = self._source.num_batches
         return steps
 
-    def make_resumable(self) -> None:
+    def prepare_to_fit(self) -> None:
         self._loading.seed()
         self._hooks.seed()
         self._attributes = SourceState(self._source)
@@ -389,7 +395,7 @@ class DatasetFeed(BatchFeed):
         steps = int(self._source.cardinality())
         return steps if steps >= 0 else None
 
-    def make_resumable(self) -> None:
+    def prepare_to_fit(self) -> None:
         for code in self._source._stage.user_code():
             code.seed()
 
