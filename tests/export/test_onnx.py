@@ -284,3 +284,36 @@ def test_a_refusal_names_the_layer_and_leaves_the_old_file(make, reason, tmp_pat
 def test_bad_options_are_named(options, tmp_path):
     with pytest.raises(ArgumentError, match=next(iter(options))):
         lk.Sequential([lk.Input((3,)), layers.Dense(1)]).export(tmp_path / "x.onnx", **options)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: layers.MaxPooling2D(1, strides=2, padding="same"),
+        lambda: layers.AveragePooling2D(2, strides=(4, 1), padding="same"),
+        lambda: layers.Conv2D(2, (1, 3), strides=5, padding="same"),
+    ],
+)
+def test_windows_that_leave_gaps_run_on_any_size(make):
+    model = lk.Sequential([lk.Input((None, None, 1)), make()])
+    assert_exports(model, *(normal(1, size, size + 1, 1) for size in range(4, 10)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_remainders_and_quotients_are_the_models_own(dtype):
+    x, y = (lk.Input((6,), dtype=dtype) for _ in range(2))
+    divisors = [0.1, 0.1, 3, -3, 2, -0.7] if dtype == "float32" else [2, 0, 3, -3, 2, -7]
+    arrays = [np.array([row], dtype) for row in ([1, 0.7, -7, 7, -4, -3], divisors)]
+    assert_exports(lk.Model([x, y], [x % y, x // y]), arrays)
+
+
+def test_indices_are_checked_as_in_the_model():
+    table, ids = ops.reshape(ops.arange(6.0), (2, 3)), lk.Input((), dtype="int32")
+    for layer, good, bad in [
+        (layers.Embedding(3, 2), [0, 2], -1),
+        (layers.CategoryEncoding(3, "one_hot"), [0, 2], -1),
+        (layers.Lambda(lambda i: table[i, i]), [1, -1], 2),
+    ]:
+        exported = assert_exports(lk.Model(ids, layer(ids)), np.array(good, "int32"))
+        with pytest.raises(Exception, match="out of data bounds"):
+            exported(np.array([bad], "int32"))

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -90,21 +91,38 @@ def _unslice(graph: Graph, x: Tensor, starts: Shape, shape: Shape, steps: Shape)
     return graph.translate(spread)
 
 
+def _failing_where(graph: Graph, is_bad: Callable[[], Tensor], value: Any) -> str:
+    """`value`, which is int64. ONNX has no assertion, but a Gather out of range fails the run."""
+    (places,) = graph.translate(lambda: ops.cast(is_bad(), "int64"))
+    return graph.add("Add", value, graph.add("Gather", np.zeros(1, "int64"), places))
+
+
+def _indices(graph: Graph, indices: Tensor, wraps: bool) -> Any:
+    """ONNX always counts a negative index from the end, so one is put out of range instead."""
+    if wraps:
+        return indices
+    return graph.translate(lambda: ops.where(indices < 0, 2**31 - 1, indices))[0]
+
+
 @rule("gather")
 def _gather(graph: Graph, x: Tensor, indices: Tensor, axis: int, along: bool, wraps: bool) -> str:
-    return graph.add("GatherElements" if along else "Gather", x, indices, axis=axis)
+    kind = "GatherElements" if along else "Gather"
+    return graph.add(kind, x, _indices(graph, indices, wraps), axis=axis)
 
 
 @rule("check_indices")
-def _check_indices(graph: Graph, x: Tensor, **_: Any) -> str:
-    return graph.name_of(x)  # the op that uses them makes its own check
+def _check_indices(graph: Graph, x: Tensor, axis: int, length: Size, wraps: bool) -> str:
+    def from_front() -> Tensor:
+        wide = ops.cast(x, "int64")
+        return ops.where(wide < 0, wide + length, wide) if wraps else wide
+
+    (places,) = graph.translate(from_front)
+    return _failing_where(graph, lambda: ((y := from_front()) < 0) | (y >= length), places)
 
 
 @rule("require_found")
 def _require_found(graph: Graph, places: Tensor, tokens: Tensor) -> str:
-    """ONNX has no assertion, but a Gather out of range fails the run."""
-    (is_unknown,) = graph.translate(lambda: ops.cast(places == UNKNOWN_PLACE, "int64"))
-    return graph.add("Add", places, graph.add("Gather", np.zeros(1, "int64"), is_unknown))
+    return _failing_where(graph, lambda: places == UNKNOWN_PLACE, places)
 
 
 @rule("scatter_add")
@@ -112,11 +130,12 @@ def _scatter_add(
     graph: Graph, updates: Any, indices: Any, axis: int, along: bool, wraps: bool, shape: Shape
 ) -> str:
     zeros = graph.add("Expand", np.zeros((), updates.dtype), shape)
+    places = _indices(graph, indices, wraps)
     if not along:
         rows = (*shape[:axis], indices.size, *shape[axis + 1 :])
-        column = graph.reshape(indices, (indices.size, *[1] * (len(shape) - axis - 1)))
-        updates, indices = graph.reshape(updates, rows), graph.add("Expand", column, rows)
-    return graph.add("ScatterElements", zeros, indices, updates, axis=axis, reduction="add")
+        column = graph.reshape(places, (indices.size, *[1] * (len(shape) - axis - 1)))
+        updates, places = graph.reshape(updates, rows), graph.add("Expand", column, rows)
+    return graph.add("ScatterElements", zeros, places, updates, axis=axis, reduction="add")
 
 
 @rule("scatter")

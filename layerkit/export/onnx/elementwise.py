@@ -114,16 +114,41 @@ def _where(graph: Graph, condition: Tensor, yes: Tensor, no: Tensor) -> str:
     return narrowed(graph, chosen, yes)
 
 
+def _truncated_remainder(graph: Graph, x: Tensor, y: Tensor) -> tuple[str, str]:
+    """It is exact, and has the sign of `x`. Also gives where that is not the divisor's."""
+    rest, zero = graph.add("Mod", x, y, fmod=1), np.zeros((), x.dtype)
+    signs_differ = graph.add("Xor", graph.add("Less", rest, zero), graph.add("Less", y, zero))
+    return rest, graph.add("And", graph.add("Not", graph.add("Equal", rest, zero)), signs_differ)
+
+
+def _on_integers(graph: Graph, divide: Callable[[Any, Any], str], x: Tensor, y: Tensor) -> str:
+    """A divisor of 0 gives 0, where a runtime would fail."""
+    if type(y) is Tensor and np.asarray(y).all():
+        return narrowed(graph, divide(widened(graph, x), widened(graph, y)), x)
+    dtype = "int64" if x.dtype == "int64" else "int32"
+    parts = graph.translate(
+        lambda: [ops.where(y == 0, n, ops.cast(z, dtype)) for n, z in enumerate((x, y))]
+    )
+    return narrowed(graph, divide(*parts), x)
+
+
 @rule("floor_divide")
 def _floor_divide(graph: Graph, x: Tensor, y: Tensor) -> str:
-    if x._spec.is_float:
-        return graph.add("Floor", graph.add("Div", x, y))
-    return narrowed(graph, graph.floor_divide(widened(graph, x), widened(graph, y)), x)
+    if not x._spec.is_float:
+        return _on_integers(graph, graph.floor_divide, x, y)
+    rest, is_short = _truncated_remainder(graph, x, y)
+    whole = graph.add("Round", graph.add("Div", graph.add("Sub", x, rest), y))
+    floored = graph.add("Sub", whole, graph.cast(is_short, x.dtype))
+    is_by_zero = graph.add("Equal", y, np.zeros((), x.dtype))
+    return graph.add("Where", is_by_zero, graph.add("Div", x, y), floored)
 
 
 @rule("mod")
 def _mod(graph: Graph, x: Tensor, y: Tensor) -> Any:
-    return graph.translate(lambda: x - x // y * y) if x._spec.is_float else graph.add("Mod", x, y)
+    if not x._spec.is_float:
+        return _on_integers(graph, functools.partial(graph.add, "Mod"), x, y)
+    rest, is_short = _truncated_remainder(graph, x, y)
+    return graph.add("Where", is_short, graph.add("Add", rest, y), rest)
 
 
 @rule("arctan2")

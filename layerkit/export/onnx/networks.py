@@ -49,6 +49,24 @@ def _geometry(window: Window, image: Shape) -> dict[str, Any]:
     return {**options, "pads": before + after}
 
 
+def _covered(graph: Graph, x: Tensor, window: Window) -> str:
+    """The images, channels first, less any end that lies past the last window.
+
+    With that end, a runtime would find a negative padding, and fail or shift the windows.
+    """
+    image, first = x._spec.shape[1:-1], _channels_first(graph, x)
+    if "auto_pad" not in _geometry(window, image):
+        return first
+    cuts = [
+        (0, (size - 1) // stride * stride + extent, axis)
+        for axis, (size, stride, extent) in enumerate(
+            zip(image, window.strides, window.extents()), 2
+        )
+        if stride > extent
+    ]
+    return graph.add("Slice", first, *zip(*cuts)) if cuts else first
+
+
 @rule("conv")
 def _conv(
     graph: Graph,
@@ -61,7 +79,7 @@ def _conv(
     activation: str | None,
 ) -> str:
     options = {**_geometry(window, x._spec.shape[1:-1]), "dilations": window.dilation}
-    operands = (_channels_first(graph, x), *_filters(graph, kernel, bias))
+    operands = (_covered(graph, x, window), *_filters(graph, kernel, bias))
     result = activated(graph, graph.add("Conv", *operands, group=groups, **options), activation)
     return _channels_last(graph, result, x.ndim)
 
@@ -92,7 +110,7 @@ def _conv_transpose(
 
 
 def _pool(kind: str, graph: Graph, x: Tensor, window: Window) -> str:
-    pooled = graph.add(kind, _channels_first(graph, x), **_geometry(window, x._spec.shape[1:-1]))
+    pooled = graph.add(kind, _covered(graph, x, window), **_geometry(window, x._spec.shape[1:-1]))
     return _channels_last(graph, pooled, x.ndim)
 
 
