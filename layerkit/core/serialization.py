@@ -16,6 +16,7 @@ import numpy as np
 
 from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.foreign import own_identifier
 from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
@@ -172,6 +173,8 @@ class Configurable(Picklable):
 
     _lk_family: ClassVar[str] = ""  # the module that exports it, below `layerkit`
     _lk_untracked: ClassVar[frozenset[str]] = frozenset({"_lk_init_arguments"})
+    # Keys of its config that Keras would refuse. A file has them beside the config, not in it.
+    _lk_own_config: ClassVar[tuple[str, ...]] = ()
     _lk_init_arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -302,6 +305,8 @@ def _serialize_object(value: Any) -> dict[str, Any]:
         "config": serialize(value.get_config()),
         "registered_name": None if is_built_in(cls) else registered_name(cls),
     }
+    if own := [key for key in getattr(cls, "_lk_own_config", ()) if key in entry["config"]]:
+        entry["layerkit_config"] = {key: entry["config"].pop(key) for key in own}
     for stage in ("build", "compile"):
         if hasattr(value, f"get_{stage}_config") and (
             config := getattr(value, f"get_{stage}_config")()
@@ -395,7 +400,8 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
     if not hasattr(cls, "from_config") or not isinstance(config, dict):
         raise ArgumentError(f"{name} cannot be made from the config {config!r:.200}")
     try:
-        instance = cls.from_config(config)
+        own = entry.get("layerkit_config")
+        instance = cls.from_config({**config, **own} if own else config)
     except TypeError as error:
         if isinstance(error, LayerkitError):
             add_context(error, name)
@@ -409,6 +415,7 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
 
 def resolve(identifier: Any, family: str) -> Any:
     """What each family's `get` does: a name, config or class becomes an object. None stays."""
+    identifier = own_identifier(identifier, family)
     if isinstance(identifier, str):
         identifier = find_object(identifier, family)
     elif isinstance(identifier, dict):
