@@ -7,6 +7,7 @@ from typing import Any, overload
 
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, StateError
+from layerkit.core.pickling import pickled_as
 from layerkit.core.tensor import Tensor
 from layerkit.graph import options, signature
 from layerkit.graph.compiler import Compiler, Policy
@@ -31,6 +32,9 @@ class Function:
         self._compiler = Compiler(getattr(body, "__name__", type(body).__name__), _POLICY)
         self._of_instances: dict[int, Function] = {}
         self._bound_arguments = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_as(type(self), self.python_function, self.input_signature)
 
     @property
     def trace_count(self) -> int:

@@ -244,3 +244,14 @@ def test_each_thread_has_its_own_added_losses():
     with ThreadPoolExecutor(1) as pool:
         theirs = pool.submit(lambda: (model(2 * X), model.losses)[1]).result()
     assert [*map(float, model.losses + theirs)] == [X.sum(), 2 * X.sum()]
+
+
+def test_masked_steps_add_nothing_to_an_activity_penalty():
+    dense = layers.Dense(1, bias_initializer="ones", activity_regularizer="l2")
+    model, penalties = lk.Sequential([layers.Embedding(3, 2, mask_zero=True), dense]), []
+    for ids in ([[1, 2]], [[1, 2, 0, 0]]):
+        model(np.array(ids))
+        penalties.append(float(model.losses[0]))
+    assert penalties[0] == pytest.approx(penalties[1])
+    with pytest.raises(ValueError, match="training must be"):
+        model(np.array(ids), training="False")

@@ -11,7 +11,7 @@ from layerkit import ops
 from layerkit.core.added_losses import next_serial, note_call
 from layerkit.core.context import Frame, context, layer_path
 from layerkit.core.dim import Dim
-from layerkit.core.errors import add_context
+from layerkit.core.errors import ArgumentError, add_context
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
@@ -34,6 +34,8 @@ def run(
     training = kwargs.pop("training", None) if kwargs else None
     if training is None:
         training = signature.default_training if outer is None or outer[2] is None else outer[2]
+    elif type(training) is str:
+        raise ArgumentError(f"training must be True, False or None, got the text {training!r}")
     if signature.takes_training and training is not None:
         kwargs["training"] = training
     serial = next_serial() if outer is None else outer[3]
@@ -133,6 +135,9 @@ def _penalise_activity(layer: BaseLayer, outputs: Any) -> None:
     for output in flatten(outputs):
         if isinstance(output, Tensor):
             rows = ops.shape(output)[0] if output.ndim else 1
+            if (mask := output._keras_mask) is not None:  # padding must not change the loss
+                mask = ops.expand_dims(mask, tuple(range(mask.ndim, output.ndim)))
+                output = ops.where(mask, output, 0)
             layer.add_loss(ops.divide(layer.activity_regularizer(output), rows or 1))
 
 
