@@ -54,7 +54,8 @@ def own_identifier(value: Any, family: str) -> Any:
     if (code := foreign_code(value)) is None:
         return value
     is_stateless = family in ("activations", "constraints", "initializers", "regularizers")
-    if is_stateless and _package(code) in _KERAS and family in code.__module__.split("."):
+    path = code.__module__.replace(".src.", ".").split(".")
+    if is_stateless and path[0] in _KERAS and path[1:2] == [family]:
         if code is value:
             return code.__name__
         if code is type(value):

@@ -26,8 +26,8 @@ def checked_inputs(layer: BaseMerge, inputs: Any) -> list[Any]:
 
 
 def widened(x: Any) -> Any:
-    """Bytes as int32, so that sums and products of pixels do not wrap at 256."""
-    return ops.cast(x, "int32") if x._spec.dtype == "uint8" else x
+    """Small integers as int32, so that sums and products of pixels or samples do not wrap."""
+    return ops.cast(x, "int32") if x._spec.dtype in ("uint8", "int8", "int16") else x
 
 
 def skipped_by(layer: BaseMerge, x: Any) -> Any:
