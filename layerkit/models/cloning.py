@@ -48,6 +48,7 @@ def clone_model(
     if not isinstance(model, Model):
         refuse_foreign(model, "a model")
         raise ArgumentError(f"expected a model, got {model!r:.80}")
+    clone: Any
     with sharing_scope():
         if _is_made_of_layers(model):
             clone = _Cloner(clone_function, call_function, recursive).model(model, input_tensors)

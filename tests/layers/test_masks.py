@@ -54,6 +54,9 @@ KEEP_THE_MASK = {
     "attention": lambda: lambda x: L.Add()([x, L.MultiHeadAttention(2, 2)(x, x)]),
     "one head": lambda: lambda x: L.Concatenate()([x, L.Attention()([x, x])]),
     "spectral": lambda: L.SpectralNormalization(L.Dense(2), trainable=False),
+    "a model at each step": lambda: L.TimeDistributed(
+        lk.Sequential([L.BatchNormalization(), L.Flatten()])
+    ),
     "each step": lambda: L.TimeDistributed(L.Dense(2)),
 }
 
@@ -84,6 +87,12 @@ def test_statistics_leave_out_masked_steps_even_nan(make):
     got, wanted = (layer(x, training=True).numpy()[MASK] for x in (spoilt, masked(X)))
     assert np.isfinite(got).all() and np.isfinite(flatten(layer.get_weights())[-1]).all()
     assert_close(got, wanted)
+
+
+def test_padded_frames_stay_out_of_the_statistics_of_each_step():
+    layer, frames = L.TimeDistributed(L.BatchNormalization(momentum=0)), X.reshape(2, 5, 2, 2)
+    layer(frames, mask=MASK, training=True)
+    assert_close(layer.layer.moving_mean, frames[MASK].mean((0, 1)))
 
 
 def test_nan_can_be_the_padding():

@@ -25,24 +25,26 @@ def advise_on_softmax(layer: BaseLayer, activation: Any, size: int | None) -> No
 
 
 def follow_padding(
-    layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any], outputs: Any
+    layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any], noted: list[Any], outputs: Any
 ) -> Any:
     """Gives a call's outputs, noted as padded if the layer ended a mask or an earlier one did.
 
     Ending a mask does no harm by itself. The advice comes when a layer then combines the steps.
+    `noted` has the tensors among the arguments that carry notes.
     """
-    noted = [x for x in flatten((args, kwargs)) if type(x) is Tensor and x._notes]
-    if not noted or (layer._lk_kind in MODEL_KINDS and is_built_in(type(layer))):
+    padded = next(filter(_ended_by, noted), None)
+    if padded is None and not layer._lk_ends_mask(args[0], outputs):
+        return outputs
+    if layer._lk_kind in MODEL_KINDS and is_built_in(type(layer)):
         return outputs
     if any(x is not None and x is not False for k, x in kwargs.items() if k.endswith("mask")):
         return outputs  # the caller sees to the padding
-    masked = [x for x in flatten(args[0]) if type(x) is Tensor and x._keras_mask is not None]
-    padded = next((x for x in noted if _ended_by(x)), None)
+    masked = [x for x in flatten(args[0]) if _has_mask_of_steps(x)]
     if padded is not None:
         if not masked and masks_of(outputs) is not None:
             return outputs  # it made a new mask
         culprit = _ended_by(padded)
-    elif masked and layer._lk_ends_mask(args[0], outputs):
+    elif masked:
         padded, culprit = masked[0], _named(layer)
     else:
         return outputs
@@ -65,6 +67,8 @@ def follow_padding(
 
 def advise_on_padded_outputs(model: Any, outputs: Any) -> None:
     """For a model in training, whose loss counts each step unless it was told to skip some."""
+    if type(outputs) is Tensor and not outputs._notes:
+        return
     culprit = next(filter(None, map(_ended_by, flatten(outputs))), None)
     if culprit and model.compiled and all(map(_counts_every_step, flatten(model.loss))):
         _advise_once(model, culprit, "the loss")
@@ -73,6 +77,11 @@ def advise_on_padded_outputs(model: Any, outputs: Any) -> None:
 def _counts_every_step(loss: Any) -> bool:
     is_plain = is_built_in(type(loss)) and getattr(loss, "ignore_class", None) is None
     return isinstance(loss, str) or is_plain
+
+
+def _has_mask_of_steps(x: Any) -> bool:
+    """A mask of whole rows, or of pixels, is not one of padded steps."""
+    return type(x) is Tensor and x._keras_mask is not None and x._keras_mask.ndim == 2
 
 
 def _ended_by(x: Any) -> Any:

@@ -153,9 +153,10 @@ class Layer(BaseLayer):
         args, kwargs = self._lk_methods.call.normalise(args, kwargs)
         leaves = flatten((args, kwargs))
         if SymbolicTensor not in map(type, leaves):
-            if not any(type(x) is Tensor and x._notes for x in leaves):
+            if not (noted := [x for x in leaves if type(x) is Tensor and x._notes]):
                 return run(self, self.call, args, kwargs)
-            return follow_padding(self, args, kwargs, run(self, self.call, args, dict(kwargs)))
+            outputs = run(self, self.call, args, dict(kwargs))
+            return follow_padding(self, args, kwargs, noted, outputs)
         if context.symbolic:
             return trace(self, args, kwargs)
         with isolated(symbolic=True):

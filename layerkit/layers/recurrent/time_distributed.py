@@ -9,6 +9,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest
 from layerkit.layers.base import calling
 from layerkit.layers.core.wrapper import Wrapper
+from layerkit.layers.normalization.batch_normalization import BatchNormalization
 from layerkit.layers.recurrent.rnn import SequenceLayer
 
 
@@ -33,8 +34,9 @@ class TimeDistributed(Wrapper, SequenceLayer):
             return ops.reshape(x, (batch * steps, *ops.shape(x)[2:]))
 
         options = {}
-        # A mask of whole steps says nothing about what is inside one.
-        if isinstance(mask, Tensor) and (mask.ndim > 2 or len(step_shape) == 1):
+        # A mask of whole steps says nothing about what is inside one, but only which rows count.
+        takes_rows = len(step_shape) == 1 or isinstance(self.layer, BatchNormalization)
+        if isinstance(mask, Tensor) and (mask.ndim > 2 or takes_rows):
             if "mask" in self.layer._lk_methods.call.names:
                 options["mask"] = join(mask)
         outputs = self.layer(map_nest(join, inputs), **options)
