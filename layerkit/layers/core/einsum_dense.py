@@ -108,11 +108,11 @@ class EinsumDense(Projection):
         if (summed := self._lk_summed_axes) is None:
             outputs = ops.einsum(self.equation, inputs, self.kernel)
         else:
-            kept, new = inputs._spec.shape[:-summed], self.kernel.shape[summed:]
-            depth, width = math.prod(self.kernel.shape[:summed]), math.prod(new)
+            kept, new = inputs._spec.shape[:-summed], self.kernel._spec.shape[summed:]
+            depth, width = math.prod(self.kernel._spec.shape[:summed]), math.prod(new)
             rows = reshape(inputs, (*(kept or (1,)), depth))
             kernel = reshape(self.kernel, (depth, width))
-            if bias is None or bias.shape == new:
+            if bias is None or bias._spec.shape == new:
                 flat_bias = None if bias is None else reshape(bias, (width,))
                 outputs = reshape(dense(rows, kernel, flat_bias, FUSED.get(activation)), kept + new)
                 return outputs if activation in FUSED else activation(outputs)
