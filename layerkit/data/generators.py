@@ -40,7 +40,10 @@ def get_state(generator: Any) -> Any:
     if isinstance(generator, random.Random):
         return generator.getstate()
     if isinstance(generator, np.random.RandomState):
-        return generator.get_state(legacy=False)
+        state = generator.get_state(legacy=False)
+        if state["bit_generator"] == "MT19937":  # NumPy takes a list back 50 times as fast
+            state["state"]["key"] = state["state"]["key"].tolist()
+        return state
     return generator.get_state() if is_torch_generator(generator) else generator.bit_generator.state
 
 
@@ -56,4 +59,6 @@ def set_state(generator: Any, state: Any) -> None:
 def same_state(first: Any, second: Any) -> bool:
     if isinstance(first, dict):
         return all(same_state(item, second[key]) for key, item in first.items())
-    return bool(first == second if isinstance(first, tuple) else np.array_equal(first, second))
+    return bool(
+        first == second if isinstance(first, tuple | list) else np.array_equal(first, second)
+    )

@@ -161,7 +161,10 @@ class Caller:
                 else:
                     generators.set_seed(each, mixed(self._seeds[id(each)], *scope.place))
             # The first call shows what the code does through the libraries that it calls.
-            before = list(map(generators.get_state, used[:2])) if self._is_first else []
+            is_watched = self._is_first and not (
+                code._reach.draws_globally or code._was_seen_to_draw
+            )
+            before = list(map(generators.get_state, used[:2])) if is_watched else []
             self._is_first = False
             seeding.drawing.scope, context.observers = scope, (*outer[1], scope)
             result = function(*arguments)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from layerkit import layers, utils
-from layerkit.errors import DataFileError, LayerkitWarning
+from layerkit.errors import DataFileError
 
 GREY = np.arange(0, 240, 10, dtype="uint8").reshape(4, 6)
 CLEAN = Image.fromarray(GREY)
@@ -150,11 +150,12 @@ def test_texts_and_vocabularies(tmp_path, saver):
     assert layers.IntegerLookup(vocabulary=path).get_vocabulary() == [-1, 12, 7]
 
 
-@pytest.mark.parametrize("text", ["the \ncafé\n", "the\ncafé\n  \n"])
-def test_extra_spaces_are_dropped_where_no_token_has_any_and_reported_elsewhere(tmp_path, text):
-    (path := tmp_path / "words.txt").write_text(text, "utf-8")
+def test_extra_spaces_are_dropped_where_no_token_has_any_and_refused_elsewhere(tmp_path):
+    (path := tmp_path / "words.txt").write_text("the\ncafé\n  \n", "utf-8")
+    assert layers.StringLookup(vocabulary=path).get_vocabulary()[1:] == ["the", "café"]
+    path.write_text("the \ncafé\n  \n", "utf-8")
     assert layers.TextVectorization(vocabulary=path).get_vocabulary()[2:] == ["the", "café"]
-    with pytest.warns(LayerkitWarning, match=r"words\.txt has the line .*spaces"):
+    with pytest.raises(DataFileError, match=r"words\.txt, line 1.*spaces"):
         layers.StringLookup(vocabulary=path)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import STRING
-from layerkit.core.errors import ArgumentError, DTypeError, warn
+from layerkit.core.errors import ArgumentError, DataFileError, DTypeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.text import as_text
@@ -127,10 +127,16 @@ class StringLookup(TextLayer):
 
     def _lk_read_file(self, path: str) -> list[Any]:
         tokens = super()._lk_read_file(path)
-        are_letters = all(len(token) <= 1 for token in tokens if token != self.oov_token)
-        padded = next((x for x in tokens if x.strip() != x and not are_letters), None)
-        if padded is not None:
-            warn(f"{path} has the line {padded!r}, whose spaces count as part of a token")
+        if all(len(token) <= 1 for token in tokens if token != self.oov_token):
+            return tokens  # among letters, a space is one more
+        while not tokens[-1].strip() and len(tokens) > 1:
+            tokens.pop()
+        for number, token in enumerate(tokens, 1):
+            if token.strip() != token:
+                raise DataFileError(
+                    f"{path}, line {number}: {token!r:.60} has spaces round it. Remove them, or if "
+                    "they are part of the token, pass the vocabulary as a list."
+                )
         return tokens
 
     def call(self, inputs: Any) -> Any:
