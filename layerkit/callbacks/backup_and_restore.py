@@ -10,10 +10,12 @@ import numpy as np
 
 from layerkit.callbacks.callback import Callback, FitProgress, Logs, Mode
 from layerkit.callbacks.model_checkpoint import read_save_freq
+from layerkit.callbacks.run_state.changes import RunChanges
 from layerkit.checkpoint.checkpoint import Checkpoint
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.limits import DamagedFileError
 from layerkit.checkpoint.manager import CheckpointManager
+from layerkit.checkpoint.replacing import NonFiniteWeightsError
 from layerkit.core.errors import ArgumentError, CheckpointError, StateError, add_context
 from layerkit.core.trackable import Trackable
 from layerkit.distribution.group import active, is_chief, on_chief
@@ -40,11 +42,33 @@ class GlobalStreams(Trackable):
         random.setstate(python)
 
 
+class SavedChanges(Trackable):
+    """What `RunChanges` describes, as each rank has it."""
+
+    _lk_untracked = frozenset({"of_ranks"})
+    of_ranks: Any = None
+
+    def collect(self, changes: RunChanges) -> None:
+        own, group = changes.describe(), active()
+        self.of_ranks = [own] if group is None else group.ranks.gather("a backup", own)
+
+    def own(self) -> Any:
+        group = active()
+        return self.of_ranks[group.rank % len(self.of_ranks) if group else 0]
+
+    def get_checkpoint_state(self) -> Any:
+        return self.of_ranks
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        self.of_ranks = state
+
+
 class BackupAndRestore(Callback):
     """Saves all that `fit` needs to go on bit for bit, and resumes from it if it is there.
 
-    That is the model, its optimizer, the random streams, the place in the data, the metrics' totals
-    and the other callbacks' state. Run the same script again to resume.
+    That is the model, its optimizer, the random streams, the place in the data, the metrics'
+    totals, the other callbacks' attributes, and the settings that they have changed, such as which
+    layers are frozen. Run the same script again to resume. NaN weights are not backed up.
 
     Args:
         backup_dir: A folder for this run alone.
@@ -54,10 +78,11 @@ class BackupAndRestore(Callback):
         delete_checkpoint: Whether the backups are deleted once `fit` has finished.
     """
 
-    _lk_untracked = frozenset({"_lk_manager", "_lk_last_step", "_lk_streams"})
+    _lk_untracked = frozenset({"_lk_manager", "_lk_last_step", "_lk_streams", "_lk_changes"})
     _lk_resumed = ("_lk_unsaved",)
     _lk_labels = {"_lk_unsaved": "_unsaved"}
     _lk_comes_last = True
+    _lk_changes: RunChanges | None = None  # while `fit` runs
 
     def __init__(
         self,
@@ -86,8 +111,10 @@ class BackupAndRestore(Callback):
         run = Checkpoint(model=self.model, progress=self._lk_progress, streams=self._lk_streams)
         self._lk_manager = CheckpointManager(run, self.backup_dir, 2, checkpoint_name="backup")
         self._lk_unsaved = 0
+        self._lk_changes = RunChanges(self.model, _progress_of(self).hooks)
         try:
-            self._lk_manager.restore_or_initialize()
+            if (path := self._lk_manager.latest_checkpoint) is not None:
+                _restore(run, self._lk_changes, path)
         except CheckpointError as error:
             if not isinstance(error, DamagedFileError):
                 add_context(error, f"cannot resume. Delete {self.backup_dir} to start afresh")
@@ -103,6 +130,15 @@ class BackupAndRestore(Callback):
                 optimizer.build(weights)
         if os.path.exists(self._lk_finished_path):  # what stopped that run does not stop this one
             self.model.stop_training = False
+
+    def _lk_repeating_hook(self) -> contextlib.AbstractContextManager[None]:
+        return self._lk_changes.undone() if self._lk_changes else contextlib.nullcontext()
+
+    def _lk_broken_off(self) -> None:
+        changes, self._lk_changes, self._lk_manager = self._lk_changes, None, None
+        if changes is not None:
+            with contextlib.suppress(Exception):  # the error on its way out matters more
+                changes.broken_off()
 
     def _lk_after_batch(self) -> None:
         if isinstance(self.save_freq, int):
@@ -126,7 +162,7 @@ class BackupAndRestore(Callback):
             on_chief(functools.partial(_delete, self))
         elif self._lk_manager.checkpoints and is_chief():
             write(self._lk_finished_path, [])
-        self._lk_manager = None
+        self._lk_manager = self._lk_changes = None
 
 
 def _progress_of(callback: BackupAndRestore) -> FitProgress:
@@ -135,10 +171,31 @@ def _progress_of(callback: BackupAndRestore) -> FitProgress:
     return callback._lk_progress
 
 
+def _restore(run: Checkpoint, changes: RunChanges, path: str) -> None:
+    """The changes come first, since they may make objects that have variables to restore."""
+    Checkpoint(changes=(saved := SavedChanges())).restore(path)
+    with changes.undone_on_error():
+        try:
+            if saved.of_ranks:  # layerkit 0.1.0 kept none
+                changes.take_over(saved.own())
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise CheckpointError(f"the settings in {path} do not fit: {error!r:.300}") from error
+        run.restore(path)
+
+
 def _save(callback: BackupAndRestore) -> None:
     callback._lk_unsaved = 0
     callback._lk_streams.collect()
-    callback._lk_manager.save()
+    assert callback._lk_changes is not None
+    run = callback._lk_manager.checkpoint
+    vars(run)["changes"] = saved = SavedChanges()  # not an attribute that waits to be restored
+    saved.collect(callback._lk_changes)
+    try:
+        callback._lk_manager.save()
+    except NonFiniteWeightsError:  # a restart goes on from the last sound backup
+        return
+    finally:
+        del vars(run)["changes"]
     if is_chief():
         _unmark(callback)
 

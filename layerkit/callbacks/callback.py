@@ -1,6 +1,8 @@
 """The base of all callbacks."""
 
+import contextlib
 import sys
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from layerkit.core.pickling import note_moved_names
@@ -25,7 +27,13 @@ class FitProgress(Protocol):
     step: int
     validation_freq: int | frozenset[int] | None
 
+    @property
+    def hooks(self) -> Sequence["Callback"]:
+        """The run's callbacks, in their order."""
+
     def validates(self, epoch: int) -> bool: ...
+
+    def validation_digest(self) -> int: ...
 
 
 class Callback(Trackable):
@@ -38,7 +46,7 @@ class Callback(Trackable):
     _lk_untracked = frozenset({"model", "params", "_lk_progress"})
     # The attributes of plain data that a resumed run needs. `_lk_labels` has any other saved names.
     _lk_resumed: ClassVar[tuple[str, ...]] = ()
-    _lk_comes_last: ClassVar[bool] = False  # whether its `_lk_after_epoch` must follow the others'
+    _lk_comes_last: ClassVar[bool] = False  # whether it resumes before the others and saves after
     model: Any = None
     params: Any = None
     _lk_progress: FitProgress | None = None  # while `fit` runs, how far it has come
@@ -120,16 +128,26 @@ class Callback(Trackable):
             for hook in _BATCH_HOOKS[mode]
         )
 
-    # These three run once every callback has had the public hook, whatever their order.
+    # These run once every callback has had the public hook, whatever their order.
 
     def _lk_resume(self) -> None:
         """After `on_train_begin`. `fit` then starts from wherever `_lk_progress` points."""
+
+    def _lk_repeating_hook(self) -> contextlib.AbstractContextManager[None]:
+        """Round the `on_epoch_begin` of an epoch that is resumed in its middle."""
+        return contextlib.nullcontext()
 
     def _lk_after_batch(self) -> None:
         """After `on_train_batch_end`."""
 
     def _lk_after_epoch(self) -> None:
         """After `on_epoch_end`, with `_lk_progress` pointing at the next epoch."""
+
+    def _lk_after_last_epoch(self) -> None:
+        """Before `on_train_end`."""
+
+    def _lk_broken_off(self) -> None:
+        """When an error or Ctrl-C ends `fit`."""
 
 
 def say(text: str) -> None:

@@ -1,12 +1,13 @@
 """Several callbacks behind the hooks of one."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from layerkit.callbacks.callback import Callback, Logs, Mode
+from layerkit.callbacks.foreign_callback import ForeignCallback
 from layerkit.callbacks.history import History
 from layerkit.callbacks.progbar_logger import ProgbarLogger
-from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import flatten
 
 C = TypeVar("C", bound=Callback)
@@ -34,7 +35,7 @@ class CallbackList(Callback):
     """Calls each of its callbacks in turn. A training loop of your own can use one too.
 
     Args:
-        callbacks: A callback, or a list of them.
+        callbacks: A callback, or a list of them. Any object with all of Callback's hooks will do.
         add_history: Whether to add a History if there is none.
         add_progbar: Whether to add a ProgbarLogger if there is none.
         model: Passed to each callback's `set_model`.
@@ -54,9 +55,7 @@ class CallbackList(Callback):
         self.callbacks: list[Callback] = []
         for callback in [] if callbacks is None else flatten(callbacks):
             if not isinstance(callback, Callback):
-                raise ArgumentError(
-                    f"expected instances of layerkit.callbacks.Callback, got {callback!r:.80}"
-                )
+                callback = ForeignCallback(callback)
             self.callbacks += callback.callbacks if type(callback) is CallbackList else [callback]
         self._lk_history = (find_or_add if add_history else find_callback)(self, History)
         self._lk_bar = (find_or_add if add_progbar else find_callback)(self, ProgbarLogger)
@@ -67,7 +66,8 @@ class CallbackList(Callback):
 
     def append(self, callback: Callback) -> None:
         """Adds a callback at the end."""
-        self.callbacks.append(callback)
+        is_ours = isinstance(callback, Callback)
+        self.callbacks.append(callback if is_ours else ForeignCallback(callback))
 
     def set_model(self, model: Any) -> None:
         self.model = model
@@ -100,8 +100,15 @@ class CallbackList(Callback):
         return any(callback._lk_needs_batches(mode) for callback in self.callbacks)
 
     def _lk_resume(self) -> None:
-        for callback in self.callbacks:
+        for callback in sorted(self.callbacks, key=lambda callback: not callback._lk_comes_last):
             callback._lk_resume()
+
+    @contextlib.contextmanager
+    def _lk_repeating_hook(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for callback in self.callbacks:
+                stack.enter_context(callback._lk_repeating_hook())
+            yield
 
     def _lk_after_batch(self) -> None:
         for callback in self.callbacks:
@@ -110,6 +117,14 @@ class CallbackList(Callback):
     def _lk_after_epoch(self) -> None:
         for callback in sorted(self.callbacks, key=lambda callback: callback._lk_comes_last):
             callback._lk_after_epoch()
+
+    def _lk_after_last_epoch(self) -> None:
+        for callback in self.callbacks:
+            callback._lk_after_last_epoch()
+
+    def _lk_broken_off(self) -> None:
+        for callback in self.callbacks:
+            callback._lk_broken_off()
 
 
 def find_callback(hooks: CallbackList, kind: type[C]) -> C | None:

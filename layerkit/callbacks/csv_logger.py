@@ -1,13 +1,14 @@
 """Each epoch's logs as a row of a CSV file."""
 
 import csv
+import io
 import os
 from typing import Any
 
 import numpy as np
 
 from layerkit.callbacks.callback import Callback, Logs
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, DataFileError
 from layerkit.distribution.group import is_chief
 
 _ABSENT = "NA"
@@ -72,18 +73,39 @@ def _rewrite_with(callback: CSVLogger, wanted: list[str]) -> list[str]:
     """Leaves the rows that stay under a header that has all the wanted columns."""
     header, *rows = (_read(callback) if callback._lk_rows else []) or [[]]
     columns = list(dict.fromkeys([*header, *wanted]))
-    if columns != header or len(rows) != callback._lk_rows:
-        kept = [row + [_ABSENT] * (len(columns) - len(row)) for row in rows[: callback._lk_rows]]
-        _write(callback, "w", [columns, *kept])
-        callback._lk_rows = len(kept)
+    kept = [row + [_ABSENT] * (len(columns) - len(row)) for row in rows[: callback._lk_rows]]
+    if not kept:
+        _write(callback, "w", [columns])
+    elif columns != header or kept != rows or not _ends_its_line(callback.filename):
+        from layerkit.checkpoint.io.atomic import write  # so that a kill loses no old row
+
+        csv.writer(text := io.StringIO(), delimiter=callback.separator).writerows([columns, *kept])
+        write(callback.filename, [text.getvalue().encode(errors="surrogateescape")])
+    callback._lk_rows = len(kept)
     return columns
+
+
+def _ends_its_line(path: str) -> bool:
+    with open(path, "rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() in b"\r\n"
 
 
 def _read(callback: CSVLogger) -> list[list[str]]:
     with open(
         callback.filename, newline="", encoding="utf-8-sig", errors="surrogateescape"
     ) as file:
-        return [row for row in csv.reader(file, delimiter=callback.separator) if row]
+        try:
+            rows = [row for row in csv.reader(file, delimiter=callback.separator) if row]
+        except csv.Error as error:
+            raise DataFileError(f"CSVLogger cannot read {callback.filename}: {error}") from None
+    if rows and "epoch" not in rows[0] and "epoch" in rows[0][0].replace("\0", ""):
+        raise DataFileError(
+            f"CSVLogger cannot add to {callback.filename}, whose header {rows[0][0]!r:.60} is not "
+            f"UTF-8 with {callback.separator!r} between columns. Pass the file's own separator, "
+            "or save it as UTF-8."
+        )
+    return rows
 
 
 def _write(callback: CSVLogger, mode: str, rows: list[list[str]]) -> None:

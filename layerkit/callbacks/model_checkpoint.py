@@ -4,8 +4,15 @@ import os
 from typing import Any
 
 from layerkit.callbacks.callback import Logs, Mode, say
-from layerkit.callbacks.monitor import MonitorCallback, is_better, monitored_value
-from layerkit.core.errors import ArgumentError
+from layerkit.callbacks.monitor import (
+    MonitorCallback,
+    is_better,
+    may_come_later,
+    monitored_value,
+)
+from layerkit.checkpoint.replacing import NonFiniteWeightsError
+from layerkit.checkpoint.score import Score, holds_weights_of, read_score, scored
+from layerkit.core.errors import ArgumentError, warn
 from layerkit.core.validation import whole_number
 
 
@@ -19,6 +26,9 @@ def read_save_freq(given: Any) -> str | int:
 
 class ModelCheckpoint(MonitorCallback):
     """Saves the model or its weights after each epoch, or after every so many batches.
+
+    Weights that have become NaN never replace a sound file. With `save_best_only` the file keeps
+    its score, and a run that trains on from it, or has an `initial_epoch`, must beat that score.
 
     Args:
         filepath: A path that may name `epoch`, `batch` and keys of the logs, as in
@@ -64,6 +74,11 @@ class ModelCheckpoint(MonitorCallback):
         is_idle = self.save_freq == "epoch" and type(self) is ModelCheckpoint
         return not is_idle and super()._lk_needs_batches(mode)
 
+    def _lk_resume(self) -> None:
+        if self.save_best_only and (score := read_score(self.filepath)) is not None:
+            if _goes_on_from(self, score) and is_better(self, score.value, self.best):
+                self.best = score.value
+
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
         self._lk_epoch = epoch
         self._lk_last_batch = -1 if self._lk_progress is None else self._lk_progress.step - 1
@@ -96,8 +111,32 @@ def _save(callback: ModelCheckpoint, epoch: int, batch: int | None, logs: Logs) 
     if (path := _path(callback, epoch, batch, logs)) is None:
         return
     _tell(callback, epoch, f"{news}saving the model to {path}")
-    (callback.model.save_weights if callback.save_weights_only else callback.model.save)(path)
+    model = callback.model
+    try:
+        with scored(None if value is None else _score(callback, value)):
+            (model.save_weights if callback.save_weights_only else model.save)(path)
+    except NonFiniteWeightsError:
+        warn(f"the weights are no longer finite, so ModelCheckpoint leaves {path} as it is")
+        return
     callback.best = callback.best if value is None else value
+
+
+def _score(callback: ModelCheckpoint, value: float) -> Score:
+    progress, optimizer = callback._lk_progress, getattr(callback.model, "optimizer", None)
+    steps = 0 if optimizer is None else int(optimizer.iterations)
+    return Score(callback.monitor, value, steps, progress.validation_digest() if progress else 0)
+
+
+def _goes_on_from(callback: ModelCheckpoint, saved: Score) -> bool:
+    """Whether this run continues the one that wrote the file. A new run replaces the file."""
+    progress, now = callback._lk_progress, _score(callback, saved.value)
+    if progress is None or saved.monitor != now.monitor:
+        return False
+    if progress.epoch or progress.step:
+        return True
+    return saved.data == now.data and (
+        0 < saved.steps <= now.steps or holds_weights_of(callback.filepath, callback.model)
+    )
 
 
 def _tell(callback: ModelCheckpoint, epoch: int, text: str) -> None:
@@ -106,16 +145,23 @@ def _tell(callback: ModelCheckpoint, epoch: int, text: str) -> None:
 
 
 def _path(callback: ModelCheckpoint, epoch: int, batch: int | None, logs: Logs) -> str | None:
-    """None if it needs a validation that `validation_freq` leaves out of this epoch."""
+    """None if it needs a key that comes in other epochs only."""
     counts = {"epoch": epoch + 1} if batch is None else {"epoch": epoch + 1, "batch": batch + 1}
     fields, progress = {**counts, **(logs or {})}, callback._lk_progress
     try:
-        return callback.filepath.format_map(fields)
+        path = callback.filepath.format_map(fields)
     except KeyError as error:
         is_skipped = progress and progress.validation_freq and not progress.validates(epoch)
         if is_skipped and batch is None and str(error.args[0]).startswith("val_"):
             return None
         fault = f"it names {error}, and there are only {', '.join(map(repr, fields))}"
+        if may_come_later(callback, str(error.args[0]), fields, per_batch=batch is not None):
+            if not callback._lk_has_seen_key:
+                callback._lk_key_fault = f"ModelCheckpoint cannot fill in its path: {fault}."
+            return None
     except (TypeError, ValueError) as error:
         fault = str(error)
+    else:
+        callback._lk_has_seen_key, callback._lk_key_fault = True, None
+        return path
     raise ArgumentError(f"ModelCheckpoint cannot fill in {callback.filepath!r}: {fault}")

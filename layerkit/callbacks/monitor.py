@@ -1,12 +1,15 @@
 """What the callbacks that watch one key of the logs have in common."""
 
+import itertools
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from layerkit.callbacks.callback import Callback, Logs
+from layerkit.callbacks.foreign_callback import ForeignCallback
 from layerkit.core.errors import ArgumentError
+from layerkit.core.pickling import is_built_in
 from layerkit.core.protocols import is_model
 from layerkit.core.validation import one_of
 from layerkit.metrics.metric import metrics_by_key
@@ -18,6 +21,8 @@ _HIGHER_IS_BETTER = ("accuracy", "acc", "auc", "precision", "recall", "f1", "iou
 
 class MonitorCallback(Callback):
     _lk_resumed: ClassVar[tuple[str, ...]] = ("best",)
+    _lk_has_seen_key = False
+    _lk_key_fault: str | None = None  # what to say if the key never comes
 
     def __init__(self, monitor: str, mode: str = "auto", min_delta: float = 0) -> None:
         if not isinstance(monitor, str):
@@ -26,6 +31,11 @@ class MonitorCallback(Callback):
         self.mode = one_of("mode", mode, ("auto", "min", "max"))
         self.min_delta = abs(min_delta)
         self.best: float | None = None
+
+    def _lk_after_last_epoch(self) -> None:
+        fault, self._lk_key_fault = self._lk_key_fault, None
+        if fault is not None and self.best is None and not self.model.stop_training:
+            raise ArgumentError(f"{fault} No callback added it in any epoch.")
 
 
 def monitored_value(callback: MonitorCallback, logs: Logs, epoch: int | None) -> float | None:
@@ -38,6 +48,7 @@ def monitored_value(callback: MonitorCallback, logs: Logs, epoch: int | None) ->
                 f"{type(callback).__name__} monitors {callback.monitor!r}, which must be one "
                 f"number but is {logs[callback.monitor]!r:.80}. Give the metric an `average`."
             )
+        callback._lk_has_seen_key, callback._lk_key_fault = True, None
         return float(value.item())
     hint = ""
     if callback.monitor.startswith("val_") and progress is not None:
@@ -47,9 +58,27 @@ def monitored_value(callback: MonitorCallback, logs: Logs, epoch: int | None) ->
             hint = " Validation runs only at the end of an epoch."
         elif not progress.validates(epoch):
             return None
-    raise ArgumentError(
+    fault = (
         f"{type(callback).__name__} monitors {callback.monitor!r}, but the logs have only "
         f"{', '.join(map(repr, logs))}.{hint}"
+    )
+    if not may_come_later(callback, callback.monitor, logs, per_batch=epoch is None):
+        raise ArgumentError(fault)
+    if not callback._lk_has_seen_key:
+        callback._lk_key_fault = fault
+    return None
+
+
+def may_come_later(callback: Callback, key: str, logs: dict[str, Any], per_batch: bool) -> bool:
+    """Whether a callback of the user's comes before this one, and so may add the key at times."""
+    if callback._lk_progress is None or (key.startswith("val_") and key[4:] in logs):
+        return False  # that is a validation's key
+    hooks = ("on_train_batch_end", "on_batch_end") if per_batch else ("on_epoch_end",)
+    earlier = itertools.takewhile(lambda other: other is not callback, callback._lk_progress.hooks)
+    return any(
+        isinstance(other, ForeignCallback) or not is_built_in(getattr(other, hook))
+        for other in earlier
+        for hook in hooks
     )
 
 

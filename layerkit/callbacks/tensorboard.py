@@ -75,6 +75,7 @@ class TensorBoard(Callback):
 
     def on_train_begin(self, logs: Logs = None) -> None:
         self._lk_has_graph = False
+        self._lk_steps = max(self._lk_steps, _steps_before(self))
         _writer(self, "train")  # so that a missing package or folder shows before any training
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
@@ -125,6 +126,15 @@ class TensorBoard(Callback):
         self._lk_batch_scope.close()
         while self._lk_writers:
             self._lk_writers.popitem()[1].close()
+
+
+def _steps_before(callback: TensorBoard) -> int:
+    """How many batches the model has trained on, for a run that goes on from an earlier one."""
+    optimizer, progress = getattr(callback.model, "optimizer", None), callback._lk_progress
+    by_epochs = progress.epoch * (callback.params.get("steps") or 0) if progress else 0
+    if optimizer is None:
+        return by_epochs
+    return max(by_epochs, int(optimizer.iterations) * (optimizer.gradient_accumulation_steps or 1))
 
 
 def _writer(callback: TensorBoard, run: str) -> SummaryWriter:

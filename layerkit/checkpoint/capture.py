@@ -45,6 +45,8 @@ class Capture(NodeTable):
         self._array_numbers: dict[int, tuple[int, Any]] = {}
         self._to_expand: dict[int, bool] = {}  # by node, whether plain data in it is state
         self._holds_objects: set[int] = set()
+        self._in_layer = False  # whether a layer holds what is being added
+        self._held_by_layers: set[int] = set()  # containers' nodes
         self._unlabelled: list[tuple[str, Any, Any]] = []
         with isolated():
             if self._add(root, "", named=True) is None:
@@ -76,6 +78,8 @@ class Capture(NodeTable):
             self.numbers[id(item)] = number
         if "edges" in node:
             inherited = named and not isinstance(item, Trackable)
+            if self._in_layer and not isinstance(item, Trackable):
+                self._held_by_layers.add(number)
             self._to_expand[number] = inherited or isinstance(item, edges.Names)
         return number
 
@@ -99,7 +103,7 @@ class Capture(NodeTable):
             except UnsupportedError:
                 if is_container:
                     return container
-                if named:
+                if named or not self._in_layer:  # a layer's code makes such constants again
                     raise
         return None
 
@@ -151,6 +155,7 @@ class Capture(NodeTable):
 
     def _expand(self, number: int, holder: Any, named: bool) -> None:
         found, path = self.nodes[number].get("edges"), self.paths[number]
+        self._in_layer = is_layer(holder) or number in self._held_by_layers
         for label, key, child in edges.labelled_edges(holder):
             if not named and (type(child) in plain.SCALARS or not isinstance(child, _STATE)):
                 continue

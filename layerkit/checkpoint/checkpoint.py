@@ -10,6 +10,7 @@ from layerkit.checkpoint.format.reading import open_saved
 from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.source import is_stream
+from layerkit.checkpoint.replacing import refuse_worse
 from layerkit.checkpoint.restore import Restore
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError
@@ -44,7 +45,8 @@ class Checkpoint(Names):
     def save(self, path: Any) -> Any:
         """Writes to exactly this path, or to a binary file object, and returns it.
 
-        Whatever goes wrong, a path holds the whole of either the old file or the new one.
+        Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound
+        weights are not replaced by NaN, nor by a layer that is yet to be built.
         """
         save_once(path, lambda: write_checkpoint(self, path))
         return os.fspath(path) if isinstance(path, os.PathLike) else path
@@ -84,8 +86,10 @@ def _roots(checkpoint: Checkpoint) -> list[Any]:
 
 
 @collector_paused()
-def write_checkpoint(checkpoint: Checkpoint, path: Any) -> None:
+def write_checkpoint(checkpoint: Checkpoint, path: Any, follows: str | None = None) -> None:
+    """`follows` is the file whose place this one takes, if that is not the one at `path`."""
     capture = Capture(*_roots(checkpoint))
+    refuse_worse(capture, follows or path)
     capture.add_configs()
     write(path, capture.pieces())
 

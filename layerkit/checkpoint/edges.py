@@ -14,6 +14,7 @@ from layerkit.core.protocols import LayerLike, OptimizerLike, is_layer, is_optim
 from layerkit.core.trackable import CONTAINERS, Edges, Trackable, edges_of, walk
 from layerkit.core.variable import Variable
 
+CARRIED_STATES = "RecurrentStates"  # the class that holds a stateful layer's states
 ARRAYS = (np.ndarray, *GENERATORS)  # kept wherever they are found
 
 

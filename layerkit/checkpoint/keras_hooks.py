@@ -16,6 +16,17 @@ def has_hooks(layer: LayerLike) -> bool:
     return not (is_built_in(layer.save_own_variables) and is_built_in(layer.save_assets))
 
 
+def only_loads(layer: LayerLike) -> bool:
+    """Whether it has a `load_own_variables` of its own for what the built-in method saves."""
+    return not is_built_in(layer.load_own_variables) and is_built_in(layer.save_own_variables)
+
+
+def load_own_again(layer: LayerLike) -> None:
+    """Hands the weights that were just loaded to the layer's `load_own_variables`."""
+    layer.save_own_variables(store := dict[str, Any]())
+    layer.load_own_variables(store)
+
+
 class KerasHooks(Trackable):
     """An edge of a built layer, for what its `save_own_variables` and `save_assets` give."""
 
@@ -40,7 +51,7 @@ class KerasHooks(Trackable):
             return {x.relative_to(folder).as_posix(): np.fromfile(x, "uint8") for x in files}
 
     def set_checkpoint_state(self, state: Any) -> None:
-        if not is_built_in(self._layer.load_own_variables):
+        if not (is_built_in(self._layer.load_own_variables) or only_loads(self._layer)):
             self._layer.load_own_variables(state["store"])
         if is_built_in(self._layer.load_assets):
             return

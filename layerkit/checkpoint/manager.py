@@ -12,7 +12,14 @@ from typing import Any
 from layerkit.checkpoint.checkpoint import Checkpoint, write_checkpoint
 from layerkit.checkpoint.format.reading import open_saved
 from layerkit.checkpoint.io.atomic import clear_leftovers, write
-from layerkit.checkpoint.io.limits import MOST_JSON_BYTES, DamagedFileError, parse_json
+from layerkit.checkpoint.io.limits import (
+    MOST_JSON_BYTES,
+    DamagedFileError,
+    MissingFileError,
+    UnreadableError,
+    parse_json,
+    unreadable,
+)
 from layerkit.checkpoint.io.source import open_source
 from layerkit.core.errors import ArgumentError, CheckpointError, warn
 from layerkit.distribution.group import is_chief, on_chief
@@ -106,7 +113,8 @@ class CheckpointManager:
     def _write(self, number: int | None) -> None:
         order, kept, kept_at = self._survey()
         number = max(order, default=0) + 1 if number is None else number
-        write_checkpoint(self.checkpoint, self._path(number))
+        latest = next((self._path(n) for n in reversed(order) if n not in self._damaged), None)
+        write_checkpoint(self.checkpoint, self._path(number), latest)
         self._damaged.discard(number)
         self._tidy([*(n for n in order if n != number), number], kept, kept_at)
 
@@ -119,13 +127,20 @@ class CheckpointManager:
         The folder says what exists. The index only adds what the names cannot say.
         """
         pattern = re.compile(re.escape(self._name) + r"-(0|[1-9][0-9]*)\.h5")
-        names = os.listdir(self.directory) if os.path.isdir(self.directory) else []
+        try:
+            names = os.listdir(self.directory)
+        except (FileNotFoundError, NotADirectoryError):
+            names = []
+        except OSError as error:  # a lost mount is not an empty folder
+            raise unreadable(self.directory, error) from error
         found = {int(match[1]) for match in map(pattern.fullmatch, names) if match}
         try:
             with open_source(self._index_path) as source:
                 index = parse_json(source.at(0, MOST_JSON_BYTES), source.name)
             order = [int(number) for number in dict.fromkeys(index["order"]) if number in found]
             kept, kept_at = found.intersection(index["kept"]), float(index["kept_at"])
+        except UnreadableError:
+            raise
         except (CheckpointError, KeyError, TypeError, ValueError):
             order, kept, kept_at = [], set(), self._started
         return order + sorted(found.difference(order)), kept, kept_at
@@ -145,7 +160,15 @@ class CheckpointManager:
                 os.unlink(self._path(number))
 
     def _newest_that_passes(self, attempt: Callable[[str], Any]) -> str | None:
-        order, _, _ = self._survey()
+        order = self._survey()[0]
+        while True:
+            try:
+                return self._newest_of(order, attempt)
+            except MissingFileError:  # the writer has tidied it away, so there is a newer one
+                if order == (order := self._survey()[0]):
+                    raise
+
+    def _newest_of(self, order: list[int], attempt: Callable[[str], Any]) -> str | None:
         faults = []
         for number in reversed(order):
             try:

@@ -4,9 +4,10 @@ import collections
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from layerkit.checkpoint import edges
+from layerkit.checkpoint import dropped, edges
+from layerkit.checkpoint.built_flag import BuiltForThisThread
 from layerkit.checkpoint.format.manifest import Manifest, Node, join
-from layerkit.core.context import isolated
+from layerkit.core.context import context, isolated
 from layerkit.core.dtypes import FLOATS, INTEGERS
 from layerkit.core.pickling import PREFIX, Picklable
 from layerkit.core.protocols import OptimizerLike, is_auxiliary, is_layer, is_optimizer
@@ -24,12 +25,14 @@ class RestoreLike(Protocol):
     manifest: Manifest
     allow_missing: bool
     into_model: bool
+    rebuilt: bool
+    found_nodes: set[int]
 
     def node_of(self, live: Any) -> int | None: ...
 
     def is_same_optimizer(self, optimizer: OptimizerLike, node: Node) -> bool: ...
 
-    def resume(self, owner: Trackable, pairing: "Pairing") -> None: ...
+    def resume(self, owner: Trackable, pairing: "Pairing", only: str | None = None) -> None: ...
 
 
 class Pairing(Picklable):
@@ -47,6 +50,12 @@ class Pairing(Picklable):
         self.left_in_containers = self.unbuilt = False
         self.key_before_build: Any = None
 
+    def renewed(self) -> "Pairing":
+        """A copy for a round to change, so that this one is still good if the round fails."""
+        pairing = Pairing(self.restore, self.node, self.path, self.optional)
+        pairing.taken = set(self.taken)
+        return pairing
+
     def build_begins(self) -> None:
         """If the global generator was restored, it is already past this layer's initializers."""
         was_built = self.node is not None and self.restore.manifest.nodes[self.node].get("built")
@@ -61,10 +70,16 @@ class Pairing(Picklable):
         self.restore.resume(owner, self)
 
     def attribute_set(self, owner: Trackable, name: str) -> None:
+        if name == "built" and self.unbuilt and _is_being_built(owner) and vars(owner)[name]:
+            vars(owner)[name] = BuiltForThisThread()  # its own `build` said so, too early
         label = edges.label_of_attribute(owner, name)
         if self.node is not None and not self.unbuilt and (self.node, label) not in self.taken:
             if label in self.restore.manifest.nodes[self.node].get("edges", ()):
-                self.resume(owner)
+                try:
+                    self.restore.resume(owner, self, only=label)
+                except BaseException:  # or else it would be used with the values that it has
+                    delattr(owner, name)
+                    raise
 
     def descendant_grew(self, owner: Trackable) -> None:
         if self.left_in_containers and not self.unbuilt:
@@ -88,6 +103,7 @@ class Matching:
         self._queues: list[collections.deque[Any]] = [collections.deque(), collections.deque()]
         self._unmatched: list[list[tuple[Any, str]]] = [[], []]
         self._entered: set[int] = set()
+        self._left_out: list[tuple[str, int]] = []  # saved parts that a built layer lacks
 
     def start_at(self, root: Any, node: int) -> None:
         if self._nodes[node]["kind"] == "data" and not isinstance(root, Trackable):
@@ -108,6 +124,7 @@ class Matching:
             if pairing.node is not None and "slots" in self._nodes[pairing.node]:
                 self._pair_slots(owner, pairing, strict=first)
         self._find_missing()
+        self._find_dropped()
 
     def _node_of(self, live: Any) -> int | None:
         pair = self.found.get(id(live))
@@ -120,6 +137,8 @@ class Matching:
                 self.problems.append(f"{path} is shared here, but was saved with its own values")
         elif isinstance(live, Variable):
             self._pair_variable(live, number, path, optional)
+        elif self._is_carried_state(node):
+            return
         elif (
             optional
             and "slots" in node
@@ -131,6 +150,11 @@ class Matching:
             if "state" in node:
                 self.states.append((live, number))
             self.follow_edges(live, Pairing(self._restore, number, path, optional), strict=True)
+
+    def _is_carried_state(self, node: Node) -> bool:
+        """A stateful layer's states are not weights, so `load_weights` leaves them alone."""
+        is_weights = self._restore.into_model and not self._restore.rebuilt
+        return is_weights and node.get("class") == edges.CARRIED_STATES
 
     def _differ(self, first: int, second: int) -> bool:
         manifest = self._restore.manifest
@@ -159,23 +183,31 @@ class Matching:
                 f"{value['dtype']} of shape {shape} in the file"
             )
 
-    def follow_edges(self, owner: Any, pairing: Pairing, strict: bool) -> None:
+    def follow_edges(
+        self, owner: Any, pairing: Pairing, strict: bool, only: str | None = None
+    ) -> None:
         """Pairs all that `owner` holds, directly or in containers, and has not paired before.
 
-        If `strict`, its variables that the file lacks count as missing.
+        If `strict`, its variables that the file lacks count as missing. With `only`, what is under
+        its other attributes is left alone: it came unseen, and may have been trained since.
         """
         self.pairings.append((owner, pairing))
         pairing.left, pairing.left_in_containers = [], False
         pairing.unbuilt = edges.is_unbuilt(owner)
         in_layer, named = is_layer(owner), _holds_names(owner)
-        holders = collections.deque([(owner, pairing.node, pairing.path)])
+        holders = collections.deque([(owner, pairing.node, pairing.path, "")])
         while holders:
-            holder, number, path = holders.popleft()
+            holder, number, path, attribute = holders.popleft()
             saved = (_NOTHING if number is None else self._nodes[number]).get("edges", {})
             unpaired = {k: v for k, v in saved.items() if (number, k) not in pairing.taken}
             for label, key, child in self._aligned(holder, saved):
                 target: Any = unpaired.get(label)
+                if target is None and strict and not in_layer and _is_plain_state(child, named):
+                    if not pairing.optional and (named or holder is owner):
+                        self.missing.append(join(path, edges.shown_name(label, key)))
                 if target is None and not isinstance(child, FOLLOWED):
+                    continue
+                if only not in (None, attribute or label) and isinstance(child, Trackable):
                     continue
                 node = _NOTHING if target is None else self._nodes[target]
                 place = join(path, edges.shown_name(label, key))
@@ -192,12 +224,31 @@ class Matching:
                     self._queues[optional].append((child, target, place))
                 elif not child or id(child) not in self._entered:
                     self._entered.add(id(child))
-                    holders.append((child, target, place))
+                    holders.append((child, target, place, attribute or label))
                 del unpaired[label]
                 if node["kind"] == "data" or isinstance(child, Trackable):
                     pairing.taken.add((number, label))
             for label, target in unpaired.items():
                 self._leave(owner, pairing, holder, (number, label), target)
+                if in_layer and self._is_needed(owner, pairing, attribute, label):
+                    self._left_out.append((join(path, label), target))
+
+    def _is_needed(self, layer: Any, pairing: Pairing, attribute: str, label: str) -> bool:
+        if not self._restore.into_model or pairing.unbuilt or pairing.optional:
+            return False
+        return dropped.is_needed(layer, attribute or label, bool(attribute), self._restore.rebuilt)
+
+    def _find_dropped(self) -> None:
+        if not self._left_out:
+            return
+        restore, used = self._restore, {number for _, number in self.found.values()}
+        for _, pairing in self.pairings:  # a layer that is built later may share it
+            for number in pairing.left if pairing.unbuilt else ():
+                used.update(node for node, _, _ in restore.manifest.tree(number))
+        for path, number in self._left_out:
+            if dropped.has_weights(self._nodes, number, used, restore.found_nodes):
+                kind = self._nodes[number].get("class", self._nodes[number]["kind"])
+                self.problems.append(f"{path}, a {kind} in the file, has no place in the model")
 
     def _leave(self, owner: Any, pairing: Pairing, holder: Any, edge: Any, target: int) -> None:
         """Decides whether a saved edge with no live one should wait for it."""
@@ -293,6 +344,16 @@ class Matching:
                 pairing.unbuilt = True
                 self.pairings.append((live, pairing))
         return met
+
+
+def _is_being_built(layer: Any) -> bool:
+    return context.frame is not None and context.frame[0] is layer
+
+
+def _is_plain_state(live: Any, named: bool) -> bool:
+    if not named or live is None:
+        return isinstance(live, edges.ARRAYS)
+    return not isinstance(live, Trackable) and _takes_data(live, named)
 
 
 def _is_object(live: Any) -> bool:

@@ -3,11 +3,12 @@
 import contextlib
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from layerkit.checkpoint import edges
+from layerkit.checkpoint import edges, keras_hooks
 from layerkit.checkpoint.format import plain
 from layerkit.checkpoint.format.manifest import Manifest, Node, some_of
 from layerkit.checkpoint.format.reading import SavedFile, open_saved
@@ -82,14 +83,15 @@ class Restore(Picklable):
         self.manifest, self.root = manifest, root
         self._origin = os.path.abspath(origin) if isinstance(origin, str | os.PathLike) else origin
         self.allow_missing, self._skip_mismatch = allow_missing, skip_mismatch
-        self.into_model, self._rebuilt = into_model, rebuilt
+        self.into_model, self.rebuilt = into_model, rebuilt
         self.restored: set[int] = set()
         self.expected: set[int] = set()  # the nodes whose values were read to wait
         self.missing: dict[str, None] = {}
         self.pending: dict[Any, Any] = {}  # those values
         self.found: dict[int, tuple[weakref.ref[Any], int]] = {}
-        self._found_nodes: set[int] = set()
+        self.found_nodes: set[int] = set()
         self._optimizers: list[weakref.ref[Any]] = []  # those with slots left over
+        self._lock = threading.RLock()  # several threads may build the layers that wait
 
     def node_of(self, live: Any) -> int | None:
         """The node with which an earlier round paired this object."""
@@ -100,7 +102,7 @@ class Restore(Picklable):
         """Whether a model's optimizer is the one that was saved, and not one with new settings."""
         if node.get("class") != type(optimizer).__name__ or self._skip_mismatch:
             return False
-        if self._rebuilt or not self.into_model or edges.slots_of(optimizer):
+        if self.rebuilt or not self.into_model or edges.slots_of(optimizer):
             return True
         return bool(node.get("learning_rate") == edges.learning_rate_of(optimizer))
 
@@ -115,14 +117,19 @@ class Restore(Picklable):
         matching.finish(first=True)
         self._carry_out(matching, saved)
 
-    def resume(self, owner: Trackable, pairing: Pairing) -> None:
-        """Restores what was waiting on an object that has just grown."""
+    def resume(self, owner: Trackable, pairing: Pairing, only: str | None = None) -> None:
+        """Restores what waits on an object that has just grown. A failure leaves it waiting."""
         was_built = pairing.node is None or self.manifest.nodes[pairing.node].get("built", True)
-        owner._lk_restore = None
-        matching = Matching(self)
-        matching.follow_edges(owner, pairing, strict=pairing.unbuilt and was_built)
-        matching.finish(first=False)
-        self._carry_out(matching, None)
+        with self._lock:
+            try:
+                owner._lk_restore = None
+                matching = Matching(self)
+                matching.follow_edges(owner, pairing.renewed(), pairing.unbuilt and was_built, only)
+                matching.finish(first=False)
+                self._carry_out(matching, None)
+            except BaseException:
+                owner._lk_restore = pairing
+                raise
         for optimizer in [reference() for reference in self._optimizers]:
             if (
                 optimizer is not None
@@ -155,6 +162,7 @@ class Restore(Picklable):
                 [(v, _Fresh(values["tensor", nodes[n]["value"]])) for v, n in matching.variables],
                 decoded,
                 name,
+                self._layers_that_load_their_own(matching),
             )
         for key in self.keys_of(needed):
             self.pending.pop(key, None)
@@ -162,6 +170,16 @@ class Restore(Picklable):
         self.expected.update(later)
         self.restored.update(needed)
         self._remember(matching)
+
+    def _layers_that_load_their_own(self, matching: Matching) -> list[Any]:
+        """A checkpoint gives back the very bits, so their hooks are for a model's files alone."""
+        return [
+            owner
+            for owner, pairing in (matching.pairings if self.into_model else ())
+            if is_layer(owner) and keras_hooks.only_loads(owner)
+            if pairing.node is not None and not pairing.unbuilt
+            if id(owner) in matching.found or matching.variables
+        ]
 
     def _report(self, matching: Matching) -> None:
         problems = some_of(matching.problems, separator="\n  ")
@@ -172,10 +190,10 @@ class Restore(Picklable):
         way_out = "Pass skip_mismatch=True to load only what fits"
         if not self.into_model:
             way_out += ", or allow_missing=True to let variables keep their values"
-        elif self._rebuilt:
+        elif self.rebuilt:
             way_out = "The code of a custom layer may have changed since it was saved"
         held = self.manifest.nodes[self.root].get("edges")
-        if held and not (matching.variables or self._rebuilt or self.restored):
+        if held and not (matching.variables or self.rebuilt or self.restored):
             way_out += f". The file holds {some_of(held)}, any of which part= can choose"
         raise CheckpointError(
             f"{self.manifest.name} does not fit what it is loaded into:\n  {problems}\n{way_out}."
@@ -198,13 +216,11 @@ class Restore(Picklable):
             node = nodes[waiting.pop()]
             slots += [(owner, slot) for owner, _, slot in node.get("slots", ())]
             for child in node.get("edges", {}).values():
-                if not (child in expected or child in paired or child in self._found_nodes):
+                if not (child in expected or child in paired or child in self.found_nodes):
                     expected[child] = None
                     waiting.append(child)
         for owner, slot in slots:
-            if any(
-                owner in known for known in (expected, paired, self._found_nodes, self.expected)
-            ):
+            if any(owner in known for known in (expected, paired, self.found_nodes, self.expected)):
                 expected[slot] = None
         return list(expected)
 
@@ -238,11 +254,11 @@ class Restore(Picklable):
         self.missing.update(dict.fromkeys(matching.missing))
         for live, number in matching.found.values():
             self.found[id(live)] = weakref.ref(live), number
-            self._found_nodes.add(number)
+            self.found_nodes.add(number)
             trainable = self.manifest.nodes[number].get("trainable", True)
-            if self._rebuilt and isinstance(live, Variable):
+            if self.rebuilt and isinstance(live, Variable):
                 live.trainable = trainable
-            elif self._rebuilt and is_layer(live):
+            elif self.rebuilt and is_layer(live):
                 live._lk_trainable = trainable
         for owner, pairing in matching.pairings:
             if isinstance(owner, Trackable) and (pairing.left or pairing.unbuilt):
@@ -264,13 +280,13 @@ class Restore(Picklable):
             "allow_missing": self.allow_missing,
             "skip_mismatch": self._skip_mismatch,
             "into_model": self.into_model,
-            "rebuilt": self._rebuilt,
+            "rebuilt": self.rebuilt,
             "restored": self.restored,
             "expected": self.expected,
             "missing": self.missing,
             "pending": self.pending,
             "found": [(reference(), number) for reference, number in self.found.values()],
-            "found_nodes": self._found_nodes,
+            "found_nodes": self.found_nodes,
             "optimizers": [reference() for reference in self._optimizers],
         }
         return saved_form({}, state)
@@ -284,7 +300,7 @@ class Restore(Picklable):
         self.restored, self.expected = state["restored"], state["expected"]
         self.missing, self.pending = state["missing"], state["pending"]
         self.found = {id(x): (weakref.ref(x), n) for x, n in state["found"] if x is not None}
-        self._found_nodes = state["found_nodes"]
+        self.found_nodes = state["found_nodes"]
         self._optimizers = [weakref.ref(x) for x in state["optimizers"] if x is not None]
 
 
@@ -314,21 +330,27 @@ def _change(
     variables: list[tuple[Variable, Any]],
     decoded: dict[int, Any],
     name: str,
+    loading_their_own: list[Any],
 ) -> None:
-    """Users' hooks go first, since they alone can fail."""
+    """Users' hooks can fail, and then all is put back."""
     owners = [owner for owner, _ in matching.pairings if isinstance(owner, Trackable)]
     superseded = [(owner, vars(owner).pop("_lk_restore", None)) for owner in owners]
     earlier: list[tuple[Any, Any]] = []
+    has_hooks = loading_their_own or any(type(x) is keras_hooks.KerasHooks for x, _ in states)
+    values = [(variable, _Fresh(variable.value)) for variable, _ in variables if has_hooks]
     try:
         for live, state in states:
             with contextlib.suppress(Exception):  # a new object may have no state to give yet
                 earlier.append((live, plain.copy_of(live.get_checkpoint_state())))
             _set_state(live, state, name)
         assign_all(variables)
+        for layer in loading_their_own:
+            keras_hooks.load_own_again(layer)
     except BaseException:
         for live, state in reversed(earlier):
             if state is not None:
                 live.set_checkpoint_state(state)
+        assign_all(values)
         for owner, pairing in superseded:
             owner._lk_restore = pairing
         raise

@@ -16,6 +16,9 @@ class Loader(Protocol):
     def published_function(self, name: str) -> Callable[..., Any] | None:
         """The function on tensors that a model's node names, such as "activations.relu"."""
 
+    def make_variable(self, initializer: Any, **options: Any) -> Any:
+        """A Variable, for a config that has one among a layer's arguments."""
+
     def find_definition(self, package: str, name: str) -> Any:
         """The class or function that a pickle names."""
 

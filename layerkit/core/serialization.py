@@ -39,8 +39,10 @@ class _Scope(threading.local):
     # Objects' numbers by their ids while writing, and objects by their numbers while reading.
     shared: dict[Any, Any] | None = None
     reading = False
+    has_values = False  # whether the weights of what is being read are about to be loaded
     left_out: dict[str, str] | None = None
     owner: tuple[str, list[Any]] = ("", [])  # the layer being stored, and its lambdas so far
+    layers: tuple[Any, ...] = ()  # those whose configs are being stored, outermost first
 
 
 _scope = _Scope()
@@ -80,6 +82,16 @@ def leaving_out() -> Iterator[dict[str, str]]:
         yield left_out
     finally:
         _scope.left_out = outer
+
+
+@contextlib.contextmanager
+def values_follow() -> Iterator[None]:
+    """Lets a tied weight that cannot be found be made anew, for the loader to tie and fill."""
+    outer, _scope.has_values = _scope.has_values, True
+    try:
+        yield
+    finally:
+        _scope.has_values = outer
 
 
 class _Supplied(dict[str, Any]):
@@ -231,6 +243,9 @@ def serialize(value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {key: serialize(item) for key, item in value.items()}
+    if isinstance(value, TensorLike) and isinstance(value, Trackable) and _scope.layers:
+        if any(value is weight for weight in _scope.layers[-1].weights):
+            return _serialize_weight(value)
     if isinstance(value, np.ndarray | TensorLike):
         kind = "__numpy__" if isinstance(value, np.ndarray) else "__tensor__"
         dtype = "string" if np.dtype(value.dtype).kind in "OU" else str(value.dtype)
@@ -254,6 +269,37 @@ def serialize(value: Any) -> Any:
         f"cannot store {value!r:.80} in a config. Use plain data, a named function or an object "
         "with get_config, or give its owner get_config and from_config methods of its own."
     )
+
+
+def _serialize_weight(weight: Any) -> dict[str, Any]:
+    """A variable that a layer was handed. A file has its values elsewhere."""
+    config = {"shape": list(weight.shape), "dtype": weight.dtype, "trainable": weight.trainable}
+    for number, layer in (_scope.shared or {}).values() if not _scope.reading else ():
+        if not any(layer is unfinished for unfinished in _scope.layers):
+            for place, own in enumerate(layer.weights):
+                if own is weight:
+                    config["tied_to"] = [number, type(layer).__name__, layer.name, place]
+                    return {"class_name": "__variable__", "config": config}
+    if _scope.left_out is None:
+        config["value"] = weight.tolist()
+    return {"class_name": "__variable__", "config": config}
+
+
+def _weight_from(config: dict[str, Any]) -> Any:
+    shape = tuple(config["shape"])
+    if "tied_to" in config:
+        *key, place = config["tied_to"]
+        layer, _ = (_scope.shared or {}).get(tuple(key), (None, None))
+        weights = [] if layer is None else layer.weights
+        if place < len(weights) and weights[place].shape == shape:
+            return weights[place]
+        if not _scope.has_values:
+            raise ArgumentError(
+                f"a weight in this config is tied to one of the layer {key[-1]!r}, which is not "
+                "there. Make the model from its whole config."
+            )
+    options = {"dtype": config["dtype"], "trainable": bool(config["trainable"])}
+    return loader().make_variable(config.get("value", "zeros"), shape=shape, **options)
 
 
 def _serialize_function(function: Any) -> dict[str, Any]:
@@ -296,11 +342,16 @@ def _serialize_layer(layer: Any) -> dict[str, Any]:
 
 
 def _serialize_object(value: Any) -> dict[str, Any]:
-    cls = type(value)
+    cls, outer = type(value), _scope.layers
+    _scope.layers = (*outer, value) if kind_of(value) in LAYER_KINDS else ()
+    try:
+        config = serialize(value.get_config())
+    finally:
+        _scope.layers = outer
     entry = {
         "module": f"keras.{cls._lk_family}" if is_built_in(cls) else None,
         "class_name": cls.__name__,
-        "config": serialize(value.get_config()),
+        "config": config,
         "registered_name": None if is_built_in(cls) else registered_name(cls),
     }
     for stage in ("build", "compile"):
@@ -332,6 +383,7 @@ def _find_supplied(name: str, what: str) -> Any:
 _LITERALS: dict[str, Callable[[Any], Any]] = {
     "__numpy__": _array_from,
     "__tensor__": _array_from,
+    "__variable__": _weight_from,
     "__tuple__": lambda c: tuple(deserialize(c)),
     "__slice__": lambda c: slice(*(deserialize(c[name]) for name in ("start", "stop", "step"))),
     "__ellipsis__": lambda c: Ellipsis,

@@ -1,6 +1,5 @@
 """Builds models from any file that layerkit or Keras wrote, and from JSON."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,15 @@ from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.restore import Restore
+from layerkit.checkpoint.tying import tie_weights
+from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
-from layerkit.core.serialization import UnknownObjectError, custom_object_scope, deserialize
+from layerkit.core.serialization import (
+    UnknownObjectError,
+    custom_object_scope,
+    deserialize,
+    values_follow,
+)
 from layerkit.core.variable import variable_allowance
 from layerkit.layers.base.layer import Layer
 from layerkit.loading import keras_models
@@ -42,17 +48,18 @@ def load_model(
             refuse_part(part, saved)
             return keras_models.load_keras_model(saved, compile)
         root = saved.manifest.find(part)
-        model = _rebuild(saved.manifest, root, compile)
-        Restore(saved.manifest, filepath, root, into_model=True, rebuilt=True).start(saved, model)
+        restore = Restore(saved.manifest, filepath, root, into_model=True, rebuilt=True)
+        restore.start(saved, model := _rebuild(restore, compile))
     return model
 
 
 def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """A model with new weights, from what `Model.to_json` gave, here or in Keras 2 or 3."""
     try:
-        entry = json.loads(json_string)
-    except ValueError as error:
+        entry = limits.parse_json(json_string, "the JSON")
+    except limits.DamagedFileError as error:
         raise ArgumentError(f"expected the JSON that Model.to_json gives: {error}") from None
+    limits.check_repeats(entry, "the JSON")
     with custom_object_scope(custom_objects):
         is_old = isinstance(entry, dict) and "keras_version" in entry
         model = keras_models.model_from_keras_2(entry) if is_old else deserialize(entry, "models")
@@ -61,17 +68,23 @@ def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None =
     return model
 
 
-def _rebuild(manifest: Manifest, root: int, compile: bool) -> Any:
+def _rebuild(restore: Restore, compile: bool) -> Any:
+    manifest, root = restore.manifest, restore.root
     node, name = manifest.nodes[root], manifest.name
     if "config" not in node:
         raise CheckpointError(_why_no_model(manifest, root))
-    entry = {
-        key: item for key, item in node["config"].items() if compile or key != "compile_config"
-    }
-    limits.check_repeats(entry, name)
+    entry = dict(node["config"])
+    settings = entry.pop("compile_config", None)
+    limits.check_repeats([entry, settings if compile else None], name)
     try:
         with variable_allowance(limits.most_expanded_bytes(manifest.total_bytes)):
-            model = deserialize(entry, "models")
+            context.most_bytes = max(context.most_bytes or 0, limits.MOST_TENSOR_BYTES)
+            with values_follow():
+                model = deserialize(entry, "models")
+            if isinstance(model, Layer):
+                tie_weights(restore, model)  # before the optimizer makes a slot for each
+            if compile and settings and hasattr(model, "compile_from_config"):
+                model.compile_from_config(settings)
     except UnknownObjectError as error:
         raise limits.UnsuppliedError(f"cannot load {name}: {error}") from None
     except Warning:  # which the caller has made an error

@@ -1,21 +1,26 @@
 """Writes models and their weights. One writer serves every format."""
 
+import contextlib
 import datetime
 import json
 import os
 import zlib
 from typing import Any
 
+from layerkit.checkpoint import score
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
 from layerkit.checkpoint.format import layout
 from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.archive import write_archive
-from layerkit.checkpoint.io.atomic import write
+from layerkit.checkpoint.io.atomic import replacing, write
 from layerkit.checkpoint.io.source import is_stream
+from layerkit.checkpoint.replacing import has_no_weights_yet, refuse_worse
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
+from layerkit.core.trackable import find_all
 from layerkit.core.version import __version__
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.recurrent.rnn import RecurrentStates
 from layerkit.saving.keras_files.grouped_names import keras_datasets
 
 _KERAS_VERSION = "3.15.0"  # the release whose files ours are modelled on
@@ -37,7 +42,8 @@ def save_model(
 ) -> None:
     """Writes a model's config, weights and optimizer, for `load_model`.
 
-    Whatever goes wrong, a path holds the whole of either the old file or the new one.
+    Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound
+    weights are not replaced by NaN, nor by a model that is yet to be built.
 
     Args:
         filepath: A path that ends in ".h5", the native format, or in ".keras", which Keras opens
@@ -54,7 +60,10 @@ def save_model(
     def save() -> None:
         _check_free(filepath, overwrite)
         left_out = [] if include_optimizer else [getattr(model, "optimizer", None)]
-        capture = Capture(model, without=left_out)
+        capture = _capture(model, left_out)
+        refuse_worse(
+            capture, os.path.join(filepath, layout.WEIGHTS_MEMBER) if form == "folder" else filepath
+        )
         supplied, root = capture.add_configs(), capture.nodes[0]
         if not include_optimizer:
             root.get("config", {}).pop("compile_config", None)
@@ -65,9 +74,10 @@ def save_model(
         elif form == "keras":
             write_archive(filepath, _members(model, capture))
         else:
-            for name, pieces in _members(model, capture).items():
-                write(os.path.join(filepath, name), pieces)
+            _write_folder(filepath, _members(model, capture))
         _warn_of_gaps(model, root, supplied)
+        if has_no_weights_yet(capture):
+            warn(f"the model {model.name!r} is not built, so it had no weights to save")
 
     save_once(filepath, save)
 
@@ -76,6 +86,8 @@ def save_weights(
     model: Any, filepath: Any, overwrite: bool = True, max_shard_size: Any = None
 ) -> None:
     """Writes the weights and the optimizer's state, for `load_weights`.
+
+    A stateful layer's states are left out. Sound weights are not replaced by NaN.
 
     Args:
         filepath: A path that ends in ".h5", or a binary file object. If the path ends in
@@ -93,13 +105,34 @@ def save_weights(
     @collector_paused()
     def save() -> None:
         _check_free(filepath, overwrite)
-        capture = Capture(model)
+        capture = _capture(model, find_all(model, RecurrentStates))
+        if has_no_weights_yet(capture):
+            raise CheckpointError(
+                f"the model {model.name!r} is not built, so it has no weights to save. Call it on "
+                "some data, or build it, first."
+            )
+        refuse_worse(capture, filepath)
         capture.add_configs()
         for_keras = name.endswith(".weights.h5")
         write(filepath, capture.pieces(_keras_names(model, capture) if for_keras else None))
-        _warn_if_unbuilt(model)
 
     save_once(filepath, save)
+
+
+def _capture(model: Any, left_out: list[Any]) -> Capture:
+    capture = Capture(model, without=left_out)
+    if (best := score.current.get()) is not None:
+        capture.nodes[0]["score"] = best._asdict()
+    return capture
+
+
+def _write_folder(folder: Any, members: dict[str, list[Any]]) -> None:
+    """No member is replaced until all are written, and the weights go first."""
+    with contextlib.ExitStack() as stack:
+        for name, pieces in members.items():
+            stream = stack.enter_context(replacing(os.path.join(folder, name)))
+            write(stream, pieces)
+            stream.flush()
 
 
 def _check_model(model: Any) -> None:
@@ -137,7 +170,7 @@ def _keras_names(model: Any, capture: Capture) -> dict[int, str]:
     """Keras's name for each value that it knows of, by the value's number."""
     names: dict[int, str] = {}
     for path, variable in keras_datasets(model):
-        if capture.left_out and path.startswith("optimizer/"):
+        if path.startswith("optimizer/") and id(model.optimizer) in capture.left_out:
             continue
         number = capture.value_of(variable)
         names[capture.store_extra(variable) if number is None or number in names else number] = path
@@ -145,7 +178,7 @@ def _keras_names(model: Any, capture: Capture) -> dict[int, str]:
 
 
 def _members(model: Any, capture: Capture) -> dict[str, list[Any]]:
-    """The weights come last. They hold the config too, so in a folder they alone decide."""
+    """The weights hold the config too, so in a folder they alone decide."""
     metadata = {
         "keras_version": _KERAS_VERSION,
         "date_saved": datetime.datetime.now().strftime("%Y-%m-%d@%H:%M:%S"),
@@ -171,9 +204,3 @@ def _warn_of_gaps(model: Any, root: dict[str, Any], supplied: dict[str, str]) ->
         things = "; ".join(f"{name!r} is {what}" for name, what in supplied.items())
         wanted = ", ".join(f"{name!r}: ..." for name in supplied)
         warn(f"no code is saved, and {things}. load_model will need custom_objects={{{wanted}}}.")
-    _warn_if_unbuilt(model)
-
-
-def _warn_if_unbuilt(model: Any) -> None:
-    if not model.built and not model.weights:
-        warn(f"the model {model.name!r} is not built, so it had no weights to save")

@@ -113,6 +113,7 @@ class Training:
         model, hooks = self._model, self._hooks
         validation_freq = validation_freq if self._validation else None
         progress = Progress(model, self._feed, hooks.callbacks, initial_epoch, validation_freq)
+        progress.validation = self._validation[0] if self._validation else None
         model.stop_training, logs = False, None
         for callback in hooks.callbacks:
             callback._lk_progress = progress
@@ -127,8 +128,12 @@ class Training:
                 logs = latest
             if logs is not None and model.optimizer is not None:
                 model.optimizer.finalize_variable_values(model.trainable_weights)
+            hooks._lk_after_last_epoch()
             hooks.on_train_end(logs)
             self._step.on_any_rank(False)  # so that no rank reads a file that is yet to be saved
+        except BaseException:
+            hooks._lk_broken_off()
+            raise
         finally:
             for callback in hooks.callbacks:
                 callback._lk_progress = None
@@ -139,7 +144,8 @@ class Training:
         if not progress.step:
             model.reset_metrics()
         feed.begin_epoch()
-        hooks.on_epoch_begin(epoch)
+        with hooks._lk_repeating_hook() if progress.step else contextlib.nullcontext():
+            hooks.on_epoch_begin(epoch)
         logs = self._train(progress)
         if logs is None:
             return None

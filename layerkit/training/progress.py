@@ -1,15 +1,19 @@
 """How far a run of `fit` has come."""
 
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from layerkit.callbacks.callback import Callback
 from layerkit.core.trackable import Trackable
+from layerkit.core.tree import flatten
 from layerkit.core.validation import whole_number
 from layerkit.metrics.metric import metrics_by_key
 from layerkit.ops.random.seed_generator import global_generator
 from layerkit.training.compile import compiled_of
-from layerkit.training.data_adapters.feeds import Feed
+from layerkit.training.data_adapters.feeds import ArrayFeed, Feed
 from layerkit.training.steps import BaseTrainer
 from layerkit.training.targets import resumed_key
 
@@ -23,7 +27,10 @@ class Progress(Trackable):
         logs: The logs after the last of them, if a callback wanted those.
     """
 
-    _lk_untracked = frozenset({"epoch", "step", "logs", "validation_freq", "_model", "_feed"})
+    _lk_untracked = frozenset(
+        {"epoch", "step", "logs", "hooks", "validation", "validation_freq", "_model", "_feed"}
+    )
+    validation: Feed | None = None
 
     def __init__(
         self,
@@ -33,11 +40,12 @@ class Progress(Trackable):
         epoch: int,
         validation_freq: Any,
     ) -> None:
-        self._model, self._feed = model, feed
+        self._model, self._feed, self.hooks = model, feed, callbacks
         self.callbacks: dict[str, list[Callback]] = {}  # by class, since a restart may bring others
         for callback in callbacks:
             self.callbacks.setdefault(type(callback).__name__, []).append(callback)
         self.random = global_generator
+        self.shuffling = model._lk_shuffling  # the feed keeps it, even if a callback compiles again
         self.epoch, self.step, self.logs = epoch, 0, dict[str, Any]()
         self.validation_freq = validation_freq  # None if there is no validation
 
@@ -45,6 +53,15 @@ class Progress(Trackable):
         if isinstance(self.validation_freq, int):
             return (epoch + 1) % self.validation_freq == 0
         return epoch + 1 in (self.validation_freq or ())
+
+    def validation_digest(self) -> int:
+        """A number that tells apart runs whose scores are of other losses or other arrays."""
+        digest = zlib.crc32(repr(compiled_of(self._model).loss.names()).encode())
+        feed = self.validation or self._feed
+        for column in flatten(feed.data) if isinstance(feed, ArrayFeed) else ():
+            if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and column.ndim:
+                digest = zlib.crc32(repr(column.shape).encode() + column[:64].tobytes(), digest)
+        return digest
 
     def get_checkpoint_state(self) -> Any:
         metrics = metrics_by_key(self._model.metrics) if self.step else {}
@@ -54,6 +71,7 @@ class Progress(Trackable):
             "logs": self.logs,
             "stopped": bool(self._model.stop_training),
             "data": self._feed.get_state(),
+            "validation": None if self.validation is None else self.validation.get_state(),
             "metrics": {key: metric._lk_totals() for key, metric in metrics.items()},
         }
 
@@ -62,6 +80,8 @@ class Progress(Trackable):
         self.epoch, self.step, self.logs = state["epoch"], state["step"], state["logs"]
         model.stop_training = state["stopped"]
         self._feed.set_state(state["data"])
+        if self.validation is not None and state.get("validation") is not None:
+            self.validation.set_state(state["validation"])
         model.reset_metrics()
         for metric in model.metrics:
             if (saved := resumed_key(totals, metric.name)) is not None:

@@ -30,6 +30,14 @@ def superblock(root_address: int, file_bytes: int) -> bytes:
     return _with_checksum(HDF5_SIGNATURE + fields)
 
 
+def as_closed(head: bytes) -> bytes:
+    """A file's start, less the mark that HDF5 leaves there if it dies with the file open."""
+    fields, rest = head[: SUPERBLOCK_BYTES - 4], head[SUPERBLOCK_BYTES:]
+    if not fields[11] or _with_checksum(fields) + rest != head:
+        return head
+    return _with_checksum(fields[:11] + b"\0" + fields[12:]) + rest
+
+
 def structure(datasets: Iterable[Dataset], address: int) -> tuple[bytes, int]:
     """The headers of the datasets and their groups, to lie at `address`, and the root's address."""
     headers = bytearray()

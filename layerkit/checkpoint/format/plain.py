@@ -1,6 +1,7 @@
 """State that is not a variable: plain data, NumPy arrays and generators, to JSON and back."""
 
 import collections
+import enum
 import json
 import math
 import random
@@ -60,6 +61,15 @@ def _encode(item: Any, arrays: list[NDArray[Any]], depth: int) -> Any:
         return item
     if isinstance(item, np.str_ | np.bytes_):
         return _encode(item.item(), arrays, depth)
+    if isinstance(item, str) and not isinstance(item, enum.Enum):  # such as a dtype
+        return str.__str__(item)
+    if isinstance(item, np.ma.MaskedArray):
+        return {"masked": each([item.data, np.ma.getmaskarray(item)])}
+    if isinstance(item, np.ndarray | np.generic) and _is_stored_as_bytes(item.dtype):
+        content = np.frombuffer(item.tobytes(), "uint8")
+        shape = list(item.shape) if isinstance(item, np.ndarray) else None
+        description = np.lib.format.dtype_to_descr(item.dtype)
+        return {"raw": each([description, shape, content])}
     if isinstance(item, np.generic):
         return _refer("scalar", np.asarray(item), arrays)
     if type(item) is float:
@@ -68,7 +78,7 @@ def _encode(item: Any, arrays: list[NDArray[Any]], depth: int) -> Any:
         return {"bytes": item.hex()}
     if isinstance(item, Tensor):
         return _refer("tensor", item._view(), arrays)
-    if isinstance(item, np.ndarray) and not isinstance(item, np.ma.MaskedArray):
+    if isinstance(item, np.ndarray):
         if item.dtype.kind not in "OSTU":
             return _refer("array", item, arrays)
         kind = item.dtype.kind.replace("T", "O")
@@ -83,6 +93,18 @@ def _encode(item: Any, arrays: list[NDArray[Any]], depth: int) -> Any:
         tag = next(kind.__name__ for kind in GENERATORS if isinstance(item, kind))
         return {tag: _encode(_state_of(item), arrays, depth + 1)}
     raise UnsupportedError(f"a checkpoint cannot hold a {type(item).__name__}")
+
+
+def _is_stored_as_bytes(dtype: np.dtype[Any]) -> bool:
+    """Records, complex numbers, dates and the like."""
+    return dtype.kind in "VcMmf" and dtype.name not in DTYPES and not dtype.hasobject
+
+
+def _array_of_bytes(description: Any, shape: list[int] | None, content: NDArray[Any]) -> Any:
+    if not _is_stored_as_bytes(dtype := np.lib.format.descr_to_dtype(description)):
+        raise ValueError(f"not a dtype that is stored as bytes: {dtype}")
+    array = np.frombuffer(bytearray(content.tobytes()), dtype)
+    return array[0] if shape is None else array.reshape(shape)
 
 
 def _state_of(generator: Any) -> Any:
@@ -111,7 +133,7 @@ def decode(encoded: Any, arrays: Sequence[NDArray[Any]], name: str) -> Any:
         return _decode(encoded, arrays, 0)
     except CheckpointError:
         raise
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise limits.damaged(name, f"it holds invalid data ({error!r:.120})") from None
 
 
@@ -144,6 +166,10 @@ def _decode(item: Any, arrays: Sequence[NDArray[Any]], depth: int) -> Any:
             return dict(zip(each(body[0]), each(body[1]), strict=True))
         case "items":
             return _array_of_items(body[0], body[1], each(body[2]))
+        case "raw":
+            return _array_of_bytes(*each(body))
+        case "masked":
+            return np.ma.MaskedArray(*each(body[:2]))
         case "Random":
             return _set_state(random.Random(0), _decode(body, arrays, depth + 1))
         case "Generator" | "RandomState":
@@ -203,7 +229,11 @@ def fits_in(old: Any, new: Any) -> bool:
     """Whether `old` can stand for `new` without being replaced."""
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
         in_memory = type(old) is np.ndarray and old.flags.writeable  # and not mapped from a file
-        return in_memory and (old.shape, old.dtype) == (new.shape, new.dtype)
+        return (
+            in_memory
+            and type(new) is np.ndarray
+            and (old.shape, old.dtype) == (new.shape, new.dtype)
+        )
     if isinstance(old, tuple) and isinstance(new, tuple):
         return len(old) == len(new) and all(map(fits_in, old, new))
     if isinstance(old, GENERATORS) and isinstance(new, GENERATORS):

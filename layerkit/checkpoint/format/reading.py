@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.checkpoint.format import layout
+from layerkit.checkpoint.format import hdf5_structure, layout
 from layerkit.checkpoint.format.manifest import DTYPES, Manifest, check_version, size_of
 from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.safe_hdf5 import SafeHdf5
 from layerkit.checkpoint.io.safe_zip import Archive
 from layerkit.checkpoint.io.source import Source, open_source, sniff
-from layerkit.core.errors import CheckpointError
 from layerkit.core.settings import get_num_threads
 from layerkit.core.spec import intern_spec
 from layerkit.core.tensor import allocate, array_over
@@ -163,7 +162,7 @@ def open_saved(target: Any) -> Iterator[SavedFile]:
     """Opens a path or a stream that must hold a file of layerkit's."""
     with open_source(target) as source, open_if_ours(source) as saved:
         if saved is None:
-            raise CheckpointError(
+            raise limits.ForeignFileError(
                 f"{source.name} was not written by layerkit. If Keras wrote it, open it with "
                 "load_model or load_weights."
             )
@@ -197,7 +196,7 @@ def _manifest_by_header(head: bytes, source: Source) -> Manifest | None:
     if not layout.VALUES_START <= start <= size - length:
         raise limits.damaged(name, "its header is invalid")
     _check_manifest_size(length, name)
-    digest = hashlib.sha256(head[: layout.DIGEST_START])
+    digest = hashlib.sha256(hdf5_structure.as_closed(head)[: layout.DIGEST_START])
     for offset in range(start, size, _BLOCK):
         digest.update(source.at(offset, _BLOCK))
     if digest.digest() != head[layout.DIGEST_START :]:

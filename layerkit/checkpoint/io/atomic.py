@@ -7,13 +7,18 @@ import io
 import os
 import re
 import stat
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.core.errors import CheckpointError, LayerkitError, warn
 
-_UNFINISHED = re.compile(r"\.layerkit-[0-9a-f]{16}\.partial")
+# The writer's host and process, and then a random part. layerkit 0.1.0 had only the last.
+_UNFINISHED = re.compile(r"\.layerkit-(?:([0-9a-f]{8})-([0-9]{1,9})-)?[0-9a-f]{16}\.partial")
+_SECONDS_UNTIL_ABANDONED = 3600
+_own_temporaries: set[str] = set()  # the names of those that this process is writing
 _BLOCK = 8 * 2**20
 
 
@@ -98,9 +103,11 @@ def write(target: Any, pieces: Iterable[Any]) -> None:
 def _locked_temporary(folder: str) -> Iterator[tuple[str, int]]:
     """The lock ends with the process, which is how a leftover is told from a save under way."""
     while True:
-        temporary = os.path.join(folder, f".layerkit-{os.urandom(8).hex()}.partial")
+        name = f".layerkit-{_host()}-{os.getpid()}-{os.urandom(8).hex()}.partial"
+        temporary = os.path.join(folder, name)
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         try:
+            _own_temporaries.add(name)
             with contextlib.suppress(OSError):  # some network disks have no locks
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
             if os.path.exists(temporary):  # or else another save cleared it before it was locked
@@ -110,16 +117,38 @@ def _locked_temporary(folder: str) -> Iterator[tuple[str, int]]:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
             os.close(descriptor)
+            _own_temporaries.discard(name)
+
+
+def _host() -> str:
+    return f"{zlib.crc32(os.uname().nodename.encode()):08x}"
+
+
+def _may_be_in_use(path: str, host: str | None, process: str | None) -> bool:
+    """On a network disk a lock may not show, so the writer must be known to have gone."""
+    if process is None or time.time() - os.path.getmtime(path) > _SECONDS_UNTIL_ABANDONED:
+        return False
+    if host != _host():
+        return True
+    if int(process) == os.getpid():
+        return os.path.basename(path) in _own_temporaries
+    try:
+        os.kill(int(process), 0)  # sends nothing
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def clear_leftovers(folder: str) -> None:
     """Deletes the temporary files of saves that were killed."""
     with contextlib.suppress(OSError):
-        for name in filter(_UNFINISHED.fullmatch, os.listdir(folder)):
-            path = os.path.join(folder, name)
-            with contextlib.suppress(OSError), open(path, "r+b", buffering=0) as leftover:
-                fcntl.flock(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                os.unlink(path)
+        for match in filter(None, map(_UNFINISHED.fullmatch, os.listdir(folder))):
+            path = os.path.join(folder, match[0])
+            with contextlib.suppress(OSError):
+                if not _may_be_in_use(path, match[1], match[2]):
+                    with open(path, "r+b", buffering=0) as leftover:
+                        fcntl.flock(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        os.unlink(path)
 
 
 def _sync_folder(folder: str) -> None:

@@ -17,6 +17,7 @@ MOST_STATE_DEPTH = 32
 MOST_AXES = 32
 MOST_ZIP_MEMBERS = 10_000
 MOST_REPEATS = 100_000
+MOST_TENSOR_BYTES = 2**30  # while building: an image layer's grid grows with a fixed batch size
 _ALWAYS_ALLOWED_BYTES = 64 * 2**20
 _MOST_EXPANSION = 100
 
@@ -35,12 +36,28 @@ class MissingFileError(CheckpointError, FileNotFoundError):
     """There is no file at the path."""
 
 
+class ForeignFileError(CheckpointError):
+    """Another program wrote the file."""
+
+
+class UnreadableError(CheckpointError):
+    """The system failed to read a file, which may well be sound."""
+
+
 class UnsuppliedError(CheckpointError, UnknownObjectError, TypeError):
     """A file names a class or a function that nobody has supplied."""
 
 
 def damaged(name: str, fault: str) -> DamagedFileError:
     return DamagedFileError(f"{name} is damaged: {fault}. Use another copy or an earlier save.")
+
+
+def unreadable(name: str, error: OSError) -> UnreadableError:
+    failure = UnreadableError(
+        f"cannot read {name}: {error.strerror or error}. Check the disk or mount, and try again."
+    )
+    failure.errno = error.errno
+    return failure
 
 
 def past_limit(name: str, what: str, found: float, limit: int) -> CheckpointError:

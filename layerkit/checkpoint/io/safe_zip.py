@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.io.source import Source, source_of_stream
-from layerkit.core.errors import CheckpointError, LayerkitError
+from layerkit.core.errors import LayerkitError
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, lengths of the name and the extra field
 _DIRECTORY_BYTES = 512 * limits.MOST_ZIP_MEMBERS
@@ -45,7 +45,9 @@ class Archive:
         if declared > (most := limits.most_expanded_bytes(source.size)):
             raise limits.past_limit(source.name, "its declared size in bytes", declared, most)
         if any(name.endswith("/data.pkl") for name in self.names):
-            raise CheckpointError(f"{source.name} is a PyTorch file, which layerkit does not read.")
+            raise limits.ForeignFileError(
+                f"{source.name} is a PyTorch file, which layerkit does not read."
+            )
 
     def read(self, name: str, most_bytes: int = limits.MOST_JSON_BYTES) -> bytes:
         """A member's bytes, checked against its CRC."""

@@ -8,7 +8,13 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.checkpoint.io.limits import DamagedFileError, MissingFileError, damaged
+from layerkit.checkpoint.io.limits import (
+    DamagedFileError,
+    ForeignFileError,
+    MissingFileError,
+    damaged,
+    unreadable,
+)
 from layerkit.core.errors import ArgumentError, CheckpointError
 
 _SIGNATURE_PLACES = (0, 512, 1024, 2048)  # HDF5 may follow a block of the user's own
@@ -115,13 +121,13 @@ def open_source(target: Any) -> Iterator[Source]:
     except (FileNotFoundError, NotADirectoryError):
         raise MissingFileError(f"there is no file at {name}") from None
     except OSError as error:
-        raise CheckpointError(f"cannot open {name}: {error.strerror}") from error
+        raise unreadable(name, error) from error
 
     def read(offset: int, view: memoryview) -> int:
         try:
             return os.preadv(descriptor, [view], offset)
         except OSError as error:
-            raise damaged(name, f"it cannot be read ({error.strerror})") from error
+            raise unreadable(name, error) from error
 
     try:
         status = os.fstat(descriptor)
@@ -158,7 +164,7 @@ def sniff(source: Source) -> str:
     elif source.name.endswith(".onnx"):
         known = ["an ONNX model, which layerkit writes but does not read"]
     if known:
-        raise CheckpointError(f"{source.name} is {known[0]}.")
+        raise ForeignFileError(f"{source.name} is {known[0]}.")
     raise DamagedFileError(
         f"{source.name} is neither HDF5 nor a zip archive, so it is damaged or is no saved model. "
         f"It starts with {head[:12]!r}."

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from layerkit.checkpoint.built_flag import BuiltForThisThread
 from layerkit.core.context import context, isolated, layer_path
 from layerkit.core.dtypes import STRING
 from layerkit.core.pickling import is_built_in
@@ -15,47 +16,63 @@ from layerkit.core.tree import flatten
 from layerkit.layers.base import calling
 from layerkit.layers.base.base_layer import BaseLayer, sublayers
 from layerkit.layers.base.input_spec import check_inputs
+from layerkit.layers.base.transaction import is_being_built, lock_of, transaction
 
 WRAPPED_BUILDS: weakref.WeakSet[Callable[..., None]] = weakref.WeakSet()
 
 
 def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..., Any]:
-    """Makes a `build` run outside tapes and graphs and note its shapes, whoever calls it."""
+    """Makes a `build` one transaction, outside tapes and graphs, whoever calls it."""
     signature = calling.Signature(build)
+    takes_shapes = signature.names or signature.takes_any_position
 
     @functools.wraps(build)
     def wrapper(self: BaseLayer, *args: Any, **kwargs: Any) -> None:
+        def run() -> None:
+            build(self, *args, **kwargs) if takes_shapes else build(self)
+
+        if is_being_built(self):  # `super().build`
+            with isolated():
+                run()
+            self.built = self.built or BuiltForThisThread()  # type: ignore[assignment]
+            return
         shapes = signature.by_name(args, kwargs)
         if len(signature.names) <= 1:
             shapes = {"input_shape": next(iter((*args, *kwargs.values())), None)}
-        outer = context.frame
-        by_hand = outer is None or outer[0] is not self
-        if by_hand and _is_done(self, shapes):
-            return
-        frozen = not (self._lk_trainable or is_built_in(type(self)))
-        already_built = {id(part) for part in sublayers(self) if part.built} if frozen else set()
-        try:
-            if by_hand:
-                context.frame = (self, outer, None, 0 if outer is None else outer[3])
-            self.path = self.path or layer_path(context.frame)
-            with isolated():
-                if self._lk_restore is not None:
-                    self._lk_restore.build_begins()
-                takes_shapes = signature.names or signature.takes_any_position
-                build(self, *args, **kwargs) if takes_shapes else build(self)
-        finally:
-            context.frame = outer
-        for part in sublayers(self) if frozen else ():
-            if id(part) not in already_built:
-                part.trainable = False
-        self._lk_layer.build_shapes = shapes
-        self.built = True
-        state_grew(self)
+        by_hand = context.frame is None or context.frame[0] is not self
+        with lock_of(self):
+            if by_hand and _is_done(self, shapes):
+                return
+            with transaction(self):
+                _build(self, run, by_hand)
+                self._lk_layer.build_shapes = shapes
+                vars(self)["built"] = BuiltForThisThread()
+                state_grew(self)
+                self.built = True
         if empty and by_hand:
             _build_parts(self, shapes)
 
     WRAPPED_BUILDS.add(wrapper)
     return wrapper
+
+
+def _build(layer: BaseLayer, run: Callable[[], None], by_hand: bool) -> None:
+    frozen = not (layer._lk_trainable or is_built_in(type(layer)))
+    already_built = {id(part) for part in sublayers(layer) if part.built} if frozen else set()
+    outer = context.frame
+    try:
+        if by_hand:
+            context.frame = (layer, outer, None, 0 if outer is None else outer[3])
+        layer.path = layer.path or layer_path(context.frame)
+        with isolated():
+            if layer._lk_restore is not None:
+                layer._lk_restore.build_begins()
+            run()
+    finally:
+        context.frame = outer
+    for part in sublayers(layer) if frozen else ():
+        if id(part) not in already_built:
+            part.trainable = False
 
 
 def _is_done(layer: BaseLayer, shapes: dict[str, Any]) -> bool:
@@ -71,7 +88,13 @@ def _is_done(layer: BaseLayer, shapes: dict[str, Any]) -> bool:
 
 
 def build_for(layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    """Builds the layer for the arguments of its first call."""
+    """Builds the layer for the arguments of its first call, unless another thread just has."""
+    with lock_of(layer):
+        if not layer.built:
+            _build_for(layer, args, kwargs)
+
+
+def _build_for(layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     if layer.input_spec is not None:
         check_inputs(layer.input_spec, args[0])
     if layer._lk_kind in MODEL_KINDS:

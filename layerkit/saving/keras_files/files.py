@@ -5,6 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Converted:
         self, stored: Stored, shape: tuple[int, ...], change: Callable[[Any], NDArray[Any]]
     ) -> None:
         self.path, self.shape = stored.path, shape
-        self.read = lambda: np.ascontiguousarray(change(stored.read()))
+        self.read = lambda: np.asarray(change(stored.read()), order="C")
 
 
 class KerasFile:
@@ -111,11 +112,22 @@ def open_keras_file(source: Source | str) -> Iterator[KerasFile]:
 
 def _from_folder(path: str, stack: contextlib.ExitStack) -> KerasFile:
     folder = path if os.path.isdir(path) else os.path.dirname(path)
+    # In a cache such as Hugging Face's, every member is a link into one other folder.
+    main = (
+        [Path(path, x) for x in ("config.json", _WEIGHTS, _SHARD_INDEX)]
+        if folder == path
+        else [Path(path)]
+    )
+    targets = {member.resolve().parent for member in main if member.exists()}
+    places = [Path(folder).resolve(), *(targets if len(targets) == 1 else ())]
 
     def open_member(name: str) -> Source:
         member = os.path.join(folder, name)
-        if os.path.islink(member):
-            raise CheckpointError(f"{member} is a link, and layerkit follows none in a model")
+        if not any(Path(member).resolve().is_relative_to(place) for place in places):
+            raise CheckpointError(
+                f"{member} is a link that leads away from the model's other files, and layerkit "
+                "does not follow it. Put a copy in its place."
+            )
         return stack.enter_context(open_source(member))
 
     if folder != path:

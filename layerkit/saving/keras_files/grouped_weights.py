@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.core.protocols import is_optimizer
+from layerkit.core.pickling import is_built_in
+from layerkit.core.protocols import is_layer, is_model, is_optimizer
 from layerkit.core.trackable import CONTAINERS
 from layerkit.core.variable import Variable
 from layerkit.layers.preprocessing.discretization import Discretization
@@ -91,7 +92,7 @@ class Groups:
                 weights, stored = own_weights(layer), self.arrays_of(layer)
                 if len(weights) == len(stored):
                     pairs.update(zip(weights, stored))
-                else:
+                elif not (_loads_its_own(layer) and self._store_of(layer)):
                     unmatched.append((path, layer, weights, stored))
         for path, layer, weights, stored in unmatched:
             if stored or not all(weight in pairs for weight in weights):
@@ -101,6 +102,32 @@ class Groups:
                     f"has {len(stored)} at {path or 'its root'}"
                 )
         return list(pairs.items())
+
+    def _store_of(self, layer: Any) -> dict[str, Stored]:
+        group = join(self.found[id(layer)][0], "vars") if id(layer) in self.found else None
+        paths = {name: f"{group}/{name}" for name in self._names.get(group or "/", ())}
+        return {name: self.file.arrays[x] for name, x in paths.items() if x in self.file.arrays}
+
+    def own_stores(self) -> list[tuple[Any, dict[str, Stored]]]:
+        """Each layer that has a `load_own_variables` of its own, with the arrays to give it."""
+        layers = [node for _, node in self.found.values() if _loads_its_own(node)]
+        return [(layer, store) for layer in layers if (store := self._store_of(layer))]
+
+    def left_out(self) -> list[str]:
+        """The groups of the layers with weights that a saved model had, and this one lacks."""
+        if self.file.release < (3,):  # Keras 2 stored some layers twice
+            return []
+        left = []
+        for path, model in self.found.values():
+            if is_model(model):
+                group = join(path, "layers")
+                own = dict(children(self.layers_of(model), self.layers_of))
+                left += [join(group, name) for name in self._names[group] if name not in own]
+        return left
+
+
+def _loads_its_own(node: Any) -> bool:
+    return is_layer(node) and not is_built_in(node.load_own_variables)
 
 
 def _has_state(node: Any) -> bool:

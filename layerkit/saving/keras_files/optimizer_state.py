@@ -1,13 +1,16 @@
 """An optimizer's state, from any version of Keras."""
 
+import functools
 import itertools
 from typing import Any
+
+import numpy as np
 
 from layerkit.core.variable import Variable
 from layerkit.optimizers.ftrl import Ftrl
 from layerkit.optimizers.nadam import Nadam
 from layerkit.optimizers.optimizer import Optimizer
-from layerkit.saving.keras_files.files import KerasFile, Stored
+from layerkit.saving.keras_files.files import Converted, KerasFile, Stored
 
 
 def optimizer_values(
@@ -27,7 +30,10 @@ def optimizer_values(
     if scalars == len(stored) == 1:
         return _fitting(targets, stored)
     if isinstance(optimizer, Nadam):
-        if scalars != 2:  # some releases did not save it
+        if scalars == 1:  # some releases did not save the product, which follows from the count
+            product = functools.partial(_momentum_product, optimizer.beta_1)
+            stored = [stored[0], Converted(stored[0], (), product), *stored[1:]]  # type: ignore[list-item]
+        elif scalars != 2:
             return None
         targets.append(optimizer.momentum_product)
     slots = [list(optimizer._lk_optimizer.slots.get(variable, {}).values()) for variable in trained]
@@ -39,6 +45,11 @@ def optimizer_values(
     else:
         targets += [slot for of_one_kind in zip(*slots) for slot in of_one_kind]
     return _fitting(targets, stored[: len(targets)])  # what follows is for options that are off
+
+
+def _momentum_product(beta_1: float, count: Any) -> Any:
+    steps = np.arange(1, min(int(count), 10**6) + 1)  # it has reached 0 long before that
+    return np.prod(beta_1 * (1 - 0.5 * 0.96**steps))
 
 
 def _fitting(variables: list[Any], stored: list[Stored]) -> list[tuple[Any, Any]] | None:

@@ -5,8 +5,10 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from layerkit.checkpoint.io.limits import UnsuppliedError
+from layerkit.checkpoint.io.limits import MOST_TENSOR_BYTES, UnsuppliedError
 from layerkit.checkpoint.io.source import Source
+from layerkit.checkpoint.restore import assign_all
+from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError, warn
 from layerkit.core.serialization import UnknownObjectError
@@ -43,10 +45,13 @@ def as_errors_of(file: KerasFile) -> Iterator[None]:
         ) from error
 
 
-def allowance_for(file: KerasFile) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def allowance_for(file: KerasFile) -> Iterator[None]:
     """A model's weights are all in its file. The margin is for copies, wider dtypes and states."""
     values = sum(math.prod(array.shape) for array in file.every_array)
-    return variable_allowance(16 * values + _SPARE_BYTES)
+    with variable_allowance(most := 16 * values + _SPARE_BYTES):
+        context.most_bytes = max(most, MOST_TENSOR_BYTES)
+        yield
 
 
 def load_keras_weights(
@@ -67,7 +72,7 @@ def load_keras_weights(
                     f"it, before loading {file.name}."
                 )
             matching = WeightMatching(model, file, own_order)
-            skipped = matching.match_weights(skip_mismatch, by_name)
+            skipped = matching.match_weights(skip_mismatch, by_name, whole=True)
             if not file.is_legacy and not matching.match_optimizer() and not skip_mismatch:
                 skipped = "the optimizer's state, which does not fit"
             matching.finish()
@@ -98,15 +103,18 @@ class WeightMatching:
         self.model, self.file, self.layers_of = model, file, layers_of
         self.arrays: dict[Any, Any] = {}  # by variable
         self.adapted: list[Callable[[], None]] = []
+        self.stores: list[tuple[Any, dict[str, Any]]] = []  # for layers that load their own
 
-    def match_weights(self, skip_mismatch: bool, by_name: bool) -> str:
-        """Says what was skipped."""
+    def match_weights(self, skip_mismatch: bool, by_name: bool, whole: bool = False) -> str:
+        """Says what was skipped. With `whole`, a saved layer that the model lacks is a fault."""
         faults: list[str] = []
         if self.file.is_legacy:
             found = legacy_pairs(self.model, self.file, self.layers_of, by_name, faults.append)
         else:
             groups = Groups(self.model, self.file, self.layers_of)
             found, self.adapted = groups.pairs(faults.append), adapted_states(groups)
+            self.stores = groups.own_stores()
+            faults += [f"{x} has no place in the model" for x in groups.left_out() if whole]
         for variable, array in found:
             if variable.shape == array.shape:
                 self.arrays[variable] = array
@@ -139,7 +147,14 @@ class WeightMatching:
 
     def finish(self) -> None:
         values = [as_tensor(array.read(), target.dtype) for target, array in self.arrays.items()]
+        stores = [(layer, {k: x.read() for k, x in store.items()}) for layer, store in self.stores]
+        earlier = [(weight, weight.value) for weight in self.model.weights if stores]
         for install in self.adapted:
             install()
-        for target, value in zip(self.arrays, values):
-            target.assign(value)
+        assign_all(zip(self.arrays, values))
+        try:
+            for layer, store in stores:
+                layer.load_own_variables(store)
+        except BaseException:
+            assign_all(earlier)
+            raise

@@ -135,13 +135,14 @@ def test_no_member_is_extracted(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.rglob("*")] == ["inner"]
 
 
-def test_a_link_in_a_folder(tmp_path):
+def test_a_link_that_leads_out_of_a_folder(tmp_path):
+    (folder := tmp_path / "model").mkdir()
     for name, content in PARTS.items():
-        (tmp_path / name).write_bytes(content)
-    (tmp_path / "config.json").rename(tmp_path / "other")
-    (tmp_path / "config.json").symlink_to("other")
+        (folder / name).write_bytes(content)
+    (folder / "config.json").rename(tmp_path / "other")
+    (folder / "config.json").symlink_to("../other")
     with pytest.raises(CheckpointError, match="is a link"):
-        load_model(tmp_path)
+        load_model(folder)
 
 
 def virtual(file, path):

@@ -1,0 +1,1 @@
+"""What a run changes outside variables: settings, callbacks' attributes, closures and globals."""
