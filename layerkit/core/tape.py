@@ -1,7 +1,9 @@
 """The gradient tape."""
 
 import contextlib
+import enum
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +21,7 @@ from layerkit.core.errors import (
 )
 from layerkit.core.operators import op_table
 from layerkit.core.registry import Step
-from layerkit.core.tensor import Tensor, wrap
+from layerkit.core.tensor import Tensor, TensorLike, wrap
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
 from layerkit.core.variable import Variable
 
@@ -32,7 +34,7 @@ class GradientTape(Observer):
 
     Args:
         persistent: Whether `gradient` may be called more than once. If not, the first call lets
-            go of all that was recorded.
+            go of all that was recorded, and the tape's next block starts afresh.
         watch_accessed_variables: Whether trainable variables are watched without being asked for.
     """
 
@@ -45,11 +47,16 @@ class GradientTape(Observer):
         """Forgets all that was recorded and watched."""
         self._entries: list[Entry] = []
         self._watched: dict[Any, None] = {}  # a set that keeps its order
+        self._variables: dict[Variable, None] = {}  # which outlasts `gradient`
         self._spent, self._watches_variables = False, self._asked_to_watch_variables
 
     def __enter__(self) -> "GradientTape":
         if self in context.observers:
             raise StateError("this tape is already recording; nest a second tape instead")
+        if self._spent:  # a new block starts afresh, with what has been watched since
+            watched = list(self._watched)
+            self.reset()
+            self.watch(watched)
         add_observer(self)
         return self
 
@@ -69,11 +76,13 @@ class GradientTape(Observer):
 
     def watch(self, tensor: Any) -> None:
         """Records what is computed from a tensor, a variable or a nest of them."""
-        self._watched.update(dict.fromkeys(_differentiable(tensor)))
+        leaves = _differentiable(tensor)
+        self._watched.update(dict.fromkeys(leaves))
+        self._variables.update({x: None for x in leaves if isinstance(x, Variable)})
 
     def watched_variables(self) -> tuple[Variable, ...]:
         """The variables being watched, in the order they were met."""
-        return tuple(item for item in self._watched if isinstance(item, Variable))
+        return tuple(self._variables)
 
     def observe(
         self, op: Any, inputs: tuple[Any, ...], attributes: tuple[Any, ...], result: Any
@@ -96,7 +105,7 @@ class GradientTape(Observer):
         watched = self._watched
         if (variable.trainable and self._watches_variables) or variable in watched:
             if value._spec.has_gradient:
-                watched[variable] = watched[value] = None
+                watched[variable] = watched[value] = self._variables[variable] = None
                 self._entries.append((None, (variable,), (), value))
 
     def gradient(
@@ -104,7 +113,7 @@ class GradientTape(Observer):
         target: Any,
         sources: Any,
         output_gradients: Any = None,
-        unconnected_gradients: str = "none",
+        unconnected_gradients: Any = "none",
     ) -> Any:
         """The gradient of the sum of `target` with respect to each source, nested as they are.
 
@@ -127,27 +136,70 @@ class GradientTape(Observer):
             gradients if is_flat and len(sources) == len(wanted) else pack_like(sources, gradients)
         )
 
-    def jacobian(self, target: Any, sources: Any, unconnected_gradients: str = "none") -> Any:
-        """The derivative of each value of `target`, with shape `target.shape + source.shape`."""
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The derivative of each value of `target`, with shape `target.shape + source.shape`.
+
+        Args:
+            target: One tensor. There is a backward pass for each of its values.
+            sources, unconnected_gradients: As for `gradient`.
+            parallel_iterations, experimental_use_pfor: TensorFlow's hints about speed.
+        """
+        return pack_like(sources, self._derivatives(target, sources, unconnected_gradients, 0))
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """Each row's own jacobian, with shape `target.shape + source.shape[1:]`.
+
+        Args:
+            target: A tensor (batch, ...), whose rows each depend on that row of `source` alone.
+            source: A watched tensor (batch, ...).
+            unconnected_gradients, parallel_iterations, experimental_use_pfor: As for `jacobian`.
+        """
+        shapes = [getattr(x, "shape", ()) for x in (target, source)]
+        if min(map(len, shapes)) < 2 or shapes[0][0] != shapes[1][0]:
+            raise ShapeError(
+                "batch_jacobian needs a target and a source with two axes or more and as many "
+                f"rows, got shapes {shapes[0]} and {shapes[1]}"
+            )
+        return self._derivatives(target, source, unconnected_gradients, 1)[0]
+
+    def _derivatives(
+        self, target: Any, sources: Any, unconnected_gradients: Any, batch_axes: int
+    ) -> list[Any]:
         wants_zeros = _wants_zeros(unconnected_gradients)
         wanted = _differentiable(sources)
         if is_nest(target) or not _seeds(target, None):
             raise ArgumentError("a jacobian's target must be one tensor, of floats")
         entries = self._take_entries(wanted)
         rows = []
-        for index in range(target.size):
-            seed = np.zeros(target.size, target.dtype)
-            seed[index] = 1
-            seeds = {target: as_tensor(seed.reshape(target.shape))}
-            rows.append(_backpropagate(list(entries), seeds, wanted))
+        for index in np.ndindex(target._spec.shape[batch_axes:]):
+            seed = np.zeros(target._spec.shape, str(target.dtype))
+            seed[(..., *index)] = 1
+            rows.append(_backpropagate(list(entries), {target: as_tensor(seed)}, wanted))
 
         def assemble(source: Any) -> Any:
-            shape = target.shape + source.shape
-            if rows and source in rows[0]:
-                return op_table.stack([row[source] for row in rows]).reshape(shape)
-            return op_table.zeros(shape, source.dtype) if wants_zeros or not rows else None
+            shape = target._spec.shape + source._spec.shape[batch_axes:]
+            if not (rows and source in rows[0]):
+                return op_table.zeros(shape, source.dtype) if wants_zeros or not rows else None
+            stacked = op_table.stack([row[source] for row in rows])
+            if batch_axes:
+                stacked = stacked.transpose(1, 0, *range(2, stacked.ndim))
+            return stacked.reshape(shape)
 
-        return pack_like(sources, map(assemble, wanted))
+        return list(map(assemble, wanted))
 
     def _take_entries(self, sources: list[Any]) -> list[tuple[Entry, list[bool]]]:
         """The entries that depend on a source, each with which of its inputs do."""
@@ -168,7 +220,7 @@ class GradientTape(Observer):
                 elif result._spec.has_gradient:
                     reached.add(result)
         if not self._persistent:
-            self.reset()
+            self._entries, self._watched = [], {}
             self._spent, self._watches_variables = True, False
         return relevant
 
@@ -176,6 +228,22 @@ class GradientTape(Observer):
 def is_taping() -> bool:
     observers = context.observers
     return bool(observers) and any(isinstance(observer, GradientTape) for observer in observers)
+
+
+def _to_tensorflow(x: TensorLike, dtype: Any = None, name: str | None = None) -> Any:
+    """The real TensorFlow calls this for its ops' arguments. A tape cannot follow them there."""
+    for tape in context.observers:
+        if isinstance(tape, GradientTape):
+            if x in tape._watched or (isinstance(x, Variable) and x.trainable):
+                raise GradientError(
+                    "a function of the real TensorFlow was given a tensor whose gradient is being "
+                    "recorded, and would cut it off. Use layerkit.tf or layerkit.ops in its place, "
+                    "or start the program with `layerkit run`."
+                )
+    return sys.modules["tensorflow"].convert_to_tensor(np.asarray(x), dtype, name=name)
+
+
+TensorLike.__tf_tensor__ = _to_tensorflow  # type: ignore[attr-defined]
 
 
 def _backpropagate(
@@ -284,7 +352,9 @@ def _zeros_like(source: Any) -> Any:
     return op_table.zeros(source._spec.shape, source.dtype)
 
 
-def _wants_zeros(unconnected_gradients: str) -> bool:
+def _wants_zeros(unconnected_gradients: Any) -> bool:
+    if isinstance(unconnected_gradients, enum.Enum):  # TensorFlow's UnconnectedGradients
+        unconnected_gradients = unconnected_gradients.value
     if unconnected_gradients not in ("none", "zero"):
         raise ArgumentError(
             f"unconnected_gradients must be 'none' or 'zero', got {unconnected_gradients!r}"

@@ -12,7 +12,11 @@ from layerkit.losses.hinge_losses import (
     hinge as hinge,
     squared_hinge as squared_hinge,
 )
-from layerkit.losses.loss import Loss as Loss, LossFunctionWrapper as LossFunctionWrapper
+from layerkit.losses.loss import (
+    Loss as Loss,
+    LossFunctionWrapper as LossFunctionWrapper,
+    Reduction as Reduction,
+)
 from layerkit.losses.overlap import (
     Dice as Dice,
     Tversky as Tversky,
@@ -62,4 +66,13 @@ from layerkit.losses.serialization import (
 )
 
 _publish_all(globals(), "losses.", skip=[get, serialize, deserialize])
+
+# Keras 2's short names
+mse = MSE = mean_squared_error
+mae = MAE = mean_absolute_error
+mape = MAPE = mean_absolute_percentage_error
+msle = MSLE = mean_squared_logarithmic_error
+kld = KLD = kullback_leibler_divergence = kl_divergence
+logcosh = log_cosh
+
 _export(__name__)

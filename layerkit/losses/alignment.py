@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from layerkit import ops
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree, shapes_agree
 from layerkit.core.errors import ShapeError
-from layerkit.core.tensor import Tensor
+from layerkit.core.tensor import Tensor, TensorLike
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,7 +62,31 @@ def mean_of_last(x: Tensor, axis: Any = -1) -> Tensor:
 def pointwise(function: F) -> F:
     """Marks a function that is a mean over the last axis, of values that stand alone."""
     function.is_pointwise = True  # type: ignore[attr-defined]
+    return per_sample(function)
+
+
+def per_sample(function: F) -> F:
+    """Marks a function whose value for a sample depends on no other sample's targets."""
+    function.is_per_sample = True  # type: ignore[attr-defined]
     return function
+
+
+def is_per_sample(function: object, axis: Any = -1) -> bool:
+    return axis == -1 and bool(getattr(function, "is_per_sample", False))
+
+
+def without_unused(y_true: Any, *weights: Any) -> Any:
+    """The targets, with 0 wherever a weight or a mask is 0. There they may hold any filler."""
+    is_array = isinstance(y_true, np.ndarray) and y_true.dtype.kind in "iuf"
+    for weight in weights if is_array or isinstance(y_true, TensorLike) else ():
+        if weight is not None:
+            used, wanted = as_tensor(weight, "bool"), y_true.shape
+            sizes = (used.shape + (1,) * len(wanted))[: len(wanted)]
+            fits = all(size in (1, other) for size, other in zip(sizes, wanted))
+            if fits and set(used.shape[len(wanted) :]) <= {1} and None not in sizes:
+                y_true = as_tensor(y_true)
+                y_true = ops.where(ops.reshape(used, sizes), y_true, as_tensor(0, y_true.dtype))
+    return y_true
 
 
 def is_pointwise(function: object) -> bool:

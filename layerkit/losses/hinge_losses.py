@@ -4,7 +4,7 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.tensor import Tensor
-from layerkit.losses.alignment import aligned, mean_of_last, pointwise
+from layerkit.losses.alignment import aligned, mean_of_last, per_sample, pointwise
 from layerkit.losses.loss import PlainLoss
 
 
@@ -26,6 +26,7 @@ def squared_hinge(y_true: Any, y_pred: Any) -> Tensor:
     return mean_of_last(ops.square(_shortfalls(y_true, y_pred)))
 
 
+@per_sample
 def categorical_hinge(y_true: Any, y_pred: Any) -> Tensor:
     """max(1 + the best wrong score - the right score, 0), for one-hot targets."""
     y_true, y_pred = aligned(y_true, y_pred)

@@ -1,14 +1,13 @@
-"""The warnings for logits that are taken for probabilities, and the reverse."""
+"""Logits that are taken for probabilities, and the reverse."""
 
 import threading
 from typing import Protocol
 
-from layerkit import ops
-from layerkit.core.context import context, isolated
+from layerkit.core.context import context
 from layerkit.core.errors import warn
+from layerkit.core.pickling import is_built_in
 from layerkit.core.tensor import Tensor
-
-_SLACK = 1e-3
+from layerkit.losses.checks import require_probabilities
 
 
 class WarnsOnce(Protocol):
@@ -19,7 +18,7 @@ class WarnsOnce(Protocol):
 
 
 class _Current(threading.local):
-    owner: WarnsOnce | None = None  # the one whose function is running
+    owner: WarnsOnce | None = None  # the outermost whose function is running
 
 
 current = _Current()
@@ -29,32 +28,35 @@ def has_warned(owner: WarnsOnce | None) -> bool:
     return owner is not None and owner._lk_has_warned
 
 
-def _outside_unit_range(values: Tensor) -> str | None:
-    with isolated():  # a recording must not see that values were read
-        low, high = float(ops.min(values)), float(ops.max(values))
-    return f"{low:.3g} to {high:.3g}" if low < -_SLACK or high > 1 + _SLACK else None
+def in_users_function() -> bool:
+    """Whether a loss or a metric of the user's own is running."""
+    owner = current.owner
+    return owner is not None and not (
+        is_built_in(type(owner)) and is_built_in(getattr(owner, "fn", owner))
+    )
 
 
-def check_from_logits(y_pred: Tensor, from_logits: bool, owner: WarnsOnce | None = None) -> None:
-    """Warns if the outputs are plainly not what `from_logits` says that they are."""
-    activated = y_pred._notes is not None and "logits" in y_pred._notes
-    if activated != bool(from_logits):
+def is_activated(y_pred: Tensor) -> bool:
+    """Whether the outputs come straight from a softmax or a sigmoid."""
+    return y_pred._notes is not None and "logits" in y_pred._notes
+
+
+def check_from_logits(
+    y_pred: Tensor, from_logits: bool, owner: WarnsOnce | None = None, rescaled: bool = False
+) -> None:
+    """Refuses logits in place of probabilities. The reverse is harmless, and gets advice."""
+    if is_activated(y_pred) != bool(from_logits):
+        return
+    if not from_logits:
+        require_probabilities(y_pred, rescaled)
         return
     owner = current.owner if owner is None else owner
     if has_warned(owner) or context.symbolic or type(y_pred) is not Tensor:
         return
-    name = "this loss" if owner is None else owner.name
-    if from_logits:
-        warn(
-            f"{name} has from_logits=True, but the outputs have been through a softmax or a "
-            "sigmoid. Remove that activation, or pass from_logits=False."
-        )
-    elif y_pred.size and (span := _outside_unit_range(y_pred)):
-        warn(
-            f"{name} expects probabilities, but the outputs run from {span}. If they are logits, "
-            "pass from_logits=True, or end the model with a softmax or a sigmoid."
-        )
-    else:
-        return
+    warn(
+        f"{'this loss' if owner is None else owner.name} has from_logits=True, but the outputs "
+        "have been through a softmax or a sigmoid. Remove that activation, or pass "
+        "from_logits=False."
+    )
     if owner is not None:
         owner._lk_has_warned = True

@@ -14,20 +14,43 @@ from layerkit.core.serialization import Configurable, deserialize, serialize
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, pack_like
+from layerkit.core.validation import one_of
 from layerkit.distribution.group import active
 from layerkit.losses.alignment import (
+    is_per_sample,
     is_pointwise,
     joint_mask,
     keep_weighted_axes,
     mask_of,
     match_ranks,
     weights_for,
+    without_unused,
 )
 from layerkit.losses.logits import current
+from layerkit.ops.numpy.slopes import weigh
 
 MEAN = "sum_over_batch_size"
 
 _REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", "sum", "none", None)
+
+
+class Reduction:
+    """Keras 2's names for the values of a loss's `reduction`."""
+
+    AUTO = "auto"
+    NONE = "none"
+    SUM = "sum"
+    SUM_OVER_BATCH_SIZE = MEAN
+
+    @classmethod
+    def all(cls) -> tuple[str, ...]:
+        """The four values."""
+        return cls.AUTO, cls.NONE, cls.SUM, cls.SUM_OVER_BATCH_SIZE
+
+    @classmethod
+    def validate(cls, key: str) -> None:
+        """Raises unless `key` is one of them."""
+        one_of("reduction", key, cls.all())
 
 
 def optional_dtype(dtype: Any) -> str | None:
@@ -83,7 +106,7 @@ class Loss(Trackable, Configurable):
     def __init__(
         self, name: str | None = None, reduction: str | None = MEAN, dtype: Any = None
     ) -> None:
-        if reduction == "auto":  # as Keras 2 wrote it
+        if reduction == Reduction.AUTO:
             reduction = MEAN
         if reduction not in _REDUCTIONS:
             raise ArgumentError(f"reduction must be one of {_REDUCTIONS}, got {reduction!r}")
@@ -107,7 +130,8 @@ class Loss(Trackable, Configurable):
         if type(y_pred) is not Tensor or self._lk_dtype or not y_pred._spec.is_float:
             y_pred = as_floats(y_pred, self._lk_dtype)
         y_true, y_pred = self._lk_prepare(y_true, y_pred, sample_weight, mask)
-        outer, current.owner = current.owner, self
+        outer = current.owner
+        current.owner = outer or self
         try:
             values = as_float(self.call(y_true, y_pred))
         finally:
@@ -136,7 +160,7 @@ def _reduce(loss: Loss, values: Tensor, sample_weight: Any, mask: Tensor | None)
     if sample_weight is not None:
         weights = weights_for(values, sample_weight)
         weights = weights if mask is None else weights * mask
-    weighted = values if weights is None else values * weights
+    weighted = values if weights is None else weigh(values, weights)
     if loss.reduction in ("none", None):
         return weighted
     group = active()
@@ -163,8 +187,14 @@ class FunctionLoss(Loss):
     _lk_options: tuple[str, ...] = ()
 
     def _lk_prepare(self, y_true: Any, y_pred: Any, *weights: Any) -> tuple[Any, Any]:
-        if (weights[0] is not None or weights[1] is not None) and is_pointwise(self.fn):
-            return keep_weighted_axes(y_true, y_pred, *weights)
+        if weights[0] is None and weights[1] is None:
+            return y_true, y_pred
+        if is_pointwise(self.fn):
+            y_true, y_pred = keep_weighted_axes(y_true, y_pred, *weights)
+        if is_per_sample(self.fn, option_of(self, "axis", -1)):
+            # An ignored label lowers the count of values, even where its weight is 0.
+            ignores = option_of(self, "ignore_class") is not None
+            y_true = without_unused(y_true, *weights[ignores:])
         return y_true, y_pred
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
@@ -174,6 +204,12 @@ class FunctionLoss(Loss):
     def from_config(cls, config: dict[str, Any]) -> Any:
         """Keras may also write the function, which the class already knows."""
         return super().from_config({key: config[key] for key in config if key != "fn"})
+
+
+def option_of(owner: Any, name: str, default: Any = None) -> Any:
+    """An option of a loss or a metric, which a wrapper or a partial keeps for its function."""
+    bound = getattr(getattr(owner, "fn", owner), "keywords", {}) | getattr(owner, "_fn_kwargs", {})
+    return bound[name] if name in bound else getattr(owner, name, default)
 
 
 def configure_loss(

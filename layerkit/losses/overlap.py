@@ -5,14 +5,24 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_axes
+from layerkit.distribution.group import active
 from layerkit.losses.alignment import aligned
 from layerkit.losses.loss import MEAN, FunctionLoss, configure_loss
+
+
+def _total(x: Tensor, axis: Any) -> Tensor:
+    """A sum over the batch takes in every rank's share of it."""
+    total, group = ops.sum(x, axis), active()
+    if group is None or not group.has_share() or 0 not in as_axes(axis, x.ndim):
+        return total
+    return group.sum(total, "an overlap loss")
 
 
 def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
     """1 - 2 * sum(y_true * y_pred) / (sum(y_true) + sum(y_pred))"""
     y_true, y_pred = aligned(y_true, y_pred)
-    return 1 - 2 * ops.sum(y_true * y_pred, axis) / (ops.sum(y_true + y_pred, axis) + epsilon())
+    return 1 - 2 * _total(y_true * y_pred, axis) / (_total(y_true + y_pred, axis) + epsilon())
 
 
 def tversky(
@@ -20,9 +30,9 @@ def tversky(
 ) -> Tensor:
     """1 - hits / (hits + alpha * false positives + beta * false negatives), all of them soft."""
     y_true, y_pred = aligned(y_true, y_pred)
-    hits = ops.sum(y_true * y_pred, axis)
-    false_positives = ops.sum((1 - y_true) * y_pred, axis)
-    false_negatives = ops.sum(y_true * (1 - y_pred), axis)
+    hits = _total(y_true * y_pred, axis)
+    false_positives = _total((1 - y_true) * y_pred, axis)
+    false_negatives = _total(y_true * (1 - y_pred), axis)
     return 1 - hits / (hits + alpha * false_positives + beta * false_negatives + epsilon())
 
 

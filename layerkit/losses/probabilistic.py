@@ -13,8 +13,9 @@ from layerkit.core.errors import ArgumentError, ShapeError, warn
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis, as_int
-from layerkit.losses.alignment import aligned, mean_of_last, pointwise
-from layerkit.losses.logits import check_from_logits, current, has_warned
+from layerkit.losses.alignment import aligned, mean_of_last, per_sample, pointwise
+from layerkit.losses.checks import require_binary_targets
+from layerkit.losses.logits import check_from_logits, current, has_warned, in_users_function
 from layerkit.losses.loss import MEAN, FunctionLoss, PlainLoss, configure_loss
 from layerkit.ops.nn.crossentropy import (
     SPARSE,
@@ -25,6 +26,7 @@ from layerkit.ops.nn.crossentropy import (
     noted_logits,
 )
 from layerkit.ops.numpy.shapes import with_notes
+from layerkit.ops.numpy.slopes import weigh
 
 ONE_HOT_HINT = "This needs one-hot targets; for integer labels, use the 'sparse' version."
 
@@ -35,11 +37,21 @@ def _smoothed(y_true: Tensor, share: float, classes: Any) -> Tensor:
     return y_true * (1 - share) + share / classes if share else y_true
 
 
+def _binary_pair(
+    y_true: Any, y_pred: Any, from_logits: bool, label_smoothing: float
+) -> tuple[Tensor, Tensor]:
+    y_true, y_pred = aligned(y_true, y_pred)
+    check_from_logits(y_pred, from_logits)
+    if not in_users_function():  # which may mark missing labels with -1, and mask them afterwards
+        require_binary_targets(y_true)
+    return _smoothed(y_true, label_smoothing, 2), y_pred
+
+
 def _one_hot_pair(
     y_true: Any, y_pred: Any, from_logits: bool, label_smoothing: float, axis: int
 ) -> tuple[Tensor, Tensor]:
     y_true, y_pred = aligned(y_true, y_pred, ONE_HOT_HINT)
-    check_from_logits(y_pred, from_logits)
+    check_from_logits(y_pred, from_logits, rescaled=True)
     classes = ops.shape(y_pred)[as_axis(axis, y_pred.ndim)]
     if classes == 1 and not has_warned(current.owner):
         warn("a categorical cross-entropy of one class is always 0; use binary_crossentropy")
@@ -48,19 +60,27 @@ def _one_hot_pair(
     return _smoothed(y_true, label_smoothing, classes), y_pred
 
 
-def _probabilities(y_pred: Tensor, from_logits: bool, axis: int) -> Tensor:
-    if from_logits and noted_logits(y_pred, axis) is None:
-        y_pred = ops.softmax(y_pred, axis)
-    return clip_probabilities(y_pred / ops.sum(y_pred, axis, keepdims=True))
+def _log_probabilities(y_pred: Tensor, from_logits: bool, axis: int) -> Tensor:
+    """Logits are used where they are known, since a clipped probability has no gradient."""
+    logits = noted_logits(y_pred, axis)
+    if from_logits or logits is not None:
+        return ops.log_softmax(y_pred if logits is None else logits, axis)
+    return ops.log(clip_probabilities(y_pred / ops.sum(y_pred, axis, keepdims=True)))
 
 
-def _focal(target: Tensor, p: Tensor, alpha: Any, gamma: float, axis: int) -> Tensor:
-    alpha, axis = as_tensor(alpha, p.dtype), as_axis(axis, p.ndim)
+def _focus(missed: Tensor, gamma: float) -> Tensor:
+    if gamma < 1:  # where the power's slope at zero is infinite
+        missed = ops.maximum(missed, epsilon() ** 2)
+    return missed**gamma
+
+
+def _focal(target: Tensor, logs: Tensor, alpha: Any, gamma: float, axis: int) -> Tensor:
+    alpha, axis = as_tensor(alpha, logs.dtype), as_axis(axis, logs.ndim)
     if alpha.ndim == 1:
-        if p.shape[axis] is not None and alpha.size not in (1, p.shape[axis]):
-            raise ShapeError(f"alpha has {alpha.size} values for {p.shape[axis]} classes")
-        alpha = ops.reshape(alpha, (-1,) + (1,) * (p.ndim - axis - 1))
-    return -ops.sum(alpha * (1 - p) ** gamma * target * ops.log(p), axis)
+        if logs.shape[axis] is not None and alpha.size not in (1, logs.shape[axis]):
+            raise ShapeError(f"alpha has {alpha.size} values for {logs.shape[axis]} classes")
+        alpha = ops.reshape(alpha, (-1,) + (1,) * (logs.ndim - axis - 1))
+    return -ops.sum(weigh(alpha * _focus(-ops.expm1(logs), gamma) * logs, target), axis)
 
 
 def _ignoring(values: Tensor, labels: Tensor, ignored: int | None) -> Tensor:
@@ -79,9 +99,7 @@ def binary_crossentropy(
     axis: int = -1,
 ) -> Tensor:
     """mean(-y_true * log(p) - (1 - y_true) * log(1 - p)) along `axis`."""
-    y_true, y_pred = aligned(y_true, y_pred)
-    check_from_logits(y_pred, from_logits)
-    y_true = _smoothed(y_true, label_smoothing, 2)
+    y_true, y_pred = _binary_pair(y_true, y_pred, from_logits, label_smoothing)
     return mean_of_last(ops.binary_crossentropy(y_true, y_pred, from_logits), axis)
 
 
@@ -100,19 +118,16 @@ def binary_focal_crossentropy(
 
     With `apply_class_balancing`, class 1 weighs `alpha` and class 0 weighs 1 - alpha.
     """
-    y_true, y_pred = aligned(y_true, y_pred)
-    check_from_logits(y_pred, from_logits)
-    y_true = _smoothed(y_true, label_smoothing, 2)
+    y_true, y_pred = _binary_pair(y_true, y_pred, from_logits, label_smoothing)
     p = ops.sigmoid(y_pred) if from_logits and noted_logits(y_pred) is None else y_pred
     missed = y_true * (1 - p) + (1 - y_true) * p
-    if gamma < 1:  # where the power's slope at zero is infinite
-        missed = ops.maximum(missed, epsilon() ** 2)
-    values = missed**gamma * ops.binary_crossentropy(y_true, y_pred, from_logits)
+    values = _focus(missed, gamma) * ops.binary_crossentropy(y_true, y_pred, from_logits)
     if apply_class_balancing:
         values *= y_true * alpha + (1 - y_true) * (1 - alpha)
     return mean_of_last(values, axis)
 
 
+@per_sample
 def categorical_crossentropy(
     y_true: Any,
     y_pred: Any,
@@ -125,6 +140,7 @@ def categorical_crossentropy(
     return ops.categorical_crossentropy(y_true, y_pred, from_logits, axis)
 
 
+@per_sample
 def categorical_focal_crossentropy(
     y_true: Any,
     y_pred: Any,
@@ -136,9 +152,10 @@ def categorical_focal_crossentropy(
 ) -> Tensor:
     """-sum(alpha * (1 - p)^gamma * y_true * log(p)) along `axis`. `alpha` may be one per class."""
     y_true, y_pred = _one_hot_pair(y_true, y_pred, from_logits, label_smoothing, axis)
-    return _focal(y_true, _probabilities(y_pred, from_logits, axis), alpha, gamma, axis)
+    return _focal(y_true, _log_probabilities(y_pred, from_logits, axis), alpha, gamma, axis)
 
 
+@per_sample
 def sparse_categorical_crossentropy(
     y_true: Any,
     y_pred: Any,
@@ -161,6 +178,7 @@ def sparse_categorical_crossentropy(
     return _ignoring(-ops.sum(target * ops.log_softmax(logits), -1), labels, ignored)
 
 
+@per_sample
 def sparse_categorical_focal_crossentropy(
     y_true: Any,
     y_pred: Any,
@@ -173,23 +191,29 @@ def sparse_categorical_focal_crossentropy(
     """-alpha * (1 - p)^gamma * log(p), where p is the chance given to the integer label."""
     y_pred = as_float(y_pred)
     labels = labels_for(y_true, y_pred, axis)
-    check_from_logits(y_pred, from_logits)
-    p = ops.moveaxis(_probabilities(y_pred, from_logits, axis), axis, -1)
+    check_from_logits(y_pred, from_logits, rescaled=True)
+    logs = ops.moveaxis(_log_probabilities(y_pred, from_logits, axis), axis, -1)
     ignored = None if ignore_class is None else as_int(ignore_class, "ignore_class")
-    target = encode_labels(labels, ops.shape(p)[-1], p.dtype, ignored)
-    return _ignoring(_focal(target, p, alpha, gamma, -1), labels, ignored)
+    target = encode_labels(labels, ops.shape(logs)[-1], logs.dtype, ignored)
+    return _ignoring(_focal(target, logs, alpha, gamma, -1), labels, ignored)
 
 
+@per_sample
 def categorical_generalized_cross_entropy(y_true: Any, y_pred: Any, q: float) -> Tensor:
     """(1 - p^q) / q, where p is the chance given to the integer label. It bears noisy labels."""
     y_pred = as_float(y_pred)
     target = encode_labels(labels_for(y_true, y_pred), ops.shape(y_pred)[-1], y_pred.dtype)
-    return (1 - ops.sum(target * y_pred, -1) ** q) / q
+    check_from_logits(y_pred, False)
+    chance = ops.maximum(ops.sum(target * y_pred, -1), epsilon() ** 4)  # the slope at 0 is infinite
+    return (1 - chance**q) / q
 
 
+@per_sample
 def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
     """sum(y_true * log(y_true / y_pred)) over the last axis."""
-    y_true, y_pred = (ops.clip(y, epsilon(), 1) for y in aligned(y_true, y_pred))
+    y_true, y_pred = aligned(y_true, y_pred)
+    check_from_logits(y_pred, False)
+    y_true, y_pred = (ops.clip(y, epsilon(), 1) for y in (y_true, y_pred))
     return ops.sum(y_true * ops.log(y_true / y_pred), -1)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
-from layerkit.losses.alignment import aligned, mean_of_last, pointwise
+from layerkit.losses.alignment import aligned, mean_of_last, per_sample, pointwise
 from layerkit.losses.loss import MEAN, FunctionLoss, PlainLoss, configure_loss
 
 
@@ -66,6 +66,7 @@ def poisson(y_true: Any, y_pred: Any) -> Tensor:
     return mean_of_last(y_pred - y_true * ops.log(y_pred + epsilon()))
 
 
+@per_sample
 def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
     """Minus the cosine of the angle between vectors along `axis`, so that lower is better."""
     first, second = (

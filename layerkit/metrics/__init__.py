@@ -94,4 +94,12 @@ from layerkit.metrics.serialization import (
 )
 
 _publish_all(globals(), "metrics.", skip=[get, serialize, deserialize])
+
+# Keras 2's short names
+mse = MSE = mean_squared_error
+mae = MAE = mean_absolute_error
+mape = MAPE = mean_absolute_percentage_error
+msle = MSLE = mean_squared_logarithmic_error
+kld = KLD = kullback_leibler_divergence = kl_divergence
+
 _export(__name__)

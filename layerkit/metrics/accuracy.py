@@ -3,7 +3,6 @@
 from typing import Any
 
 from layerkit import ops
-from layerkit.core.context import context, isolated
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import floatx
@@ -11,21 +10,21 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
 from layerkit.losses.alignment import aligned, mean_of_last, pointwise
+from layerkit.losses.checks import refuse_if
 from layerkit.losses.probabilistic import ONE_HOT_HINT
+from layerkit.metrics.confusion import as_threshold
 from layerkit.metrics.reduction import FunctionMean, configure_mean
 from layerkit.ops.nn.crossentropy import TOP_K_HITS, labels_for
 
 
 def _equality(y_true: Any, y_pred: Any) -> Tensor:
     y_true, y_pred = aligned(y_true, as_tensor(y_pred, "float64"))
-    if type(y_pred) is Tensor and not context.symbolic:
-        with isolated():  # a recording must not see that values were read
-            if ops.all(y_true == ops.floor(y_true)) and ops.any(y_pred > ops.floor(y_pred)):
-                raise ArgumentError(
-                    "Accuracy compares labels for equality, but the outputs are scores. Use "
-                    "BinaryAccuracy, CategoricalAccuracy or SparseCategoricalAccuracy, or the "
-                    "string 'accuracy', which chooses among them."
-                )
+    refuse_if(
+        ops.all(y_true == ops.floor(y_true)) & ops.any(y_pred > ops.floor(y_pred)),
+        "Accuracy compares labels for equality, but the outputs are scores. Use BinaryAccuracy, "
+        "CategoricalAccuracy or SparseCategoricalAccuracy, or the string 'accuracy', which "
+        "chooses among them.",
+    )
     return as_tensor(y_true == y_pred, floatx())
 
 
@@ -92,7 +91,7 @@ class BinaryAccuracy(_Accuracy):
     def __init__(
         self, name: str | None = "binary_accuracy", dtype: Any = None, threshold: float = 0.5
     ) -> None:
-        configure_mean(self, name, dtype, threshold=threshold)
+        configure_mean(self, name, dtype, threshold=as_threshold(threshold))
 
 
 class CategoricalAccuracy(_Accuracy):

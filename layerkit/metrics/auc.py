@@ -13,7 +13,8 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.graph.py_function import py_function
-from layerkit.losses.logits import check_from_logits
+from layerkit.losses.logits import check_from_logits, is_activated
+from layerkit.metrics import histogram
 from layerkit.metrics.confusion import (
     as_thresholds,
     count_outcomes,
@@ -53,12 +54,14 @@ def _counts_at_each_score(truths: Tensor, scores: Tensor, weights: Tensor) -> li
     return [*above, above[1][0] - above[1], above[0][0] - above[0]]
 
 
-class AUC(PerColumn):
+class AUC(PerColumn, histogram.CurveMetric):
     """The area under a curve, from counts at thresholds.
 
     Args:
-        num_thresholds: How many, evenly spaced. None gives the exact area, and keeps every score.
-        curve: "ROC" or "PR". The exact area under "PR" is the average precision.
+        num_thresholds: "auto" takes thousands, which also part scores that are all near 0 or 1.
+            A number takes that many, evenly spaced. None is exact, and keeps every score.
+        curve: "ROC", "PR" or "PRGAIN", for precision and recall gains. The exact area under "PR"
+            is the average precision.
         summation_method: "interpolation", or "minoring" or "majoring" for a bound.
         thresholds: Your own, in place of even ones.
         multi_label: Whether each column has its own area, and these are averaged.
@@ -72,7 +75,7 @@ class AUC(PerColumn):
 
     def __init__(
         self,
-        num_thresholds: int | None = 200,
+        num_thresholds: Any = histogram.AUTO,
         curve: str = "ROC",
         summation_method: str = "interpolation",
         name: str | None = None,
@@ -85,8 +88,8 @@ class AUC(PerColumn):
     ) -> None:
         super().__init__(dtype, name)
         self.curve, self.summation_method = str(curve).upper(), str(summation_method).lower()
-        if self.curve not in ("ROC", "PR"):
-            raise ArgumentError(f"curve must be 'ROC' or 'PR', got {curve!r}")
+        if self.curve not in ("ROC", "PR", "PRGAIN"):
+            raise ArgumentError(f"curve must be 'ROC', 'PR' or 'PRGAIN', got {curve!r}")
         if self.summation_method not in _HEIGHTS:
             raise ArgumentError(
                 f"summation_method must be one of {list(_HEIGHTS)}, got {summation_method!r}"
@@ -104,10 +107,12 @@ class AUC(PerColumn):
             NDArray[Any]
         ] = []  # if exact: each [truth, score, weight; rows; columns]
         self._lk_cuts: tuple[float, ...] = ()
+        if thresholds is None:
+            num_thresholds = histogram.read_threshold_count(self, num_thresholds)
         if thresholds is not None or num_thresholds is not None:
-            if thresholds is None and not (num_thresholds or 0) > 1:
+            if thresholds is None and not num_thresholds > 1:
                 raise ArgumentError(f"num_thresholds must be None or above 1, got {num_thresholds}")
-            inner = self._lk_own_thresholds or even_thresholds(num_thresholds or 2)[1:-1]
+            inner = self._lk_own_thresholds or even_thresholds(num_thresholds)[1:-1]
             self._lk_cuts, self._lk_per_column = (-epsilon(), *inner, 1 + epsilon()), _TABLES
         self.num_thresholds = len(self._lk_cuts) or None
         if num_labels or not multi_label:
@@ -123,6 +128,13 @@ class AUC(PerColumn):
 
     def _lk_table_shape(self) -> tuple[int, ...]:
         return (len(self._lk_cuts), self._lk_columns) if self.multi_label else (len(self._lk_cuts),)
+
+    def _lk_add_tables(self) -> None:
+        super()._lk_add_tables()
+        histogram.add_histogram(self, self._lk_columns)
+
+    def _lk_wants_probabilities(self) -> bool:
+        return bool(self._lk_cuts) and not self.from_logits
 
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch."""
@@ -143,8 +155,11 @@ class AUC(PerColumn):
                 [ops.stop_gradient(ops.reshape(ops.stack(batch), (3, -1, columns)))],
             )
             return
-        check_from_logits(batch[1], self.from_logits, self)
-        if self.from_logits:
+        if self.from_logits or not self._lk_is_auto:
+            check_from_logits(batch[1], self.from_logits, self)
+        are_logits = self.from_logits and not is_activated(batch[1])
+        histogram.count_scores(self, batch, are_logits)
+        if are_logits:
             batch[1] = ops.sigmoid(batch[1])
         count_outcomes(self, _TABLES, batch, self._lk_cuts, columns)
 
@@ -153,7 +168,11 @@ class AUC(PerColumn):
         if not self._lk_columns:
             return self._lk_finish(ops.zeros((), "float64"))
         if self._lk_cuts:
-            areas = _area(self, *[getattr(self, name) for name in _TABLES])
+            tables, fine = [getattr(self, name) for name in _TABLES], self._lk_histogram
+            areas = _area(self, *tables)
+            if fine is not None:
+                finer = _area(self, *histogram.outcomes_by_bin(fine))
+                areas = ops.where(histogram.is_complete(fine, tables), finer, areas)
         else:
             areas = py_function(functools.partial(_exact_areas, self), [])
         if self.multi_label and self.label_weights:
@@ -189,11 +208,17 @@ class AUC(PerColumn):
             self._lk_batches = [batch for batch in state if batch.size]
 
     def get_checkpoint_state(self) -> Any:
-        """The number of columns; or, for an exact area, all that was seen."""
+        """The histogram, all that was seen for an exact area, or else the number of columns."""
+        if self._lk_histogram is not None:
+            return {"histogram": histogram.histogram_state(self)}
         return super().get_checkpoint_state() if self._lk_cuts else self._lk_totals()[0]
 
     def set_checkpoint_state(self, state: Any) -> None:
         """Takes what `get_checkpoint_state` gave."""
+        if isinstance(state, dict):
+            super().set_checkpoint_state(state["histogram"].shape[-1])
+            histogram.restore_histogram(self, state["histogram"])
+            return
         if isinstance(state, np.ndarray) and not self._lk_cuts:
             self._lk_set_totals([state])
             state = state.shape[-1]
@@ -209,11 +234,18 @@ def _area(metric: AUC, hits: Any, false_alarms: Any, rejections: Any, misses: An
     recall = share(hits, misses)
     if metric.curve == "ROC":
         across, height = share(false_alarms, rejections), recall
+    elif metric.curve == "PRGAIN":
+        # Gains over calling everything positive. With no hits, the curve is at its start (0, 1).
+        odds = ops.divide_no_nan(hits + misses, rejections + false_alarms)
+        across = ops.where(hits > 0, ops.maximum(1 - odds * misses / hits, 0), 0)
+        height = 1 - odds * ops.divide_no_nan(false_alarms, hits)
     else:
         across, height = recall, share(hits, false_alarms)
         if metric.summation_method == "interpolation":
             if metric._lk_cuts:
-                return _interpolated_pr_area(hits.value, false_alarms.value, hits + misses)
+                return _interpolated_pr_area(
+                    as_tensor(hits), as_tensor(false_alarms), hits + misses
+                )
             return ops.sum((across[:-1] - across[1:]) * height[:-1], 0)
     return ops.sum(
         (across[:-1] - across[1:]) * _HEIGHTS[metric.summation_method](height[:-1], height[1:]), 0

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from layerkit import ops
-from layerkit.core.context import context, isolated
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError, OutOfRangeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import as_positive
 from layerkit.core.variable import Variable
-from layerkit.losses.alignment import aligned, mask_of
+from layerkit.losses.alignment import aligned, mask_of, without_unused
+from layerkit.losses.checks import refuse_if, require_probabilities
+from layerkit.losses.logits import is_activated
+from layerkit.metrics import histogram
 from layerkit.metrics.kernels import COUNT_OUTCOMES, OUTCOMES
 from layerkit.metrics.metric import Metric, add_accumulator, full_weights
 from layerkit.ops.nn.crossentropy import encode_labels, labels_for
@@ -38,21 +41,19 @@ def has_integer_labels(y_true: Tensor, y_pred: Tensor) -> bool:
 
 def _refuse_predicted_labels(truths: Tensor, scores: Tensor) -> None:
     """Taken for scores, the labels of three or more classes would give a wrong result quietly."""
-    if type(truths) is not Tensor or type(scores) is not Tensor or context.symbolic:
-        return
-    if not scores.size or scores._spec.shape[1:] not in ((), (1,)):
-        return
-    with isolated():  # a recording must not see that values were read
-        if ops.max(truths) > 1 and ops.max(scores) > 1 and ops.all(scores == ops.floor(scores)):
-            raise ArgumentError(
-                "this metric needs a score for each class, but the predictions are labels of more "
-                "than two classes. Pass the model's outputs, or ops.one_hot(labels, num_classes)."
-            )
+    if scores.size and scores._spec.shape[1:] in ((), (1,)) and not is_activated(scores):
+        refuse_if(
+            (ops.minimum(ops.max(truths), ops.max(scores)) > 1)
+            & ops.all(scores == ops.floor(scores)),
+            "this metric needs a score for each class, but the predictions are labels of more "
+            "than two classes. Pass the model's outputs, or ops.one_hot(labels, num_classes).",
+        )
 
 
 def scored_batch(y_true: Any, y_pred: Any, sample_weight: Any) -> list[Tensor]:
     """Truths, scores and any weights, all of one shape."""
-    y_true, scores = as_tensor(y_true), as_float(y_pred)
+    y_true = without_unused(as_tensor(y_true), sample_weight, mask_of(y_pred))
+    scores = as_float(y_pred)
     if has_integer_labels(y_true, scores):
         y_true = encode_labels(labels_for(y_true, scores), ops.shape(scores)[-1], scores.dtype)
     truths, scores = aligned(y_true, scores)
@@ -72,10 +73,23 @@ def only_top(scores: Tensor, k: int) -> Tensor:
 
 
 def as_thresholds(thresholds: Any) -> tuple[float, ...]:
-    values = np.ravel(np.asarray(thresholds, float))
-    if not values.size or not ((values >= 0) & (values <= 1)).all():
-        raise ArgumentError(f"thresholds must be one or more numbers from 0 to 1, got {thresholds}")
-    return tuple(values.tolist())
+    values = np.ravel(thresholds)
+    if (
+        not values.size
+        or values.dtype.kind not in "iuf"
+        or not ((values >= 0) & (values <= 1)).all()
+    ):
+        raise ArgumentError(
+            f"thresholds must be one or more numbers from 0 to 1, got {thresholds!r}"
+        )
+    return tuple(values.astype(float).tolist())
+
+
+def as_threshold(threshold: Any) -> Any:
+    """One that may also be for logits."""
+    if isinstance(threshold, str | bytes | None):
+        raise ArgumentError(f"threshold must be a number, got {threshold!r}")
+    return threshold
 
 
 def even_thresholds(count: int) -> tuple[float, ...]:
@@ -120,7 +134,13 @@ class _Counts(Metric):
                     f"class_id={self.class_id} is not a column of shape {batch[1].shape}"
                 )
             batch = [x[..., self.class_id] for x in batch]
+        self._lk_count(batch)
+
+    def _lk_count(self, batch: list[Tensor]) -> None:
         count_outcomes(self, self._lk_outcomes, batch, self._lk_cuts)
+
+    def _lk_wants_probabilities(self) -> bool:
+        return any(0 < cut < 1 for cut in self._lk_cuts)
 
     def _lk_finish(self, value: Any) -> Tensor:
         return super()._lk_finish(ops.reshape(value, ()) if len(self._lk_cuts) == 1 else value)
@@ -179,8 +199,7 @@ class _Ratio(_Counts):
         dtype: Any = None,
     ) -> None:
         super().__init__(dtype, name)
-        if top_k is not None and top_k < 1:
-            raise ArgumentError(f"top_k must be at least 1, got {top_k}")
+        top_k = None if top_k is None else as_positive(top_k, "top_k")
         self.thresholds, self.top_k, self.class_id = thresholds, top_k, class_id
         default = 0.5 if top_k is None else _LOWEST
         _start(self, (default,) if thresholds is None else as_thresholds(thresholds))
@@ -208,28 +227,50 @@ class Recall(_Ratio):
     _lk_outcomes = ("true_positives", "false_negatives")
 
 
-class _BestUnderConstraint(_Counts):
-    """The largest rate `_best`, over the thresholds at which the rate `_bound` is high enough."""
+class _BestUnderConstraint(_Counts, histogram.CurveMetric):
+    """The largest rate `_best`, over the thresholds at which the rate `_bound` is high enough.
+
+    With a number for `num_thresholds` they are evenly spaced, and by default as fine as AUC's.
+    """
 
     _lk_outcomes, _direction = ALL_OUTCOMES, "up"
     _lk_best: str
     _lk_bound: str
 
+    def _lk_count(self, batch: list[Tensor]) -> None:
+        if not (self._lk_is_auto or is_activated(batch[1])):
+            require_probabilities(batch[1])
+        super()._lk_count(batch)
+        histogram.count_scores(self, batch)
+
     def result(self) -> Tensor:
         """The best rate, or 0 if no threshold meets the bound."""
-        allowed = _rate(self, self._lk_bound) >= getattr(self, self._lk_bound)
-        return self._lk_finish(ops.max(ops.where(allowed, _rate(self, self._lk_best), 0)))
+        tables, fine = [getattr(self, name) for name in ALL_OUTCOMES], self._lk_histogram
+        best = _best_rate(self, *tables)
+        if fine is not None:
+            finer = _best_rate(self, *histogram.outcomes_by_bin(fine))
+            best = ops.where(histogram.is_complete(fine, tables), finer, best)
+        return self._lk_finish(best)
+
+    def get_checkpoint_state(self) -> Any:
+        """The histogram of the scores, if there is one."""
+        return histogram.histogram_state(self)
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        """Takes what `get_checkpoint_state` gave."""
+        histogram.restore_histogram(self, state)
 
 
 def _setup(
     metric: _BestUnderConstraint,
     least: float,
-    count: int,
+    count: Any,
     class_id: int | None,
     name: str | None,
     dtype: Any,
 ) -> None:
     Metric.__init__(metric, dtype, name)
+    count = histogram.read_threshold_count(metric, count)
     if not 0 <= least <= 1 or count < 1:
         raise ArgumentError(
             f"expected a {metric._lk_bound} from 0 to 1 and some thresholds, got {least} and "
@@ -238,26 +279,30 @@ def _setup(
     setattr(metric, metric._lk_bound, least)
     metric.num_thresholds, metric.class_id = count, class_id
     _start(metric, (0.5,) if count == 1 else even_thresholds(count))
+    histogram.add_histogram(metric, 1)
 
 
-def _rate(metric: _BestUnderConstraint, name: str) -> Tensor:
-    if name == "specificity":
-        return share(metric.true_negatives, metric.false_positives)
-    return share(
-        metric.true_positives,
-        metric.false_positives if name == "precision" else metric.false_negatives,
-    )
+def _best_rate(
+    metric: _BestUnderConstraint, hits: Any, false_alarms: Any, rejections: Any, misses: Any
+) -> Tensor:
+    def rate(name: str) -> Tensor:
+        if name == "specificity":
+            return share(rejections, false_alarms)
+        return share(hits, false_alarms if name == "precision" else misses)
+
+    allowed = rate(metric._lk_bound) >= getattr(metric, metric._lk_bound)
+    return ops.max(ops.where(allowed, rate(metric._lk_best), 0))
 
 
 class PrecisionAtRecall(_BestUnderConstraint):
-    """The best precision among even thresholds at which the recall is at least this."""
+    """The best precision among the thresholds at which the recall is at least this."""
 
     _lk_best, _lk_bound = "precision", "recall"
 
     def __init__(
         self,
         recall: float,
-        num_thresholds: int = 200,
+        num_thresholds: int | str = histogram.AUTO,
         class_id: int | None = None,
         name: str | None = None,
         dtype: Any = None,
@@ -266,14 +311,14 @@ class PrecisionAtRecall(_BestUnderConstraint):
 
 
 class RecallAtPrecision(_BestUnderConstraint):
-    """The best recall among even thresholds at which the precision is at least this."""
+    """The best recall among the thresholds at which the precision is at least this."""
 
     _lk_best, _lk_bound = "recall", "precision"
 
     def __init__(
         self,
         precision: float,
-        num_thresholds: int = 200,
+        num_thresholds: int | str = histogram.AUTO,
         class_id: int | None = None,
         name: str | None = None,
         dtype: Any = None,
@@ -282,14 +327,14 @@ class RecallAtPrecision(_BestUnderConstraint):
 
 
 class SensitivityAtSpecificity(_BestUnderConstraint):
-    """The best sensitivity among even thresholds at which the specificity is at least this."""
+    """The best sensitivity among the thresholds at which the specificity is at least this."""
 
     _lk_best, _lk_bound = "sensitivity", "specificity"
 
     def __init__(
         self,
         specificity: float,
-        num_thresholds: int = 200,
+        num_thresholds: int | str = histogram.AUTO,
         class_id: int | None = None,
         name: str | None = None,
         dtype: Any = None,
@@ -298,14 +343,14 @@ class SensitivityAtSpecificity(_BestUnderConstraint):
 
 
 class SpecificityAtSensitivity(_BestUnderConstraint):
-    """The best specificity among even thresholds at which the sensitivity is at least this."""
+    """The best specificity among the thresholds at which the sensitivity is at least this."""
 
     _lk_best, _lk_bound = "specificity", "sensitivity"
 
     def __init__(
         self,
         sensitivity: float,
-        num_thresholds: int = 200,
+        num_thresholds: int | str = histogram.AUTO,
         class_id: int | None = None,
         name: str | None = None,
         dtype: Any = None,

@@ -10,8 +10,8 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
 from layerkit.core.variable import Variable
-from layerkit.losses.alignment import mask_of, match_ranks
-from layerkit.metrics.confusion import has_integer_labels
+from layerkit.losses.alignment import mask_of, match_ranks, without_unused
+from layerkit.metrics.confusion import as_threshold, has_integer_labels
 from layerkit.metrics.kernels import COUNT_PAIRS
 from layerkit.metrics.metric import Metric, add_accumulator, full_weights
 
@@ -36,6 +36,7 @@ class ClassPairs(Metric):
         weights = []
         if sample_weight is not None or mask is not None:
             weights.append(full_weights(ops.zeros_like(batch[0], "float64"), sample_weight, mask))
+            batch = without_unused(batch[0], weights[0]), batch[1]
         apply(COUNT_PAIRS, (self.total_cm, *batch, *weights), (self.ignore_class,))
 
 
@@ -69,7 +70,10 @@ class ConfusionMatrix(ClassPairs):
     ) -> None:
         super().__init__(dtype, name)
         configure_pairs(self, num_classes, ignore_class)
-        self.threshold = threshold
+        self.threshold = as_threshold(threshold)
+
+    def _lk_wants_probabilities(self) -> bool:
+        return self.num_classes == 2 and 0 < self.threshold < 1
 
     def _lk_classes_of(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         def per_class(y: Tensor) -> bool:

@@ -1,5 +1,6 @@
 """F-scores."""
 
+import numbers
 from typing import Any
 
 from layerkit import ops
@@ -41,12 +42,19 @@ class FBetaScore(PerColumn):
     ) -> None:
         if average not in (ways := (None, "micro", "macro", "weighted")):
             raise ArgumentError(f"average must be one of {ways}, got {average!r}")
-        if not beta > 0:
-            raise ArgumentError(f"beta must be positive, got {beta}")
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise ArgumentError(f"threshold must be None or from 0 to 1, got {threshold}")
+        if not (isinstance(beta, numbers.Real) and beta > 0):
+            raise ArgumentError(f"beta must be a positive number, got {beta!r}")
+        if threshold is not None and not (
+            isinstance(threshold, numbers.Real) and 0 <= threshold <= 1
+        ):
+            raise ArgumentError(
+                f"threshold must be None or a number from 0 to 1, got {threshold!r}"
+            )
         super().__init__(dtype, name)
         self.average, self.beta, self.threshold = average, beta, threshold
+
+    def _lk_wants_probabilities(self) -> bool:
+        return self.threshold != 0
 
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Adds a batch."""

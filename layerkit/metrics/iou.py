@@ -8,6 +8,7 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int
+from layerkit.metrics.confusion import as_threshold
 from layerkit.metrics.confusion_matrix import ClassPairs, configure_pairs
 
 
@@ -90,7 +91,10 @@ class BinaryIoU(IoU):
         dtype: Any = None,
     ) -> None:
         super().__init__(2, target_class_ids, name, dtype)
-        self.threshold = threshold
+        self.threshold = as_threshold(threshold)
+
+    def _lk_wants_probabilities(self) -> bool:
+        return bool(0 < self.threshold < 1)
 
     def _lk_classes_of(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         return y_true, y_pred >= self.threshold

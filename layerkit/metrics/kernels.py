@@ -100,6 +100,26 @@ def _pairs_kernel(
     )
 
 
+def _places_rule(histogram: Spec, places: Spec, *weights: Spec) -> tuple[()]:
+    _check_tables((histogram,), histogram.size)
+    _check_alike((places, *weights), (1, 2), dtypes_too=False)
+    if places.dtype != "int32":
+        raise ShapeError(f"expected int32 places, got {places}")
+    return ()
+
+
+def _places_kernel(_: Any, histogram: Spec, places: Spec, weights: Spec | None = None) -> Kernel:
+    return Kernel(
+        "count_places",
+        "float64" if weights is None else weights.dtype,
+        size=places.size,
+        bins=histogram.size,
+        weighted=weights is not None,
+    )
+
+
+# Inputs: a histogram, places in it when flat, and perhaps weights. Those outside it are skipped.
+COUNT_PLACES = Op("count_places", rule=_places_rule, kernel=_places_kernel, writes=True)
 # Inputs: the total, the count if `counts`, values, and perhaps weights. `scale` weighs them all.
 ACCUMULATE = Op(
     "accumulate", attributes=["counts", "scale"], rule=_sum_rule, kernel=_sum_kernel, writes=True

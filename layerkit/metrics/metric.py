@@ -1,7 +1,8 @@
 """The base of metrics."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,8 @@ class Metric(Trackable, Configurable):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if "reset_states" in vars(cls) and not vars(cls).keys() & {"reset", "reset_state"}:
+            cls.reset_state = _reset_by_older_name  # type: ignore[method-assign, assignment]
         for ours, theirs in (("update", "update_state"), ("reset", "reset_state")):
             defined = [name for name in (ours, theirs) if name in vars(cls)]
             if len(defined) == 1:
@@ -137,6 +140,19 @@ class Metric(Trackable, Configurable):
 
     update_state, reset_state = update, reset
 
+    def reset_states(self) -> None:
+        """Keras 2's name for `reset_state`. A subclass may define it instead."""
+        resets = (vars(cls).get("reset_state") for cls in type(self).__mro__)
+        next(each for each in resets if each and each is not _reset_by_older_name)(self)
+
+    def merge_state(self, metrics: Iterable["Metric"]) -> None:
+        """Adds what other metrics of the same kind and settings have gathered."""
+        shapes = [variable.shape for variable in self.variables]
+        for other in (others := list(metrics)):
+            if type(other) is not type(self) or [v.shape for v in other.variables] != shapes:
+                raise ArgumentError(f"cannot merge {other!r} into {self!r}, whose settings differ")
+        self._lk_set_totals(self._lk_merged([each._lk_totals() for each in (self, *others)]))
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Adds a batch, and gives the result so far."""
         self.update_state(*args, **kwargs)
@@ -145,6 +161,10 @@ class Metric(Trackable, Configurable):
     def _lk_by_key(self) -> Mapping[str, "Metric"]:
         """The metrics that this one reports, by their keys in the logs."""
         return {self.name: self}
+
+    def _lk_wants_probabilities(self) -> bool:
+        """Whether its settings make sense only for probabilities, and not for logits."""
+        return False
 
     def _lk_finish(self, value: Any) -> Tensor:
         return as_tensor(value, self._lk_dtype)
@@ -169,10 +189,26 @@ class Metric(Trackable, Configurable):
         return f"<{type(self).__name__} name={vars(self).get('name')}>"
 
 
+def _reset_by_older_name(metric: Metric) -> None:
+    metric.reset_states()
+
+
 def add_accumulator(metric: Metric, name: str, *shape: int) -> Variable:
     variable = metric.add_weight(shape, dtype="float64", name=name)
     setattr(metric, name, variable)
     return variable
+
+
+@contextlib.contextmanager
+def totals_kept(metrics: Callable[[], Sequence[Metric]]) -> Iterator[None]:
+    """Undoes what the block adds to these metrics, of which it may also make some."""
+    before = {id(each): each._lk_totals() for each in metrics()}
+    try:
+        yield
+    finally:
+        for metric in metrics():
+            metric.reset_state()
+            metric._lk_set_totals(before.get(id(metric), ()))
 
 
 def metrics_by_key(metrics: Iterable[Metric]) -> dict[str, Metric]:
@@ -218,6 +254,17 @@ class PerColumn(Metric):
     def _lk_table_shape(self) -> tuple[int, ...]:
         return (self._lk_columns,)
 
+    def merge_state(self, metrics: Iterable[Metric]) -> None:
+        """Adds what other metrics of the same kind and settings have gathered."""
+        fed = [each for each in metrics if not isinstance(each, PerColumn) or each._lk_columns]
+        if fed and isinstance(fed[0], PerColumn):
+            build_columns(self, fed[0]._lk_columns)
+        super().merge_state(fed)
+
+    def _lk_add_tables(self) -> None:
+        for name in self._lk_per_column:
+            add_accumulator(self, name, *self._lk_table_shape())
+
     def get_checkpoint_state(self) -> Any:
         """The number of columns, so that a restore can make the accumulators."""
         return self._lk_columns or None
@@ -231,8 +278,7 @@ class PerColumn(Metric):
 def build_columns(metric: PerColumn, columns: Any) -> int:
     if not metric._lk_columns and columns:
         metric._lk_columns = columns
-        for name in metric._lk_per_column:
-            add_accumulator(metric, name, *metric._lk_table_shape())
+        metric._lk_add_tables()
         state_grew(metric)
     if not columns or columns != metric._lk_columns:
         raise ShapeError(

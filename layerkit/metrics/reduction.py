@@ -9,13 +9,20 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ArgumentError
 from layerkit.core.functions import published_name
+from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import deserialize, serialize
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
-from layerkit.losses.alignment import is_pointwise, keep_weighted_axes, mask_of
+from layerkit.losses.alignment import (
+    is_per_sample,
+    is_pointwise,
+    keep_weighted_axes,
+    mask_of,
+    without_unused,
+)
 from layerkit.losses.logits import current
-from layerkit.losses.loss import as_floats, call_with_matched_ranks, function_name
+from layerkit.losses.loss import as_floats, call_with_matched_ranks, function_name, option_of
 from layerkit.metrics.kernels import ACCUMULATE
 from layerkit.metrics.metric import Metric, add_accumulator, full_weights
 
@@ -94,6 +101,12 @@ class FunctionMean(Mean):
     _lk_options: tuple[str, ...] = ()
     _lk_has_warned = True  # about logits: the loss does that
 
+    def _lk_wants_probabilities(self) -> bool:
+        name = function_name(self.fn) if is_built_in(self.fn) else ""
+        if name == "binary_accuracy":
+            return bool(0 < option_of(self, "threshold", 0.5) < 1)
+        return name.endswith(("entropy", "divergence")) and not option_of(self, "from_logits")
+
     def _lk_measure(self, y_true: Any, y_pred: Any) -> Any:
         return self.fn(
             y_true, y_pred, **{option: getattr(self, option) for option in self._lk_options}
@@ -102,8 +115,11 @@ class FunctionMean(Mean):
     def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
         """Adds a batch. Steps that `y_pred`'s mask leaves out do not count."""
         mask = mask_of(y_pred)
-        if (mask is not None or sample_weight is not None) and is_pointwise(self.fn):
-            y_true, y_pred = keep_weighted_axes(y_true, y_pred, sample_weight, mask)
+        if mask is not None or sample_weight is not None:
+            if is_pointwise(self.fn):
+                y_true, y_pred = keep_weighted_axes(y_true, y_pred, sample_weight, mask)
+            if is_per_sample(self.fn, option_of(self, "axis", -1)):
+                y_true = without_unused(y_true, sample_weight, mask)
         outer, current.owner = current.owner, self
         try:
             values = as_float(self._lk_measure(y_true, y_pred))

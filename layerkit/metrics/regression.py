@@ -13,7 +13,7 @@ from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.losses import regression
-from layerkit.losses.alignment import aligned, mask_of
+from layerkit.losses.alignment import aligned, mask_of, without_unused
 from layerkit.losses.regression import (
     log_cosh,
     mean_absolute_error,
@@ -41,12 +41,10 @@ def pearson_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
 
 
 def concordance_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
-    """2 * covariance / (the sum of the variances + the squared difference of the means)
-
-    It is given as each value's term, so that its mean along `axis` is the coefficient.
-    """
+    """2 * covariance / (the sum of the variances + the squared difference of the means)"""
     products, true_variance, predicted_variance, bias = _moments(y_true, y_pred, axis)
-    return 2 * products / (true_variance + predicted_variance + ops.square(bias) + epsilon())
+    spread = true_variance + predicted_variance + ops.square(bias) + epsilon()
+    return ops.mean(2 * products / spread, axis)
 
 
 class _AlongAxis(FunctionMean):
@@ -149,6 +147,7 @@ class R2Score(PerColumn):
         """Adds a batch. The last axis holds the outputs, unless it is the only one."""
         pair = aligned(y_true, as_tensor(y_pred, "float64"))
         weights = full_weights(pair[1], sample_weight, mask_of(y_pred))
+        pair = without_unused(pair[0], weights), pair[1]
         columns = build_columns(self, pair[1].shape[-1] if pair[1].ndim > 1 else 1)
         y_true, y_pred = (ops.reshape(y, (-1, columns)) for y in pair)
         if y_true.shape[0] == 0:

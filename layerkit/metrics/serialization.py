@@ -1,6 +1,7 @@
 """Metrics to and from names and configs."""
 
 import functools
+import inspect
 from typing import Any
 
 from layerkit.core import serialization
@@ -21,5 +22,7 @@ def _classes() -> dict[str, type]:
 def get(identifier: Any) -> Any:
     """The metric for a name, a config or a class. A metric, a function or None stays as it is."""
     if isinstance(identifier, str) and not serialization.find_custom(identifier):
-        identifier = _classes().get(identifier, identifier)
+        function = loader().built_ins("metrics").get(identifier)  # perhaps by a short name
+        name = function.__name__ if inspect.isfunction(function) else identifier
+        identifier = _classes().get(name, identifier)
     return serialization.resolve(identifier, "metrics")

@@ -1,5 +1,7 @@
 """Optimizers, and in `schedules` their learning rates."""
 
+from typing import TYPE_CHECKING
+
 from layerkit.core.exports import export as _export
 from layerkit.optimizers import schedules as schedules
 from layerkit.optimizers.adadelta import Adadelta as Adadelta
@@ -26,5 +28,8 @@ from layerkit.optimizers.serialization import (
     serialize as serialize,
 )
 from layerkit.optimizers.sgd import SGD as SGD
+
+if TYPE_CHECKING:
+    from layerkit.optimizers import experimental as experimental, legacy as legacy
 
 _export(__name__)

@@ -19,7 +19,7 @@ class Adafactor(Optimizer):
         epsilon_1: Is added to the squared gradient.
         epsilon_2: Steps are in proportion to the variable's root mean square, or at least to this.
         clip_threshold: The largest root mean square of a scaled gradient.
-        relative_step: Whether a fixed learning rate is capped at 1 / sqrt(t).
+        relative_step: Kept for configs. As in Keras, the rate is capped at 1 / sqrt(t) either way.
     """
 
     def __init__(
@@ -64,8 +64,7 @@ class Adafactor(Optimizer):
             self._lk_optimizer.slots[variable],
             as_tensor(step_number(self), variable.dtype),
         )
-        if self.relative_step and not callable(self._learning_rate):
-            learning_rate = ops.minimum(learning_rate, ops.rsqrt(step))
+        learning_rate = ops.minimum(learning_rate, ops.rsqrt(step))
         squares, share = ops.square(gradient) + self.epsilon_1, step**self.beta_2_decay
         if variable.ndim < 2:
             mean_square = blend(slots["velocity"], squares, share)

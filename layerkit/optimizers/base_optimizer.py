@@ -13,8 +13,17 @@ from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Kind, Trackable, state_grew
 from layerkit.core.variable import Variable
+from layerkit.optimizers.exclusions import restore_exclusions, saved_exclusions
 from layerkit.optimizers.gradients import check_variables
 from layerkit.optimizers.state import SAVED_FIELDS, OptimizerState
+from layerkit.optimizers.weight_copies import current_checksums, follow_replaced_weights, note_pause
+
+
+class VariableList(list[Variable]):
+    """Keras 2's `optimizer.variables` was a method, so this list can also be called."""
+
+    def __call__(self) -> "VariableList":
+        return self
 
 
 class BaseOptimizer(Trackable, Configurable):
@@ -45,6 +54,31 @@ class BaseOptimizer(Trackable, Configurable):
     def _lk_slot_groups(self) -> list[tuple[str, ...]]:
         """The names of each variable's slots. Keras makes a group for all before the next."""
         return []
+
+    def _lk_copy_names(self) -> tuple[str, ...]:
+        """The names of the slots that start as their variable, and stay near it."""
+        return ()
+
+    def get_checkpoint_state(self) -> Any:
+        """What is spared from weight decay, and checksums of any moving averages."""
+        state = saved_exclusions(self._lk_optimizer)
+        if checksums := current_checksums(self._lk_optimizer, self._lk_copy_names()):
+            state["checksums"] = sorted(checksums)
+        return state or None
+
+    def set_checkpoint_state(self, state: Any) -> None:
+        """Takes what `get_checkpoint_state` gave."""
+        if isinstance(state, dict):
+            restore_exclusions(self._lk_optimizer, state)
+            self._lk_optimizer.checksums.update(map(tuple, state.get("checksums", ())))
+
+    def _lk_pause(self) -> None:
+        """Training stops here for now, and the weights may be replaced."""
+        note_pause(self._lk_optimizer, self._lk_copy_names())
+
+    def _lk_go_on(self) -> None:
+        """Training goes on, perhaps from other weights."""
+        follow_replaced_weights(self._lk_optimizer, self._lk_copy_names())
 
     def _lk_first_value(self, variable: Variable, slot: str) -> Tensor | None:
         """None means that this variable needs no such slot."""
@@ -106,7 +140,29 @@ class BaseOptimizer(Trackable, Configurable):
     @property
     def variables(self) -> list[Variable]:
         """The optimizer's own variables."""
-        return list(self._lk_optimizer.made)
+        return VariableList(self._lk_optimizer.made)
+
+    def get_weights(self) -> list[Any]:
+        """Copies of the values of `variables`, as `set_weights` takes them."""
+        return [variable.numpy() for variable in self.variables]
+
+    def get_slot_names(self) -> list[str]:
+        """The names of the slots that have been made."""
+        return list(
+            dict.fromkeys(name for each in self._lk_optimizer.slots.values() for name in each)
+        )
+
+    def get_slot(self, var: Variable, slot_name: str) -> Variable:
+        """A variable's slot by its name. Keras 2's "m" and "v" serve for Adam's two."""
+        slots = self._lk_optimizer.slots.get(var, {})
+        name = (
+            slot_name if slot_name in slots else {"m": "momentum", "v": "velocity"}.get(slot_name)
+        )
+        if name not in slots:
+            raise ArgumentError(
+                f"{self.name} has no slot {slot_name!r} for {var.path!r}, but only {list(slots)}"
+            )
+        return slots[name]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
         """Assigns one array to each of `variables`. If any does not fit, none is assigned."""
@@ -151,8 +207,14 @@ def add_slots(optimizer: BaseOptimizer, variables: Iterable[Variable]) -> None:
             for variable in variables:
                 for name in group:
                     if name not in optimizer._lk_optimizer.slots.get(variable, ()):
-                        if (value := optimizer._lk_first_value(variable, name)) is not None:
+                        is_copy = name in optimizer._lk_copy_names()
+                        value = (
+                            variable.value if is_copy else optimizer._lk_first_value(variable, name)
+                        )
+                        if value is not None:
                             _new_slot(optimizer, variable, name, value)
+        if len(optimizer._lk_optimizer.made) > before:
+            note_pause(optimizer._lk_optimizer, optimizer._lk_copy_names())
     if optimizer.built and len(optimizer._lk_optimizer.made) > before:
         state_grew(optimizer)
 

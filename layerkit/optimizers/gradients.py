@@ -1,6 +1,7 @@
 """Gradients on their way to an update: checks, repeated rows, and clipping."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -61,16 +62,26 @@ def sum_of_squares(x: Tensor) -> Tensor:
     return ops.sum(ops.square(x))
 
 
-def clip_by_norm(gradients: Sequence[Any], limit: float) -> list[Any]:
+def _clipped_together(gradients: Sequence[Any], limit: float) -> list[Any]:
+    values = [g.values if type(g) is Rows else g for g in gradients]
+    # Squares overflow long before the gradients do. Those of a shrunken copy stand in for them.
+    tiny = 2.0**-80 if any(g.dtype == "float32" for g in values) else 2.0**-600
+    plain = functools.reduce(ops.add, map(sum_of_squares, values))
+    shrunken = functools.reduce(ops.add, [sum_of_squares(g * tiny) for g in values])
+    fits = plain < math.inf
+    shrink = ops.where(fits, ops.ones_like(plain), tiny)
+    scale = limit / ops.maximum(ops.sqrt(ops.where(fits, plain, shrunken)), limit * shrink)
     return map_values(
-        lambda g: g * (limit / ops.maximum(ops.sqrt(sum_of_squares(g)), limit)), gradients
+        lambda g: g * as_tensor(shrink, g.dtype) * as_tensor(scale, g.dtype), gradients
     )
 
 
+def clip_by_norm(gradients: Sequence[Any], limit: float) -> list[Any]:
+    return [_clipped_together([gradient], limit)[0] for gradient in gradients]
+
+
 def clip_by_global_norm(gradients: Sequence[Any], limit: float) -> list[Any]:
-    squares = [sum_of_squares(g.values if type(g) is Rows else g) for g in gradients]
-    scale = limit / ops.maximum(ops.sqrt(functools.reduce(ops.add, squares)), limit)
-    return map_values(lambda g: g * as_tensor(scale, g.dtype), gradients)
+    return _clipped_together(gradients, limit)
 
 
 def clip_by_value(gradients: Sequence[Any], limit: float) -> list[Any]:

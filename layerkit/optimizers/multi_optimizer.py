@@ -9,6 +9,7 @@ from layerkit.core.errors import ArgumentError, DTypeError, StateError
 from layerkit.core.serialization import Configurable, serialize
 from layerkit.core.trackable import Edges, Trackable
 from layerkit.core.variable import Variable
+from layerkit.optimizers.base_optimizer import VariableList
 from layerkit.optimizers.optimizer import (
     Optimizer,
     conform_gradients,
@@ -127,7 +128,19 @@ class MultiOptimizer(Optimizer):
     @property
     def variables(self) -> list[Variable]:
         """The count of steps, a placeholder, and then each optimizer's variables."""
-        return super().variables + [v for each in self.optimizers for v in each.variables]
+        inner = [variable for each in self.optimizers for variable in each.variables]
+        return VariableList(super().variables + inner)
+
+    def _lk_pause(self) -> None:
+        for optimizer in self.optimizers:
+            optimizer._lk_pause()
+
+    def _lk_go_on(self) -> None:
+        for optimizer in self.optimizers:
+            optimizer._lk_go_on()
+
+    def _lk_depends_on_step(self) -> bool:
+        return any(optimizer._lk_depends_on_step() for optimizer in self.optimizers)
 
     def _lk_edges(self) -> Edges:
         return [("iterations", self._iterations), ("optimizers", tuple(self.optimizers))]
@@ -161,9 +174,9 @@ class MultiOptimizer(Optimizer):
 
     def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
         """Lets each optimizer finalize its own variables."""
-        for variable in var_list:
-            if variable in self._lk_chosen:
-                self._lk_chosen[variable].finalize_variable_values([variable])
+        known = [variable for variable in var_list if variable in self._lk_chosen]
+        for optimizer, places in _grouped(self, known).items():
+            optimizer.finalize_variable_values([known[place] for place in places])
 
     def get_config(self) -> dict[str, Any]:
         """The map, the loss's scale and the name."""

@@ -10,9 +10,10 @@ from layerkit.core.conversion import as_tensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.ops.numpy.matrix_product import product
+from layerkit.optimizers.exclusions import is_excluded
 from layerkit.optimizers.fused import Rule
 from layerkit.optimizers.gradients import sum_of_squares
-from layerkit.optimizers.optimizer import Optimizer, is_excluded_from_decay, number
+from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class Muon(Optimizer):
@@ -71,7 +72,7 @@ class Muon(Optimizer):
         return None if unused else super()._lk_first_value(variable, slot)
 
     def _lk_decay_of(self, variable: Variable) -> float:
-        if is_excluded_from_decay(self, variable):
+        if is_excluded(self._lk_optimizer, variable):
             return 0.0
         return (self.adam_weight_decay if _takes_adam(self, variable) else self.weight_decay) or 0.0
 

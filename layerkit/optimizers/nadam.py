@@ -5,12 +5,18 @@ from typing import Any
 from layerkit.core.conversion import as_tensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
+from layerkit.optimizers.base_optimizer import VariableList
 from layerkit.optimizers.moments import MomentsOptimizer, step_number, update_mean, update_scale
-from layerkit.optimizers.optimizer import scalar_variable
+from layerkit.optimizers.optimizer import number, scalar_variable
 
 
 class Nadam(MomentsOptimizer):
-    """Adam with Nesterov's momentum, which at step t is beta_1 * (1 - 0.96^t / 2)."""
+    """Adam with Nesterov's momentum, which at step t is beta_1 * (1 - 0.96^t / 2).
+
+    With Keras 2's `schedule_decay`, the exponent is that times t.
+    """
+
+    schedule_decay = 1.0
 
     def __init__(
         self,
@@ -19,15 +25,25 @@ class Nadam(MomentsOptimizer):
         beta_2: float = 0.999,
         epsilon: float = 1e-7,
         *args: Any,
+        schedule_decay: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, beta_1, beta_2, epsilon, *args, **kwargs)
+        if schedule_decay is not None:
+            self.schedule_decay = number("schedule_decay", schedule_decay)
         self.momentum_product = scalar_variable(self, 1, "float64", "momentum_product")
 
     @property
     def variables(self) -> list[Variable]:
         """Those of `Optimizer`, and once it is built the product of the momenta so far."""
-        return [*super().variables, self.momentum_product] if self.built else super().variables
+        return VariableList([*super().variables, *[self.momentum_product] * self.built])
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, with `schedule_decay` only if it was given."""
+        config = super().get_config()
+        if "schedule_decay" not in vars(self):
+            config.pop("schedule_decay", None)
+        return config
 
     def _lk_begin_step(self) -> None:
         self.momentum_product.assign(self.momentum_product * _momentum_at(self, step_number(self)))
@@ -42,4 +58,4 @@ class Nadam(MomentsOptimizer):
 
 
 def _momentum_at(optimizer: Nadam, step: Tensor) -> Tensor:
-    return optimizer.beta_1 * (1 - 0.5 * 0.96**step)
+    return optimizer.beta_1 * (1 - 0.5 * 0.96 ** (step * optimizer.schedule_decay))

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,13 +19,17 @@ from layerkit.core.errors import (
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import serialize
+from layerkit.core.settings import epsilon
+from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.trackable import Edges
+from layerkit.core.tree import flatten
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import active
 from layerkit.graph.py_function import py_function
 from layerkit.optimizers import gradients as gradient_tools
-from layerkit.optimizers.base_optimizer import BaseOptimizer, add_slots
+from layerkit.optimizers.base_optimizer import BaseOptimizer, VariableList, add_slots
+from layerkit.optimizers.exclusions import find_saved_exclusions, is_excluded
 from layerkit.optimizers.fused import FusedUpdate, Rule, Setting
 from layerkit.optimizers.schedules import LearningRateSchedule
 
@@ -46,6 +49,8 @@ _MOST_PLANS = 64
 
 def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     """A hyperparameter, as a float from `low` to `high`."""
+    if value is None and name == "epsilon":  # as in Keras 2
+        return epsilon()
     if isinstance(value, TensorLike) and not isinstance(value, Variable) and value.size == 1:
         value = value.item()
     if not isinstance(value, numbers.Real):
@@ -88,11 +93,16 @@ class Optimizer(BaseOptimizer):
         loss_scale_factor: `scale_loss` multiplies by it, and gradients are divided by it.
         gradient_accumulation_steps: Updates on every this-many calls, with the mean gradient.
         name: A name for display.
+        lr: Keras 2's name for `learning_rate`.
+        decay: As in Keras 2, each step's rate is divided by 1 + decay * iterations.
+        jit_compile: Keras 2's hint about speed.
     """
 
     _lk_family = "optimizers"
     _lk_untracked = frozenset({"_iterations", "_learning_rate"})
     _lk_revision = 0  # counts changes to untracked attributes, for graphs to see
+    _lk_got_decay = False
+    decay = 0.0
 
     def __init__(
         self,
@@ -109,10 +119,13 @@ class Optimizer(BaseOptimizer):
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
+        learning_rate = kwargs.pop("lr", learning_rate)
+        kwargs.pop("jit_compile", None)
+        if (decay := kwargs.pop("decay", None)) is not None:
+            self.decay, self._lk_got_decay = number("decay", decay), True
         if kwargs:
-            hint = " Use learning_rate, or a schedule." if kwargs.keys() & {"lr", "decay"} else ""
             raise ArgumentError(
-                f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}.{hint}"
+                f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}"
             )
         if sum(limit is not None for limit in (clipnorm, clipvalue, global_clipnorm)) > 1:
             raise ArgumentError("give only one of clipnorm, clipvalue and global_clipnorm")
@@ -147,7 +160,7 @@ class Optimizer(BaseOptimizer):
     def variables(self) -> list[Variable]:
         """The count of calls, the learning rate unless it is a schedule, and then the slots."""
         rate = [self._learning_rate] if isinstance(self._learning_rate, Variable) else []
-        return [self._iterations, *rate, *self._lk_optimizer.made]
+        return VariableList([self._iterations, *rate, *self._lk_optimizer.made])
 
     @property
     def iterations(self) -> Any:
@@ -182,11 +195,21 @@ class Optimizer(BaseOptimizer):
         self._learning_rate = value
         self._lk_revision += 1
 
+    @property
+    def lr(self) -> Any:
+        """Keras 2's name for `learning_rate`."""
+        return self.learning_rate
+
+    @lr.setter
+    def lr(self, value: Any) -> None:
+        self.learning_rate = value
+
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None
     ) -> None:
         """Leaves out these variables, and those whose names match one of these patterns."""
         self._lk_optimizer.undecayed = set(var_list or ())
+        self._lk_optimizer.undecayed_in_file = []
         self._lk_optimizer.undecayed_names = (
             (var_names,) if isinstance(var_names, str) else tuple(var_names or ())
         )
@@ -195,7 +218,7 @@ class Optimizer(BaseOptimizer):
     def _lk_decay_of(self, variable: Variable) -> float:
         return (
             0.0
-            if not self.weight_decay or is_excluded_from_decay(self, variable)
+            if not self.weight_decay or is_excluded(self._lk_optimizer, variable)
             else self.weight_decay
         )
 
@@ -208,6 +231,20 @@ class Optimizer(BaseOptimizer):
         if self.gradient_accumulation_steps:
             groups.append(("gradient_accumulator",))
         return groups + self._lk_rule_slots()
+
+    def _lk_copy_names(self) -> tuple[str, ...]:
+        return ("average",) if self.use_ema else ()
+
+    def _lk_depends_on_step(self) -> bool:
+        """Whether a variable's first update depends on how many steps came before it."""
+        rule = self._lk_rule()
+        return bool(
+            rule is None
+            or rule.name in ("adam", "adamax")
+            or isinstance(self._learning_rate, LearningRateSchedule)
+            or _rate_decay(self)
+            or self.gradient_accumulation_steps
+        )
 
     def _lk_rule_slots(self) -> list[tuple[str, ...]]:
         return []
@@ -226,8 +263,35 @@ class Optimizer(BaseOptimizer):
         update = _fuse(self, rule, [variable], [0], decay=False, advances=False)
         update([as_tensor(gradient, variable.dtype)], as_tensor(learning_rate, "float64"))
 
-    def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Variable]]) -> Variable:
-        """The same as `apply`, from (gradient, variable) pairs."""
+    def compute_gradients(
+        self, loss: Any, var_list: Any, tape: GradientTape | None = None
+    ) -> list[tuple[Any, Variable]]:
+        """Gives (gradient, variable) pairs, as in Keras 2.
+
+        Args:
+            loss: A function of no arguments, or a tensor that was computed under `tape`.
+            var_list: The variables, or a function that gives them once `loss` has run.
+            tape: The tape that recorded the loss.
+        """
+        if not callable(loss) and tape is None:
+            raise ArgumentError("give the loss as a function, or pass the `tape` that recorded it")
+        tape = tape or GradientTape()
+        if callable(loss):
+            with tape:
+                tape.watch([] if callable(var_list) else var_list)
+                loss = loss()
+        variables = flatten(var_list() if callable(var_list) else var_list)
+        gradients = tape.gradient(loss, variables)
+        return [(g if g is None else self.scale_loss(g), v) for g, v in zip(gradients, variables)]
+
+    def minimize(self, loss: Any, var_list: Any, tape: GradientTape | None = None) -> None:
+        """Takes one step, as in Keras 2. The arguments are those of `compute_gradients`."""
+        self.apply_gradients(self.compute_gradients(loss, var_list, tape))
+
+    def apply_gradients(
+        self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
+    ) -> Variable:
+        """The same as `apply`, from (gradient, variable) pairs. `name` was a label in Keras 2."""
         gradients, variables = [], []
         for pair in grads_and_vars:
             if not isinstance(pair, (tuple, list)) or len(pair) != 2:
@@ -252,6 +316,13 @@ class Optimizer(BaseOptimizer):
             ):
                 gradients, variables = conform_gradients(self, gradients, variables)
                 break
+        for variable in variables:
+            if getattr(variable, "overwrite_with_gradient", False):
+                gradients, variables = _overwrite(self, gradients, variables)
+                if not variables:
+                    self._iterations.assign_add(1)
+                    return
+                break
         state = self._lk_optimizer
         if state.planned_at != self._lk_changed_at:
             state.plans.clear()
@@ -268,7 +339,7 @@ class Optimizer(BaseOptimizer):
             due = (self._iterations + 1) % self.gradient_accumulation_steps == 0
             gradients = _accumulate(self, gradients, variables, due)
         gradients = _clip(self, gradients, plan is not None)
-        rate = as_tensor(self.learning_rate, "float64")
+        rate = _decayed_rate(self)
         steps_before = as_tensor(self.iterations) if self.use_ema else None
         if plan is None:
             _update_each(self, gradients, variables, rate, due)
@@ -287,15 +358,18 @@ class Optimizer(BaseOptimizer):
 
     def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
         """With `use_ema`, gives the variables the values of their averages. `fit` ends with it."""
+        self._lk_go_on()
         for variable in var_list if self.use_ema else ():
             if "average" in self._lk_optimizer.slots.get(variable, ()):
                 average = self._lk_optimizer.slots[variable]["average"]
                 variable.assign(ops.where(self.iterations > 0, average, variable))
+        self._lk_pause()
 
     def _lk_common_config(self) -> dict[str, Any]:
         rate = self._learning_rate
         rate = float(rate) if isinstance(rate, Variable) else serialize(rate)
         options = {option: getattr(self, option) for option in _COMMON_OPTIONS}
+        options |= {"decay": self.decay} if _rate_decay(self) else {}
         return {"name": self.name, "learning_rate": rate, **options}
 
     def __repr__(self) -> str:
@@ -308,11 +382,28 @@ def scalar_variable(optimizer: Optimizer, value: Any, dtype: str, name: str) -> 
     return variable
 
 
-def is_excluded_from_decay(optimizer: Optimizer, variable: Variable) -> bool:
-    named = any(
-        re.search(pattern, variable.name) for pattern in optimizer._lk_optimizer.undecayed_names
-    )
-    return named or variable in optimizer._lk_optimizer.undecayed
+def _decayed_rate(optimizer: Optimizer) -> Tensor:
+    rate = as_tensor(optimizer.learning_rate, "float64")
+    if decay := _rate_decay(optimizer):
+        return rate / (1 + decay * as_tensor(optimizer.iterations, "float64"))
+    return rate
+
+
+def _rate_decay(optimizer: Optimizer) -> float:
+    """A subclass may have an attribute `decay` of its own, which means something else."""
+    return optimizer.decay if optimizer._lk_got_decay or is_built_in(type(optimizer)) else 0.0
+
+
+def refuse_other_model(optimizer: Optimizer, weights: Sequence[Variable], name: str) -> None:
+    """For a model that is about to be trained, perhaps as the next fold of a cross-validation."""
+    known = optimizer._lk_optimizer.indices
+    if known and known.keys().isdisjoint(weights) and optimizer._lk_depends_on_step():
+        if steps := int(optimizer._iterations):
+            raise StateError(
+                f"the optimizer {optimizer.name!r} has taken {steps} steps on another model, so "
+                f"its steps on {name!r} would not be those of a new one. Make a new optimizer for "
+                "each model."
+            )
 
 
 def _fuse(
@@ -368,6 +459,8 @@ def prepare_variables(optimizer: Optimizer, variables: Sequence[Variable]) -> No
             "before the first step, or make a new optimizer."
         )
     add_slots(optimizer, variables)
+    if optimizer._lk_optimizer.undecayed_in_file:
+        find_saved_exclusions(optimizer._lk_optimizer, optimizer._trainable_variables)
 
 
 def pair_gradients(
@@ -408,6 +501,28 @@ def conform_gradients(
         warn(f"the loss does not depend on {_listed(missing)}, which will not be trained")
     pairs = [pair for pair in zip(gradients, variables) if pair[0] is not None]
     return [gradient_tools.conform(*pair) for pair in pairs], tuple(pair[1] for pair in pairs)
+
+
+def _overwrite(
+    optimizer: Optimizer, gradients: list[Any], variables: tuple[Variable, ...]
+) -> tuple[list[Any], tuple[Variable, ...]]:
+    """Gives variables marked `overwrite_with_gradient` their gradients, and gives the others."""
+    prepare_variables(optimizer, variables)
+    others, period = [], optimizer.gradient_accumulation_steps
+    for gradient, variable in zip(gradients, variables):
+        if not getattr(variable, "overwrite_with_gradient", False):
+            others.append((gradient, variable))
+            continue
+        value = as_tensor(gradient)
+        if (group := active()) is not None:
+            value = group.mean(value, "a gradient that overwrites")
+        if period:  # as in Keras, the largest of the calls' gradients counts
+            largest = optimizer._lk_optimizer.slots[variable]["gradient_accumulator"]
+            turn = optimizer._iterations % period
+            largest.assign(ops.where(turn == 0, value, ops.maximum(value, largest)))
+            value = ops.where(turn == period - 1, largest, variable)
+        variable.assign(value)
+    return [gradient for gradient, _ in others], tuple(variable for _, variable in others)
 
 
 def _accumulate(

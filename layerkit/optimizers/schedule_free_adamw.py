@@ -4,7 +4,6 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
-from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.optimizers.moments import MomentsOptimizer, step_number, update_scale
 from layerkit.optimizers.optimizer import number
@@ -30,14 +29,15 @@ class ScheduleFreeAdamW(MomentsOptimizer):
         super().__init__(learning_rate, beta_1, beta_2, epsilon, *args, **kwargs)
         self.warmup_steps = int(number("warmup_steps", warmup_steps))
 
-    def _lk_first_value(self, variable: Variable, slot: str) -> Tensor | None:
-        return variable.value if slot == "momentum" else super()._lk_first_value(variable, slot)
+    def _lk_copy_names(self) -> tuple[str, ...]:
+        return (*super()._lk_copy_names(), "momentum")
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
         hidden, step = (
             self._lk_optimizer.slots[variable]["momentum"],
             as_tensor(step_number(self), variable.dtype),
         )
+        hidden.assign(ops.where(step == 1, variable, hidden))  # it may have changed since `build`
         if self.warmup_steps:
             learning_rate = learning_rate * ops.minimum(step / self.warmup_steps, 1)
         mean_part = variable - (1 - self.beta_1) * hidden

@@ -15,6 +15,8 @@ class OptimizerState:
     made: list[Variable] = field(default_factory=list)  # slots and others, in order
     undecayed: set[Variable] = field(default_factory=set)
     undecayed_names: tuple[str, ...] = ()
+    undecayed_in_file: list[tuple[int, str]] = field(default_factory=list)  # yet to be found
+    checksums: set[tuple[int, int]] = field(default_factory=set)  # see weight_copies.py
     warned_of: set[Variable] = field(default_factory=set)  # for having no gradient
     first_learning_rate: float | None = None  # if it was a number
 
@@ -25,5 +27,5 @@ class OptimizerState:
 
 SAVED_FIELDS = (
     *("indices", "slots", "made", "undecayed", "undecayed_names", "warned_of"),
-    "first_learning_rate",
+    *("first_learning_rate", "undecayed_in_file", "checksums"),
 )

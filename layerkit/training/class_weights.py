@@ -73,7 +73,9 @@ def weights_by_class(model: Compilable, class_weights: Any, y: Any, y_pred: Any)
     binary = all("binary" in name for name in compiled_of(model).loss.names() or [""])
     found = []
     for output, target, weights in zip(
-        outputs.tensors, outputs.targets(y), outputs.spread(class_weights, "class_weight")
+        outputs.tensors,
+        outputs.targets(y, compiled_of(model).loss.given),
+        outputs.spread(class_weights, "class_weight"),
     ):
         if weights is not None and (target is None or is_nest(target)):
             raise ArgumentError("class_weight needs the labels: pass them as `y`")

@@ -12,15 +12,15 @@ from layerkit.core.errors import ArgumentError, StateError, warn
 from layerkit.core.pickling import Picklable
 from layerkit.core.serialization import UnknownObjectError, deserialize, resolve, serialize
 from layerkit.core.trackable import remembered, walk
-from layerkit.core.tree import convert_sequences, map_nest
-from layerkit.core.validation import one_of, whole_number
+from layerkit.core.tree import convert_sequences, flatten, map_nest
+from layerkit.core.validation import one_of, refuse, whole_number
 from layerkit.core.variable import Variable
-from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.layers.base.base_layer import BaseLayer, sublayers
 from layerkit.layers.base.layer import Layer
 from layerkit.losses.loss import function_name
 from layerkit.metrics.metric import Metric, metrics_by_key
 from layerkit.metrics.reduction import Mean
-from layerkit.optimizers.optimizer import Optimizer
+from layerkit.optimizers.optimizer import Optimizer, refuse_other_model
 from layerkit.training.compiled_loss import CompiledLoss
 from layerkit.training.compiled_metrics import CompiledMetrics
 from layerkit.training.data_adapters.shuffling import Shuffling
@@ -30,6 +30,8 @@ from layerkit.training.targets import is_config, look_up
 
 class Compiled(Picklable):
     """What one call of `compile` set up."""
+
+    frozen_layers: Sequence[BaseLayer] = ()
 
     def __init__(self, model: "Compilable", arguments: dict[str, Any]) -> None:
         self.arguments = arguments
@@ -48,6 +50,7 @@ class Compiled(Picklable):
             if isinstance(node, Variable) or (isinstance(node, BaseLayer) and not node.built)
             if node is not model and not node.trainable
         ]
+        self.frozen_layers = [layer for layer in sublayers(model) if not layer.trainable]
         self.was_trainable = model.trainable
         self.noticed = self.warned_of_loss = False
 
@@ -95,6 +98,11 @@ class Compilable(Layer):
         steps_per_execution: int = 1,
         jit_compile: Any = "auto",
         auto_scale_loss: bool = True,
+        *,
+        sample_weight_mode: Any = None,
+        target_tensors: Any = None,
+        experimental_run_tf_function: bool = True,
+        experimental_steps_per_execution: int | None = None,
     ) -> None:
         """Sets what `fit` minimises, how, and what it reports.
 
@@ -108,12 +116,24 @@ class Compilable(Layer):
             weighted_metrics: The same, for metrics that get the sample or class weights.
             run_eagerly: Whether every step runs its Python code, as a debugger needs.
             steps_per_execution: How many steps pass between calls of batch hooks.
-            jit_compile, auto_scale_loss: Accepted for Keras scripts. They concern XLA and mixed
-                precision, of which layerkit has neither.
+            jit_compile: Keras's hint about speed. Steps are compiled whatever it says, and it is
+                `layerkit.device` that chooses XLA for them.
+            auto_scale_loss: Accepted for Keras scripts. It concerns mixed precision.
+            sample_weight_mode: Keras 2's None or "temporal". The weights' shape already says which.
+            target_tensors: Keras 2's, and refused unless it is None.
+            experimental_run_tf_function: Keras 2's hint about speed.
+            experimental_steps_per_execution: Keras 2's name for `steps_per_execution`.
         """
+        for mode in flatten(sample_weight_mode):
+            one_of("sample_weight_mode", mode, (None, "temporal", "samplewise"))
+        refuse("target_tensors", target_tensors is not None, "pass the targets to fit()")
+        steps_per_execution = experimental_steps_per_execution or steps_per_execution
+        steps_per_execution = 1 if steps_per_execution in (None, "auto") else steps_per_execution
         optimizer = resolve(optimizer, "optimizers")
         if optimizer is not None and not isinstance(optimizer, Optimizer):
             raise ArgumentError(f"expected an optimizer or its name, got {optimizer!r:.80}")
+        if optimizer is not None and optimizer.built:
+            refuse_other_model(optimizer, self.weights, self.name)
         steps_per_execution = whole_number("steps_per_execution", steps_per_execution)
         jit_compile = one_of("jit_compile", jit_compile, ("auto", True, False, None))
         objective = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}

@@ -7,7 +7,7 @@ from layerkit import ops
 from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError
 from layerkit.core.pickling import Picklable
-from layerkit.core.tree import flatten
+from layerkit.core.tree import flatten, is_nest
 from layerkit.losses.loss import Loss, LossFunctionWrapper, function_name
 from layerkit.metrics.metric import Metric
 from layerkit.metrics.reduction import Mean
@@ -42,8 +42,9 @@ class CompiledLoss(Picklable):
             for loss in given
         ]
 
-    def takes_logits(self, outputs: Outputs, place: int) -> bool:
-        return bool(getattr(outputs.spread(self.given, "loss")[place], "from_logits", False))
+    def row_weights(self, outputs: Outputs, sample_weight: Any) -> list[Any]:
+        found = is_nest(sample_weight) and outputs.for_those_with_losses(sample_weight, self.given)
+        return found or outputs.spread(sample_weight, "sample_weight")
 
     def _bind(self, outputs: Outputs, targets: list[Any]) -> None:
         given, terms = outputs.spread(self.given, "loss"), []
@@ -51,6 +52,10 @@ class CompiledLoss(Picklable):
         for place, (loss, y_pred) in enumerate(zip(given, outputs.tensors)):
             if loss is None:
                 continue
+            if is_nest(loss):
+                raise ArgumentError(
+                    f"an output takes one loss, got {len(loss)}. Add them up in a function."
+                )
             if isinstance(loss, str):
                 require_target(targets[place], outputs, place)
                 loss = form_of(targets[place], y_pred).loss()
@@ -66,11 +71,11 @@ class CompiledLoss(Picklable):
         self.terms, self.trackers = terms, list(trackers.values())
 
     def __call__(self, outputs: Outputs, y: Any, sample_weight: Any) -> Any:
-        targets = outputs.targets(y)
+        targets = outputs.targets(y, self.given)
         if not self.terms:
             with isolated():
                 self._bind(outputs, targets)
-        row_weights, total = outputs.spread(sample_weight, "sample_weight"), None
+        row_weights, total = self.row_weights(outputs, sample_weight), None
         for number, (place, loss, weight) in enumerate(self.terms):
             y_true, y_pred = targets[place], outputs.tensors[place]
             try:

@@ -8,6 +8,7 @@ from layerkit.core.tree import flatten
 from layerkit.metrics import accuracy
 from layerkit.metrics.metric import Metric
 from layerkit.training.compiled_loss import CompiledLoss
+from layerkit.training.conventions import Convention, convention_of, for_metric
 from layerkit.training.outputs import Outputs
 from layerkit.training.targets import (
     BINARY,
@@ -73,17 +74,19 @@ class CompiledMetrics(Metric):
 
     def _suited(self, name: str, outputs: Outputs, place: int, y_true: Any) -> Metric:
         form = form_of(y_true, outputs.tensors[place])
-        logits = self.loss.takes_logits(outputs, place)
         if name.lower() in CROSSENTROPY_NAMES:
-            return form.crossentropy(name=name, from_logits=logits)
+            return form.crossentropy(name=name, from_logits=self._convention(outputs, place).logits)
         if form is BINARY or name.lower() == "binary_accuracy":
-            return accuracy.BinaryAccuracy(name=name, threshold=0.0 if logits else 0.5)
+            return accuracy.BinaryAccuracy(name=name)
         return form.accuracy(name=name)
+
+    def _convention(self, outputs: Outputs, place: int) -> Convention:
+        return convention_of(outputs.spread(self.loss.given, "loss")[place])
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         outputs = Outputs(y_pred, lambda: self.layer_names)
-        targets = outputs.targets(y_true)
-        row_weights = outputs.spread(sample_weight, "sample_weight")
+        targets = outputs.targets(y_true, self.loss.given)
+        row_weights = self.loss.row_weights(outputs, sample_weight)
         if not self.entries:
             with isolated():
                 self._bind(outputs, targets)
@@ -101,6 +104,9 @@ class CompiledMetrics(Metric):
         for place, metric, weighted in self.entries:
             y_true, y_pred, weights = targets[place], outputs.tensors[place], row_weights[place]
             try:
+                y_true, y_pred = for_metric(
+                    metric, self._convention(outputs, place), y_true, y_pred
+                )
                 if weighted and weights is not None:
                     metric.update_state(y_true, y_pred, sample_weight=weights)
                 else:

@@ -17,6 +17,7 @@ from layerkit.graph.engines.engine import Queue
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.calling import is_text
+from layerkit.metrics.metric import totals_kept
 from layerkit.training.compile import compiled_of, flat_metrics
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import (
@@ -182,15 +183,8 @@ class DistributedRunner(Runner):
             queue.finish()
         if self._predicts:
             return map_nest(lambda y: y if y is None else y[:0], super().run_batch(batch))
-        before = {id(each): each._lk_totals() for each in flat_metrics(self.model)}
-        try:
+        with totals_kept(lambda: flat_metrics(self.model)):
             return super().run_batch(batch)
-        finally:
-            for metric in flat_metrics(self.model):
-                if before.get(id(metric)):
-                    metric._lk_set_totals(before[id(metric)])
-                else:  # this step made it, or its variables
-                    metric.reset_state()
 
     def own_logs(self, result: Any) -> Logs:
         with self._group.stepping():

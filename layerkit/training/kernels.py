@@ -15,9 +15,10 @@ from layerkit.core.tensor import from_array
 
 
 class NonFiniteLossError(NumericsError):
-    """`loss` is NaN or an infinity."""
+    """`loss` is NaN or an infinity. It is NaN too if only the gradient is not finite."""
 
     loss = math.nan
+    cause = ""  # the message, with no context
     steps_done = 0  # how many steps of the same call of the core came before this one
 
 
@@ -45,27 +46,31 @@ def shuffled_rows(key: tuple[int, int], rows: int, first: int, count: int) -> ND
     return order
 
 
-def _finite_rule(loss: Spec) -> tuple[()]:
+def _finite_rule(loss: Spec, is_gradient: bool) -> tuple[()]:
     if not loss.is_float or loss.shape != ():
         raise ShapeError(f"expected one float, got {loss}")
     return ()
 
 
-def _non_finite(sign: int, _: int) -> NonFiniteLossError:
-    loss = sign * math.inf if sign else math.nan
-    error = NonFiniteLossError(f"the loss is {loss}")
-    error.loss = loss
+def _non_finite(sign: int, _: int, is_gradient: bool) -> NonFiniteLossError:
+    loss = sign * math.inf if sign and not is_gradient else math.nan
+    cause = "the loss is finite, but its gradient is not" if is_gradient else f"the loss is {loss}"
+    error = NonFiniteLossError(cause)
+    error.loss, error.cause = loss, cause
     return error
 
 
 REQUIRE_FINITE = Op(
     "require_finite",
+    attributes=("is_gradient",),
     rule=_finite_rule,
-    kernel=lambda _, loss: Kernel("require_finite", "int64", is_double=loss.dtype == "float64"),
+    kernel=lambda _, loss, is_gradient: Kernel(
+        "require_finite", "int64", is_double=loss.dtype == "float64"
+    ),
     fault=_non_finite,
 )
 
 
-def require_finite(loss: Any) -> None:
-    """Fails the step, compiled or not, if the loss is not finite."""
-    apply(REQUIRE_FINITE, (as_float(loss),))
+def require_finite(loss: Any, is_gradient: bool = False) -> None:
+    """Fails the step, compiled or not, if the loss or the gradients' sum is not finite."""
+    apply(REQUIRE_FINITE, (as_float(loss),), (is_gradient,))

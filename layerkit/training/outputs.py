@@ -70,13 +70,27 @@ class Outputs:
         by_path = dict(zip(self._paths, values))
         return pack_like(self._nest, [by_path.get(path) for path, _ in _leaves(self._nest)])
 
-    def targets(self, y: Any) -> list[Any]:
+    def targets(self, y: Any, losses: Any = None) -> list[Any]:
         """Each output's target, or None. The only output takes a whole nest, for a custom loss."""
+        if len(self.tensors) > 1 and (found := self.for_those_with_losses(y, losses)):
+            return found
         if len(self.tensors) == 1 and is_nest(y):
             leaves = flatten(y)
             if len(leaves) > 1 and not (isinstance(y, dict) and y.keys() & self._places.keys()):
                 return [y]
         return self.spread(y, "y", shared=y is None)
+
+    def for_those_with_losses(self, given: Any, losses: Any) -> list[Any] | None:
+        """What each output gets, if `given` lists something only for those that have a loss."""
+        if given is None or isinstance(given, dict) or not is_nest(losses):
+            return None
+        items = list(given) if is_nest(given) else [given]
+        if len(items) >= len(self.tensors) or any(map(is_nest, items)):
+            return None
+        wanted = [loss is not None for loss in self.spread(losses, "loss")]
+        if sum(wanted) != len(items):
+            return None
+        return [items.pop(0) if is_wanted else None for is_wanted in wanted]
 
     def spread(
         self,
@@ -94,6 +108,8 @@ class Outputs:
         found: list[Any] = [None] * len(self.tensors)
         if isinstance(given, dict) and given.keys() <= self._places.keys():
             for name, value in given.items():
+                if not several and isinstance(value, list) and len(value) == 1:
+                    value = value[0]
                 found[self._places[name]] = value
             return found
         if several and len(found) == 1 and not isinstance(given, dict):

@@ -12,7 +12,7 @@ from layerkit.core.dtypes import floatx
 from layerkit.core.errors import ArgumentError, StateError, warn
 from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import find_all, remembered
+from layerkit.core.trackable import Clock, find_all, remembered
 from layerkit.core.tree import flatten, map_nest
 from layerkit.core.variable import Variable
 from layerkit.data.packing import unpack_x_y_sample_weight
@@ -20,11 +20,14 @@ from layerkit.distribution.group import active
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.running import run
+from layerkit.ops.numpy.gather import RowGradient
 from layerkit.training.class_weights import weights_by_class
-from layerkit.training.compile import Compilable, Compiled, compiled_of, update_metrics
+from layerkit.training.compile import Compiled, compiled_of, update_metrics
 from layerkit.training.compiled_loss import mean_of
 from layerkit.training.data_adapters.columns import rows_of
+from layerkit.training.freezing import as_when_compiled, is_frozen
 from layerkit.training.kernels import require_finite
+from layerkit.training.legacy import LegacyTrainer, in_built_in_step
 
 
 class AfterText(NamedTuple):
@@ -43,7 +46,7 @@ class TextSplit(Protocol):
         """The model's outputs, from what `read` gave."""
 
 
-class BaseTrainer(Compilable):
+class BaseTrainer(LegacyTrainer):
     """A compiled layer with the steps that subclasses may override."""
 
     _lk_untracked = frozenset({"_lk_steps", "stop_training", "stop_evaluating", "stop_predicting"})
@@ -110,7 +113,11 @@ def _loss_of(
 ) -> Any:
     method = model.compute_loss
     extra = {"training": training} if _takes_training(getattr(method, "__func__", method)) else {}
-    loss = method(x, y, y_pred, sample_weight, **extra)
+    outer, in_built_in_step.active = in_built_in_step.active, True
+    try:
+        loss = method(x, y, y_pred, sample_weight, **extra)
+    finally:
+        in_built_in_step.active = outer
     if loss is None:
         raise ArgumentError("compute_loss must return the loss, got None")
     return as_float(loss)
@@ -130,47 +137,58 @@ def _train_on(
     sample_weight: Any,
     class_weights: Any = None,
     guarded: bool = False,
+    thawed: list[Variable] | None = None,
 ) -> tuple[Any, Any]:
     """One update of the weights. Gives the outputs and the sample weights that were used."""
     if model.optimizer is None:
         raise StateError("training needs an optimizer: pass one to compile()")
-    frozen_since = (
-        [] if not model.built or model.trainable_weights else _trainable_at_compile(model)
-    )
+    if thawed is None and is_frozen(model):
+        with as_when_compiled(model) as weights:
+            return _train_on(model, x, y, sample_weight, class_weights, guarded, weights)
+    thawed, start = thawed or [], Clock.now
     with GradientTape() as tape:
-        tape.watch(frozen_since)
+        tape.watch(thawed)
         y_pred = _forward_pass(model, x, training=True)
+        if Clock.now != start:
+            _refuse_weights_made_anew(model, tape.watched_variables(), start)
         if class_weights is not None:
             sample_weight = weights_by_class(model, class_weights, y, y_pred)
         loss = _loss_of(model, x, y, y_pred, sample_weight, training=True)
-        for weight in frozen_since:  # `losses` has no penalties for frozen weights
+        for weight in thawed:  # `losses` has no penalties for frozen weights
             if weight.regularizer is not None and not weight.trainable:
                 loss = ops.add(loss, weight.regularizer(weight))
     mean = mean_of(loss)
     if guarded:
         check_loss(mean)
     compiled_of(model).tracker.update_state(mean, sample_weight=rows_of(x))
-    if weights := model.trainable_weights or frozen_since:
-        model.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+    if weights := model.trainable_weights or thawed:
+        gradients = tape.gradient(loss, weights)
+        if guarded:
+            _check_gradients(gradients)
+        model.optimizer.apply_gradients(zip(gradients, weights))
     else:
         _warn_once(model, "the model has no trainable weights, so training changes nothing")
     return y_pred, sample_weight
 
 
-def _trainable_at_compile(model: BaseTrainer) -> list[Variable]:
-    """The classic GAN recipe freezes a compiled discriminator, and goes on training it."""
-    compiled = compiled_of(model)
-    groups = ([node] if isinstance(node, Variable) else node.weights for node in compiled.frozen)
-    frozen = {id(weight) for group in groups for weight in group}
-    weights = [w for w in model.weights if w._made_trainable and id(w) not in frozen]
-    if not (weights and compiled.was_trainable):
-        return []
-    _warn_once(
-        model,
-        f"all of {model.name!r} was frozen after compile(), so it trains the weights that were "
-        "trainable then. Call compile() again to keep them frozen.",
-    )
-    return weights
+def _refuse_weights_made_anew(model: BaseTrainer, used: Sequence[Variable], start: int) -> None:
+    """A call may build its layers once. One that replaces them each time can never learn."""
+    steps = compiled_steps(model)
+    made = [v for v in used if v._lk_changed_at > start and "/" in v.path]
+    if made and not steps.made_in_call <= {*used, *model.weights}:
+        raise StateError(
+            f"each call of {model.name!r} makes new weights, such as {made[0].path!r}, so they "
+            "can never be trained. Make the layer in __init__ or build, and keep it in an "
+            "attribute."
+        )
+    if made or steps.made_in_call:
+        steps.made_in_call = set(made)
+
+
+def _check_gradients(gradients: Sequence[Any]) -> None:
+    dense = (g._merged()[1] if type(g) is RowGradient else g for g in gradients if g is not None)
+    if totals := [ops.sum(gradient) for gradient in dense]:
+        check_loss(functools.reduce(ops.add, totals), is_gradient=True)
 
 
 def _warn_once(model: BaseTrainer, message: str) -> None:
@@ -216,6 +234,8 @@ def _train(class_weights: Any, guarded: bool, model: BaseTrainer, batch: Any) ->
         group.average_statistics()
     if guarded and isinstance(logs, dict) and "loss" in logs:
         check_loss(ops.sum(logs["loss"]))
+    if guarded:  # its gradients are out of reach, but they show in the weights
+        _check_gradients(model.trainable_weights)
     return _checked(logs, "train_step")
 
 
@@ -231,10 +251,10 @@ def _predict(model: BaseTrainer, batch: Any) -> Any:
     return model.predict_step(_narrowed(model, batch))
 
 
-def check_loss(loss: Any) -> None:
+def check_loss(loss: Any, is_gradient: bool = False) -> None:
     """Fails the step, on every rank, if the batch's loss is not finite."""
     group, loss = active(), as_float(loss)
-    require_finite(loss if group is None else group.mean(loss, "checking the loss"))
+    require_finite(loss if group is None else group.mean(loss, "checking the loss"), is_gradient)
 
 
 def _checked(logs: Any, method: str) -> dict[str, Any]:
@@ -252,6 +272,8 @@ class CompiledSteps:
         self.compiled = compiled
         self.predict = CompiledStep(_predict, "predict_step")
         self.test = CompiledStep(_test, "test_step")
+        self.made_in_call: set[Variable] = set()  # by the last training step that made any
+        self.running = 0  # how many calls of `fit` and `evaluate` are under way
         self._train: tuple[Any, CompiledStep] | None = None
 
     def train(self, class_weights: Any, guarded: bool) -> CompiledStep:

@@ -1,25 +1,35 @@
 """`fit`, `evaluate` and `predict`."""
 
+import contextlib
+import math
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from layerkit.callbacks.callback_list import find_or_add
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
 from layerkit.core.validation import whole_number
 from layerkit.graph.steps import CompiledStep
-from layerkit.metrics.metric import metrics_by_key
+from layerkit.metrics.metric import metrics_by_key, totals_kept
+from layerkit.optimizers.optimizer import Optimizer, refuse_other_model
 from layerkit.training import data_sources, epoch as loops
 from layerkit.training.class_weights import read_class_weight
-from layerkit.training.compile import compiled_of, require_compiled
+from layerkit.training.compile import compiled_of, flat_metrics, require_compiled
 from layerkit.training.data_sources import DEFAULT_BATCH_SIZE
 from layerkit.training.diagnosis import likely_cause, non_finite_loss
 from layerkit.training.distributed import make_runner, runner_for_batch
+from layerkit.training.legacy import stateful_layers
 from layerkit.training.progress import read_validation_freq
 from layerkit.training.runner import Runner
 from layerkit.training.steps import BaseTrainer, compiled_steps
 
 
 def _step_count(name: str, steps: Any) -> int | None:
+    """Keras 2 took a fraction, such as rows / batch_size, and ran that many steps rounded up."""
+    if isinstance(steps, float | np.floating) and math.isfinite(steps):
+        steps = math.ceil(steps)
     return None if steps is None else whole_number(name, steps)
 
 
@@ -54,7 +64,7 @@ class Trainer(BaseTrainer):
         callbacks: Any = None,
         validation_split: float = 0.0,
         validation_data: Any = None,
-        shuffle: Any = True,
+        shuffle: Any = "auto",
         class_weight: Any = None,
         sample_weight: Any = None,
         initial_epoch: int = 0,
@@ -62,6 +72,9 @@ class Trainer(BaseTrainer):
         validation_steps: int | None = None,
         validation_batch_size: int | None = None,
         validation_freq: Any = 1,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> History:
         """Trains the model, and gives each epoch's logs.
 
@@ -74,7 +87,8 @@ class Trainer(BaseTrainer):
             validation_split: The fraction of the rows, taken from the end, to validate on.
             validation_data: (x, y), (x, y, sample_weight) or batches, in place of a split.
             shuffle: Whether each pass has a new order of rows, or of a PyDataset's batches.
-                "batch" shuffles whole batches of neighbouring rows, which suits files.
+                "batch" shuffles whole batches of neighbouring rows, which suits files. "auto" is
+                True unless a layer is stateful, and so needs its rows in order.
             class_weight: A dict from classes to weights for their losses, or one for each output.
             sample_weight: A weight for each row's or time step's loss, or one for each output.
             initial_epoch: How many epochs are already done.
@@ -83,8 +97,12 @@ class Trainer(BaseTrainer):
             validation_steps: The most batches in a validation.
             validation_batch_size: `batch_size` by default.
             validation_freq: Validates after every so many epochs, or after those in a list.
+            max_queue_size, workers, use_multiprocessing: Keras 2's hints about speed. To load
+                batches in parallel, give them to the PyDataset.
         """
         require_compiled(self, "fit")
+        if isinstance(shuffle, str) and shuffle == "auto":
+            shuffle = not stateful_layers(self)
         first = whole_number("initial_epoch", initial_epoch, least=0)
         epochs = whole_number("epochs", epochs, least=0)
         steps = _step_count("steps_per_epoch", steps_per_epoch)
@@ -101,7 +119,7 @@ class Trainer(BaseTrainer):
         if steps and batch_size is None and isinstance(feed, data_sources.ArrayFeed):
             steps = min(steps, feed.steps)  # the batch size was chosen to fit, and is whole
         params = {"epochs": epochs, "steps": steps or feed.steps, "add_history": True}
-        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+        with _training(self), loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
             tests = None if validation is None else (validation, test_steps)
             loops.Training(self, hooks, feed, steps, weights, tests).run(first, epochs, frequency)
         return find_or_add(hooks, History)
@@ -116,6 +134,9 @@ class Trainer(BaseTrainer):
         steps: int | None = None,
         callbacks: Any = None,
         return_dict: bool = False,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> Any:
         """Gives the loss; or the loss and the metrics as a list, or with `return_dict` by name.
 
@@ -126,7 +147,7 @@ class Trainer(BaseTrainer):
         feed = data_sources.make_feed(self, x, y, sample_weight, batch_size, steps)
         data_sources.require_rows(feed, "x")
         params = {"epochs": 1, "steps": steps or feed.steps}
-        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+        with _measuring(self), loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
             step = make_runner(self, compiled_steps(self).test, feed)
             step.start([feed], "evaluate")
             logs = loops.run_evaluation(step, feed, hooks, steps)
@@ -141,10 +162,14 @@ class Trainer(BaseTrainer):
         verbose: Any = "auto",
         steps: int | None = None,
         callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> Any:
         """Gives the outputs for all of `x`, as NumPy arrays. Several threads may call it at once.
 
-        `steps` is the most batches to run. One batch has no set-up cost and no progress bar.
+        `steps` is the most batches to run. One batch has no set-up cost and no progress bar. The
+        other arguments are as for `fit`.
         """
         if steps is None and callbacks is None:
             most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
@@ -167,19 +192,30 @@ class Trainer(BaseTrainer):
         sample_weight: Any = None,
         class_weight: Any = None,
         return_dict: bool = False,
+        reset_metrics: bool = True,
     ) -> Any:
-        """Takes one step, and gives this batch's loss and metrics as `evaluate` would."""
+        """Takes one step, and gives this batch's loss and metrics as `evaluate` would.
+
+        Without `reset_metrics`, they also cover the batches before it.
+        """
         require_compiled(self, "train_on_batch")
+        if isinstance(self.optimizer, Optimizer):
+            self.optimizer._lk_go_on()
         step = compiled_steps(self).train(read_class_weight(class_weight), False)
-        return _run_one(self, step, (x, y, sample_weight), return_dict)
+        return _run_one(self, step, (x, y, sample_weight), return_dict, reset_metrics)
 
     def test_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        return_dict: bool = False,
+        reset_metrics: bool = True,
     ) -> Any:
-        """Gives one batch's loss and metrics as `evaluate` would."""
+        """Gives one batch's loss and metrics, as `train_on_batch` does."""
         require_compiled(self, "test_on_batch")
         step = compiled_steps(self).test
-        return _run_one(self, step, (x, y, sample_weight), return_dict)
+        return _run_one(self, step, (x, y, sample_weight), return_dict, reset_metrics)
 
     def predict_on_batch(self, x: Any) -> Any:
         """Gives the outputs for one batch, as NumPy arrays."""
@@ -189,6 +225,91 @@ class Trainer(BaseTrainer):
         step = Runner(self, compiled_steps(self).predict, predicts=True)
         return step.run_batch(step.read((x,)))
 
+    def fit_generator(
+        self,
+        generator: Any,
+        steps_per_epoch: int | None = None,
+        epochs: int = 1,
+        verbose: Any = 1,
+        callbacks: Any = None,
+        validation_data: Any = None,
+        validation_steps: int | None = None,
+        validation_freq: Any = 1,
+        class_weight: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        shuffle: Any = "auto",
+        initial_epoch: int = 0,
+    ) -> History:
+        """Keras 2's `fit` for batches. `generator` is its `x`, and the rest are its arguments."""
+        return self.fit(
+            generator,
+            epochs=epochs,
+            verbose=verbose,
+            callbacks=callbacks,
+            validation_data=validation_data,
+            shuffle=shuffle,
+            class_weight=class_weight,
+            initial_epoch=initial_epoch,
+            steps_per_epoch=steps_per_epoch,
+            validation_steps=validation_steps,
+            validation_freq=validation_freq,
+        )
+
+    def evaluate_generator(
+        self,
+        generator: Any,
+        steps: int | None = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        verbose: Any = 0,
+    ) -> Any:
+        """Keras 2's `evaluate` for batches, with `generator` as its `x`."""
+        return self.evaluate(generator, verbose=verbose, steps=steps, callbacks=callbacks)
+
+    def predict_generator(
+        self,
+        generator: Any,
+        steps: int | None = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        verbose: Any = 0,
+    ) -> Any:
+        """Keras 2's `predict` for batches, with `generator` as its `x`."""
+        return self.predict(generator, verbose=verbose, steps=steps, callbacks=callbacks)
+
+
+@contextlib.contextmanager
+def _measuring(model: Trainer) -> Iterator[None]:
+    """A call that a callback makes leaves the metrics of the call around it as they were."""
+    steps = compiled_steps(model)
+    with totals_kept(lambda: flat_metrics(model)) if steps.running else contextlib.nullcontext():
+        steps.running += 1
+        try:
+            yield
+        finally:
+            steps.running -= 1
+
+
+@contextlib.contextmanager
+def _training(model: Trainer) -> Iterator[None]:
+    optimizer = model.optimizer if isinstance(model.optimizer, Optimizer) else None
+    if optimizer is not None:
+        refuse_other_model(optimizer, model.weights, model.name)
+        optimizer._lk_go_on()
+    try:
+        with _measuring(model):
+            yield
+    except BaseException:  # otherwise `finalize_variable_values` has done this
+        if optimizer is not None:
+            optimizer._lk_pause()
+        raise
+
 
 def _predict_rows(model: Trainer, batch: Any, rows: int) -> Any:
     step = compiled_steps(model).predict
@@ -197,9 +318,18 @@ def _predict_rows(model: Trainer, batch: Any, rows: int) -> Any:
 
 
 def _run_one(
-    model: Trainer, compiled: CompiledStep, batch: tuple[Any, Any, Any], return_dict: bool
+    model: Trainer,
+    compiled: CompiledStep,
+    batch: tuple[Any, Any, Any],
+    return_dict: bool,
+    resets: bool,
+    is_kept: bool = False,
 ) -> Any:
-    model.reset_metrics()
+    if compiled_steps(model).running and not is_kept:
+        with _measuring(model):
+            return _run_one(model, compiled, batch, return_dict, resets, True)
+    if resets:
+        model.reset_metrics()
     step, batch = runner_for_batch(model, compiled, batch)
     return _as_scores(model, step.logs(step.run_batch(batch)), batch, return_dict)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.pickling import pickled_as
 from layerkit.core.tree import describe
 from layerkit.models.cloning import clone_model
@@ -19,10 +19,10 @@ from layerkit.training.compile import Compilable, compiled_of
 
 _FEATURE_CHECKS = {"accept_sparse": "csr", "allow_nd": True}
 _ROWS_A_PREDICTION = 256
+_DICTS = ("model_kwargs", "fit_kwargs")
 
 
 class BaseWrapper(BaseEstimator):
-    __metadata_request__fit = {"sample_weight": None}
     _target_checks: dict[str, bool] = {"multi_output": True, "y_numeric": True}
 
     def __init__(
@@ -53,7 +53,24 @@ class BaseWrapper(BaseEstimator):
         check_is_fitted(self)
         return list(self.history_.epoch)
 
-    def fit(self, X: Any, y: Any, **kwargs: Any) -> Any:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments. With `deep`, also each entry of the dicts, as in `fit_kwargs__epochs`."""
+        params: dict[str, Any] = super().get_params(deep)
+        for name in _DICTS if deep else ():
+            if isinstance(params.get(name), dict):
+                params.update({f"{name}__{key}": value for key, value in params[name].items()})
+        return params
+
+    def set_params(self, **params: Any) -> Any:
+        """Sets arguments, or single entries of the dicts, as in `model_kwargs__units=8`."""
+        entries = [key for key in params if key.startswith(tuple(f"{x}__" for x in _DICTS))]
+        super().set_params(**{key: params[key] for key in params if key not in entries})
+        for entry in entries:
+            name, key = entry.split("__", 1)
+            setattr(self, name, {**(getattr(self, name) or {}), key: params[entry]})
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **kwargs: Any) -> Any:
         """Trains a model, and gives the estimator. Other arguments go to `Model.fit`."""
         resumes = bool(self.warm_start) and self.__sklearn_is_fitted__()
         if not resumes and self.__sklearn_is_fitted__():
@@ -66,6 +83,9 @@ class BaseWrapper(BaseEstimator):
             if not resumes:
                 self.model_ = self._new_model(X, targets)
             options = {**(self.fit_kwargs or {}), **kwargs}
+            if sample_weight is not None:
+                options["sample_weight"] = _row_weights(sample_weight, len(targets))
+            self._weigh_classes(options, y)
             if (validation := options.get("validation_data")) and isinstance(
                 validation, list | tuple
             ):
@@ -109,6 +129,9 @@ class BaseWrapper(BaseEstimator):
             self._has_flat_target = y.ndim == 1
         return y[:, None] if y.ndim == 1 else y
 
+    def _weigh_classes(self, options: dict[str, Any], y: Any) -> None:
+        """Puts the `class_weight` among these arguments of `Model.fit` in the model's terms."""
+
     def _targets(self, X: Any, encoded: NDArray[Any]) -> NDArray[Any]:
         """The encoded targets as the model's loss wants them."""
         return encoded
@@ -127,6 +150,16 @@ class BaseWrapper(BaseEstimator):
     def _outputs(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
         return self._run(validate_data(self, X, reset=False, **_FEATURE_CHECKS))
+
+
+def _row_weights(given: Any, rows: int) -> NDArray[Any]:
+    weights = np.asarray(given, "float64")
+    weights = weights if weights.ndim else np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ShapeError(f"expected a sample_weight for each of {rows} rows, got {weights.shape}")
+    if not weights.any():
+        raise ArgumentError("sample_weight must hold at least one number that is not zero")
+    return weights
 
 
 def _checked(model: Any) -> Model:
@@ -151,4 +184,8 @@ def _untrained_copy(model: Model) -> Model:
         run_eagerly=model.run_eagerly,
         steps_per_execution=model.steps_per_execution,
     )
+    spared = optimizer and optimizer._lk_optimizer
+    if spared and (spared.undecayed or spared.undecayed_names):
+        twins = [new for old, new in zip(model.weights, clone.weights) if old in spared.undecayed]
+        clone.optimizer.exclude_from_weight_decay(twins, spared.undecayed_names)
     return clone

@@ -11,6 +11,7 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from layerkit import ops
@@ -29,8 +30,9 @@ class SKLearnClassifier(ClassifierMixin, BaseWrapper):
         model: A function `model(X, y, **model_kwargs)` that gives a compiled model, where `y` is
             one-hot. Or a compiled model, of which a copy with new weights is trained.
         warm_start: Whether `fit` goes on from the last `fit`, or at first from the given weights.
-        model_kwargs: More arguments for the function.
-        fit_kwargs: Arguments for `Model.fit`, such as `epochs`.
+        model_kwargs: More arguments for the function. A search sets one as `model_kwargs__units`.
+        fit_kwargs: Arguments for `Model.fit`, such as `epochs`. As in scikit-learn,
+            `class_weight` is a dict by label, or "balanced".
         random_state: Fixes the first weights, the order of the rows and dropout. With None they
             follow `utils.set_random_seed`.
 
@@ -52,6 +54,21 @@ class SKLearnClassifier(ClassifierMixin, BaseWrapper):
         if (unknown := np.setdiff1d(y, self.classes_)).size:
             raise ArgumentError(f"the labels {unknown} are not among the classes {self.classes_}")
         return (y[:, None] == self.classes_).astype("float32")
+
+    def _weigh_classes(self, options: dict[str, Any], y: Any) -> None:
+        if (given := options.pop("class_weight", None)) is None:
+            return
+        given, y = given.to_dict() if hasattr(given, "to_dict") else given, np.ravel(y)
+        present = np.unique(y)
+        weights = np.ones(len(self.classes_))
+        weights[np.searchsorted(self.classes_, present)] = compute_class_weight(
+            given, classes=present, y=y
+        )
+        if options.get("sample_weight") is None:
+            options["class_weight"] = dict(enumerate(weights.tolist()))
+        else:
+            by_row = weights[np.searchsorted(self.classes_, y)]
+            options["sample_weight"] = by_row * options["sample_weight"]
 
     def _targets(self, X: Any, encoded: NDArray[Any]) -> NDArray[Any]:
         shape, count = self._run(X[:1]).shape[1:], len(self.classes_)

@@ -240,3 +240,28 @@ def test_buffers_are_let_go_with_no_collection(ending):
         assert np.asarray(x.assign_add(1)).ctypes.data == address
     finally:
         gc.enable()
+
+
+def test_a_tape_keeps_its_variables_and_starts_afresh_in_its_next_block():
+    tape, first, second = lk.GradientTape(), lk.Variable(2.0), lk.Variable(3.0)
+    for weight in (first, second):
+        with tape:
+            loss = weight * weight
+        assert float(tape.gradient(loss, weight)) == 2 * float(weight)
+        assert [id(each) for each in tape.watched_variables()] == [id(weight)]
+
+
+def test_a_batch_jacobian_is_each_rows_own():
+    x, matrix = lk.tensor([[1.0, 2.0], [3.0, 4.0]]), np.arange(6.0).reshape(2, 3)
+    with lk.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = (x * x) @ matrix
+    np.testing.assert_array_equal(tape.batch_jacobian(y, x), 2 * x.numpy()[:, None] * matrix.T)
+    with pytest.raises(ValueError, match=r"\(3,\) and \(2, 2\)"):
+        tape.batch_jacobian(y[0], x)
+
+
+def test_a_taped_tensor_does_not_leave_for_tensorflow():
+    weight = lk.Variable(2.0)
+    with lk.GradientTape(), pytest.raises(lk.errors.GradientError, match="real TensorFlow"):
+        (weight * 2).__tf_tensor__()

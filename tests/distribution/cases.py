@@ -12,6 +12,10 @@ TOKENS = RNG.integers(1, 9, (41, 5)) * (np.arange(5) < RNG.integers(1, 6, (41, 1
 QUIET = {"epochs": 3, "verbose": 0}
 
 
+def overlap(y_true, y_pred):
+    return lk.losses.dice(ops.one_hot(ops.cast(y_true, "int32"), y_pred.shape[-1]), y_pred)
+
+
 def classifier(*middle, loss="sparse_categorical_crossentropy", kind=lk.Sequential, **options):
     model = kind([lk.Input((4,)), layers.Dense(6, "tanh"), *middle, layers.Dense(3, "softmax")])
     metrics = ["accuracy", lk.metrics.F1Score("macro"), lk.metrics.ConfusionMatrix(3)]
@@ -178,6 +182,7 @@ CASES = {
     "adapt": adapted,
     "arrays": on_arrays,
     "eager": lambda: on_arrays(run_eagerly=True),
+    "overlap loss": lambda: on_arrays(loss=overlap),
     "summed loss": lambda: on_arrays(loss=lk.losses.SparseCategoricalCrossentropy(reduction="sum")),
     "accumulated": lambda: on_arrays(more={"gradient_accumulation_steps": 2}),
     "synchronized": lambda: on_arrays(layers.BatchNormalization(synchronized=True)),

@@ -105,9 +105,9 @@ def test_values_gradients_configs_and_graphs(loss, y_true, y_pred, wanted):
 
 
 def test_every_loss_has_a_case():
-    classes = {name for name in losses.__all__ if name[0].isupper()}
+    classes = {name for name in losses.__all__ if isinstance(getattr(losses, name), type)}
     tested = {type(case[0]).__name__ for case in CASES}
-    assert classes - tested == {"CTC", "Circle", "Loss", "LossFunctionWrapper"}
+    assert classes - tested == {"CTC", "Circle", "Loss", "LossFunctionWrapper", "Reduction"}
 
 
 def test_ctc_sums_over_every_alignment():
@@ -203,11 +203,25 @@ def test_minus_infinity_rules_a_class_out(isa):
         (losses.BinaryCrossentropy, BITS, B),
         (losses.CategoricalCrossentropy, HOT, B),
         (lambda: losses.LossFunctionWrapper(losses.sparse_categorical_crossentropy), LABELS, B),
-        (lambda: losses.BinaryCrossentropy(from_logits=True), BITS, lk.activations.sigmoid(B)),
+        (losses.BinaryFocalCrossentropy, BITS, B),
+        (losses.SparseCategoricalFocalCrossentropy, LABELS, B),
+        (losses.CategoricalGeneralizedCrossEntropy, LABELS, B),
+        (losses.KLDivergence, HOT, B),
     ],
 )
-def test_one_warning_about_logits(make, y_true, y_pred):
+def test_logits_taken_for_probabilities_are_refused_in_a_replay_too(make, y_true, y_pred):
     loss = make()
+    compiled = lk.function(lambda outputs: loss(y_true, outputs))
+    for _ in range(3):
+        compiled(softmax(y_pred, -1))
+    for call in (compiled, lambda outputs: loss(y_true, outputs)):
+        with pytest.raises(ValueError, match="from_logits"):
+            call(y_pred)
+
+
+def test_one_warning_about_probabilities_taken_for_logits():
+    loss = losses.BinaryCrossentropy(from_logits=True)
+    y_true, y_pred = BITS, lk.activations.sigmoid(B)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for call in (lk.function(lambda: loss(y_true, y_pred)), lambda: loss(y_true, y_pred)):
@@ -241,3 +255,60 @@ def test_dtypes_and_names():
     assert isinstance(losses.get("Huber"), losses.Huber)
     with pytest.raises(ValueError, match=r"sample_weight has shape \(3,\)"):
         losses.MeanSquaredError()(A, B, np.ones(3))
+
+
+@pytest.mark.parametrize("kind", [losses.BinaryCrossentropy, losses.BinaryFocalCrossentropy])
+def test_binary_targets_may_be_noisy_but_not_other_classes(kind):
+    assert np.isfinite(float(kind()([[1.2], [-0.1]], [[0.5], [0.5]])))
+    for label in (2, -1, 255):
+        with pytest.raises(ValueError, match=f"one is {label}\\."):
+            kind()([[1], [label]], [[0.5], [0.5]])
+
+
+def test_a_loss_of_ones_own_may_mask_labels_afterwards():
+    def known_only(y_true, y_pred):
+        return losses.BinaryCrossentropy(reduction=None)(y_true, y_pred) * (y_true[:, 0] >= 0)
+
+    loss = losses.LossFunctionWrapper(known_only, losses.Reduction.SUM)
+    assert float(loss([[1], [-1]], [[0.5], [0.9]])) == pytest.approx(np.log(2))
+
+
+@pytest.mark.parametrize("by_mask", [True, False])
+@pytest.mark.parametrize("filler", [np.nan, -100, 1e30])
+@pytest.mark.parametrize(
+    "loss, y_true",
+    [
+        (losses.MeanSquaredError(), [[1.0, 0], [1, 0]]),
+        (losses.BinaryCrossentropy(True), [[1.0, 0], [1, 0]]),
+        (losses.CategoricalCrossentropy(True), [[1.0, 0], [1, 0]]),
+        (losses.SparseCategoricalCrossentropy(True), [1.0, 0]),
+        (losses.LossFunctionWrapper(lambda a, b: lk.ops.sum((a - b) ** 2, -1)), [[1.0, 0], [1, 0]]),
+    ],
+)
+def test_targets_that_do_not_count_may_hold_any_filler(loss, y_true, filler, by_mask):
+    def value(y_true, outputs):
+        if by_mask:
+            outputs._keras_mask = lk.tensor([True, False])
+        return loss(y_true, outputs, None if by_mask else [1.0, 0.0])
+
+    filled, outputs = np.array(y_true), np.array([[0.3, -0.2], [0.1, 0.4]], "float32")
+    filled[1] = filler
+    assert float(value(filled, lk.tensor(outputs))) == float(value(y_true, lk.tensor(outputs)))
+    slopes = [gradient(lambda x, y=y: value(y, x), outputs) for y in (filled, y_true)]
+    np.testing.assert_array_equal(*slopes)
+
+
+def test_an_ignored_label_of_weight_zero_is_still_not_counted():
+    loss = losses.SparseCategoricalCrossentropy(True, ignore_class=9)
+    assert float(loss([0, 9], np.zeros((2, 2)), [1, 0])) == pytest.approx(np.log(2))
+
+
+@pytest.mark.parametrize("from_logits", [True, False])
+def test_a_focal_loss_keeps_the_gradient_of_a_confident_mistake(from_logits):
+    def value(logits):
+        outputs = logits if from_logits else lk.activations.softmax(logits)
+        return losses.CategoricalFocalCrossentropy(1.0, 0.5, from_logits)([[1, 0, 0]], outputs)
+
+    logits = np.array([[-20, 20, 0]], "float32")
+    assert float(value(lk.tensor(logits))) == pytest.approx(40)
+    np.testing.assert_allclose(gradient(value, logits), [[-1, 1, 0]], atol=1e-6)

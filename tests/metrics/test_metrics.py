@@ -258,6 +258,111 @@ def test_refusals(action, words):
         action()
 
 
-def test_auc_warns_of_logits():
-    with pytest.warns(lk.errors.LayerkitWarning, match="from_logits"):
-        metrics.AUC()(BITS, 10 * SCORES)
+def test_even_thresholds_refuse_logits():
+    for metric in (metrics.AUC(200), metrics.PrecisionAtRecall(0.5, 200)):
+        with pytest.raises(ValueError, match="from_logits"):
+            metric(BITS, 10 * SCORES)
+
+
+RARE = np.arange(4000) % 40 == 0
+EVIDENCE = 2 * RARE + np.random.default_rng(1).normal(size=4000)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [1 / (1 + np.exp(shift - EVIDENCE)) for shift in (30, 9, -9)]
+    + [0.5 + EVIDENCE / 500, EVIDENCE - 5, 1000 * EVIDENCE],
+)
+def test_curves_are_near_the_exact_ones_wherever_the_scores_lie(scores):
+    truth, scores = 1.0 * RARE, scores.astype("float32")
+    exact = float(metrics.AUC(None)(truth, scores))
+    assert float(metrics.AUC()(truth, scores)) == pytest.approx(exact, abs=2e-3)
+    pairs = np.stack([truth, 1 - truth], 1), np.stack([scores, scores], 1)
+    both = metrics.AUC(multi_label=True, label_weights=[3, 1])(*pairs)
+    assert float(both) == pytest.approx((3 * exact + 1 - exact) / 4, abs=2e-3)
+    specificity = np.mean(scores[~RARE] < np.sort(scores[RARE])[50])
+    found = metrics.SpecificityAtSensitivity(0.5)(truth, scores)
+    assert float(found) == pytest.approx(specificity, abs=0.01)
+
+
+@pytest.mark.parametrize("make", [metrics.AUC, lambda *n: metrics.RecallAtPrecision(0.3, *n)])
+@pytest.mark.parametrize("thresholds", [(), (200,)])
+def test_a_curve_is_restored_with_its_histogram_or_without(make, thresholds, tmp_path):
+    saved, restored = make(*thresholds), make()
+    saved.update(1.0 * RARE, 1 / (1 + np.exp(6 - EVIDENCE)))
+    lk.Checkpoint(metric=saved).save(tmp_path / "metric.h5")
+    lk.Checkpoint(metric=restored).restore(tmp_path / "metric.h5")
+    assert float(restored.result()) == float(saved.result()) > 0
+    assert ("num_thresholds" in saved.get_config()) == bool(thresholds)
+
+
+def test_the_area_under_the_gain_curve():
+    # The gains (recall, precision) are (0, 1), (1/2, 1), (1/2, 1/2), (1, 3/4) and (1, 0).
+    truth, scores = [1, 0, 1, 0, 0, 0], [0.9, 0.8, 0.7, 0.1, 0.1, 0.1]
+    for count in ("auto", 200, None):
+        assert float(metrics.AUC(count, "PRGAIN")(truth, scores)) == pytest.approx(13 / 16)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        metrics.MeanSquaredError(),
+        metrics.R2Score(),
+        metrics.RootMeanSquaredError(),
+        metrics.BinaryIoU(),
+        metrics.BinaryCrossentropy(),
+        metrics.AUC(),
+    ],
+)
+def test_a_target_of_weight_zero_may_be_nan(template):
+    found = fresh(template)([np.nan, 1, 0, 1], [0.5, 0.8, 0.3, 0.2], [0, 1, 1, 1])
+    assert float(found) == pytest.approx(float(fresh(template)([1, 0, 1], [0.8, 0.3, 0.2])))
+
+
+@pytest.mark.parametrize("metric", [metrics.Accuracy(), metrics.Precision()])
+def test_checks_on_values_hold_in_a_replay(metric):
+    update = lk.function(lambda *batch: metric.update(*batch))
+    for _ in range(3):
+        update(lk.tensor([0.0, 1.0]), lk.tensor([0.0, 1.0]))
+    wrong = [0.5, 1.0] if isinstance(metric, metrics.Accuracy) else [2.0, 1.0]
+    with pytest.raises(ValueError, match="score"):
+        update(lk.tensor([2.0, 1.0]), lk.tensor(wrong))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: metrics.F1Score(threshold="0.3"),
+        lambda: metrics.FBetaScore(beta="2"),
+        lambda: metrics.Recall("0.3"),
+        lambda: metrics.BinaryAccuracy(threshold="0.3"),
+        lambda: metrics.AUC("200"),
+    ],
+)
+def test_text_in_place_of_a_number_is_refused(make):
+    with pytest.raises(lk.errors.ArgumentError, match="number"):
+        make()
+
+
+def test_a_concordance_for_each_row():
+    found = metrics.concordance_correlation([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]])
+    np.testing.assert_allclose(found, [1, -1], atol=1e-6)
+
+
+def test_keras_2s_reset_states_and_merge_state():
+    class Older(metrics.Sum):
+        def reset_states(self):
+            super().reset_states()
+            self.total.assign_add(-1)
+
+    older, plain = Older(), metrics.Sum()
+    older(5), plain(5)
+    older.reset_state(), plain.reset_states()
+    assert (float(older.result()), float(plain.result())) == (-1, 0)
+
+    merged, part = metrics.F1Score(), metrics.F1Score()
+    part.update(*SPARSE)
+    merged.merge_state([part, metrics.F1Score()])
+    np.testing.assert_array_equal(merged.result(), part.result())
+    with pytest.raises(ValueError, match="settings differ"):
+        plain.merge_state([metrics.Mean()])

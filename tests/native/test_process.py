@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import layerkit as lk
-from layerkit.native.cores import cgroup_quota
+from layerkit.native import lib
+from layerkit.native.cores import cgroup_quota, usable_cores
 
 PRODUCT = "lk.ops.sum(lk.ops.ones((300, 300)) @ lk.ops.ones((300, 300))).item()"
 
@@ -37,6 +38,22 @@ def test_the_environment_chooses_threads_and_instruction_set():
     chosen = printed(code, LAYERKIT_NUM_THREADS="", OMP_NUM_THREADS="5,2", LAYERKIT_ISA="baseline")
     assert chosen == ["5", "baseline"]
     assert "must be one of baseline" in run(code, LAYERKIT_ISA="mmx").stderr
+
+
+def test_pinning_threads_leaves_their_number_alone():
+    code = "import layerkit as lk; print(lk.config.get_num_threads())"
+    found = printed(code, LAYERKIT_NUM_THREADS="", OMP_PROC_BIND="true")
+    assert found == [str(usable_cores() if lib.lk_has_openmp() else 1)]
+
+
+def test_threadpoolctls_limit_holds_for_its_block():
+    code = """
+        import threadpoolctl, layerkit as lk
+        with threadpoolctl.threadpool_limits(1):
+            print(lk.config.get_num_threads())
+        print(lk.config.get_num_threads())
+    """
+    assert printed(code, OMP_NUM_THREADS="4") == ["1", "2" if lib.lk_has_openmp() else "1"]
 
 
 @pytest.mark.parametrize(

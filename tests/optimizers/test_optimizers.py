@@ -238,7 +238,7 @@ def test_missing_gradients():
 @pytest.mark.parametrize(
     "action, words",
     [
-        (lambda: optimizers.Adam(lr=0.1), "learning_rate"),
+        (lambda: optimizers.Adam(rate=0.1), "no argument 'rate'"),
         (lambda: optimizers.Adam("fast"), "must be a number"),
         (lambda: optimizers.Adam(np.nan), "a number, got NaN"),
         (lambda: optimizers.Adam(beta_1=1), "below 1"),
@@ -278,3 +278,29 @@ def test_schedules(schedule, wanted):
     rebuilt = schedules.deserialize(json.loads(json.dumps(schedules.serialize(schedule))))
     np.testing.assert_allclose(rebuilt(np.arange(5)), wanted, atol=1e-12)
     assert [float(schedule(step)) for step in range(5)] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("option", ["clipnorm", "global_clipnorm"])
+@pytest.mark.parametrize("size, dtype", [(1e30, "float32"), (8e37, "float32"), (1e300, "float64")])
+def test_a_huge_gradient_is_clipped_to_the_limit(option, size, dtype):
+    weight = lk.Variable(np.zeros(2, dtype))
+    optimizers.SGD(1.0, **{option: 1.0}).apply([np.array([3, 4], dtype) * size], [weight])
+    np.testing.assert_allclose(weight, [-0.6, -0.8], rtol=1e-6)
+
+
+@pytest.mark.parametrize("period, wanted", [(None, [1, -6]), (2, [3, -3])])
+def test_a_marked_variable_takes_its_gradient(period, wanted):
+    marked, plain = lk.Variable(5.0), lk.Variable(0.0)
+    marked.overwrite_with_gradient = True
+    optimizer = optimizers.SGD(1.5, gradient_accumulation_steps=period)
+    for gradient in (3.0, 1.0):
+        optimizer.apply([gradient, gradient], [marked, plain])
+    assert [float(marked), float(plain)] == wanted
+
+
+def test_adafactors_rate_is_capped_with_a_schedule_too():
+    weight = lk.Variable([2.0])
+    optimizer = optimizers.Adafactor(lambda: 0.9, relative_step=False)
+    for _ in range(2):
+        optimizer.apply([[1.0]], [weight])
+    assert weight.item() == pytest.approx(0.2 * (1 - 0.5**0.5), 1e-4)

@@ -1,5 +1,7 @@
 """What `fit` and `evaluate` compute."""
 
+import functools
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -248,11 +250,23 @@ def test_the_classic_gan_recipe_trains_what_was_trainable_at_compile():
     before = critic.get_weights()
     both.train_on_batch(x, y)
     assert all(map(np.array_equal, before, critic.get_weights()))
-    with pytest.warns(LayerkitWarning, match="frozen after compile") as notices:
-        for _ in range(5):
-            critic.train_on_batch(x, y)
-    assert len(notices) == 1
+    for _ in range(5):
+        critic.train_on_batch(x, y)
     assert list(map(np.array_equal, before, critic.get_weights())) == [True, True, False, False]
+
+
+def test_a_model_frozen_after_compile_trains_as_one_that_is_not():
+    def critic():
+        frozen = functools.partial(layers.BatchNormalization, trainable=False)
+        bare = functools.partial(layers.BatchNormalization, center=False, scale=False)
+        return regressor(layers.BatchNormalization, frozen, bare)
+
+    frozen, plain = critic(), critic()
+    frozen.trainable = False
+    for model in (frozen, plain):
+        last_logs(model, *table(), 4, shuffle=False)
+    assert_same_weights(frozen, plain)
+    assert not any(layer.trainable for layer in frozen.layers)
 
 
 def test_a_loss_that_is_not_finite_warns_once_with_its_cause():

@@ -41,8 +41,13 @@ def regressor(X, y):
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learns_own_checks(estimator):
-    statuses = [result["status"] for result in check_estimator(estimator, on_skip=None)]
-    assert statuses.count("passed") > 30 and set(statuses) <= {"passed", "skipped"}
+    unlike = {
+        f"check_sample_weight_equivalence_on_{form}_data": "repeated rows make other batches"
+        for form in ("dense", "sparse")
+    }
+    results = check_estimator(estimator, on_skip=None, expected_failed_checks=unlike)
+    statuses = [result["status"] for result in results]
+    assert statuses.count("passed") > 30 and set(statuses) <= {"passed", "skipped", "xfail"}
 
 
 def test_a_search_in_two_processes_gives_what_one_gives():
@@ -131,3 +136,21 @@ def test_a_transformer_gives_named_columns():
 def test_an_unusable_model_is_explained(make, error, message):
     with pytest.raises(error, match=message):
         SKLearnClassifier(make()).fit(X, LABELS)
+
+
+@pytest.mark.parametrize("more", [{}, {"sample_weight": np.ones(len(X))}])
+def test_class_weights_go_by_label(more):
+    y, options = np.arange(len(X)) % 3 + 1, {**QUICK, "class_weight": {1: 50.0}}
+    model = compiled(3, 3, "softmax", "categorical_crossentropy")
+    estimator = SKLearnClassifier(model, fit_kwargs=options, random_state=0)
+    assert np.mean(estimator.fit(X, y, **more).predict(X) == 1) > 0.9
+    with pytest.raises(ValueError, match="class_weight"):
+        estimator.fit(X, y, class_weight={0: 2.0})
+
+
+def test_one_entry_of_the_arguments_can_be_set():
+    given = {"units": 4, "rate": 0.1}
+    estimator = SKLearnRegressor(regressor, model_kwargs=given)
+    estimator.set_params(model_kwargs__units=8, fit_kwargs__epochs=2)
+    assert (estimator.model_kwargs, given["units"]) == ({"units": 8, "rate": 0.1}, 4)
+    assert estimator.get_params()["fit_kwargs__epochs"] == 2

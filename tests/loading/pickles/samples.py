@@ -51,7 +51,7 @@ def training_on(x, y):
     def observe(model):
         seen = {"history": model.history and dict(model.history.history)}
         seen["predictions"] = model.predict(x, batch_size=4, verbose=0)
-        seen["logs"] = model.fit(x, y, batch_size=4, verbose=0).history
+        seen["logs"] = model.fit(x, y, batch_size=4, verbose=0, shuffle=True).history
         seen["weights"] = [(w.path, w.trainable, w.numpy()) for w in model.weights]
         seen["optimizer"] = plain(model.optimizer.variables)
         return seen
@@ -61,7 +61,7 @@ def training_on(x, y):
 
 def trained(model, x=X, y=Y, optimizer="adam", loss="mse", **options):
     model.compile(optimizer, loss, **options)
-    model.fit(x, y, batch_size=4, epochs=2, verbose=0)
+    model.fit(x, y, batch_size=4, epochs=2, verbose=0, shuffle=True)
     return model
 
 
@@ -441,5 +441,5 @@ def backed_up_run(*more_callbacks):
     model.compile("adam", "binary_crossentropy", metrics=[metrics.AUC(5), metrics.Precision()])
     hooks = [callbacks.BackupAndRestore("backups", save_freq=3), callbacks.CSVLogger("log.csv")]
     hooks += [callbacks.ModelCheckpoint("best.h5", "loss", save_freq=5), *more_callbacks]
-    logs = model.fit(X.reshape(16, 2, 2), LABELS, 4, epochs=3, verbose=0, callbacks=hooks).history
+    logs = model.fit(X.reshape(16, 2, 2), LABELS, 4, 3, 0, hooks, shuffle=True).history
     return plain([[values[-2:] for values in logs.values()], model.weights, model.layers[0].states])

@@ -3,8 +3,11 @@ from scipy.special import expit, log_softmax, xlogy
 
 import layerkit as lk
 from layerkit.core.context import isolated
+from layerkit.core.dispatch import apply
+from layerkit.losses.checks import require_range
+from layerkit.metrics.kernels import COUNT_PLACES
 from layerkit.ops.nn.crossentropy import encode_labels
-from layerkit.ops.numpy.slopes import weigh
+from layerkit.ops.numpy.slopes import DROP_UNUSED, weigh
 from tests.ops.table import row
 
 
@@ -59,6 +62,7 @@ row(
     pairs,
 )
 row("weigh", weigh, np.multiply, pairs)
+row("drop_unused", lambda x, g: apply(DROP_UNUSED, (x, g)), lambda x, g: x, pairs, order=0)
 row(
     "encode_labels",
     lambda x, labels: encode_labels(labels, x.shape[1], x.dtype),
@@ -129,6 +133,29 @@ row(
     totals(lambda: lk.metrics.MeanIoU(3)),
     confusion,
     lambda draw: [*draw.integers(0, 3, 2, count := many(draw)), draw.uniform(0, 1, count)],
+    order=0,
+)
+
+
+def binned(places, weights):
+    with isolated():
+        histogram = lk.Variable("zeros", (7,), "float64")
+    apply(COUNT_PLACES, (histogram, places, weights))
+    return histogram.value.astype(weights.dtype)
+
+
+row(
+    "count_places",
+    binned,
+    lambda places, weights: np.bincount(places + 1, weights, 9)[1:8].astype(float),
+    lambda draw: [draw.integers(-1, 8, count := many(draw)), draw.uniform(0, 1, count)],
+    order=0,
+)
+row(
+    "require_range",
+    lambda x: require_range(x, 0.0, 1.0, "got {}") or x + 1,
+    lambda x: x + 1,
+    lambda draw: [draw.uniform(0, 1, draw.long())],
     order=0,
 )
 

@@ -49,3 +49,10 @@ def _count_pairs(
     added = matrix.ravel().at[places].add(_weights(weights, truths), mode="drop")
     faults = [label_fault(labels, classes, counts) for labels in (truths, predictions)]
     return added.reshape(matrix.shape), earlier_fault(*faults)
+
+
+@lowers("count_places")
+def _count_places(histogram: Array, places: Array, *weights: Array) -> Array:
+    places = jnp.where(places < 0, histogram.size, places)
+    added = histogram.ravel().at[places].add(_weights(weights, places), mode="drop")
+    return added.reshape(histogram.shape)

@@ -1,4 +1,4 @@
-"""The two ops that belong to `fit`. The permutation is that of core_c/kernels/training.c."""
+"""The ops that belong to `fit`. The permutation is that of core_c/kernels/training.c."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,8 +12,14 @@ _GOLDEN, _FIRST, _SECOND = np.array(
 
 
 @lowers("require_finite")
-def _require_finite(loss: Array) -> tuple[tuple[()], Fault]:
+def _require_finite(loss: Array, is_gradient: bool) -> tuple[tuple[()], Fault]:
     return (), fault_where(~jnp.isfinite(loss), jnp.where(loss == loss, jnp.sign(loss), 0), 0)
+
+
+@lowers("require_range")
+def _require_range(values: Array, low: float, high: float, message: str) -> tuple[tuple[()], Fault]:
+    thousandths = jnp.round(jnp.clip(1000 * values.astype("float64"), -1e18, 1e18))
+    return (), fault_where((values < low) | (values > high), thousandths, 0)
 
 
 def _scramble(x: Array) -> Array:

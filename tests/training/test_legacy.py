@@ -1,0 +1,96 @@
+"""Keras 2's arguments and members."""
+
+import numpy as np
+import pytest
+
+import layerkit as lk
+from layerkit import optimizers
+from tests.training.helpers import assert_same_weights, column, echo, regressor, scale, table
+
+
+@pytest.mark.parametrize("module", [optimizers, optimizers.legacy, optimizers.experimental])
+def test_lr_and_decay(module):
+    weight, optimizer = lk.Variable(0.0), module.SGD(lr=5.0, decay=1.0)
+    optimizer.lr = 1.0
+    optimizer = module.SGD.from_config(optimizer.get_config())
+    step = lk.function(lambda: optimizer.minimize(lambda: weight * 1, [weight]))
+    for _ in range(4):
+        step()
+    assert float(weight) == pytest.approx(-(1 + 1 / 2 + 1 / 3 + 1 / 4))
+    assert float(optimizer.lr) == 1
+
+
+def test_a_subclasss_own_decay_is_not_the_rates():
+    class Own(optimizers.SGD):
+        def __init__(self):
+            super().__init__(1.0)
+            self.decay = 0.9
+
+    weight, optimizer = lk.Variable(0.0), Own()
+    for _ in range(2):
+        optimizer.apply([1.0], [weight])
+    assert float(weight) == -2
+
+
+def test_an_optimizers_older_methods():
+    weight, optimizer = lk.Variable([3.0]), optimizers.Adam(epsilon=None)
+    with lk.GradientTape() as tape:
+        loss = weight * weight
+    optimizer.minimize(loss, [weight], tape=tape)
+    assert optimizer.get_slot(weight, "m").item() == pytest.approx(0.6)
+    assert len(optimizer.variables()) == len(optimizer.get_weights()) == 4
+    with pytest.raises(ValueError, match="tape"):
+        optimizer.minimize(loss, [weight])
+
+
+def test_nadams_schedule_decay_is_the_rate_of_its_momentums_rise():
+    optimizer = optimizers.Nadam.from_config(optimizers.Nadam(schedule_decay=0.004).get_config())
+    optimizer.apply([1.0], [lk.Variable(0.0)])
+    assert float(optimizer.momentum_product) == pytest.approx(0.9 * (1 - 0.96**0.004 / 2))
+    assert "schedule_decay" not in optimizers.Nadam().get_config()
+
+
+class OwnStep(lk.Sequential):
+    def train_step(self, data):
+        x, y = data
+        with lk.GradientTape() as tape:
+            guess = self(x, training=True)
+            loss = self.compiled_loss(y, guess, regularization_losses=self.losses)
+        self.optimizer.minimize(loss, self.trainable_variables, tape=tape)
+        self.compiled_metrics.update_state(y, guess)
+        return {metric.name: metric.result() for metric in self.metrics}
+
+
+class OwnLoss(lk.Sequential):
+    def compute_loss(self, x, y, y_pred, sample_weight):
+        return self.compiled_loss(y, y_pred, sample_weight) + sum(self.losses)
+
+
+@pytest.mark.parametrize("kind", [OwnStep, OwnLoss])
+def test_compiled_loss_and_metrics_give_what_the_built_in_step_does(kind):
+    models = [
+        each([lk.Input((4,)), scale(0.5, kernel_regularizer="l2")])
+        for each in (lk.Sequential, kind)
+    ]
+    logs = []
+    for model in models:
+        model.compile("sgd", "mse", metrics=["mae"], sample_weight_mode=None)
+        logs.append(model.fit(*table(), 10, shuffle=False, verbose=0).history)
+    assert logs[0] == logs[1]
+    assert_same_weights(*models)
+
+
+def test_the_generator_methods():
+    (x, y), old, new = table(), regressor(), regressor()
+    batches = [(x[:40], y[:40]), (x[40:], y[40:])]
+    old.fit_generator(iter(batches), 64 / 40, verbose=0, workers=4)
+    new.fit(x, y, 40, shuffle=False, verbose=0, use_multiprocessing=True, max_queue_size=3)
+    assert_same_weights(old, new)
+    assert old.evaluate_generator(iter(batches)) == new.evaluate(x, y, 40, verbose=0)
+    np.testing.assert_array_equal(old.predict_generator(iter(batches), 1), new(x[:40]))
+
+
+def test_a_batchs_logs_can_take_in_those_before_it():
+    model = echo((1,), "mae")
+    model.train_on_batch(column(1), column(0))
+    assert model.test_on_batch(column(3), column(0), reset_metrics=False) == 2
