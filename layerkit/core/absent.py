@@ -15,7 +15,7 @@ _NO_SAVED_MODEL = 'SavedModel is left out: use model.save("m.keras"), or model.e
 # The way out, for names that are given by their paths below `layerkit`.
 _ADVICE = {
     "tf.Session tf.InteractiveSession tf.Graph tf.GraphDef tf.GraphKeys tf.placeholder "
-    "tf.placeholder_with_default tf.get_default_graph tf.reset_default_graph tf.ConfigProto "
+    "tf.placeholder_with_default tf.get_default_graph tf.ConfigProto "
     "tf.GPUOptions tf.global_variables_initializer tf.disable_eager_execution tf.import_graph_def "
     "tf.disable_v2_behavior tf.variable_scope tf.get_variable tf.contrib tf.layers "
     "backend.get_session backend.set_session": _NO_SESSIONS,
@@ -32,7 +32,6 @@ _ADVICE = {
     "tf.profiler": "Use layerkit.profile.",
     "tf.tpu tf.distribute.TPUStrategy": 'Train inside `with tf.device("/TPU:0")`.',
     "tf.distribute.ParameterServerStrategy": "Use MultiWorkerMirroredStrategy, under mpiexec.",
-    "tf.autograph.to_graph": "Use tf.function.",
     "tf.experimental.numpy": "Use keras.ops, which has NumPy's functions.",
     "tf.train.Saver": "Use tf.train.Checkpoint.",
     "tf.train.AdamOptimizer tf.train.GradientDescentOptimizer tf.train.MomentumOptimizer "

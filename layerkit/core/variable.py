@@ -86,6 +86,8 @@ class Variable(TensorLike, Trackable):
         autocast, aggregation, synchronization: Accepted for Keras scripts. They concern mixed
             precision and TensorFlow's replicas, of which layerkit has neither.
         name: A name for display. Checkpoints do not use it.
+        initial_value: TensorFlow's name for `initializer`.
+        constraint: A function that an optimizer applies to the value after each step.
     """
 
     _lk_untracked = frozenset({"_cell", "_spec", "_device_copy"})
@@ -95,7 +97,7 @@ class Variable(TensorLike, Trackable):
 
     def __init__(
         self,
-        initializer: Any,
+        initializer: Any = None,
         shape: Iterable[int] | None = None,
         dtype: Any = None,
         trainable: bool = True,
@@ -103,7 +105,16 @@ class Variable(TensorLike, Trackable):
         aggregation: str = "none",
         synchronization: str = "auto",
         name: str | None = None,
+        *,
+        initial_value: Any = None,
+        constraint: Callable[[Any], Any] | None = None,
     ) -> None:
+        if initial_value is not None:
+            if initializer is not None:
+                raise ArgumentError("a variable takes an initializer or an initial_value, not both")
+            initializer = initial_value() if callable(initial_value) else initial_value
+        if constraint is not None:
+            self.constraint = constraint
         self.name = name or unique_name("variable")
         self.path = "/".join(filter(None, (layer_path(context.frame), self.name)))
         self.aggregation, self.synchronization = aggregation, synchronization
@@ -137,8 +148,17 @@ class Variable(TensorLike, Trackable):
         """The value as it is now."""
         return self._as_tensor()
 
-    def assign(self, value: Any) -> "Variable":
-        """Replaces the value with one of the same shape."""
+    def read_value(self) -> Tensor:
+        """The same as `value`."""
+        return self._as_tensor()
+
+    def assign(self, value: Any, *hints: Any, **named_hints: Any) -> "Variable":
+        """Replaces the value with one of the same shape, and gives the variable.
+
+        TensorFlow's hints (`use_locking`, `name`, `read_value`) are accepted here and below.
+        """
+        if named_hints and (unknown := named_hints.keys() - _HINTS):
+            raise DTypeError(f"an assignment takes no argument {unknown.pop()!r}")
         value = as_tensor(value, self._spec.dtype)
         if not shapes_agree(value._spec.shape, self._spec.shape):
             raise ShapeError(
@@ -148,13 +168,13 @@ class Variable(TensorLike, Trackable):
         apply(ASSIGN, (self, value))
         return self
 
-    def assign_add(self, value: Any) -> "Variable":
-        """Adds to the value."""
-        return self.assign(FUNCTIONS["add"](*promote(self, value)))
+    def assign_add(self, value: Any = None, *hints: Any, delta: Any = None, **more: Any) -> Any:
+        """Adds `value`, which TensorFlow calls `delta`."""
+        return self.assign(FUNCTIONS["add"](*promote(self, _either(value, delta))), **more)
 
-    def assign_sub(self, value: Any) -> "Variable":
-        """Subtracts from the value."""
-        return self.assign(FUNCTIONS["subtract"](*promote(self, value)))
+    def assign_sub(self, value: Any = None, *hints: Any, delta: Any = None, **more: Any) -> Any:
+        """Subtracts `value`, which TensorFlow calls `delta`."""
+        return self.assign(FUNCTIONS["subtract"](*promote(self, _either(value, delta))), **more)
 
     def _lk_edges(self) -> Edges:
         return ()
@@ -176,6 +196,11 @@ class Variable(TensorLike, Trackable):
         return f"Variable({values}, shape={self.shape}, dtype={self.dtype}, path={self.path!r})"
 
 
+def _either(value: Any, delta: Any) -> Any:
+    return delta if value is None else value
+
+
+_HINTS = frozenset({"use_locking", "name", "read_value"})
 _NOT_PICKLED = Variable._lk_untracked | {"_made_trainable"}
 
 

@@ -1,6 +1,5 @@
 """Declaring what a generator yields."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,22 +7,10 @@ import numpy as np
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError, add_context
+from layerkit.core.tensor_shape import TensorShape
+from layerkit.core.tensor_spec import TensorSpec
 from layerkit.core.text import as_text
 from layerkit.core.tree import convert_sequences, map_nest
-
-
-class TensorSpec:
-    """A shape and a dtype, for `Dataset.from_generator`. None allows any size, or any shape."""
-
-    def __init__(
-        self, shape: Sequence[int | None] | None, dtype: Any = None, name: str | None = None
-    ) -> None:
-        self.shape = None if shape is None else tuple(shape)
-        self.dtype = standardize_dtype(dtype)
-        self.name = name
-
-    def __repr__(self) -> str:
-        return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r})"
 
 
 def signature_from(types: Any, shapes: Any) -> Any:
@@ -45,8 +32,6 @@ def _conform_leaf(spec: Any, value: Any) -> Any:
     dtype = standardize_dtype(spec.dtype)
     leaf = as_text(value)[()] if dtype == STRING else as_tensor(value, dtype)
     shape = np.shape(leaf)
-    if spec.shape is not None:
-        fits = all(wanted in (None, size) for wanted, size in zip(spec.shape, shape))
-        if len(spec.shape) != len(shape) or not fits:
-            raise ShapeError(f"expected {spec}, got shape {shape}")
+    if not TensorShape(spec.shape).is_compatible_with(shape):
+        raise ShapeError(f"expected {spec}, got shape {shape}")
     return leaf

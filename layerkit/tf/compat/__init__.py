@@ -1,5 +1,7 @@
 """Conversions between text and bytes, and the names of TensorFlow's two major versions."""
 
+from typing import TYPE_CHECKING
+
 from layerkit import tf as v2  # noqa: F401
 from layerkit.core.exports import export as _export
 from layerkit.tf.compat.conversions import (
@@ -14,6 +16,9 @@ from layerkit.tf.compat.conversions import (
     path_to_str as path_to_str,
     real_types as real_types,
 )
+
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.tf.compat import v1 as v1
 
 as_str = as_text
 

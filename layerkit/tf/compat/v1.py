@@ -1,0 +1,78 @@
+"""What programs for TensorFlow 2 still take from TensorFlow 1. Sessions are left out."""
+
+import logging as _logging
+import types
+from typing import Any
+
+from layerkit import ops, tf
+from layerkit.core.exports import export as _export
+from layerkit.core.variable import Variable
+
+__all__ = [
+    *("assign", "assign_add", "assign_sub", "enable_eager_execution", "enable_v2_behavior"),
+    *("executing_eagerly", "logging", "reset_default_graph", "set_random_seed"),
+    *("scatter_add", "scatter_sub", "scatter_update"),
+]
+
+executing_eagerly = tf.executing_eagerly
+
+_logger = tf.get_logger()
+logging = types.SimpleNamespace(
+    **{name: getattr(_logging, name) for name in ("DEBUG", "INFO", "WARN", "ERROR", "FATAL")},
+    **{name: getattr(_logger, name) for name in ("debug", "info", "warning", "error", "fatal")},
+    set_verbosity=_logger.setLevel,
+    get_verbosity=_logger.getEffectiveLevel,
+)
+
+
+def enable_eager_execution() -> None:
+    """Asks that ops run at once, as they always do."""
+
+
+enable_v2_behavior = enable_eager_execution
+
+
+def reset_default_graph() -> None:
+    """Asks for an empty default graph. None is kept."""
+
+
+def set_random_seed(seed: int) -> None:
+    """The same as `tf.random.set_seed(seed)`."""
+    tf.random.set_seed(seed)
+
+
+def assign(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
+    """`ref.assign(value)`, with its `hints` and `named_hints`."""
+    return ref.assign(value, *hints, **named_hints)
+
+
+def assign_add(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
+    """`ref.assign_add(value)`, with its `hints` and `named_hints`."""
+    return ref.assign_add(value, *hints, **named_hints)  # type: ignore[no-any-return]
+
+
+def assign_sub(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
+    """`ref.assign_sub(value)`, with its `hints` and `named_hints`."""
+    return ref.assign_sub(value, *hints, **named_hints)  # type: ignore[no-any-return]
+
+
+def _scattered(ref: Variable, indices: Any, updates: Any, reduction: str | None) -> Any:
+    return ops.scatter_update(ref, ops.expand_dims(indices, -1), updates, reduction)
+
+
+def scatter_update(ref: Variable, indices: Any, updates: Any, *hints: Any, **more: Any) -> Variable:
+    """Puts `updates` in the rows `indices` of `ref`. `hints` and `more` are as in `assign`."""
+    return ref.assign(_scattered(ref, indices, updates, None), *hints, **more)
+
+
+def scatter_add(ref: Variable, indices: Any, updates: Any, *hints: Any, **more: Any) -> Variable:
+    """Adds `updates` to the rows `indices` of `ref`. `hints` and `more` are as in `assign`."""
+    return ref.assign(_scattered(ref, indices, updates, "add"), *hints, **more)
+
+
+def scatter_sub(ref: Variable, indices: Any, updates: Any, *hints: Any, **more: Any) -> Variable:
+    """Takes `updates` off the rows `indices` of `ref`. `hints` and `more` are as in `assign`."""
+    return scatter_add(ref, indices, ops.negative(updates), *hints, **more)
+
+
+_export(__name__)
