@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # imported on first use
         layers as layers,
         losses as losses,
         metrics as metrics,
+        mixed_precision as mixed_precision,
         models as models,
         ops as ops,
         optimizers as optimizers,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:  # imported on first use
         regularizers as regularizers,
         saving as saving,
         summary as summary,
+        tree as tree,
         utils as utils,
         wrappers as wrappers,
     )
@@ -58,6 +60,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
     from layerkit.optimizers import Optimizer as Optimizer
     from layerkit.regularizers import Regularizer as Regularizer
+    from layerkit.tf.scopes import name_scope as name_scope
 
 tensor = _convert_to_tensor
 

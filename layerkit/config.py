@@ -1,5 +1,9 @@
 """Settings of the whole process."""
 
+from layerkit.compat.policies import (
+    global_policy as _global_policy,
+    set_global_policy as _set_global_policy,
+)
 from layerkit.core.dtypes import floatx as floatx, set_floatx as set_floatx
 from layerkit.core.exports import export as _export
 from layerkit.core.settings import (
@@ -18,5 +22,8 @@ from layerkit.graph.options import (
     disable_graph_passes as disable_graph_passes,
     run_functions_eagerly as run_functions_eagerly,
 )
+
+dtype_policy = _global_policy
+set_dtype_policy = _set_global_policy
 
 _export(__name__)

@@ -13,8 +13,6 @@ def test_second_names():
     assert lk.preprocessing.image.load_img is utils.load_img
     assert lk.preprocessing.sequence.pad_sequences is utils.pad_sequences
     assert all(callable(getattr(utils, name)) for name in utils.__all__)
-    with pytest.raises(AttributeError, match=r"docs/keras\.md"):
-        lk.preprocessing.image.ImageDataGenerator  # noqa: B018
 
 
 def test_the_data_format_is_not_a_global_setting():

@@ -15,6 +15,7 @@ from layerkit.core.absent import AbsentImportError
 from layerkit.core.errors import StateError
 from layerkit.core.exports import absent_error
 from layerkit.ops.strings.string_tensor import use_string_tensors
+from layerkit.saving.keras_files.legacy_writing import write_h5_for_keras
 
 # A folder of files named like the packages, through which a new process finds its way here.
 SHIMS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shims")
@@ -37,6 +38,7 @@ def install() -> None:
         )
     sys.meta_path.insert(0, _FINDER)
     use_string_tensors()
+    write_h5_for_keras()
     if SHIMS not in sys.path:  # multiprocessing hands this on, in place of the environment's
         sys.path.insert(1, SHIMS)
     inherited = os.environ.get("PYTHONPATH", "")

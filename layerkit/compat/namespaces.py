@@ -55,7 +55,7 @@ _PARTS = {
     "regularization reshaping rnn wrappers",
     "keras.mixed_precision": "experimental",
     "keras.optimizers": "experimental gradient_descent optimizer_v2",
-    "keras.preprocessing.image": "utils",
+    "keras.preprocessing.image": "utils image_data_generator affine_transformations",
     "keras.saving": "object_registration saving_api saving_lib serialization_lib",
     "keras.utils": "data_utils generic_utils image_utils io_utils layer_utils legacy np_utils "
     "numerical_utils vis_utils",
@@ -140,8 +140,7 @@ class Namespace(NamedTuple):
         if path in _SAME or path in _SOURCES:
             return Namespace(_SAME.get(path, path), is_internal)
         if name in self:
-            is_own = _holders(self.path)[name].__name__ == self.own_path
-            if is_own and isinstance(self.value(name), ModuleType):
+            if isinstance(self.value(name), ModuleType):
                 return Namespace(path, is_internal)
             if not is_internal:
                 return None

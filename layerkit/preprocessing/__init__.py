@@ -1,7 +1,7 @@
-"""Older names for parts of `layerkit.utils`. The preprocessing layers are in `layerkit.layers`."""
+"""Keras 2's helpers for images, text and sequences. The layers are in `layerkit.layers`."""
 
 from layerkit.core.exports import export as _export
-from layerkit.preprocessing import image as image, sequence as sequence
+from layerkit.preprocessing import image as image, sequence as sequence, text as text
 from layerkit.utils.image_dataset import (
     image_dataset_from_directory as image_dataset_from_directory,
 )

@@ -17,6 +17,7 @@ from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedErro
 from layerkit.core.version import __version__
 from layerkit.layers.base.layer import Layer
 from layerkit.saving.keras_files.grouped_names import keras_datasets
+from layerkit.saving.keras_files.legacy_writing import h5_pieces
 
 _KERAS_VERSION = "3.15.0"  # the release whose files ours are modelled on
 _NATIVE_ENDINGS = (".h5", ".hdf5")
@@ -59,7 +60,7 @@ def save_model(
         if not include_optimizer:
             root.get("config", {}).pop("compile_config", None)
         if form == "h5":
-            write(filepath, capture.pieces())
+            write(filepath, h5_pieces(model, capture, _KERAS_VERSION))
         elif form == "weights":
             write(filepath, capture.pieces(_keras_names(model, capture)))
         elif form == "keras":

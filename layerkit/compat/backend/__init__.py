@@ -1,0 +1,1 @@
+"""Keras 2's `backend` functions. `layerkit.backend` exports them."""

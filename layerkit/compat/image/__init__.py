@@ -1,0 +1,1 @@
+"""Keras 2's ImageDataGenerator. `layerkit.preprocessing.image` exports it."""

@@ -1,0 +1,100 @@
+"""`keras.tree`: lists, tuples and mappings within each other."""
+
+import collections
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from layerkit.core.errors import ArgumentError
+from layerkit.core.exports import export as _export
+from layerkit.core.tree import convert_sequences, map_nest
+from layerkit.tf import nest
+
+__all__ = [
+    *("assert_same_paths", "assert_same_structure", "flatten", "flatten_with_path", "is_nested"),
+    *("lists_to_tuples", "map_shape_structure", "map_structure", "map_structure_up_to"),
+    "pack_sequence_as",
+]
+
+
+def is_nested(structure: Any) -> bool:
+    """Whether `structure` is a list, a tuple or a mapping."""
+    return nest.is_nested(structure)
+
+
+def _keys(structure: Any) -> Any:
+    is_ordered = isinstance(structure, collections.OrderedDict)
+    return list(structure) if is_ordered else nest.keys_of(structure)
+
+
+def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
+    """Each leaf of a `structure`, after the keys that lead to it."""
+    if not is_nested(structure):
+        return [((), structure)]
+    names = getattr(structure, "_fields", None)
+    return [
+        ((names[key] if names else key, *path), leaf)
+        for key in _keys(structure)
+        for path, leaf in flatten_with_path(structure[key])
+    ]
+
+
+def flatten(structure: Any) -> list[Any]:
+    """The leaves of a `structure`. A dict's are by sorted key, and an OrderedDict's in order."""
+    return [leaf for _, leaf in flatten_with_path(structure)]
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
+    """A nest like `structure`, with the leaves of `flat_sequence`: the inverse of `flatten`."""
+    if len(leaves := list(flat_sequence)) != (count := len(flatten(structure))):
+        raise ArgumentError(f"the structure has {count} leaves, but got {len(leaves)}")
+    return _packed(structure, iter(leaves))
+
+
+def _packed(structure: Any, leaves: Iterator[Any]) -> Any:
+    if not is_nested(structure):
+        return next(leaves)
+    items = {key: _packed(structure[key], leaves) for key in _keys(structure)}
+    return nest.rebuilt(structure, [items[key] for key in nest.keys_of(structure)])
+
+
+def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool = True) -> Any:
+    """A nest of `func`'s results at each place of `structures`. `none_is_leaf=False` keeps None."""
+
+    def apply(*leaves: Any) -> Any:
+        return func(*leaves) if none_is_leaf or any(x is not None for x in leaves) else None
+
+    return nest.map_structure(apply, *structures)
+
+
+def map_structure_up_to(shallow_structure: Any, func: Callable[..., Any], *structures: Any) -> Any:
+    """`func` of what each of `structures` has where `shallow_structure` has a leaf."""
+    return map_nest(lambda _, *parts: func(*parts), shallow_structure, *structures)
+
+
+def _is_shape(value: Any) -> bool:
+    return not isinstance(value, dict) and all(isinstance(size, int | None) for size in value)
+
+
+def map_shape_structure(func: Callable[..., Any], structure: Any) -> Any:
+    """`func` of each shape in a `structure`."""
+    return map_nest(func, structure, is_leaf=_is_shape)
+
+
+def lists_to_tuples(structure: Any) -> Any:
+    """The `structure`, with a tuple for each list."""
+    return convert_sequences(structure, tuple)
+
+
+def assert_same_structure(a: Any, b: Any) -> None:
+    """Raises unless `a` and `b` have the same types, lengths and keys at every level."""
+    nest.assert_same_structure(a, b)
+
+
+def assert_same_paths(a: Any, b: Any) -> None:
+    """Raises unless the same keys lead to leaves in `a` and in `b`."""
+    first, second = ({path for path, _ in flatten_with_path(x)} for x in (a, b))
+    if first != second:
+        raise ArgumentError(f"only one of the structures has {list(first ^ second)}")
+
+
+_export(__name__)
