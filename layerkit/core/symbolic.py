@@ -154,9 +154,18 @@ def _stand_in(value: Any) -> Any:
     return copy
 
 
+def _with_sizes_for_ends(value: Any) -> Any:
+    """A slice is no nest, so a model would not find a symbolic tensor in it. It does find a Dim."""
+    if type(value) is not slice:
+        return value
+    ends = (value.start, value.stop, value.step)
+    return slice(*[end.as_sizes() if type(end) is SymbolicTensor else end for end in ends])
+
+
 def add_function_node(
     name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
+    args, kwargs = map_nest(_with_sizes_for_ends, (args, kwargs))
     with isolated(symbolic=True):
         bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
         results = function(*bare_args, **bare_kwargs)

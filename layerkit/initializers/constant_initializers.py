@@ -26,12 +26,14 @@ class Ones(Initializer):
 
 
 class Constant(Initializer):
-    """`value`, which is a number or an array that broadcasts to the shape."""
+    """`value`, which is a number or an array that broadcasts to the shape or has its size."""
 
     def __init__(self, value: Any = 0.0) -> None:
         self.value = value
 
     def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
+        if np.size(self.value) == np.prod(shape):
+            return ops.reshape(ops.cast(self.value, dtype), shape)
         return ops.full(shape, self.value, dtype)
 
 

@@ -12,7 +12,90 @@ if TYPE_CHECKING:  # imported on first use
     # Types, shapes, arrays and mathematics.
     from layerkit.core.dtype_objects import DType as DType
     from layerkit.core.tensor_shape import TensorShape as TensorShape
-    from layerkit.tf import dtypes as dtypes
+    from layerkit.initializers import (
+        Constant as _Constant,
+        Ones as _Ones,
+        RandomNormal as _RandomNormal,
+        RandomUniform as _RandomUniform,
+        Zeros as _Zeros,
+    )
+    from layerkit.tf import (
+        bitwise as bitwise,
+        dtypes as dtypes,
+        linalg as linalg,
+        math as math,
+        nn as nn,
+        random as random,
+        sets as sets,
+        signal as signal,
+    )
+    from layerkit.tf_ops.arrays.blocks import (
+        batch_to_space as batch_to_space,
+        required_space_to_batch_paddings as required_space_to_batch_paddings,
+        space_to_batch as space_to_batch,
+    )
+    from layerkit.tf_ops.arrays.creation import (
+        eye as eye,
+        fill as fill,
+        linspace as linspace,
+        meshgrid as meshgrid,
+        one_hot as one_hot,
+        ones as ones,
+        ones_like as ones_like,
+        range as range,
+        sequence_mask as sequence_mask,
+        zeros as zeros,
+        zeros_like as zeros_like,
+    )
+    from layerkit.tf_ops.arrays.indexing import (
+        boolean_mask as boolean_mask,
+        dynamic_partition as dynamic_partition,
+        dynamic_stitch as dynamic_stitch,
+        gather as gather,
+        gather_nd as gather_nd,
+        scatter_nd as scatter_nd,
+        slice as slice,
+        strided_slice as strided_slice,
+        tensor_scatter_nd_add as tensor_scatter_nd_add,
+        tensor_scatter_nd_max as tensor_scatter_nd_max,
+        tensor_scatter_nd_min as tensor_scatter_nd_min,
+        tensor_scatter_nd_sub as tensor_scatter_nd_sub,
+        tensor_scatter_nd_update as tensor_scatter_nd_update,
+        unravel_index as unravel_index,
+        where as where,
+    )
+    from layerkit.tf_ops.arrays.joining import (
+        concat as concat,
+        pad as pad,
+        parallel_stack as parallel_stack,
+        repeat as repeat,
+        reverse as reverse,
+        reverse_sequence as reverse_sequence,
+        roll as roll,
+        split as split,
+        stack as stack,
+        tile as tile,
+        unstack as unstack,
+    )
+    from layerkit.tf_ops.arrays.shapes import (
+        broadcast_dynamic_shape as broadcast_dynamic_shape,
+        broadcast_static_shape as broadcast_static_shape,
+        broadcast_to as broadcast_to,
+        ensure_shape as ensure_shape,
+        expand_dims as expand_dims,
+        get_static_value as get_static_value,
+        identity as identity,
+        identity_n as identity_n,
+        is_symbolic_tensor as is_symbolic_tensor,
+        rank as rank,
+        reshape as reshape,
+        shape as shape,
+        shape_n as shape_n,
+        size as size,
+        squeeze as squeeze,
+        stop_gradient as stop_gradient,
+        transpose as transpose,
+    )
     from layerkit.tf_ops.conversion import (
         as_dtype as as_dtype,
         bitcast as bitcast,
@@ -43,6 +126,97 @@ if TYPE_CHECKING:  # imported on first use
         uint32 as uint32,
         uint64 as uint64,
     )
+    from layerkit.tf_ops.linalg.products import (
+        einsum as einsum,
+        matmul as matmul,
+        norm as norm,
+        tensordot as tensordot,
+    )
+    from layerkit.tf_ops.linalg.solvers import sqrtm as _sqrtm
+    from layerkit.tf_ops.math.clipping import (
+        clip_by_global_norm as clip_by_global_norm,
+        clip_by_norm as clip_by_norm,
+        clip_by_value as clip_by_value,
+    )
+    from layerkit.tf_ops.math.elementwise import (
+        abs as abs,
+        acos as acos,
+        acosh as acosh,
+        add as add,
+        add_n as add_n,
+        asin as asin,
+        asinh as asinh,
+        atan as atan,
+        atan2 as atan2,
+        atanh as atanh,
+        complex as complex,
+        cos as cos,
+        cosh as cosh,
+        divide as divide,
+        equal as equal,
+        exp as exp,
+        floor as floor,
+        greater as greater,
+        greater_equal as greater_equal,
+        less as less,
+        less_equal as less_equal,
+        logical_and as logical_and,
+        logical_not as logical_not,
+        logical_or as logical_or,
+        maximum as maximum,
+        minimum as minimum,
+        multiply as multiply,
+        negative as negative,
+        not_equal as not_equal,
+        pow as pow,
+        realdiv as realdiv,
+        round as round,
+        scalar_mul as scalar_mul,
+        sigmoid as sigmoid,
+        sign as sign,
+        sin as sin,
+        sinh as sinh,
+        sqrt as sqrt,
+        square as square,
+        subtract as subtract,
+        tan as tan,
+        tanh as tanh,
+        truediv as truediv,
+        truncatediv as truncatediv,
+        truncatemod as truncatemod,
+    )
+    from layerkit.tf_ops.math.reductions import (
+        argmax as argmax,
+        argmin as argmin,
+        cumsum as cumsum,
+        reduce_all as reduce_all,
+        reduce_any as reduce_any,
+        reduce_logsumexp as reduce_logsumexp,
+        reduce_max as reduce_max,
+        reduce_mean as reduce_mean,
+        reduce_min as reduce_min,
+        reduce_prod as reduce_prod,
+        reduce_sum as reduce_sum,
+    )
+    from layerkit.tf_ops.math.segments import (
+        histogram_fixed_width as histogram_fixed_width,
+        histogram_fixed_width_bins as histogram_fixed_width_bins,
+    )
+    from layerkit.tf_ops.math.sorting import (
+        argsort as argsort,
+        searchsorted as searchsorted,
+        sort as sort,
+        unique as unique,
+        unique_with_counts as unique_with_counts,
+    )
+
+    constant_initializer = _Constant
+    matrix_square_root = _sqrtm
+    ones_initializer = _Ones
+    random_normal_initializer = _RandomNormal
+    random_uniform_initializer = _RandomUniform
+    space_to_batch_nd = space_to_batch
+    zeros_initializer = _Zeros
 
     # isort: split
     # Strings, files, images and data.

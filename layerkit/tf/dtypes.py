@@ -27,5 +27,6 @@ from layerkit.tf_ops.dtypes import (
     uint32 as uint32,
     uint64 as uint64,
 )
+from layerkit.tf_ops.math.elementwise import complex as complex
 
 _export(__name__)

@@ -11,6 +11,7 @@ from layerkit.core.dtype_objects import DType
 from layerkit.core.dtypes import FLOATS, ITEM_BYTES, STRING, standardize_dtype
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.functions import rules_for
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.text import holds_text
 from layerkit.core.tree import flatten
@@ -59,9 +60,14 @@ def loose(value: Any) -> Any:
     return operand(value) if is_text and holds_text(value) else value
 
 
-def sizes(shape: Any, what: str = "a size") -> Shape:
-    """A shape given as a number, a list or a tensor, as a tuple of ints and Dims."""
-    return as_sizes(shape, what)
+def size_pairs(table: Any, what: str) -> list[Shape]:
+    """Rows of (before, after), given as lists or as a tensor."""
+    if isinstance(table, TensorLike | np.ndarray):
+        table = table.as_sizes() if type(table) is SymbolicTensor else table.tolist()
+    pairs = [as_sizes(row, what) for row in table] if isinstance(table, list | tuple) else [()]
+    if any(len(pair) != 2 for pair in pairs):
+        raise ShapeError(f"{what} must be rows of (before, after), got {table!r:.80}")
+    return pairs
 
 
 def _converted(value: Any, dtype: Any) -> Any:
@@ -109,7 +115,7 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None 
     x = _converted(value, dtype)
     if shape is None:
         return x
-    shape = sizes(shape)
+    shape = as_sizes(shape)
     if x.size == 1:
         return ops.broadcast_to(ops.reshape(x, ()), shape)
     if -1 in shape:

@@ -95,7 +95,7 @@ def _gather(graph: Graph, x: Tensor, indices: Tensor, axis: int, along: bool, wr
     return graph.add("GatherElements" if along else "Gather", x, indices, axis=axis)
 
 
-@rule("check_indices")
+@rule("check_indices", "require")
 def _check_indices(graph: Graph, x: Tensor, **_: Any) -> str:
     return graph.name_of(x)  # the op that uses them makes its own check
 

@@ -5,6 +5,7 @@ import scipy.special
 
 from layerkit import ops
 from layerkit.ops.numpy import special
+from layerkit.ops.numpy.checks import require
 from tests.ops.table import composed, row
 
 
@@ -77,6 +78,7 @@ for op, reference, fixed, low, high in [
         lambda draw, low=low, high=high: [draw.uniform(low, high, draw.size())],
         order=1,
     )
+composed("require", lambda x: require(x == x, "NaN") or x, np.copy, lambda d: [d.normal(3)], 0)
 composed(
     "digamma", special.digamma, scipy.special.digamma, lambda d: [d.uniform(0.1, 0.9, 9) - 2], 1
 )

@@ -33,6 +33,11 @@ def _check_indices(indices: Array, axis: int, length: int, wraps: bool) -> tuple
     return _checked(indices.astype("int64"), length, wraps)
 
 
+@lowers("require")
+def _require(failed: Array, message: str) -> tuple[Array, Fault]:
+    return _checked(failed.astype("int64"), 1, False)
+
+
 @lowers("gather")
 def _gather(x: Array, indices: Array, axis: int, along: bool, wraps: bool) -> tuple[Array, Fault]:
     indices, fault = _checked(indices, x.shape[axis], wraps)

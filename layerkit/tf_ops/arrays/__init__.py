@@ -1,0 +1,1 @@
+"""The functions at the top of `tf` that make, reshape, join and index tensors."""
