@@ -120,6 +120,11 @@ def _check_indices(graph: Graph, x: Tensor, axis: int, length: Size, wraps: bool
     return _failing_where(graph, lambda: ((y := from_front()) < 0) | (y >= length), places)
 
 
+@rule("require")
+def _require(graph: Graph, failed: Tensor, message: str) -> str:
+    return _failing_where(graph, lambda: failed != 0, np.zeros((), "int64"))
+
+
 @rule("require_found")
 def _require_found(graph: Graph, places: Tensor, tokens: Tensor) -> str:
     return _failing_where(graph, lambda: places == UNKNOWN_PLACE, places)
