@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from layerkit import ops
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import FUNCTIONS, register_rule
 from layerkit.core.operators import Operators
 from layerkit.core.pickling import Picklable
 from layerkit.core.tensor import Tensor
+from layerkit.ops.strings.string_tensor import as_string_tensor, is_textual
 
 # Functions of one tensor, value by value, that take 0 to 0.
 KEEP_ZERO = (
@@ -23,7 +26,7 @@ KEEP_ZERO = (
 
 
 class Composite(Operators, Picklable):
-    values: Tensor
+    values: Any
     shape: tuple[Any, ...]
 
     __array_ufunc__ = None  # so that `array + composite` is ours to compute
@@ -35,6 +38,10 @@ class Composite(Operators, Picklable):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    def get_shape(self) -> Any:
+        """The same as `shape`."""
+        return self.shape
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -52,8 +59,34 @@ class Composite(Operators, Picklable):
             raise UnsupportedError(f"a {type(self).__name__} is indexed only by rows, got {key}")
         return ops.arange(len(self))[key]
 
+    def __eq__(self, other: object) -> Any:
+        return ops.equal(self, other) if self._is_text_beside(other) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> Any:
+        return ops.not_equal(self, other) if self._is_text_beside(other) else super().__ne__(other)
+
+    __hash__ = object.__hash__
+
+    def _is_text_beside(self, other: object) -> bool:
+        return isinstance(other, str) and self.dtype == STRING
+
     def __bool__(self) -> bool:
         raise DTypeError(f"a {type(self).__name__} is not a truth value: reduce it first")
+
+
+def as_values(values: Any, dtype: Any = None) -> Any:
+    """A dense tensor, of numbers or of strings."""
+    dtype = None if dtype is None else standardize_dtype(dtype)
+    if dtype == STRING or (dtype is None and is_textual(values)):
+        return as_string_tensor(values)
+    return as_tensor(values, dtype)
+
+
+def filler(values: Any, given: Any = None) -> Any:
+    """What stands where there is no value, in their dtype: by default 0, or "" among text."""
+    if given is None:
+        given = "" if values.dtype == STRING else 0
+    return as_values(given, values.dtype)
 
 
 def register_family(names: Iterable[str], kind: type, rule: Callable[..., Any]) -> None:

@@ -1,73 +1,44 @@
 """Ragged tensors. They plug into the ops through `register_rule`, as a user's type would."""
 
 import itertools
+import math
 import reprlib
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from layerkit import ops
-from layerkit.core.conversion import as_tensor, promote
-from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
-from layerkit.core.functions import register_rule
+from layerkit.core.conversion import as_tensor
+from layerkit.core.dtypes import standardize_dtype
+from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import as_axes, as_axis, as_size
-from layerkit.ops.numpy.gather import as_indices, embedding_lookup
+from layerkit.core.validation import as_axis, as_size, is_several, whole_number
 from layerkit.ops.numpy.shapes import with_notes
-from layerkit.ops.random.distributions import dropout
-from layerkit.ops.sparse.composite import (
-    KEEP_ZERO,
-    Composite,
-    register_descriptions,
-    register_family,
-    rows_of_values,
-    spans_of_rows,
-)
-
-_UNARY = (
-    *KEEP_ZERO,
-    *("arccos", "bitwise_invert", "clip", "cos", "cosh", "exp", "isfinite", "log", "log2", "log10"),
-    *(
-        "log_sigmoid",
-        "logical_not",
-        "ones_like",
-        "reciprocal",
-        "rsqrt",
-        "sigmoid",
-        "softplus",
-        "zeros_like",
-    ),
-)
-_BROADCASTING = (
-    *("add", "bitwise_and", "bitwise_or", "bitwise_xor", "divide", "divide_no_nan", "equal"),
-    *(
-        "floor_divide",
-        "greater",
-        "greater_equal",
-        "less",
-        "less_equal",
-        "logical_and",
-        "logical_or",
-    ),
-    *("logical_xor", "maximum", "minimum", "mod", "multiply", "not_equal", "power", "subtract"),
-    *("true_divide", "where"),
-)
+from layerkit.ops.sparse.composite import as_values, filler
+from layerkit.ops.sparse.ragged_rows import RaggedRows, as_rows, splits_of
+from layerkit.ops.sparse.ragged_rules import register_ragged_rules
+from layerkit.ops.sparse.sparse_tensor import SparseTensor
 
 
-class RaggedTensor(Composite):
+class RaggedTensor(RaggedRows):
     """Rows of different lengths, with the shape (rows, None, ...).
 
+    Its methods are TensorFlow's. Their `name` has no use, and rows are checked whatever `validate`
+    says.
+
     Args:
-        values: All rows end to end. Gradients flow to these.
+        values: All rows end to end: numbers, text, or a RaggedTensor for a further ragged axis.
+            Gradients flow to these.
         row_splits: Where each row starts among the values, and then where the last one ends.
     """
 
     def __init__(self, values: Any, row_splits: Any) -> None:
-        self.values, splits = as_tensor(values), as_indices(row_splits)
-        if splits._spec.is_float or splits.dtype == "bool":
-            raise DTypeError(f"row_splits must be integers, got {splits.dtype}")
-        fits = self.values.ndim and splits.ndim == 1 and splits.size
+        self.values = values if isinstance(values, RaggedRows) else as_values(values)
+        splits = as_partition(row_splits, "row_splits")
         if (
-            not fits
+            not (self.values.ndim and splits.size)
             or splits[0] != 0
             or splits[-1] != len(self.values)
             or ops.any(ops.diff(splits) < 0)
@@ -76,55 +47,254 @@ class RaggedTensor(Composite):
                 f"row_splits must rise from 0 to the number of values; got {splits} for values of "
                 f"shape {self.values.shape}"
             )
-        self.row_splits = as_tensor(splits, "int32")
-        self._rows = rows_of_values(self.row_splits, len(self.values))
+        self.row_splits = splits
 
     @classmethod
-    def from_row_lengths(cls, values: Any, row_lengths: Any) -> "RaggedTensor":
+    def from_row_splits(
+        cls, values: Any, row_splits: Any, name: Any = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """The same as the constructor."""
+        return cls(values, row_splits)
+
+    @classmethod
+    def from_row_lengths(
+        cls, values: Any, row_lengths: Any, name: Any = None, validate: bool = True
+    ) -> "RaggedTensor":
         """From all rows end to end, and the length of each."""
-        return cls(values, ops.pad(ops.cumsum(as_indices(row_lengths)), (1, 0)))
+        return cls(values, splits_of(as_partition(row_lengths, "row_lengths")))
+
+    @classmethod
+    def from_row_starts(
+        cls, values: Any, row_starts: Any, name: Any = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """From all rows end to end, and where each starts."""
+        starts = as_partition(row_starts, "row_starts")
+        return cls(values, ops.pad(starts, (0, 1), constant_values=len(values)))
+
+    @classmethod
+    def from_row_limits(
+        cls, values: Any, row_limits: Any, name: Any = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """From all rows end to end, and where each ends."""
+        return cls(values, ops.pad(as_partition(row_limits, "row_limits"), (1, 0)))
+
+    @classmethod
+    def from_value_rowids(
+        cls,
+        values: Any,
+        value_rowids: Any,
+        nrows: Any = None,
+        name: Any = None,
+        validate: bool = True,
+    ) -> "RaggedTensor":
+        """From values, and the row of each in rising order. `nrows` can add empty rows."""
+        return cls(values, splits_of_ids(value_rowids, nrows))
+
+    @classmethod
+    def from_uniform_row_length(
+        cls,
+        values: Any,
+        uniform_row_length: Any,
+        nrows: Any = None,
+        validate: bool = True,
+        name: Any = None,
+    ) -> "RaggedTensor":
+        """From values, cut into rows of one length."""
+        length = whole_number("uniform_row_length", uniform_row_length, 0)
+        count = len(values) // (length or 1) if nrows is None else whole_number("nrows", nrows, 0)
+        ragged = cls(values, ops.arange(count + 1, dtype="int64") * length)
+        ragged.uniform_row_length = length
+        return ragged
+
+    @classmethod
+    def from_nested_row_splits(
+        cls, flat_values: Any, nested_row_splits: Any, name: Any = None, validate: bool = True
+    ) -> Any:
+        """From the innermost values, and the row splits of each ragged axis, outermost first."""
+        for splits in reversed(nested_row_splits):
+            flat_values = cls(flat_values, splits)
+        return flat_values
+
+    @classmethod
+    def from_nested_row_lengths(
+        cls, flat_values: Any, nested_row_lengths: Any, name: Any = None, validate: bool = True
+    ) -> Any:
+        """From the innermost values, and the row lengths of each ragged axis, outermost first."""
+        for lengths in reversed(nested_row_lengths):
+            flat_values = cls.from_row_lengths(flat_values, lengths)
+        return flat_values
+
+    @classmethod
+    def from_nested_value_rowids(
+        cls,
+        flat_values: Any,
+        nested_value_rowids: Any,
+        nested_nrows: Any = None,
+        name: Any = None,
+        validate: bool = True,
+    ) -> Any:
+        """From the innermost values, and the row ids of each ragged axis, outermost first."""
+        counts = [None] * len(nested_value_rowids) if nested_nrows is None else nested_nrows
+        if len(counts) != len(nested_value_rowids):
+            raise ShapeError("nested_nrows needs a number for each of nested_value_rowids")
+        splits = list(map(splits_of_ids, nested_value_rowids, counts))
+        return cls.from_nested_row_splits(flat_values, splits)
 
     @classmethod
     def from_rows(cls, rows: Iterable[Any], dtype: Any = None) -> "RaggedTensor":
         """From a list of lists, arrays or tensors."""
         rows = list(rows)
-        if not all(isinstance(row, Sized) for row in rows):
+        if not all(isinstance(row, Sized) and not isinstance(row, str | bytes) for row in rows):
             raise ArgumentError("expected a list of rows, each a list, an array or a tensor")
         if all(isinstance(row, list | tuple) for row in rows):
-            values: Any = [value for row in rows for value in row]
+            values = as_values([value for row in rows for value in row], dtype)
         else:
-            values = ops.concatenate([row for row in rows if len(row)] or rows)
-        return cls.from_row_lengths(ops.convert_to_tensor(values, dtype), list(map(len, rows)))
+            parts = [as_values(row, dtype) for row in [row for row in rows if len(row)] or rows]
+            values = ops.concatenate(parts)
+        return cls.from_row_lengths(values, list(map(len, rows)))
+
+    @classmethod
+    def from_tensor(
+        cls,
+        tensor: Any,
+        lengths: Any = None,
+        padding: Any = None,
+        ragged_rank: int = 1,
+        name: Any = None,
+        row_splits_dtype: Any = "int64",
+    ) -> "RaggedTensor":
+        """From a dense tensor, whose rows are cut to `lengths` or lose the `padding` at their ends.
+
+        These apply to axis `ragged_rank`, unless `lengths` is a list with those of several axes.
+        """
+        if lengths is not None and padding is not None:
+            raise ArgumentError("give lengths or padding, not both")
+        x = as_rows(cls, tensor)
+        is_nested = isinstance(lengths, list | tuple) and any(map(is_several, lengths))
+        if is_nested:
+            x = _cut(x, as_tensor(lengths[0], "int64"))
+            x = x.with_values(cls.from_tensor(x.values, lengths[1:])) if lengths[1:] else x
+        elif whole_number("ragged_rank", ragged_rank) > 1:
+            x = x.with_values(cls.from_tensor(x.values, lengths, padding, ragged_rank - 1))
+        elif lengths is not None:
+            x = _cut(x, as_tensor(lengths, "int64"))
+        elif padding is not None:
+            kept = ops.any(x.values != padding, list(range(1, x.values.ndim)))
+            ends = ops.segment_max(ops.where(kept, x._columns() + 1, 0), x._rows, len(x))
+            x = _cut(x, ends)
+        return x.with_row_splits_dtype(row_splits_dtype)
+
+    @classmethod
+    def from_sparse(
+        cls, st_input: SparseTensor, name: Any = None, row_splits_dtype: Any = "int64"
+    ) -> "RaggedTensor":
+        """From a sparse matrix in which each row's entries are in order from column 0."""
+        if not isinstance(st_input, SparseTensor) or st_input.ndim != 2:
+            raise ShapeError(f"expected a SparseTensor of rank 2, got {st_input!r:.80}")
+        rows, columns = st_input._places
+        x = cls.from_value_rowids(st_input.values, rows, len(st_input))
+        if ops.any(x._columns() != columns):
+            raise ArgumentError("a row of the SparseTensor has a gap, so it is not a ragged row")
+        return x.with_row_splits_dtype(row_splits_dtype)
 
     @property
-    def shape(self) -> tuple[Any, ...]:  # type: ignore[override]
-        return (self.row_splits.size - 1, None, *self.values.shape[1:])
+    def nested_row_splits(self) -> tuple[Tensor, ...]:
+        """The row splits of each ragged axis, outermost first."""
+        return tuple(level.row_splits for level in self._levels())
 
-    def row_lengths(self) -> Tensor:
-        """The number of values in each row."""
-        return ops.diff(self.row_splits)
+    def nested_row_lengths(self, name: Any = None) -> tuple[Tensor, ...]:
+        """The row lengths of each ragged axis, outermost first."""
+        return tuple(map(ops.diff, self.nested_row_splits))
 
-    def with_values(self, values: Any) -> "RaggedTensor":
-        """Rows of the same lengths with other values."""
-        values = as_tensor(values)
-        if values.shape[:1] != self.values.shape[:1]:
-            raise ShapeError(f"expected {len(self.values)} values, got shape {values.shape}")
-        return self._replace(values=values)
+    def nested_value_rowids(self, name: Any = None) -> tuple[Tensor, ...]:
+        """The row ids of each ragged axis, outermost first."""
+        return tuple(level.value_rowids() for level in self._levels())
+
+    def value_rowids(self, name: Any = None) -> Tensor:
+        """The row of each of `values`."""
+        return as_tensor(self._rows, self.row_splits.dtype)
+
+    def nrows(self, out_type: Any = None, name: Any = None) -> Tensor:
+        """The number of rows."""
+        return ops.convert_to_tensor(len(self), out_type or self.row_splits.dtype)
+
+    def row_starts(self, name: Any = None) -> Tensor:
+        """Where each row starts among the values."""
+        return self.row_splits[:-1]
+
+    def row_limits(self, name: Any = None) -> Tensor:
+        """Where each row ends among the values."""
+        return self.row_splits[1:]
+
+    def row_lengths(self, axis: int = 1, name: Any = None) -> Any:
+        """The size along `axis` of each row, in the shape of the axes before it."""
+        if (axis := as_axis(axis, self.ndim)) < 2:
+            return ops.diff(self.row_splits) if axis else self.nrows()
+        if isinstance(self.values, RaggedTensor):
+            return self.with_values(self.values.row_lengths(axis - 1))
+        shape = self.values.shape
+        return self.with_values(ops.full(shape[: axis - 1], shape[axis - 1], self.row_splits.dtype))
+
+    def bounding_shape(self, axis: Any = None, name: Any = None, out_type: Any = None) -> Tensor:
+        """The shape of the smallest dense tensor that holds every row, or its size on `axis`."""
+        sizes = [len(self), *map(_longest, self._levels()), *self.flat_values.shape[1:]]
+        shape = ops.convert_to_tensor(sizes, out_type or self.row_splits.dtype)
+        return shape if axis is None else shape[axis]
+
+    def with_row_splits_dtype(self, dtype: Any) -> "RaggedTensor":
+        """The same rows, with splits of int32 or int64."""
+        if (dtype := standardize_dtype(dtype)) not in ("int32", "int64"):
+            raise DTypeError(f"row splits are int32 or int64, got {dtype}")
+        values = self.values
+        values = values.with_row_splits_dtype(dtype) if isinstance(values, RaggedTensor) else values
+        return self._of(values, as_tensor(self.row_splits, dtype), self.uniform_row_length)
+
+    def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
+        """The axes from `outer_axis` to `inner_axis`, both included, as one."""
+        outer, inner = as_axis(outer_axis, self.ndim), as_axis(inner_axis, self.ndim)
+        if outer > inner:
+            raise ArgumentError(f"outer_axis {outer_axis} comes after inner_axis {inner_axis}")
+        return _merged(self, outer, inner)
+
+    def to_tensor(self, default_value: Any = None, name: Any = None, shape: Any = None) -> Any:
+        """A dense tensor, padded with `default_value` (0 or ""), and padded or cut to `shape`.
+
+        A size of None in `shape` is that of the longest row.
+        """
+        sizes = [None] * self.ndim if shape is None else list(shape)
+        if len(sizes) != self.ndim:
+            raise ShapeError(f"expected a shape of rank {self.ndim}, got {shape}")
+        sizes = [None if size is None or int(size) == -1 else int(size) for size in sizes]
+        return _dense(self, filler(self.flat_values, default_value), sizes)
 
     def to_padded(self, padding_value: Any = 0, length: int | None = None) -> Tensor:
         """Rows padded or cut at their ends, by default to the longest. It carries their mask."""
-        lengths = self.row_lengths()
-        steps = ops.arange(ops.max(lengths, initial=0) if length is None else as_size(length))
-        mask = steps < lengths[:, None]
-        widths = [(0, 1)] + [(0, 0)] * (self.values.ndim - 1)
-        table = ops.pad(self.values, widths, constant_values=padding_value)
-        places = ops.where(mask, self.row_splits[:-1, None] + steps, len(self.values))
-        return with_notes(table[places], mask=mask)
+        length = None if length is None else as_size(length)
+        dense = self.to_tensor(padding_value, shape=[None, length] + [None] * (self.ndim - 2))
+        return with_notes(dense, mask=ops.arange(dense.shape[1]) < self.row_lengths()[:, None])
+
+    def to_sparse(self, name: Any = None) -> SparseTensor:
+        """A SparseTensor with an entry for each value."""
+        x, places = self, [ops.arange(len(self), dtype="int64")]
+        while True:
+            places = [*(each[x._rows] for each in places), x._columns()]
+            if x.values.ndim == 1:
+                return SparseTensor(ops.stack(places, 1), x.values, self.bounding_shape())
+            x = as_rows(type(self), x.values)
 
     def to_list(self) -> list[Any]:
         """The rows as nested lists."""
-        values, splits = self.values.tolist(), self.row_splits.tolist()
-        return [values[start:end] for start, end in itertools.pairwise(splits)]
+        is_nested = isinstance(self.values, RaggedTensor)
+        values = self.values.to_list() if is_nested else self.values.tolist()
+        return [values[start:end] for start, end in itertools.pairwise(self.row_splits.tolist())]
+
+    def numpy(self) -> NDArray[Any]:
+        """An array of the rows: of dtype object, unless they all have one length."""
+        values, splits = self.values.numpy(), self.row_splits.tolist()
+        if len(lengths := set(np.diff(splits).tolist())) <= 1:
+            return values.reshape(len(self), max(lengths, default=0), *values.shape[1:])
+        rows = (values[start:end] for start, end in itertools.pairwise(splits))
+        return np.fromiter(rows, object, len(self))
 
     def __repr__(self) -> str:
         return (
@@ -132,116 +302,62 @@ class RaggedTensor(Composite):
         )
 
 
-def _on_values(function: Any, x: RaggedTensor, *args: Any, **kwargs: Any) -> RaggedTensor:
-    return x.with_values(function(x.values, *args, **kwargs))
+def as_partition(value: Any, what: str) -> Tensor:
+    """A vector of int64, or of int32 if that is what the array or tensor has."""
+    vector = as_tensor(value)
+    if vector.size and (vector._spec.is_float or vector.dtype == "bool"):
+        raise DTypeError(f"{what} must be integers, got {vector.dtype}")
+    if vector.ndim != 1:
+        raise ShapeError(f"{what} must be a vector, got shape {vector.shape}")
+    is_narrow = vector.dtype == "int32" and hasattr(value, "dtype")
+    return vector if is_narrow else as_tensor(vector, "int64")
 
 
-def _beside_values(x: RaggedTensor, other: Any) -> Any:
-    """An operand in a form that broadcasts against `x.values`."""
-    if isinstance(other, RaggedTensor):
-        same = other._rows is x._rows or other.row_splits.tolist() == x.row_splits.tolist()
-        if not same or other.ndim != x.ndim:
-            raise ShapeError(f"expected ragged tensors of one rank and row lengths: {x}, {other}")
-        return other.values
-    shape = ops.shape(other)
-    if len(shape) < x.ndim - 1:
-        return other
-    shape = (1,) * (x.ndim - len(shape)) + shape
-    if len(shape) > x.ndim or shape[0] not in (1, len(x)) or shape[1] != 1:
-        raise ShapeError(f"shape {ops.shape(other)} does not broadcast to ragged shape {x.shape}")
-    per_row = ops.reshape(promote(x.values, other)[1], (shape[0], *shape[2:]))
-    return per_row if shape[0] == 1 else per_row[x._rows]
+def splits_of_ids(row_ids: Any, count: Any = None) -> Tensor:
+    ids = as_partition(row_ids, "row ids")
+    least = int(ops.max(ids, initial=-1)) + 1
+    count = least if count is None else whole_number("the number of rows", count, least)
+    if ops.any(ops.diff(ops.pad(ids, (1, 0))) < 0):
+        raise ArgumentError(f"row ids must not fall, nor be negative; got {ids}")
+    return as_tensor(ops.searchsorted(ids, ops.arange(count + 1, dtype=ids.dtype)), ids.dtype)
 
 
-def _broadcasting(function: Any, *args: Any, **kwargs: Any) -> RaggedTensor:
-    x = next(each for each in (*args, *kwargs.values()) if isinstance(each, RaggedTensor))
-    named = {name: _beside_values(x, each) for name, each in kwargs.items()}
-    return x.with_values(function(*[_beside_values(x, each) for each in args], **named))
+def _cut(x: RaggedTensor, lengths: Tensor) -> RaggedTensor:
+    if lengths.shape != (len(x),):
+        raise ShapeError(f"expected a length for each of {len(x)} rows, got shape {lengths.shape}")
+    lengths = ops.minimum(ops.maximum(lengths, 0), x.row_lengths())
+    return x._of(x.values[x._columns() < lengths[x._rows]], splits_of(lengths))
 
 
-def _row_means(values: Tensor, rows: Tensor, count: int) -> Tensor:
-    ones = ops.ones((len(values),) + (1,) * (values.ndim - 1), "int32")
-    return ops.segment_sum(values, rows, count) / ops.segment_sum(ones, rows, count)
+def _longest(x: RaggedRows) -> int:
+    return x.uniform_row_length or int(ops.max(ops.diff(x.row_splits), initial=0))
 
 
-_OVER_ROWS: dict[Any, Any] = {
-    ops.sum: ops.segment_sum,
-    ops.prod: ops.segment_prod,
-    ops.max: ops.segment_max,
-    ops.min: ops.segment_min,
-    ops.mean: _row_means,
-    ops.any: ops.segment_max,
-    ops.all: ops.segment_min,
-}
+def _merged(x: Any, outer: int, inner: int) -> Any:
+    if outer == inner:
+        return x
+    if not isinstance(x, RaggedTensor):
+        merged = math.prod(x.shape[outer : inner + 1])
+        return ops.reshape(x, (*x.shape[:outer], merged, *x.shape[inner + 1 :]))
+    if outer == 0:
+        return _merged(x.values, 0, inner - 1)
+    if outer > 1:
+        return x.with_values(_merged(x.values, outer - 1, inner - 1))
+    rows = as_rows(type(x), x.values)
+    return _merged(x._of(rows.values, rows.row_splits[x.row_splits]), 1, inner - 1)
 
 
-def _reduce(function: Any, x: RaggedTensor, axis: Any = None, keepdims: bool = False) -> Any:
-    axes = as_axes(axis, x.ndim)
-    if 0 in axes and 1 not in axes:
-        raise UnsupportedError("rows of different lengths cannot be reduced across: pad them first")
-    values = function(x.values, [i - 1 for i in axes if i > 1], keepdims)
-    if 1 not in axes:
-        return x.with_values(values)
-    y = (
-        function(values, 0, keepdims)
-        if 0 in axes
-        else _OVER_ROWS[function](values, x._rows, len(x))
-    )
-    return ops.expand_dims(y, 1) if keepdims else y
+def _dense(x: Any, default: Any, sizes: Sequence[int | None]) -> Any:
+    if not isinstance(x, RaggedTensor):
+        if all(size in (None, own) for size, own in zip(sizes, x.shape)):
+            return x
+        x = as_rows(RaggedTensor, x)
+    count = len(x) if sizes[0] is None else sizes[0]
+    values = _dense(x.values, default, [None, *sizes[2:]])
+    table = ops.concatenate([values, ops.broadcast_to(default, (1, *values.shape[1:]))])
+    splits = x.row_splits[ops.minimum(ops.arange(count + 1), len(x))]
+    places = splits[:-1, None] + ops.arange(_longest(x) if sizes[1] is None else sizes[1])
+    return table[ops.where(places < splits[1:, None], places, len(values))]
 
 
-@register_rule(ops.softmax, RaggedTensor)
-def _softmax(x: RaggedTensor, axis: int = -1) -> RaggedTensor:
-    if (axis := as_axis(axis, x.ndim)) > 1:
-        return x.with_values(ops.softmax(x.values, axis - 1))
-    powers = ops.exp(x - ops.stop_gradient(ops.max(x, axis, keepdims=True)))
-    return powers / ops.sum(powers, axis, keepdims=True)
-
-
-@register_rule(ops.matmul, RaggedTensor)
-def _matmul(x1: Any, x2: Any) -> RaggedTensor:
-    if isinstance(x2, RaggedTensor) or x1.ndim < 3 or ops.ndim(x2) > 2:
-        raise ShapeError("matmul: expected a ragged (rows, None, depth) and then a dense matrix")
-    return x1.with_values(ops.matmul(x1.values, x2))
-
-
-@register_rule(embedding_lookup, RaggedTensor)
-def _embed(table: Any, ids: RaggedTensor) -> RaggedTensor:
-    return ids.with_values(embedding_lookup(table, ids.values))
-
-
-@register_rule(ops.take, RaggedTensor)
-def _take(x: Any, indices: Any, axis: int | None = None) -> RaggedTensor:
-    if axis != 0 and (axis is not None or isinstance(x, RaggedTensor)):
-        raise UnsupportedError("take: with a ragged tensor, the axis must be 0")
-    if isinstance(x, RaggedTensor):
-        return x[as_indices(indices)]
-    return indices.with_values(ops.take(x, indices.values, axis))
-
-
-@register_rule(ops.expand_dims, RaggedTensor)
-def _expand_dims(x: RaggedTensor, axis: int) -> RaggedTensor:
-    if (axis := as_axis(axis, x.ndim + 1)) < 2:
-        raise UnsupportedError("expand_dims: a new axis must come after the ragged one")
-    return x.with_values(ops.expand_dims(x.values, axis - 1))
-
-
-@register_rule(ops.get_item, RaggedTensor)
-def _rows(x: RaggedTensor, key: Any) -> Any:
-    """One row, which is dense; or several."""
-    wanted = x._wanted_rows(key)
-    _, places, splits = spans_of_rows(x.row_splits, wanted if wanted.ndim else wanted[None])
-    return RaggedTensor(x.values[places], splits) if wanted.ndim else x.values[places]
-
-
-@register_rule(dropout, RaggedTensor)
-def _dropout(inputs: RaggedTensor, rate: Any, noise_shape: Any = None, seed: Any = None) -> Any:
-    if noise_shape is not None:
-        raise UnsupportedError("dropout: a RaggedTensor takes no noise_shape")
-    return inputs.with_values(dropout(inputs.values, rate, seed=seed))
-
-
-register_descriptions(RaggedTensor)
-register_family(_UNARY, RaggedTensor, _on_values)
-register_family(_BROADCASTING, RaggedTensor, _broadcasting)
-register_family([function.__name__ for function in _OVER_ROWS], RaggedTensor, _reduce)
+register_ragged_rules(RaggedTensor)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor, promote
+from layerkit.core.dtypes import STRING
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
 from layerkit.core.spec import Spec
@@ -20,6 +21,7 @@ from layerkit.ops.random.distributions import dropout
 from layerkit.ops.sparse.composite import (
     KEEP_ZERO,
     Composite,
+    as_values,
     register_descriptions,
     register_family,
     spans_of_rows,
@@ -32,7 +34,7 @@ class SparseTensor(Composite):
 
     Args:
         indices: A row of integers for each entry, saying where it is. Any order will do.
-        values: Each entry's value. Gradients flow to these.
+        values: Each entry's number or text. Gradients flow to these.
         dense_shape: The shape of the whole.
     """
 
@@ -40,7 +42,7 @@ class SparseTensor(Composite):
 
     def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
         self.shape = check_shape(as_sizes(dense_shape))
-        self.values, indices = as_tensor(values), as_indices(indices)
+        self.values, indices = as_values(values), as_indices(indices)
         if indices.shape == (0,):
             indices = ops.reshape(indices, (0, self.ndim))
         if not self.shape or (*self.values.shape, self.ndim) != indices.shape or indices.ndim != 2:
@@ -68,23 +70,38 @@ class SparseTensor(Composite):
     @classmethod
     def from_dense(cls, x: Any) -> "SparseTensor":
         """From the values of a tensor that are not zero."""
-        x = as_tensor(x)
-        places = ops.nonzero(x)
+        x = as_values(x)
+        places = ops.nonzero(x != "" if x.dtype == STRING else x)
         return cls(ops.stack(places, 1), x[places], x.shape)
 
     @property
     def indices(self) -> Tensor:
-        return ops.stack(self._places, 1)
+        return as_tensor(ops.stack(self._places, 1), "int64")
+
+    @property
+    def dense_shape(self) -> Tensor:
+        """The shape as a tensor."""
+        return as_tensor(list(self.shape), "int64")
+
+    def set_shape(self, shape: Any) -> None:
+        """Checks that the tensor has this shape, in which None is any size."""
+        sizes = list(shape)
+        if len(sizes) != self.ndim or any(a not in (None, b) for a, b in zip(sizes, self.shape)):
+            raise ShapeError(f"a SparseTensor of shape {self.shape} does not fit {shape}")
 
     def with_values(self, values: Any) -> "SparseTensor":
         """The same places with other values."""
-        values = as_tensor(values)
+        values = as_values(values)
         if values.shape != self.values.shape:
             raise ShapeError(f"expected values of shape {self.values.shape}, got {values.shape}")
         return self._replace(values=values)
 
     def to_dense(self) -> Tensor:
-        """An ordinary tensor of the same values."""
+        """An ordinary tensor of the same values. Among text, what is not listed is ""."""
+        if self.dtype == STRING:
+            numbers = ops.arange(1, self.values.size + 1)
+            places = ops.scatter_update(ops.zeros(self.shape, "int32"), self.indices, numbers)
+            return ops.pad(self.values, (1, 0))[places]
         return ops.scatter(self.indices, self.values, self.shape)
 
     def numpy(self) -> NDArray[Any]:

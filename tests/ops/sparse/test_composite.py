@@ -87,7 +87,7 @@ def test_dense_layer_gets_the_same_gradients_from_sparse_input():
         (lambda: RaggedTensor.from_row_lengths([1, 2], [1]), "must rise"),
         (lambda: RAGGED + RAGGED[::-1], "row lengths"),
         (lambda: RAGGED + np.ones(3), "does not broadcast"),
-        (lambda: ops.sum(RAGGED, 0), "pad them first"),
+        (lambda: ops.softmax(RAGGED, 0), "pad them first"),
         (lambda: bool(RAGGED), "truth value"),
     ],
 )
