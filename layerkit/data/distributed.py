@@ -4,9 +4,7 @@ import threading
 from typing import Any
 
 from layerkit.core.tree import flatten
-from layerkit.data.batching import Batch, Unbatch
 from layerkit.data.iterator import DatasetIterator, reading
-from layerkit.data.mapping import FlatMap
 from layerkit.data.stage import Stage
 from layerkit.distribution.group import Group, current
 
@@ -14,8 +12,8 @@ from layerkit.distribution.group import Group, current
 def _gives_batches(stage: Stage) -> bool:
     waiting = [stage]
     for each in waiting:
-        if not isinstance(each, Batch):
-            if not each.sources or isinstance(each, Unbatch | FlatMap):
+        if not each.gives_batches:
+            if not each.sources or each.gives_batches is False:
                 return False
             waiting += each.sources
     return True

@@ -12,7 +12,9 @@ from layerkit.core.errors import OutOfRangeError
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import flatten
 from layerkit.data import position
-from layerkit.data.elements import is_packed, to_numpy
+from layerkit.data.element_spec import element_spec
+from layerkit.data.elements import is_packed, to_numpy, without_string_tensors
+from layerkit.data.optional import Optional
 from layerkit.data.stage import SKIPPED, Run, Stage, Table
 
 
@@ -82,7 +84,8 @@ class DatasetIterator(Trackable):
     loading them where it can.
     """
 
-    _lk_untracked = frozenset({"_stage", "_run", "_given", "_cursor", "_as_numpy"})
+    _lk_untracked = frozenset({"_stage", "_run", "_given", "_cursor", "_as_numpy", "_for_model"})
+    _for_model = False  # whether text is wanted in NumPy, in which models take it fastest
 
     def __init__(self, stage: Stage, as_numpy: bool = False) -> None:
         self._stage, self._as_numpy = stage, as_numpy
@@ -97,7 +100,14 @@ class DatasetIterator(Trackable):
             context.recorder.refuse("it takes an element from a Dataset")
         element = (self._cursor or self._open()).next()
         self.__dict__["_given"] += 1
+        if self._stage.string_tensors:
+            element = (without_string_tensors if self._for_model else self._stage.shown)(element)
         return to_numpy(element) if self._as_numpy else element
+
+    @property
+    def element_spec(self) -> Any:
+        """The same as the dataset's."""
+        return element_spec(self._stage)
 
     def next(self) -> Any:
         """The same as `next(iterator)`."""
@@ -108,6 +118,12 @@ class DatasetIterator(Trackable):
         for element in self:
             return element
         raise OutOfRangeError(f"the dataset ended after {self._given} elements")
+
+    def get_next_as_optional(self) -> Optional:
+        """The next element, or at the end an empty Optional."""
+        for element in self:
+            return Optional.from_value(element)
+        return Optional.empty(self.element_spec)
 
     def close(self) -> None:
         """Ends the pass and its threads. Dropping the iterator does the same."""

@@ -29,6 +29,8 @@ class Select(UnaryStage):
     shuffles before them keep one order.
     """
 
+    keeps_places = True
+
     def __init__(self, source: Stage, start: int, stop: int | None, step: int) -> None:
         super().__init__(source)
         self.start, self.stop, self.step = start, stop, step
@@ -81,6 +83,8 @@ def _is_split(cuts: frozenset[Any]) -> bool:
 
 
 class Repeat(UnaryStage):
+    keeps_places = True
+
     def __init__(self, source: Stage, times: int | None) -> None:
         super().__init__(source)
         self.times = times
@@ -113,36 +117,45 @@ class Repeat(UnaryStage):
         return one_after_another(parts, wanted, stop=True)
 
 
-class Shuffle(Stage):
-    """Each new element takes a random place in a buffer, and what was there goes out."""
+class Seeded(Stage):
+    """A stage that draws its own random numbers. A position has its seed and its passes."""
 
     is_shuffle = True
 
-    def __init__(self, source: Stage, size: int, seed: int, reshuffle: bool) -> None:
-        super().__init__(source)
-        self.source, self.size, self.seed, self.reshuffle = source, size, seed, reshuffle
-        self.passes = 0
-
-    def count(self) -> int:
-        return self.source.count()
+    def __init__(self, *sources: Stage, seed: int, reshuffle: bool) -> None:
+        super().__init__(*sources)
+        self.seed, self.reshuffle, self.passes = seed, reshuffle, 0
 
     def begin_pass(self) -> int:
         self.passes += 1
         return self.passes - 1
 
-    def _generators(self, run: Run) -> list[Any]:
-        """One for places in the buffer, and one for the order in which it is emptied."""
+    def generators(self, run: Run) -> list[Any]:
+        """Two independent ones, for this pass."""
         seed, passes = run.shuffles[self]
         key = () if not self.reshuffle else (0,) if passes == FIXED else (passes, *run.path)
         sequences = (np.random.SeedSequence(seed, spawn_key=(use, *key)) for use in (0, 1))
         return list(map(np.random.default_rng, sequences))
+
+
+class Shuffle(Seeded):
+    """Each new element takes a random place in a buffer, and what was there goes out."""
+
+    keeps_places = True
+
+    def __init__(self, source: Stage, size: int, seed: int, reshuffle: bool) -> None:
+        super().__init__(source, seed=seed, reshuffle=reshuffle)
+        self.source, self.size = source, size
+
+    def count(self) -> int:
+        return self.source.count()
 
     def table(self) -> Table | None:
         table = self.source.table()
         return None if table is None or table.batched else table
 
     def blocks(self, run: Run) -> Blocks:
-        places, emptying = self._generators(run)
+        places, emptying = self.generators(run)
         parts, room = [np.empty(0, "int64")], self.size
         for block in self.source.blocks(run):
             if room:
@@ -156,7 +169,7 @@ class Shuffle(Stage):
         yield held
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
-        places, emptying = self._generators(run)
+        places, emptying = self.generators(run)
         with self.source.read(run) as elements:
             held = list(itertools.islice(elements, self.size))
             for element in elements:

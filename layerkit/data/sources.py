@@ -16,6 +16,7 @@ from layerkit.data.stage import (
     UNKNOWN,
     Blocks,
     Elements,
+    Failure,
     Run,
     Stage,
     Table,
@@ -68,6 +69,20 @@ class Progression(Picklable):
         return np.asarray(self.start + self.step * rows, self.dtype)
 
 
+class Listed(Stage):
+    """Elements that are at hand."""
+
+    def __init__(self, items: list[Any]) -> None:
+        super().__init__()
+        self.items = items
+
+    def count(self) -> int:
+        return len(self.items)
+
+    def elements(self, run: Run, wanted: Wanted) -> Elements:
+        yield from self.items
+
+
 class Generated(Stage):
     """Whatever a function's iterable gives, afresh for each pass."""
 
@@ -101,11 +116,15 @@ def zipped(stages: Any) -> Stage:
         raise ArgumentError("zip needs at least one dataset")
     if all(type(source) is Slices for source in sources):
         columns = pack_like(stages, [source.columns for source in sources])
-        return Slices(columns, min(source.rows for source in sources))
-    return _Zip(stages)
+        stage = Slices(columns, min(source.rows for source in sources))
+        stage.string_tensors = any(source.string_tensors for source in sources)
+        return stage
+    return Zip(stages)
 
 
-class _Zip(Stage):
+class Zip(Stage):
+    keeps_places = True
+
     def __init__(self, stages: Any) -> None:
         super().__init__(*flatten(stages))
         self.outline = stages
@@ -120,9 +139,17 @@ class _Zip(Stage):
         with contextlib.ExitStack() as stack:
             streams = []
             for source in self.sources:
-                streams.append(stack.enter_context(source.read(run, wanted)))
+                # A source that left out what failed would pair the rest with the wrong partners.
+                is_aligned = run.on_error is None or all(
+                    each.keeps_places or not each.sources for each in source.upstream()
+                )
+                own = run if is_aligned else run._replace(on_error=None)
+                streams.append(stack.enter_context(source.read(own, wanted)))
                 run = run.redrawing(source.user_code())  # for two views of one dataset
             for index, items in enumerate(zip(*streams)):
+                if run.on_error and (failures := [x for x in items if type(x) is Failure]):
+                    yield failures[0]
+                    continue
                 yield pack_like(self.outline, items) if wanted(index) else SKIPPED
 
 
@@ -144,6 +171,8 @@ def _shifted(wanted: Wanted, start: int) -> Wanted:
 
 
 class Concatenate(Stage):
+    keeps_places = True
+
     def count(self) -> int:
         counts = [source.count() for source in self.sources]
         return INFINITE if INFINITE in counts else UNKNOWN if UNKNOWN in counts else sum(counts)

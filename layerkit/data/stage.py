@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from layerkit.core.pickling import Picklable
 from layerkit.core.tree import map_nest
-from layerkit.data.elements import gather
+from layerkit.data.elements import gather, with_string_tensors
+from layerkit.ops.strings.string_tensor import uses_string_tensors
 
 INFINITE, UNKNOWN = -1, -2
 
@@ -30,6 +31,12 @@ Blocks: TypeAlias = Iterator[NDArray[Any]]
 
 def everything(index: int) -> bool:
     return True
+
+
+class Failure(NamedTuple):
+    """Stands in the place of an element that could not be made, upstream of `ignore_errors`."""
+
+    error: Exception
 
 
 class Pass(NamedTuple):
@@ -48,6 +55,8 @@ class Run(NamedTuple):
     shuffles: dict[Any, tuple[int, int]]  # for each shuffle, its seed and the passes before this
     draws: dict[Any, Pass]  # for each UserCode
     path: tuple[int, ...] = ()  # which repetition this is, of each repeat downstream
+    on_error: Callable[[Exception], None] | None = None  # is told of each element that is left out
+    keeps_failures: bool = False  # whether the reader wants a Failure in the place of each
 
     def within(self, repetition: int) -> "Run":
         return self._replace(path=(*self.path, repetition))
@@ -55,7 +64,7 @@ class Run(NamedTuple):
     def first(self) -> "Run":
         shuffles = {stage: (seed, min(n, 0)) for stage, (seed, n) in self.shuffles.items()}
         draws = {code: Pass(seeds, 0) for code, (seeds, _) in self.draws.items()}
-        return Run(shuffles, draws)
+        return self._replace(shuffles=shuffles, draws=draws, path=())
 
     def fixing(self, shuffles: Iterable[Any]) -> "Run":
         fixed = {each: (self.shuffles[each][0], FIXED) for each in shuffles}
@@ -80,9 +89,19 @@ class Table(NamedTuple):
 class Stage(Picklable):
     is_shuffle = False
     cuts: frozenset[Any] = frozenset()  # the ways in which take, skip and shard have cut it
+    gives_batches: bool | None = None  # None if it does whenever its sources do
+    keeps_places = False  # whether it passes a Failure on as it would an element
+    string_tensors = False  # whether users get its text as string tensors, and not in NumPy
+    spec: Any = None  # of its elements, once that is known
 
     def __init__(self, *sources: "Stage") -> None:
         self.sources = sources
+        if uses_string_tensors() or any(source.string_tensors for source in sources):
+            self.string_tensors = True
+
+    def shown(self, element: Any) -> Any:
+        """An element as users get it. Between stages, text may be in either form."""
+        return with_string_tensors(element) if self.string_tensors else element
 
     def count(self) -> int:
         return UNKNOWN
@@ -119,8 +138,11 @@ class Stage(Picklable):
 
     def open(self, run: Run, wanted: Wanted) -> Elements:
         table = self.table()
-        if table is None:
+        if table is None and run.on_error is None:
             return self.elements(run, wanted)
+        if table is None:
+            elements = self.elements(run._replace(keeps_failures=self.keeps_places), wanted)
+            return elements if run.keeps_failures else _without_failures(elements, run)
         each = enumerate(rows for block in self.blocks(run) for rows in block)
         return (table.element(rows) if wanted(index) else SKIPPED for index, rows in each)
 
@@ -137,6 +159,16 @@ class Stage(Picklable):
                     seen.add(source)
                     found.append(source)
         return found
+
+
+def _without_failures(elements: Elements, run: Run) -> Elements:
+    assert run.on_error is not None
+    with contextlib.closing(elements):
+        for element in elements:
+            if type(element) is Failure:
+                run.on_error(element.error)
+            else:
+                yield element
 
 
 class UnaryStage(Stage):

@@ -46,6 +46,25 @@ if TYPE_CHECKING:  # imported on first use
 
     # isort: split
     # Strings, files, images and data.
+    from layerkit.data.signature import (
+        RaggedTensorSpec as RaggedTensorSpec,
+        SparseTensorSpec as SparseTensorSpec,
+    )
+    from layerkit.ops.sparse.ragged_tensor import RaggedTensor as RaggedTensor
+    from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
+    from layerkit.tf import (
+        audio as audio,
+        data as data,
+        image as image,
+        io as io,
+        lookup as lookup,
+        ragged as ragged,
+        sparse as sparse,
+        strings as strings,
+    )
+    from layerkit.tf_ops.strings.numbers import as_string as as_string
+
+    # isort: split
 
     # Variables, functions, control flow and the runtime.
     from layerkit import (

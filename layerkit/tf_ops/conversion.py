@@ -15,6 +15,7 @@ from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.text import holds_text
 from layerkit.core.tree import flatten
 from layerkit.core.validation import as_sizes
+from layerkit.ops.strings.string_tensor import StringTensor
 from layerkit.tf_ops.publishing import published
 
 
@@ -28,10 +29,6 @@ def dtype_name(dtype: Any, default: str = "float32") -> str:
     return default if dtype is None else standardize_dtype(DType(dtype))
 
 
-def _text_tensor(value: Any) -> Any:
-    raise DTypeError("a tensor cannot hold text: keep strings in NumPy arrays or lists")
-
-
 def operand(value: Any, dtype: str | None = None) -> Any:
     """A function's argument as a tensor. Text, ragged and sparse tensors stay what they are."""
     if isinstance(value, TensorLike | Dim):
@@ -42,7 +39,7 @@ def operand(value: Any, dtype: str | None = None) -> Any:
         if isinstance(value, list | tuple) and any(map(rules_for, flatten(value))):
             return ops.stack([operand(item, dtype) for item in value])
         if dtype == STRING or holds_text(value):
-            return _text_tensor(value)
+            return StringTensor(value)
     tensor = as_tensor(value, dtype)
     if dtype is None and tensor._spec.dtype == "float64" and _is_python(value):
         return as_tensor(tensor, "float32")  # whatever floatx is

@@ -62,12 +62,20 @@ def ssim(
     if not shapes_agree(first._spec.shape, second._spec.shape):
         raise ShapeError(f"ssim: expected one shape, got {first.shape} and {second.shape}")
     a, b = as_batch(first, data_format)[0], as_batch(second, data_format)[0]
-    bell = _bell(as_positive(filter_size, "filter_size"), float(filter_sigma), a.dtype)
+    constants = (as_tensor(float(k) * float(max_val), a.dtype) for k in (k1, k2))
+    luminance, above, below = similarity_terms(a, b, filter_size, filter_sigma, *constants)
+    scores = mean(luminance * above / below, (1, 2, 3))
+    return scores if first.ndim == 4 else scores[0]
+
+
+def similarity_terms(
+    a: Tensor, b: Tensor, size: int, sigma: float, root_c1: Tensor, root_c2: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """For each window of two batches: SSIM's luminance, and its contrast as a fraction's parts."""
+    bell = _bell(as_positive(size, "filter_size"), float(sigma), a.dtype)
     mean_a, mean_b, product, energy = (
         _filtered(x, bell, bell, "valid") for x in (a, b, a * b, a * a + b * b)
     )
-    c1, c2 = (square(as_tensor(float(k) * float(max_val), a.dtype)) for k in (k1, k2))
+    c1, c2 = square(root_c1), square(root_c2)
     shared, own = 2 * mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
-    similarity = (shared + c1) / (own + c1) * (2 * product - shared + c2) / (energy - own + c2)
-    scores = mean(similarity, (1, 2, 3))
-    return scores if first.ndim == 4 else scores[0]
+    return (shared + c1) / (own + c1), 2 * product - shared + c2, energy - own + c2

@@ -50,7 +50,7 @@ def _taps(coordinate: Tensor, length: Size, order: int, fill_mode: str) -> list[
     return [(_inside(place, length, fill_mode), weight) for place, weight in taps]
 
 
-def _interpolate(
+def interpolate(
     x: Tensor, first: Any, coordinates: list[Tensor], order: int, fill_mode: str, fill_value: Any
 ) -> Tensor:
     """x[first, *coordinates, :], for integers `first` that broadcast to the coordinates' shape."""
@@ -89,7 +89,7 @@ def map_coordinates(
             f"got shape {places.shape}"
         )
     x, axes = expand_dims(x, (0, -1)), unstack(places, x.ndim)
-    return _interpolate(x, 0, axes, order, fill_mode, fill_value)[..., 0]
+    return interpolate(x, 0, axes, order, fill_mode, fill_value)[..., 0]
 
 
 def affine_transform(
@@ -123,7 +123,7 @@ def affine_transform(
     k = g * x + (h * y + 1)
     places = [(d * x + (e * y + f)) / k, (a * x + (b * y + c)) / k]
     first, order = reshape(iota(count, batch.size), (count, 1, 1)), int(interpolation == "bilinear")
-    return restore(_interpolate(batch, first, places, order, fill_mode, fill_value))
+    return restore(interpolate(batch, first, places, order, fill_mode, fill_value))
 
 
 def perspective_transform(

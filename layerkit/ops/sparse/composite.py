@@ -8,12 +8,14 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
+from layerkit.core.dtype_objects import DType
 from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import FUNCTIONS, register_rule
 from layerkit.core.operators import Operators
 from layerkit.core.pickling import Picklable
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_shape import TensorShape
 from layerkit.ops.strings.string_tensor import as_string_tensor, is_textual
 
 # Functions of one tensor, value by value, that take 0 to 0.
@@ -27,12 +29,12 @@ KEEP_ZERO = (
 
 class Composite(Operators, Picklable):
     values: Any
-    shape: tuple[Any, ...]
+    shape: TensorShape
 
     __array_ufunc__ = None  # so that `array + composite` is ours to compute
 
     @property
-    def dtype(self) -> str:
+    def dtype(self) -> DType:
         return self.values.dtype
 
     @property
@@ -42,6 +44,10 @@ class Composite(Operators, Picklable):
     def get_shape(self) -> Any:
         """The same as `shape`."""
         return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Raises unless the shape agrees with `shape`, in which None stands for any size."""
+        self.shape.assert_is_compatible_with(shape)
 
     def __len__(self) -> int:
         return int(self.shape[0])

@@ -6,6 +6,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.ops.sparse.composite import Composite, as_values, rows_of_values
 
 
@@ -38,8 +39,8 @@ class RaggedRows(Composite):
         return self.row_splits.size - 1
 
     @property
-    def shape(self) -> tuple[Any, ...]:  # type: ignore[override]
-        return (len(self), self.uniform_row_length, *self.values.shape[1:])
+    def shape(self) -> TensorShape:  # type: ignore[override]
+        return shape_over((len(self), self.uniform_row_length, *self.values.shape[1:]))
 
     @property
     def ragged_rank(self) -> int:

@@ -1,5 +1,6 @@
 """Sparse tensors. They plug into the ops through `register_rule`, as a user's type would."""
 
+import itertools
 import math
 from typing import Any
 
@@ -13,6 +14,7 @@ from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.core.validation import as_axes, as_sizes, check_shape
 from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.gather import as_indices, flat_indices, summed_at_first_places
@@ -74,6 +76,15 @@ class SparseTensor(Composite):
         places = ops.nonzero(x != "" if x.dtype == STRING else x)
         return cls(ops.stack(places, 1), x[places], x.shape)
 
+    # A pickle has it as a plain tuple, under this name.
+    @property
+    def shape(self) -> TensorShape:
+        return shape_over(vars(self)["shape"])
+
+    @shape.setter
+    def shape(self, sizes: Any) -> None:
+        vars(self)["shape"] = tuple(sizes)
+
     @property
     def indices(self) -> Tensor:
         return as_tensor(ops.stack(self._places, 1), "int64")
@@ -82,12 +93,6 @@ class SparseTensor(Composite):
     def dense_shape(self) -> Tensor:
         """The shape as a tensor."""
         return as_tensor(list(self.shape), "int64")
-
-    def set_shape(self, shape: Any) -> None:
-        """Checks that the tensor has this shape, in which None is any size."""
-        sizes = list(shape)
-        if len(sizes) != self.ndim or any(a not in (None, b) for a, b in zip(sizes, self.shape)):
-            raise ShapeError(f"a SparseTensor of shape {self.shape} does not fit {shape}")
 
     def with_values(self, values: Any) -> "SparseTensor":
         """The same places with other values."""
@@ -227,6 +232,31 @@ def _rows(x: SparseTensor, key: Any) -> Any:
     entries = order[entries]
     indices = ops.stack([rows, *(places[entries] for places in x._places[1:])], 1)
     return SparseTensor(indices, x.values[entries], (len(wanted), *x.shape[1:]))
+
+
+@register_rule(ops.concatenate, SparseTensor)
+def _concatenate(xs: Any, axis: int = 0) -> SparseTensor:
+    if not all(isinstance(x, SparseTensor) for x in xs):
+        raise DTypeError("sparse tensors can be joined only with each other")
+    (axis,), shapes = as_axes(axis, xs[0].ndim), [x.shape for x in xs]
+    if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) > 1:
+        raise ShapeError(f"the shapes {shapes} may differ only along axis {axis}")
+    shape = list(shapes[0])
+    *starts, shape[axis] = itertools.accumulate((each[axis] for each in shapes), initial=0)
+    along = np.arange(len(shape)) == axis
+    indices = ops.concatenate([x.indices + along * start for x, start in zip(xs, starts)])
+    return SparseTensor(indices, ops.concatenate([x.values for x in xs]), shape)
+
+
+@register_rule(ops.stack, SparseTensor)
+def _stack(x: Any, axis: int = 0) -> SparseTensor:
+    """Parts of different shapes grow to the largest."""
+    if not all(isinstance(part, SparseTensor) and part.ndim == x[0].ndim for part in x):
+        raise DTypeError("sparse tensors can be stacked only with each other, of one rank")
+    shape = [max(sizes) for sizes in zip(*(part.shape for part in x))]
+    (axis,) = as_axes(axis, len(shape) + 1)
+    slim = (*shape[:axis], 1, *shape[axis:])
+    return _concatenate([_reshape(part._replace(shape=shape), slim) for part in x], axis)
 
 
 @register_rule(dropout, SparseTensor)

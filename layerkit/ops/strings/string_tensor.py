@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
+from layerkit.core.dtype_objects import DTYPES, DType
 from layerkit.core.dtypes import STRING, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, OutOfRangeError, ShapeError
 from layerkit.core.functions import FUNCTIONS, register_rule, rules_for
 from layerkit.core.pickling import pickled_as
 from layerkit.core.symbolic import SymbolicTensor
-from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.tensor import Reference, Tensor, TensorLike
+from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.core.text import holds_text
 from layerkit.core.tree import map_nest
 
@@ -44,17 +46,18 @@ class StringTensor:
     __slots__ = ("_array",)
     __array_ufunc__ = None  # so that `array == strings` is ours to compute
     __hash__ = object.__hash__
+    device = TensorLike.device
 
     def __init__(self, value: Any) -> None:
         self._array = as_bytes(value)
 
     @property
-    def shape(self) -> tuple[Any, ...]:
-        return self._array.shape
+    def shape(self) -> TensorShape:
+        return shape_over(self._array.shape)
 
     @property
-    def dtype(self) -> str:
-        return STRING
+    def dtype(self) -> DType:
+        return DTYPES[STRING]
 
     @property
     def ndim(self) -> int:
@@ -63,6 +66,18 @@ class StringTensor:
     @property
     def size(self) -> int:
         return self._array.size
+
+    def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Raises unless the shape agrees with `shape`, in which None stands for any size."""
+        self.shape.assert_is_compatible_with(shape)
+
+    def ref(self) -> Reference:
+        """A key for a dict or a set, which compares by identity."""
+        return Reference(self)
 
     def numpy(self) -> Any:
         """The bytes of a scalar, or else a NumPy array of `bytes` objects."""
@@ -95,6 +110,12 @@ class StringTensor:
         if self.size != 1:
             raise ShapeError(f"only one string is a truth value, but this has shape {self.shape}")
         return bool(self._array.item())
+
+    def __int__(self) -> int:
+        return int(self._array.item())
+
+    def __float__(self) -> float:
+        return float(self._array.item())
 
     def __add__(self, other: Any) -> Any:
         return _add(self, other)
@@ -148,6 +169,10 @@ def as_bytes(value: Any) -> NDArray[Any]:
     """Text in any form, as an array of `bytes` objects that must not be changed."""
     if type(value) is StringTensor:
         return value._array
+    if type(value) is bytes or type(value) is str:
+        return np.array(_encoded(value), object)
+    if type(value) is SymbolicTensor and value.dtype == STRING:
+        value._view()  # which says that it has no values
     if isinstance(value, TensorLike):
         raise DTypeError(f"expected text, got {value.dtype}. Convert it with tf.strings.as_string.")
     if rules_for(value) is not None:
@@ -258,6 +283,12 @@ for _name, _rule in {
     "array": _convert,
     "copy": as_string_tensor,
     "stop_gradient": as_string_tensor,
+    "zeros_like": lambda x, dtype=None: (
+        wrap_bytes(np.full(x.shape, b"", object))
+        if dtype in (None, DTYPES[STRING])
+        else ops.zeros(x.shape, dtype)
+    ),
+    "ones_like": lambda x, dtype=None: ops.ones(x.shape, dtype or STRING),
     "get_item": operator.getitem,
     "convert_to_numpy": np.array,
     **{name: operator.attrgetter(name) for name in ("shape", "ndim", "dtype", "size")},

@@ -1,0 +1,1 @@
+"""The functions of `tf.image` that compute on pixels and boxes."""
