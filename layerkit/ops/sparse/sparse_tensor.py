@@ -1,5 +1,6 @@
 """Sparse tensors. They plug into the ops through `register_rule`, as a user's type would."""
 
+import itertools
 import math
 from typing import Any
 
@@ -8,10 +9,12 @@ from numpy.typing import NDArray
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor, promote
+from layerkit.core.dtypes import STRING
 from layerkit.core.errors import DTypeError, ShapeError, UnsupportedError
 from layerkit.core.functions import register_rule
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
+from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.core.validation import as_axes, as_sizes, check_shape
 from layerkit.ops.numpy.elementwise import broadcast_shapes
 from layerkit.ops.numpy.gather import as_indices, flat_indices, summed_at_first_places
@@ -20,6 +23,7 @@ from layerkit.ops.random.distributions import dropout
 from layerkit.ops.sparse.composite import (
     KEEP_ZERO,
     Composite,
+    as_values,
     register_descriptions,
     register_family,
     spans_of_rows,
@@ -32,7 +36,7 @@ class SparseTensor(Composite):
 
     Args:
         indices: A row of integers for each entry, saying where it is. Any order will do.
-        values: Each entry's value. Gradients flow to these.
+        values: Each entry's number or text. Gradients flow to these.
         dense_shape: The shape of the whole.
     """
 
@@ -40,7 +44,7 @@ class SparseTensor(Composite):
 
     def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
         self.shape = check_shape(as_sizes(dense_shape))
-        self.values, indices = as_tensor(values), as_indices(indices)
+        self.values, indices = as_values(values), as_indices(indices)
         if indices.shape == (0,):
             indices = ops.reshape(indices, (0, self.ndim))
         if not self.shape or (*self.values.shape, self.ndim) != indices.shape or indices.ndim != 2:
@@ -68,23 +72,41 @@ class SparseTensor(Composite):
     @classmethod
     def from_dense(cls, x: Any) -> "SparseTensor":
         """From the values of a tensor that are not zero."""
-        x = as_tensor(x)
-        places = ops.nonzero(x)
+        x = as_values(x)
+        places = ops.nonzero(x != "" if x.dtype == STRING else x)
         return cls(ops.stack(places, 1), x[places], x.shape)
+
+    # A pickle has it as a plain tuple, under this name.
+    @property
+    def shape(self) -> TensorShape:
+        return shape_over(vars(self)["shape"])
+
+    @shape.setter
+    def shape(self, sizes: Any) -> None:
+        vars(self)["shape"] = tuple(sizes)
 
     @property
     def indices(self) -> Tensor:
-        return ops.stack(self._places, 1)
+        return as_tensor(ops.stack(self._places, 1), "int64")
+
+    @property
+    def dense_shape(self) -> Tensor:
+        """The shape as a tensor."""
+        return as_tensor(list(self.shape), "int64")
 
     def with_values(self, values: Any) -> "SparseTensor":
         """The same places with other values."""
-        values = as_tensor(values)
+        values = as_values(values)
         if values.shape != self.values.shape:
             raise ShapeError(f"expected values of shape {self.values.shape}, got {values.shape}")
         return self._replace(values=values)
 
     def to_dense(self) -> Tensor:
-        """An ordinary tensor of the same values."""
+        """An ordinary tensor of the same values. Among text, what is not listed is ""."""
+        if self.dtype == STRING:
+            numbers = ops.arange(1, self.values.size + 1)
+            places = ops.scatter_update(ops.zeros(self.shape, "int32"), self.indices, numbers)
+            return ops.pad(self.values, (1, 0))[places]
         return ops.scatter(self.indices, self.values, self.shape)
 
     def numpy(self) -> NDArray[Any]:
@@ -210,6 +232,31 @@ def _rows(x: SparseTensor, key: Any) -> Any:
     entries = order[entries]
     indices = ops.stack([rows, *(places[entries] for places in x._places[1:])], 1)
     return SparseTensor(indices, x.values[entries], (len(wanted), *x.shape[1:]))
+
+
+@register_rule(ops.concatenate, SparseTensor)
+def _concatenate(xs: Any, axis: int = 0) -> SparseTensor:
+    if not all(isinstance(x, SparseTensor) for x in xs):
+        raise DTypeError("sparse tensors can be joined only with each other")
+    (axis,), shapes = as_axes(axis, xs[0].ndim), [x.shape for x in xs]
+    if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) > 1:
+        raise ShapeError(f"the shapes {shapes} may differ only along axis {axis}")
+    shape = list(shapes[0])
+    *starts, shape[axis] = itertools.accumulate((each[axis] for each in shapes), initial=0)
+    along = np.arange(len(shape)) == axis
+    indices = ops.concatenate([x.indices + along * start for x, start in zip(xs, starts)])
+    return SparseTensor(indices, ops.concatenate([x.values for x in xs]), shape)
+
+
+@register_rule(ops.stack, SparseTensor)
+def _stack(x: Any, axis: int = 0) -> SparseTensor:
+    """Parts of different shapes grow to the largest."""
+    if not all(isinstance(part, SparseTensor) and part.ndim == x[0].ndim for part in x):
+        raise DTypeError("sparse tensors can be stacked only with each other, of one rank")
+    shape = [max(sizes) for sizes in zip(*(part.shape for part in x))]
+    (axis,) = as_axes(axis, len(shape) + 1)
+    slim = (*shape[:axis], 1, *shape[axis:])
+    return _concatenate([_reshape(part._replace(shape=shape), slim) for part in x], axis)
 
 
 @register_rule(dropout, SparseTensor)
