@@ -23,7 +23,7 @@ class DTypePolicy:
     """
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = one_of("a dtype policy", name or global_policy().name, _DTYPES)
+        self.name: str = one_of("a dtype policy", name or global_policy().name, _DTYPES)
         self.compute_dtype = self.variable_dtype = _DTYPES[self.name]
 
     def __repr__(self) -> str:

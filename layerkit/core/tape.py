@@ -168,7 +168,7 @@ class GradientTape(Observer):
             source: A watched tensor (batch, ...).
             unconnected_gradients, parallel_iterations, experimental_use_pfor: As for `jacobian`.
         """
-        shapes = [getattr(x, "shape", ()) for x in (target, source)]
+        shapes: list[Any] = [getattr(x, "shape", ()) for x in (target, source)]
         if min(map(len, shapes)) < 2 or shapes[0][0] != shapes[1][0]:
             raise ShapeError(
                 "batch_jacobian needs a target and a source with two axes or more and as many "

@@ -24,7 +24,7 @@ class TensorShape(tuple[Any, ...]):
             return dims
         if dims is None:
             return _UNKNOWN_RANK
-        several = isinstance(dims, Iterable) and getattr(dims, "ndim", 1)
+        several = isinstance(dims, Iterable) and getattr(dims, "ndim", 1) != 0
         return _new(TensorShape, map(_checked, dims if several else [dims]))
 
     __hash__ = tuple.__hash__

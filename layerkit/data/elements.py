@@ -138,7 +138,7 @@ def leaf_from(array: Any) -> Any:
         return array
     if array.dtype == object:
         return array
-    return from_array(array, dtype_for_array(array.dtype))
+    return from_array(np.asarray(array), dtype_for_array(array.dtype))
 
 
 def to_numpy(element: Any) -> Any:

@@ -35,7 +35,7 @@ class ForbiddenFileError(DataFileError, PermissionError):
     """A file may not be read or written."""
 
 
-_ERRORS = {
+_ERRORS: dict[type[Exception], type[Exception]] = {
     FileNotFoundError: MissingFileError,
     FileExistsError: ExistingFileError,
     PermissionError: ForbiddenFileError,

@@ -80,7 +80,7 @@ class Map(FunctionStage, UnaryStage):
     def shared(self, rank: int, size: int) -> Stage:
         stage: Any = super().shared(rank, size)
         stage.rank = (rank,) if size > 1 else ()
-        return stage  # type: ignore[no-any-return]
+        return stage
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:
         call, function = self.caller(run, *self.rank).call, self.code.subject

@@ -31,6 +31,9 @@ class FBetaScore(PerColumn):
     true_positives: Variable
     false_positives: Variable
     false_negatives: Variable
+    average: str | None
+    beta: float
+    threshold: float | None
 
     def __init__(
         self,

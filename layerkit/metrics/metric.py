@@ -62,7 +62,7 @@ class Metric(Trackable, Configurable):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "reset_states" in vars(cls) and not vars(cls).keys() & {"reset", "reset_state"}:
-            cls.reset_state = _reset_by_older_name  # type: ignore[method-assign, assignment]
+            cls.reset_state = _reset_by_older_name  # type: ignore[assignment]
         for ours, theirs in (("update", "update_state"), ("reset", "reset_state")):
             defined = [name for name in (ours, theirs) if name in vars(cls)]
             if len(defined) == 1:

@@ -48,15 +48,13 @@ class Adafactor(Optimizer):
         return [("row_factor", "column_factor", "velocity")]
 
     def _lk_first_value(self, variable: Variable, slot: str) -> Tensor:
-        shape = variable.shape
-        if slot.endswith("_factor"):  # a vector's are unused scalars, which Keras's files hold
-            shape = (
-                ()
-                if len(shape) < 2
-                else shape[:-1]
-                if slot == "row_factor"
-                else shape[:-2] + shape[-1:]
-            )
+        shape = tuple(variable.shape)
+        if slot.endswith("_factor") and len(shape) < 2:
+            shape = ()  # a vector's are unused scalars, which Keras's files hold
+        elif slot == "row_factor":
+            shape = shape[:-1]
+        elif slot == "column_factor":
+            shape = shape[:-2] + shape[-1:]
         return ops.zeros(shape, variable.dtype)
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:

@@ -8,9 +8,22 @@ from layerkit.core.tape import GradientTape as GradientTape
 from layerkit.tf.version import VERSION as _VERSION
 
 if TYPE_CHECKING:  # imported on first use
-    # Types, shapes, arrays and mathematics.
+    from layerkit import (
+        initializers as initializers,
+        losses as losses,
+        metrics as metrics,
+        optimizers as optimizers,
+    )
+    from layerkit.core.custom_gradient import custom_gradient as custom_gradient
     from layerkit.core.dtype_objects import DType as DType
     from layerkit.core.tensor_shape import TensorShape as TensorShape
+    from layerkit.core.tensor_spec import (
+        TensorSpec as TensorSpec,
+    )
+    from layerkit.data.signature import (
+        RaggedTensorSpec as RaggedTensorSpec,
+        SparseTensorSpec as SparseTensorSpec,
+    )
     from layerkit.initializers import (
         Constant as _Constant,
         Ones as _Ones,
@@ -18,15 +31,101 @@ if TYPE_CHECKING:  # imported on first use
         RandomUniform as _RandomUniform,
         Zeros as _Zeros,
     )
+    from layerkit.ops.sparse.ragged_tensor import RaggedTensor as RaggedTensor
+    from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
     from layerkit.tf import (
+        audio as audio,
+        autodiff as autodiff,
+        autograph as autograph,
         bitwise as bitwise,
+        compat as compat,
+        config as config,
+        data as data,
+        debugging as debugging,
+        distribute as distribute,
         dtypes as dtypes,
+        errors as errors,
+        image as image,
+        io as io,
         linalg as linalg,
+        lookup as lookup,
         math as math,
+        nest as nest,
         nn as nn,
+        ragged as ragged,
         random as random,
         sets as sets,
         signal as signal,
+        sparse as sparse,
+        strings as strings,
+        summary as summary,
+        sysconfig as sysconfig,
+        test as test,
+        train as train,
+        version as version,
+    )
+    from layerkit.tf.autodiff import (
+        UnconnectedGradients as UnconnectedGradients,
+        grad_pass_through as grad_pass_through,
+        recompute_grad as recompute_grad,
+    )
+    from layerkit.tf.control_flow import (
+        case as case,
+        cond as cond,
+        foldl as foldl,
+        foldr as foldr,
+        map_fn as map_fn,
+        scan as scan,
+        switch_case as switch_case,
+        vectorized_map as vectorized_map,
+        while_loop as while_loop,
+    )
+    from layerkit.tf.debugging import (
+        Assert as Assert,
+        assert_equal as assert_equal,
+        assert_greater as assert_greater,
+        assert_less as assert_less,
+        assert_rank as assert_rank,
+    )
+    from layerkit.tf.devices import (
+        device as device,
+    )
+    from layerkit.tf.functions import (
+        function as function,
+    )
+    from layerkit.tf.host_functions import (
+        numpy_function as numpy_function,
+        py_function as py_function,
+        timestamp as timestamp,
+    )
+    from layerkit.tf.module import (
+        Module as Module,
+    )
+    from layerkit.tf.printing import (
+        get_logger as get_logger,
+        print as print,
+    )
+    from layerkit.tf.scopes import (
+        control_dependencies as control_dependencies,
+        executing_eagerly as executing_eagerly,
+        get_current_name_scope as get_current_name_scope,
+        group as group,
+        init_scope as init_scope,
+        inside_function as inside_function,
+        name_scope as name_scope,
+        no_op as no_op,
+    )
+    from layerkit.tf.tensor_array import (
+        TensorArray as TensorArray,
+    )
+    from layerkit.tf.tensors import (
+        Tensor as Tensor,
+        type_spec_from_value as type_spec_from_value,
+    )
+    from layerkit.tf.variables import (
+        Variable as Variable,
+        VariableAggregation as VariableAggregation,
+        VariableSynchronization as VariableSynchronization,
     )
     from layerkit.tf_ops.arrays.blocks import (
         batch_to_space as batch_to_space,
@@ -208,6 +307,7 @@ if TYPE_CHECKING:  # imported on first use
         unique as unique,
         unique_with_counts as unique_with_counts,
     )
+    from layerkit.tf_ops.strings.numbers import as_string as as_string
 
     constant_initializer = _Constant
     matrix_square_root = _sqrtm
@@ -216,127 +316,6 @@ if TYPE_CHECKING:  # imported on first use
     random_uniform_initializer = _RandomUniform
     space_to_batch_nd = space_to_batch
     zeros_initializer = _Zeros
-
-    # isort: split
-    # Strings, files, images and data.
-    from layerkit.data.signature import (
-        RaggedTensorSpec as RaggedTensorSpec,
-        SparseTensorSpec as SparseTensorSpec,
-    )
-    from layerkit.ops.sparse.ragged_tensor import RaggedTensor as RaggedTensor
-    from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
-    from layerkit.tf import (
-        audio as audio,
-        data as data,
-        image as image,
-        io as io,
-        lookup as lookup,
-        ragged as ragged,
-        sparse as sparse,
-        strings as strings,
-    )
-    from layerkit.tf_ops.strings.numbers import as_string as as_string
-
-    # isort: split
-
-    # isort: split
-    # Variables, functions, control flow and the runtime.
-    from layerkit import (
-        initializers as initializers,
-        losses as losses,
-        metrics as metrics,
-        optimizers as optimizers,
-    )
-    from layerkit.core.custom_gradient import custom_gradient as custom_gradient
-    from layerkit.core.tensor_spec import (
-        TensorSpec as TensorSpec,
-    )
-    from layerkit.tf import (
-        autodiff as autodiff,
-        autograph as autograph,
-        compat as compat,
-        config as config,
-        debugging as debugging,
-        distribute as distribute,
-        errors as errors,
-        nest as nest,
-        summary as summary,
-        sysconfig as sysconfig,
-        test as test,
-        train as train,
-        version as version,
-    )
-    from layerkit.tf.autodiff import (
-        UnconnectedGradients as UnconnectedGradients,
-        grad_pass_through as grad_pass_through,
-        recompute_grad as recompute_grad,
-    )
-    from layerkit.tf.control_flow import (
-        case as case,
-        cond as cond,
-        foldl as foldl,
-        foldr as foldr,
-        map_fn as map_fn,
-        scan as scan,
-        switch_case as switch_case,
-        vectorized_map as vectorized_map,
-        while_loop as while_loop,
-    )
-    from layerkit.tf.debugging import (
-        Assert as Assert,
-        assert_equal as assert_equal,
-        assert_greater as assert_greater,
-        assert_less as assert_less,
-        assert_rank as assert_rank,
-    )
-    from layerkit.tf.devices import (
-        device as device,
-    )
-    from layerkit.tf.functions import (
-        function as function,
-    )
-    from layerkit.tf.host_functions import (
-        numpy_function as numpy_function,
-        py_function as py_function,
-        timestamp as timestamp,
-    )
-    from layerkit.tf.module import (
-        Module as Module,
-    )
-    from layerkit.tf.printing import (
-        get_logger as get_logger,
-        print as print,
-    )
-    from layerkit.tf.scopes import (
-        control_dependencies as control_dependencies,
-        executing_eagerly as executing_eagerly,
-        get_current_name_scope as get_current_name_scope,
-        group as group,
-        init_scope as init_scope,
-        inside_function as inside_function,
-        is_symbolic_tensor as is_symbolic_tensor,
-        name_scope as name_scope,
-        no_op as no_op,
-    )
-    from layerkit.tf.tensor_array import (
-        TensorArray as TensorArray,
-    )
-    from layerkit.tf.tensors import (
-        Tensor as Tensor,
-        type_spec_from_value as type_spec_from_value,
-    )
-    from layerkit.tf.variables import (
-        Variable as Variable,
-        VariableAggregation as VariableAggregation,
-        VariableSynchronization as VariableSynchronization,
-    )
-    from layerkit.tf.weight_initializers import (
-        constant_initializer as constant_initializer,
-        ones_initializer as ones_initializer,
-        random_normal_initializer as random_normal_initializer,
-        random_uniform_initializer as random_uniform_initializer,
-        zeros_initializer as zeros_initializer,
-    )
 
 __version__ = _VERSION
 

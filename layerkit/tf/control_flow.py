@@ -30,7 +30,7 @@ Function = Callable[..., Any]
 def _checked(function: Any, what: str) -> Function:
     if not callable(function):
         raise DTypeError(f"{what} must be a function, got {function!r:.60}")
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def _unwrapped(result: Any) -> Any:

@@ -118,4 +118,4 @@ def at_every_call(effect: Callable[..., object], inputs: Sequence[Any]) -> None:
 
 def timestamp(name: str | None = None) -> Tensor:
     """The seconds since 1970, as a float64 scalar."""
-    return core.py_function(lambda: np.float64(time.time()))  # type: ignore[no-any-return]
+    return core.py_function(lambda: np.float64(time.time()))

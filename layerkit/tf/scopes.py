@@ -7,7 +7,6 @@ from typing import Any
 
 from layerkit.core.context import context, isolated
 from layerkit.core.errors import DTypeError
-from layerkit.core.symbolic import SymbolicTensor
 
 
 class _Scope(threading.local):
@@ -78,8 +77,3 @@ def executing_eagerly() -> bool:
 def inside_function() -> bool:
     """The opposite of `executing_eagerly`. Tensors have values inside a `tf.function` too."""
     return context.symbolic
-
-
-def is_symbolic_tensor(tensor: Any) -> bool:
-    """Whether `tensor` has only a shape and a dtype."""
-    return isinstance(tensor, SymbolicTensor)

@@ -51,7 +51,8 @@ def constant(
         ragged_rank: How many axes after the first are ragged; by default, all.
         inner_shape: The sizes of the axes after those.
     """
-    items, lengths = [pylist], []
+    items = [pylist]
+    lengths: list[list[int]] = []
     while any(rows := list(map(_is_row, items))):
         if not all(rows) or len(lengths) == _MOST_AXES:
             raise ShapeError("every value must be nested to the same depth, of at most 32")

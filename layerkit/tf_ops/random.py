@@ -51,7 +51,7 @@ def set_seed(seed: int | None) -> None:
 
 
 def next_key(seed: Any) -> Tensor:
-    """The key for one draw. A `seed` picks the stream, and the global generator counts the draws."""
+    """The key for one draw. A `seed` picks the stream, and the global generator counts draws."""
     key = seeding.global_generator.next()
     if seed is None:
         return key
@@ -173,7 +173,7 @@ def stateless_gamma(
     dtype: Any = "float32",
     name: str | None = None,
 ) -> Tensor:
-    """Values from gamma distributions of shape `alpha` and rate `beta`, which broadcast to `shape`."""
+    """Gamma-distributed values of shape `alpha` and rate `beta`, which broadcast to `shape`."""
     values = random.gamma(shape, alpha, dtype_name(dtype), as_key(seed))
     values = values if beta is None else values / as_tensor(beta, values.dtype)
     return ops.maximum(values, 1.1754944e-38 if values.dtype == "float32" else 2.3e-308)
@@ -258,7 +258,7 @@ def uniform(
 def categorical(
     logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None
 ) -> Tensor:
-    """`num_samples` int64 classes for each row of (batch, classes), as likely as softmax(logits)."""
+    """`num_samples` int64 classes for each row of (batch, classes), drawn by softmax(logits)."""
     return stateless_categorical(logits, num_samples, next_key(seed), dtype)
 
 
@@ -271,7 +271,7 @@ def gamma(
     seed: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """`shape` values from each gamma distribution of `alpha` and rate `beta`, whose axes come last."""
+    """`shape` values from each gamma distribution of `alpha` and `beta`, whose axes come last."""
     each = broadcast_shapes(ops.shape(alpha), () if beta is None else ops.shape(beta))
     return stateless_gamma(as_sizes(shape) + each, next_key(seed), alpha, beta, dtype)
 

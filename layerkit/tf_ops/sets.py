@@ -29,7 +29,7 @@ def _members(x: Any) -> Tensor:
 
 
 def _combined(a: Any, b: Any, keep: Callable[[Tensor], Tensor]) -> SparseTensor:
-    """`keep` is given 1 for a member of `a` alone, 2 for one of `b` alone, and 3 for one of both."""
+    """`keep` is given 1 for a member of `a` alone, 2 for `b` alone, and 3 for both."""
     a, b = operand(a), operand(b)
     first, second, batch = _members(a), _members(b), tuple(a.shape[:-1])
     if batch != b.shape[:-1]:
@@ -57,7 +57,7 @@ def union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
 
 @published("sets.difference")
 def difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
-    """For each pair of sets, the values in `a` and not in `b`; or without `aminusb`, the reverse."""
+    """For each pair of sets, the values in `a` and not in `b`; without `aminusb`, the reverse."""
     return _combined(a, b, lambda marks: marks == (1 if aminusb else 2))
 
 

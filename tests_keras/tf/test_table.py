@@ -1,4 +1,4 @@
-"""Each row of tests/tf_ops/rows/ against real TensorFlow: values, dtypes, gradients and arguments."""
+"""Each row of tests/tf_ops/rows/ beside TensorFlow: values, dtypes, gradients and arguments."""
 
 import inspect
 

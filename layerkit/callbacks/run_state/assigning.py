@@ -159,6 +159,6 @@ def _fill(holder: Any, value: Any) -> None:
             holder[key] = item
     elif isinstance(holder, COLLECTIONS):
         holder.clear()
-        holder.update(value) if isinstance(holder, set) else holder.extend(value)
+        holder.update(value) if isinstance(holder, set | dict) else holder.extend(value)
     elif is_data(holder) and holder is not value:
         plain.refill(holder, value, {})

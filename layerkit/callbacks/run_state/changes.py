@@ -261,7 +261,9 @@ def _build_optimizer(objects: dict[str, Any], name: str, names: list[str]) -> No
 
 
 def _compile_again(model: Any, arguments: dict[str, Any]) -> None:
-    base = next(cls for cls in type(model).__mro__ if is_built_in(cls) and "compile" in vars(cls))
+    base: Any = next(
+        cls for cls in type(model).__mro__ if is_built_in(cls) and "compile" in vars(cls)
+    )
     options = {name: getattr(model, name) for name in ("run_eagerly", "steps_per_execution")}
     base.compile(model, model.optimizer, **arguments, **options)
 

@@ -28,7 +28,10 @@ class Data:
 
     def __init__(self, value: Any, copied: bool = False) -> None:
         encoded, arrays = plain.encode(value)
-        digests = [(x.shape, x.dtype, zlib.crc32(np.ascontiguousarray(x))) for x in arrays]
+        digests = [
+            (x.shape, x.dtype, zlib.crc32(np.ascontiguousarray(x).view(np.uint8).data))
+            for x in arrays
+        ]
         self._digest = encoded, digests
         small = sum(array.nbytes for array in arrays) <= _MOST_COPIED_BYTES
         self.value = (

@@ -44,7 +44,7 @@ def batch_normalization(
 
     y = ops.subtract(x, placed(mean)) * ops.rsqrt(ops.add(placed(var), epsilon))
     y = y if gamma is None else y * placed(gamma)
-    return y if beta is None else y + placed(beta)  # type: ignore[no-any-return]
+    return y if beta is None else y + placed(beta)
 
 
 def conv1d(
@@ -242,7 +242,7 @@ def ctc_decode(
     logits, strategy = ops.log(ops.add(y_pred, _epsilon())), "greedy" if greedy else "beam_search"
     paths, scores = ops.ctc_decode(
         logits, input_length, strategy, beam_width, top_paths, True, None
-    )  # type: ignore[arg-type]
+    )
     return ops.unstack(ops.cast(paths, "int64")), scores
 
 

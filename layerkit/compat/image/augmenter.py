@@ -113,7 +113,7 @@ class Augmenter(Picklable):
         """
         if (image := as_tensor(x)).ndim != 3:
             raise ShapeError(f"expected one image, with three axes; got shape {image.shape}")
-        return _transformed(self, image[None], [transform_parameters])[0].numpy()  # type: ignore[no-any-return]
+        return _transformed(self, image[None], [transform_parameters])[0].numpy()
 
     def random_transform(self, x: Any, seed: Any = None) -> NDArray[Any]:
         """One image `x`, changed as `get_random_transform` says for this `seed`."""

@@ -51,6 +51,8 @@ class Iterator(PyDataset):
 
     white_list_formats = ("png", "jpg", "jpeg", "bmp", "ppm", "tif", "tiff")
 
+    index_array: NDArray[Any]
+
     def __init__(self, n: int, batch_size: int, shuffle: bool, seed: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.n, self.batch_size, self.shuffle = n, whole_number("batch_size", batch_size), shuffle
@@ -215,6 +217,8 @@ class FileIterator(Iterator):
     """The base of those that read files."""
 
     filepaths: list[str]
+    dtype: str
+    num_classes: int
     class_indices: dict[Any, int]
     class_mode: str | None
     labels: Any = None

@@ -135,7 +135,7 @@ def apply_affine_transform(
 
 def apply_channel_shift(x: Any, intensity: float, channel_axis: int = 0) -> NDArray[Any]:
     """The image `x` plus `intensity`, within its own range, whichever is its `channel_axis`."""
-    return with_channels_shifted(_as_batch(x), [intensity])[0].numpy()  # type: ignore[no-any-return]
+    return with_channels_shifted(_as_batch(x), [intensity])[0].numpy()
 
 
 def apply_brightness_shift(x: Any, brightness: float, scale: bool = True) -> NDArray[Any]:
@@ -144,7 +144,7 @@ def apply_brightness_shift(x: Any, brightness: float, scale: bool = True) -> NDA
     if scale:
         low, high = _ends(images)
         images = ops.divide_no_nan(images - low, high - low) * 255
-    return brightened(images, [brightness])[0].numpy()  # type: ignore[no-any-return]
+    return brightened(images, [brightness])[0].numpy()
 
 
 def random_rotation(

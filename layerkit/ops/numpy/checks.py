@@ -20,5 +20,5 @@ REQUIRE = Op(
 
 
 def require(condition: Any, message: str) -> None:
-    """Raises ArgumentError, in eager and compiled code alike, unless the condition holds everywhere."""
+    """Raises ArgumentError, in compiled code too, unless the condition holds everywhere."""
     apply(REQUIRE, (as_tensor(~all(condition), "int32"),), (message,))

@@ -105,7 +105,7 @@ def _reduce(function: Any, x: RaggedRows, axis: Any = None, keepdims: bool = Fal
     return functools.reduce(ops.expand_dims, axes, y) if keepdims else y
 
 
-def _mean(x: RaggedRows, axis: Any = None, keepdims: bool = False) -> Any:
+def _mean(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
     return ops.sum(x, axis, keepdims) / ops.sum(ops.ones_like(x, "int32"), axis, keepdims)
 
 

@@ -275,7 +275,7 @@ def _convert(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) 
     return as_string_tensor(x)
 
 
-for _name, _rule in {
+_RULES: dict[str, Callable[..., Any]] = {
     "add": _add,
     "equal": _equal,
     "not_equal": _not_equal,
@@ -292,7 +292,8 @@ for _name, _rule in {
     "get_item": operator.getitem,
     "convert_to_numpy": np.array,
     **{name: operator.attrgetter(name) for name in ("shape", "ndim", "dtype", "size")},
-}.items():
+}
+for _name, _rule in _RULES.items():
     register_rule(_name, StringTensor)(_rule)
 
 for _name, *_parameters in [

@@ -48,12 +48,12 @@ def assign(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variab
 
 def assign_add(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
     """`ref.assign_add(value)`, with its `hints` and `named_hints`."""
-    return ref.assign_add(value, *hints, **named_hints)  # type: ignore[no-any-return]
+    return ref.assign_add(value, *hints, **named_hints)
 
 
 def assign_sub(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
     """`ref.assign_sub(value)`, with its `hints` and `named_hints`."""
-    return ref.assign_sub(value, *hints, **named_hints)  # type: ignore[no-any-return]
+    return ref.assign_sub(value, *hints, **named_hints)
 
 
 def _scattered(ref: Variable, indices: Any, updates: Any, reduction: str | None) -> Any:

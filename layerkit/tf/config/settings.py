@@ -31,7 +31,7 @@ class LogicalDeviceConfiguration(NamedTuple):
 def _checked(device: Any) -> PhysicalDevice:
     if device not in list_physical_devices(getattr(device, "device_type", "CPU")):
         raise ArgumentError(f"expected a device from list_physical_devices, got {device!r:.60}")
-    return device  # type: ignore[no-any-return]
+    return device
 
 
 def set_logical_device_configuration(

@@ -50,7 +50,8 @@ class DatasetInitializer(KeyValueTensorInitializer):
         pairs = list(dataset._whole())
         if not pairs or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
             raise DTypeError("expected a dataset of pairs, each a key and a value")
-        super().__init__(*map(list, zip(*pairs)))
+        keys, values = map(list, zip(*pairs))
+        super().__init__(keys, values)
 
 
 class TextFileIndex:

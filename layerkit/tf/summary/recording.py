@@ -75,4 +75,4 @@ def should_record_summaries() -> Tensor:
         condition = defaults.condition.value
         return bool(defaults.writer.value and (condition() if callable(condition) else condition))
 
-    return py_function(is_on)  # type: ignore[no-any-return]
+    return py_function(is_on)

@@ -39,7 +39,7 @@ def _pairs(a: Any, b: Any) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     a, b = _plain(a), _plain(b)
     with contextlib.suppress(ValueError):
         return [(_array(a), _array(b))]
-    nest.assert_same_structure(*[dict.fromkeys(nest.keys_of(x)) for x in (a, b)])
+    nest.assert_same_structure(dict.fromkeys(nest.keys_of(a)), dict.fromkeys(nest.keys_of(b)))
     return [pair for key in nest.keys_of(a) for pair in _pairs(a[key], b[key])]
 
 

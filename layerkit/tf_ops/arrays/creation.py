@@ -128,7 +128,7 @@ def one_hot(
 def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: Any = "bool", name: str | None = None
 ) -> Tensor:
-    """A new last axis of `maxlen`, true below each length. With no `maxlen` it reads the largest."""
+    """A new last axis of `maxlen`, by default the largest length, true below each length."""
     lengths = as_tensor(lengths)
     count = as_size(as_tensor(ops.max(lengths, initial=0), "int64") if maxlen is None else maxlen)
     return as_tensor(iota(count) < lengths[..., None], dtype_name(dtype, "bool"))

@@ -84,7 +84,7 @@ def gather(
 
 
 def _flattened(indices: Any, shape: Shape, policy: str) -> tuple[Tensor, int, Tensor | None]:
-    """Each index vector as one number, the vectors' length, and with "IGNORE" which are in range."""
+    """Each index vector as one number, their length, and with "IGNORE" which are in range."""
     indices = as_indices(indices)
     if not indices.ndim or (depth := indices._spec.shape[-1]) > len(shape):
         raise ShapeError(

@@ -1,6 +1,7 @@
 """Resizing, cropping, padding and turning. Each takes (height, width, channels), or a batch."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,11 @@ def height_and_width(size: Any, what: str) -> Shape:
     return sizes
 
 
-def _stand_in(x: Tensor, height: Size, width: Size, dtype: str) -> Tensor:
+def _stand_in(x: Tensor, size: Sequence[Size], dtype: str) -> Tensor:
     """A result whose pixels depend on sizes that are not known yet."""
     if context.symbolic and context.observers:
         raise SymbolicError("to export this function of images, give the Input a height and width")
-    return SymbolicTensor((x._spec.shape[0], height, width, x._spec.shape[3]), dtype)
+    return SymbolicTensor((x._spec.shape[0], *size, x._spec.shape[3]), dtype)
 
 
 def _resized(x: Tensor, size: Shape, method: str, antialias: bool) -> Tensor:
@@ -84,7 +85,7 @@ def resize(
     target, own = height_and_width(size, "size"), x._spec.shape[1:3]
     if preserve_aspect_ratio and not is_known(*target, *own):
         dtype = x.dtype if method == "nearest" else "float32"
-        return restore(_stand_in(x, Dim.unknown(), Dim.unknown(), dtype))
+        return restore(_stand_in(x, (Dim.unknown(), Dim.unknown()), dtype))
     if preserve_aspect_ratio:
         old = np.array(height_and_width(own, "an image's size"), "float32")
         scale = (np.array(target, "float32") / old).min()
@@ -104,7 +105,7 @@ def resize_with_pad(
     x, restore = as_batch(image, None)
     target = height_and_width((target_height, target_width), "the target")
     if not is_known(*target, *x._spec.shape[1:3]):
-        return restore(_stand_in(x, *target, x.dtype if method == "nearest" else "float32"))
+        return restore(_stand_in(x, target, x.dtype if method == "nearest" else "float32"))
     old = np.array(height_and_width(x.shape[1:3], "an image's size"), "float32")
     new = np.array(target, "float32")
     fitted = old / (old / new).max()
@@ -119,7 +120,7 @@ def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -
     x, restore = as_batch(image, None)
     target = height_and_width((target_height, target_width), "the target")
     if not is_known(*target, *x._spec.shape[1:3]):
-        return restore(_stand_in(x, *target, x.dtype))
+        return restore(_stand_in(x, target, x.dtype))
     pairs = list(zip(x.shape[1:3], target))
     top, left = (max(old - new, 0) // 2 for old, new in pairs)
     x = crop_to_bounding_box(x, top, left, *map(min, pairs))
@@ -158,7 +159,7 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
     if not 0 < (fraction := float(central_fraction)) <= 1:
         raise ArgumentError(f"central_fraction must be above 0 and at most 1, got {fraction}")
     if not is_known(*x._spec.shape[1:3]):
-        return restore(_stand_in(x, Dim.unknown(), Dim.unknown(), x.dtype))
+        return restore(_stand_in(x, (Dim.unknown(), Dim.unknown()), x.dtype))
     top, left = (int((length - length * fraction) / 2) for length in x.shape[1:3])
     return restore(keras_image.crop_images(x, top, left, top, left))
 
@@ -191,7 +192,7 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
     if type(k) is SymbolicTensor:
         height, width = x._spec.shape[1:3]
         sizes = (height, width) if height == width else (Dim.unknown(), Dim.unknown())
-        return restore(_stand_in(x, *sizes, x.dtype))
+        return restore(_stand_in(x, sizes, x.dtype))
     return restore(ops.rot90(x, as_size(k, "k"), (1, 2)))
 
 

@@ -111,7 +111,7 @@ def diag(
 ) -> Tensor:
     """Matrices with these diagonals `k`, and `padding_value` elsewhere.
 
-    With neither `num_rows` nor `num_cols` they are square. With one, the other is the least that fits.
+    Without `num_rows` and `num_cols` they are square. With one, the other is the least that fits.
     """
     x, (low, high) = as_tensor(diagonal), _ends(k)
     if not x.ndim:
@@ -135,7 +135,7 @@ def set_diag(
 
 @published("linalg.tensor_diag")
 def tensor_diag(diagonal: Any, name: str | None = None) -> Tensor:
-    """A tensor with each axis twice, that has `diagonal` where both halves of an index are equal."""
+    """A tensor with each axis twice, with `diagonal` where both halves of an index are equal."""
     x = as_tensor(diagonal)
     return ops.reshape(diag(ops.ravel(x)), x._spec.shape * 2)
 
@@ -152,7 +152,7 @@ def tensor_diag_part(input: Any, name: str | None = None) -> Tensor:
 
 @published("linalg.band_part")
 def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
-    """Keeps `num_lower` diagonals below the main one and `num_upper` above. A negative keeps all."""
+    """Keeps `num_lower` diagonals below the main one and `num_upper` above; -1 keeps all."""
     x, rows, columns = _matrices(input)
     diagonals, lower, upper = iota(columns) - iota(rows)[:, None], *promote(num_lower, num_upper)
     return ops.where(

@@ -56,7 +56,7 @@ def matmul(
         a, b = promote(a, b)
         if a.ndim < 2 or b.ndim < 2:
             raise ShapeError(
-                f"matmul: expected matrices, got shapes {a.shape} and {b.shape}. See tf.linalg.matvec."
+                f"matmul: expected matrices, got {a.shape} and {b.shape}. See tf.linalg.matvec."
             )
         if a._spec.is_float and a._spec.shape[:-2] == b._spec.shape[:-2]:
             return product(a, b, *turns)
@@ -83,13 +83,13 @@ def matvec(
 def einsum(
     equation: str, *inputs: Any, optimize: Any = "greedy", name: str | None = None
 ) -> Tensor:
-    """The sum of products that an equation such as "ij,jk->ik" spells. `optimize` is only a hint."""
+    """The sum of products that an equation such as "ij,jk->ik" spells. `optimize` is a hint."""
     return ops.einsum(equation, *inputs)
 
 
 @published("linalg.tensordot")
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
-    """Sums products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes."""
+    """Sums products over the last `axes` axes of `a` and the first of `b`, or two lists of axes."""
     return ops.tensordot(a, b, [as_sizes(each) for each in axes] if is_several(axes) else int(axes))
 
 

@@ -217,7 +217,7 @@ def logdet(matrix: Any, name: str | None = None) -> Tensor:
 
 @published("linalg.eigh")
 def eigh(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
-    """The eigenvalues from the lowest, and the eigenvectors as columns, of a lower triangle mirrored."""
+    """The rising eigenvalues, and the eigenvectors as columns, of a lower triangle mirrored."""
     return ops.eigh(_from_lower_triangle(tensor))
 
 

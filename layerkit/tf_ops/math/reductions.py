@@ -167,7 +167,7 @@ def _by_doubling(combine: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tenso
 def cumsum(
     x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
 ) -> Tensor:
-    """The running sum along `axis`, from its end if `reverse`. `exclusive` leaves out each value."""
+    """The running sum along `axis`, from its end if `reverse`. `exclusive` omits each value."""
     return _running(ops.cumsum, 0, x, axis, exclusive, reverse)
 
 

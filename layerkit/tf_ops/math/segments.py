@@ -135,8 +135,9 @@ def bincount(
     if axis != -1 or not x.ndim:
         x, amounts = ops.ravel(x), ops.ravel(amounts)
     low, high = (None if end is None else as_size(end) for end in (minlength, maxlength))
-    length = low
-    if low is None or low != high:
+    if low is not None and low == high:
+        length = low
+    else:
         length = as_size(ops.clip(ops.max(x, initial=-1) + 1, low, high))
     shape = (*x._spec.shape[:-1], length + 1)  # with one more bin, for what is left out
     counts = apply(SCATTER_ADD, (amounts, ops.minimum(x, length)), (x.ndim - 1, True, False, shape))

@@ -34,7 +34,7 @@ def argsort(
     stable: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The int32 places that put `axis` in "ASCENDING" or "DESCENDING" order. It is always stable."""
+    """The int32 places that put `axis` in "ASCENDING" or "DESCENDING" order, always stably."""
     descending = one_of("direction", direction, ("ASCENDING", "DESCENDING")) == "DESCENDING"
     rows = ops.swapaxes(as_tensor(values), axis, -1)
     return ops.swapaxes(apply(ORDER, (rows,), (rows._spec.shape[-1], descending)), axis, -1)

@@ -131,7 +131,7 @@ def all_candidate_sampler(
     seed: Any = None,
     name: str | None = None,
 ) -> Candidates:
-    """A sampler that gives every class below `num_sampled` once, whatever `unique` and `seed` are."""
+    """Gives every class below `num_sampled` once, whatever `unique` and `seed` are."""
     expected = ops.ones_like(_true_classes(true_classes, num_true), "float32")
     return Candidates(
         ops.arange(num_sampled, dtype="int64"), expected, ops.ones(num_sampled, "float32")
@@ -163,7 +163,7 @@ def _sampled_logits(
     candidates: Any,
     removes_hits: bool,
 ) -> tuple[Tensor, Tensor]:
-    """Labels and logits (batch, true and then sampled classes), less the logs of expected counts."""
+    """Labels and logits (batch, true then sampled classes), less the logs of expected counts."""
     x, true = as_float(inputs), _true_classes(labels, num_true)
     sampled, true_counts, sampled_counts = (ops.stop_gradient(each) for each in candidates)
     own = ops.sum(x[:, None] * embedding_lookup(weights, true), -1) + embedding_lookup(biases, true)

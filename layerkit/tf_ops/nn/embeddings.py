@@ -57,7 +57,7 @@ def embedding_lookup_sparse(
     name: str | None = None,
     allow_fast_lookup: bool = False,
 ) -> Tensor:
-    """For each example up to the last that has ids, the weighted "mean", "sum" or "sqrtn" of its rows."""
+    """The weighted "mean", "sum" or "sqrtn" of each example's rows, up to the last with ids."""
     _, ids, weights = _entries(sp_ids, sp_weights)
     examples = sp_ids.indices[:, 0]
     count = int(ops.max(examples, initial=-1)) + 1

@@ -100,7 +100,7 @@ def local_response_normalization(
     beta: Any = 0.5,
     name: str | None = None,
 ) -> Tensor:
-    """x / (bias + alpha * s) ** beta, where s sums x ** 2 over the channels within `depth_radius`."""
+    """x / (bias + alpha * s) ** beta, where s sums x ** 2 over channels within `depth_radius`."""
     x, radius = as_float(input), whole_number("depth_radius", depth_radius, least=0)
     if x.ndim != 4:
         raise ShapeError(f"expected (batch, height, width, channels), got shape {x.shape}")

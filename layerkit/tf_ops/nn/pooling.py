@@ -148,7 +148,7 @@ def dilation2d(
     dilations: Any,
     name: str | None = None,
 ) -> Tensor:
-    """For each window, the largest sum of a value and that of `filters` (height, width, channels)."""
+    """Each window's largest sum of a value and that of `filters` (height, width, channels)."""
     (x, heights), layout = promote(input, filters, floating=True), Layout(2, data_format)
     if heights.ndim != 3:
         raise ShapeError(f"expected filters (height, width, channels), got shape {heights.shape}")
@@ -169,6 +169,6 @@ def erosion2d(
     dilations: Any,
     name: str | None = None,
 ) -> Tensor:
-    """For each window, the smallest difference of a value and that of `filters`, turned half round."""
+    """Each window's smallest difference of a value and that of `filters`, turned half round."""
     turned = ops.flip(filters, (0, 1))
     return -dilation2d(ops.negative(value), turned, strides, padding, data_format, dilations)

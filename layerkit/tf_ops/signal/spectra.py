@@ -48,7 +48,7 @@ def frame(
     axis: int = -1,
     name: str | None = None,
 ) -> Tensor:
-    """Makes `axis` two, (frames, frame_length). `pad_end` fills those past the end with `pad_value`."""
+    """Makes `axis` two, (frames, frame_length). `pad_end` fills the last with `pad_value`."""
     x, length, step = (
         as_tensor(signal),
         as_positive(frame_length, "frame_length"),
@@ -99,7 +99,7 @@ def inverse_stft(
     window_fn: WindowFunction = hann_window,
     name: str | None = None,
 ) -> Tensor:
-    """Adds up the windowed `irfft` of each frame. It undoes `stft` with `inverse_stft_window_fn`."""
+    """Adds up each frame's windowed `irfft`. It undoes `stft` with `inverse_stft_window_fn`."""
     frames = irfft(stfts, _fft_length(frame_length, fft_length))
     frames = with_length(frames, as_positive(frame_length, "frame_length"))
     return overlap_and_add(_windowed(frames, window_fn), frame_step)
@@ -134,7 +134,7 @@ def mdct(
     norm: str | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """The modified cosine transform of frames that overlap by half: (..., frames, frame_length / 2)."""
+    """The modified cosine transform of half-overlapping frames: (..., frames, frame_length / 2)."""
     frames = frame(as_float(signals), frame_length, 2 * _quarter(frame_length), pad_end)
     a, b, c, d = ops.split(
         _windowed(frames, window_fn) if window_fn else frames / math.sqrt(2), 4, -1
@@ -173,11 +173,11 @@ def linear_to_mel_weight_matrix(
     dtype: Any = "float32",
     name: str | None = None,
 ) -> Tensor:
-    """Weights (num_spectrogram_bins, num_mel_bins): triangles evenly spaced in mel between the edges."""
+    """Weights (num_spectrogram_bins, num_mel_bins): triangles evenly spaced in mel."""
     nyquist = as_tensor(sample_rate, "float64") / 2
     require(
         (nyquist >= upper_edge_hertz) & (0 <= lower_edge_hertz < upper_edge_hertz),
-        f"the edges {lower_edge_hertz} and {upper_edge_hertz} must rise, from 0 to half the sample rate",
+        f"the edges {lower_edge_hertz} and {upper_edge_hertz} must rise, within half the rate",
     )
     mels = _mel(
         ops.linspace(

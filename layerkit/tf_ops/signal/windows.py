@@ -35,7 +35,7 @@ def _raised_cosine(level: float, window_length: Any, periodic: bool, dtype: Any)
 def hann_window(
     window_length: Any, periodic: bool = True, dtype: Any = "float32", name: str | None = None
 ) -> Tensor:
-    """0.5 - 0.5 cos(t) over one turn. A `periodic` window of even length stops a step short of it."""
+    """0.5 - 0.5 cos(t) over one turn. A `periodic` window of even length stops a step short."""
     return _raised_cosine(0.5, window_length, periodic, dtype)
 
 
