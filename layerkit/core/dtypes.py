@@ -60,6 +60,8 @@ def dtype_for_array(dtype: np.dtype[Any]) -> str:
     """The narrowest of our dtypes that holds the values of a NumPy dtype."""
     if (name := _NAMES.get(dtype)) is not None:
         return name
+    if not dtype.isnative:
+        return dtype_for_array(dtype.newbyteorder("="))
     if dtype.kind == "V" and dtype.names is None and np.can_cast(dtype, "float32"):
         return "int32" if "int" in dtype.name else "float32"  # bfloat16 and its like
     if dtype.kind == "f":

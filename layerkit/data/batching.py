@@ -219,7 +219,7 @@ class Unbatch(Stage):
 def _row_count(arrays: Any) -> int:
     shapes = [array.shape for array in flatten(arrays)]
     if not all(shapes) or len({shape[0] for shape in shapes}) != 1:
-        raise ShapeError(f"expected as many rows in each part of a batch, got shapes {shapes}")
+        raise ShapeError(f"unbatch and rebatch need as many rows in each part, got {shapes}")
     return int(shapes[0][0])
 
 

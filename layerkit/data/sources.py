@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.errors import ArgumentError, ShapeError
-from layerkit.core.pickling import Picklable
+from layerkit.core.pickling import Picklable, note_moved_names
 from layerkit.core.tree import flatten, pack_like
 from layerkit.data.stage import (
     INFINITE,
@@ -180,3 +180,6 @@ class Concatenate(Stage):
     def elements(self, run: Run, wanted: Wanted) -> Elements:
         runs = map(run.within, itertools.count())
         return one_after_another(zip(self.sources, runs), wanted, stop=False)
+
+
+note_moved_names(__name__, "_Zip")

@@ -16,7 +16,7 @@ def plot_history():
 @pytest.mark.parametrize(
     ("module", "package", "call"),
     [
-        ("PIL", "pillow", lambda: utils.load_img("a.png")),
+        ("PIL", "pillow", lambda: utils.load_img(__file__)),
         ("PIL", "pillow", lambda: utils.image_dataset_from_directory(".")),
         ("matplotlib", "matplotlib", plot_history),
         ("matplotlib", "matplotlib", lambda: utils.plot_model(lk.Model(x := lk.Input((1,)), -x))),

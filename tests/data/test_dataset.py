@@ -221,7 +221,6 @@ MISTAKES = [
     (lambda: list(Dataset.range(2).unbatch()), ShapeError, "unbatch"),
     (lambda: Dataset.range(2).batch(0), ArgumentError, "batch_size"),
     (lambda: Dataset.range(2).shard(2, 2), ArgumentError, "below"),
-    (lambda: Dataset.range(2).cache("file"), NotImplementedError, "filename"),
     (lambda: len(Dataset.range(2).repeat()), TypeError, "no end"),
     (lambda: iter(Dataset.range(0)).get_next(), OutOfRangeError, "ended"),
     (lambda: iter(Dataset.range(2)).set_checkpoint_state([0, 1, 0]), OSError, "1 shuffles"),

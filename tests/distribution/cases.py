@@ -182,7 +182,7 @@ CASES = {
     "adapt": adapted,
     "arrays": on_arrays,
     "eager": lambda: on_arrays(run_eagerly=True),
-    "overlap loss": lambda: on_arrays(loss=overlap),
+    "overlap loss": lambda: results(m := classifier(loss=overlap), m.fit(X, LABELS, 8, **QUIET)),
     "summed loss": lambda: on_arrays(loss=lk.losses.SparseCategoricalCrossentropy(reduction="sum")),
     "accumulated": lambda: on_arrays(more={"gradient_accumulation_steps": 2}),
     "synchronized": lambda: on_arrays(layers.BatchNormalization(synchronized=True)),

@@ -85,7 +85,7 @@ def vast_and_empty(x, rng):
 def with_extremes(x, rng):
     x = x.astype("int64" if x.dtype.kind == "i" and rng.random() < 0.5 else x.dtype)
     values = SPECIAL
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         values = (
             [0, 1] if x.dtype == bool else [np.iinfo(x.dtype).min, np.iinfo(x.dtype).max, 0, 99]
         )
@@ -97,7 +97,7 @@ def with_extremes(x, rng):
 
 def retyped(x, rng):
     with np.errstate(all="ignore"):
-        return np.nan_to_num(x).clip(-99, 99).astype(rng.choice(DTYPES))
+        return np.nan_to_num(x.real).clip(-99, 99).astype(rng.choice(DTYPES))
 
 
 def hostile_array(x, rng):
@@ -114,7 +114,7 @@ def hostile_value(value, rng):
         items, place = list(value), rng.randrange(len(value))
         changed = [hostile_value(items[place], rng)]
         items[place : place + 1] = rng.choice([changed, changed, changed, [], changed * 2])
-        return type(value)(items)
+        return items if isinstance(value, list) else tuple(items)
     return rng.choice(
         [
             *[rng.choice(WHOLE)] * 4,

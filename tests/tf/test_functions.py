@@ -154,3 +154,39 @@ class TestAssertions(tf.test.TestCase):
         self.assertAllClose({"a": [ops.ones(2), 3]}, {"a": [[1, 1], 3 + 1e-7]})
         self.assertNotAllEqual(ops.ones(2), [[1, 1]])
         self.assertAllClose(*tf.test.compute_gradient(ops.sin, [np.ones(2)]), atol=1e-5)
+
+
+def test_a_function_reads_a_file_on_every_call(tmp_path):
+    path = str(tmp_path / "rate.txt")
+    scaled = tf.function(lambda x: x * tf.strings.to_number(tf.io.read_file(path)))
+    for rate in (2, 2, 2, 2, 5):
+        (tmp_path / "rate.txt").write_text(str(rate))
+        assert float(scaled(tf.constant(1.0))) == rate
+
+
+def test_a_function_saves_on_every_call(tmp_path):
+    count = tf.Variable(0)
+    checkpoint, path = tf.train.Checkpoint(count=count), str(tmp_path / "last")
+
+    @tf.function
+    def step():
+        count.assign_add(1)
+        checkpoint.write(path)
+
+    for _ in range(5):
+        step()
+    count.assign(0)
+    checkpoint.read(path)
+    assert int(count) == 5
+
+
+def test_a_function_that_sets_the_seed_draws_the_same_each_time():
+    @tf.function
+    def draw():
+        tf.random.set_seed(3)
+        return tf.random.normal((2,))
+
+    first = draw().numpy()
+    for _ in range(5):
+        tf.random.normal(())
+        np.testing.assert_array_equal(draw(), first)

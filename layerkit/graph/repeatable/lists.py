@@ -74,6 +74,15 @@ _REPEATABLE_PARTS = tuple(
         *("initializers", "regularizers", "constraints", "metrics", "optimizers", "layers"),
         *("training", "models", "summary", "backend", "tf_ops", "tf", "compat.backend"),
         *("data.packing", "data.signature", "utils.arrays", "utils.keras_tensors"),
+        "checkpoint.built_flag",
+    )
+)
+# Within those, these read or write files or settings.
+_EFFECTFUL_PARTS = tuple(
+    f"layerkit.tf.{name}."
+    for name in (
+        *("io", "data", "config", "test", "lookup.initializers"),
+        *("train.checkpoint", "train.folders", "train.manager", "train.reader"),
     )
 )
 _UNWATCHED = (
@@ -96,7 +105,8 @@ def is_own(module: str) -> bool:
 
 
 def is_repeatable_module(module: str) -> bool:
-    return f"{module}.".startswith(_REPEATABLE_PARTS) or module == "layerkit"
+    is_listed = f"{module}.".startswith(_REPEATABLE_PARTS) or module == "layerkit"
+    return is_listed and not f"{module}.".startswith(_EFFECTFUL_PARTS)
 
 
 def is_unwatched_module(module: str) -> bool:

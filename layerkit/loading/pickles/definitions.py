@@ -13,6 +13,7 @@ from layerkit.core.errors import CheckpointError, MissingDependencyError
 # A pickle's package and name for what has since changed either, and those that it has now.
 _MOVED = {
     ("layers", "Carried"): ("layers", "RecurrentStates"),
+    ("models", "ExistingFileError"): ("saving", "ExistingFileError"),
     ("models", "Link"): ("layers", "Link"),
     ("models", "Network"): ("layers", "Network"),
 }

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
         matrix_power as matrix_power,
         slogdet as slogdet,
         vectorize as vectorize,
+        view_as_complex as view_as_complex,
+        view_as_real as view_as_real,
     )
     from layerkit.ops.numpy.arithmetic import (
         abs as abs,

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor, promote
+from layerkit.core.dtypes import COMPLEX
 from layerkit.core.errors import DTypeError
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.arithmetic import power
@@ -60,7 +61,8 @@ LOG10 = Elementwise("log10", where_used(lambda g, y, x: g / (x * math.log(10))),
 
 def reciprocal(x: Any) -> Tensor:
     """1 / x"""
-    return 1 / as_float(x)
+    x = as_tensor(x)
+    return 1 / (x if x.dtype == COMPLEX else as_float(x))
 
 
 def cbrt(x: Any) -> Tensor:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import ShapeError
+from layerkit.core.dtypes import COMPLEX
+from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_size
 from layerkit.ops.numpy.creation import full, zeros
@@ -32,6 +33,8 @@ def _segments(x: Tensor, segment_ids: Any, num_segments: Any, combine: str, neut
 
 
 def _ends(x: Tensor) -> tuple[Any, Any]:
+    if x.dtype == COMPLEX:
+        raise DTypeError("complex numbers have no order. Take ops.abs of them first.")
     if x._spec.is_float or x.dtype == "bool":
         return (-math.inf, math.inf) if x._spec.is_float else (False, True)
     return np.iinfo(x.dtype).min, np.iinfo(x.dtype).max

@@ -30,7 +30,10 @@ RECURRENT = {
     "own cell": lambda: layers.RNN(Leaky(), return_sequences=True),
     "backwards": lambda: layers.RNN(Leaky(), go_backwards=True),
     "convolutional": lambda: lk.Sequential(
-        [layers.Reshape((-1, 3, 1)), layers.ConvLSTM1D(2, 2, return_sequences=True)]
+        [
+            layers.TimeDistributed(layers.Reshape((3, 1))),
+            layers.ConvLSTM1D(2, 2, return_sequences=True),
+        ]
     ),
 }
 
