@@ -10,6 +10,8 @@ import layerkit as lk
 
 keras = pytest.importorskip("keras")
 rng = np.random.default_rng(0)
+# The page on differences says why the thresholds are finer by default.
+OWN_DEFAULTS = {"name", "num_thresholds"}
 
 
 def normal(*shape):
@@ -86,7 +88,7 @@ def test_names_and_the_order_of_arguments(family):
             wanted = [p for p in wanted if p.kind is p.POSITIONAL_OR_KEYWORD]
             for mine, other in zip(given, wanted):
                 assert mine.name == other.name, name
-                assert mine.default == other.default or mine.name == "name", name
+                assert mine.default == other.default or mine.name in OWN_DEFAULTS, name
 
 
 @pytest.mark.parametrize(
@@ -249,7 +251,8 @@ def test_metrics(name, options, y_true, y_pred, weighted):
     weights = rng.integers(1, 4, 40).astype("float32") if weighted else None
 
     def compute(k):
-        metric = getattr(k.metrics, name)(**options)
+        even = {"num_thresholds": 200} if name == "AUC" else {}
+        metric = getattr(k.metrics, name)(**even | options)
         for rows in (slice(25), slice(25, 40)):
             metric.update_state(
                 y_true[rows], y_pred[rows], None if weights is None else weights[rows]

@@ -208,7 +208,8 @@ class GradientTape(Observer):
                 "this tape has already given its gradient. Make it with persistent=True to ask "
                 "more than once."
             )
-        reached, relevant = set(sources), []
+        # An unwatched source may feed recorded ops too, but those are only part of its gradient.
+        reached, relevant = self._watched.keys() & sources, []
         is_reached = reached.__contains__
         for entry in self._entries:
             needed = [*map(is_reached, entry[1])]

@@ -1,6 +1,27 @@
 """Functions on images, whose channels are last."""
 
 from layerkit.core.exports import export as _export
+from layerkit.tf_ops.image.augmentation import (
+    extract_glimpse as extract_glimpse,
+    random_brightness as random_brightness,
+    random_contrast as random_contrast,
+    random_crop as random_crop,
+    random_flip_left_right as random_flip_left_right,
+    random_flip_up_down as random_flip_up_down,
+    random_hue as random_hue,
+    random_jpeg_quality as random_jpeg_quality,
+    random_saturation as random_saturation,
+    sample_distorted_bounding_box as sample_distorted_bounding_box,
+    stateless_random_brightness as stateless_random_brightness,
+    stateless_random_contrast as stateless_random_contrast,
+    stateless_random_crop as stateless_random_crop,
+    stateless_random_flip_left_right as stateless_random_flip_left_right,
+    stateless_random_flip_up_down as stateless_random_flip_up_down,
+    stateless_random_hue as stateless_random_hue,
+    stateless_random_jpeg_quality as stateless_random_jpeg_quality,
+    stateless_random_saturation as stateless_random_saturation,
+    stateless_sample_distorted_bounding_box as stateless_sample_distorted_bounding_box,
+)
 from layerkit.tf_ops.image.boxes import (
     combined_non_max_suppression as combined_non_max_suppression,
     draw_bounding_boxes as draw_bounding_boxes,

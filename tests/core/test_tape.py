@@ -265,3 +265,10 @@ def test_a_taped_tensor_does_not_leave_for_tensorflow():
     weight = lk.Variable(2.0)
     with lk.GradientTape(), pytest.raises(lk.errors.GradientError, match="real TensorFlow"):
         (weight * 2).__tf_tensor__()
+
+
+def test_an_unwatched_tensor_has_no_gradient_rather_than_part_of_one():
+    weight, x = lk.Variable(2.0), lk.tensor(3.0)
+    with lk.GradientTape() as tape:
+        y = weight * x + x * x
+    assert tape.gradient(y, x) is None

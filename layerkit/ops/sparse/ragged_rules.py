@@ -144,6 +144,12 @@ def _tile(x: Any, repeats: Any) -> Any:
     return x
 
 
+def _one_hot(x: RaggedRows, num_classes: Any, axis: int = -1, dtype: Any = None) -> Any:
+    if axis not in (-1, x.ndim):
+        raise UnsupportedError("one_hot: a RaggedTensor's classes go on a new last axis")
+    return on_values(ops.one_hot, x, num_classes, dtype=dtype)
+
+
 def _dropout(inputs: RaggedRows, rate: Any, noise_shape: Any = None, seed: Any = None) -> Any:
     if noise_shape is not None:
         raise UnsupportedError("dropout: a RaggedTensor takes no noise_shape")
@@ -161,6 +167,7 @@ def register_ragged_rules(kind: type[RaggedRows]) -> None:
         ops.std: lambda *args, **kwargs: ops.sqrt(_variance(*args, **kwargs)),
         ops.size: lambda x: x.flat_values.size,
         ops.softmax: _softmax,
+        ops.one_hot: _one_hot,
         ops.matmul: _matmul,
         ops.flip: _flip,
         ops.tile: _tile,

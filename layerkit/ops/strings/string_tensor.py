@@ -21,7 +21,7 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Reference, Tensor, TensorLike
 from layerkit.core.tensor_shape import TensorShape, shape_over
 from layerkit.core.text import holds_text
-from layerkit.core.tree import map_nest
+from layerkit.core.tree import flatten, map_nest
 
 _use_string_tensors = False
 
@@ -231,6 +231,9 @@ def register_rearrangement(name: str, *parameters: str) -> None:
     signature_of = functools.cache(inspect.signature)
 
     def rule(*args: Any, **kwargs: Any) -> Any:
+        for leaf in flatten((args, kwargs)):  # a ragged tensor's rule takes dense strings too
+            if not isinstance(leaf, StringTensor) and name in (rules := rules_for(leaf) or {}):
+                return rules[name](*args, **kwargs)
         function, table = FUNCTIONS[name], [np.array([b""], object)]
         bound, count = signature_of(function).bind(*args, **kwargs), 1
 

@@ -15,6 +15,7 @@ from layerkit.core.serialization import find_custom
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
 from layerkit.layers.base.layer import Layer
+from layerkit.tf_ops.nn.activations import bias_add
 
 OP_LAYERS = (
     "TensorFlowOpLayer",
@@ -206,7 +207,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add_n": lambda inputs: sum(inputs[1:], inputs[0]),
     "argmax": lambda x, axis=0, output_type="int64": _cast(ops.argmax(x, axis), output_type),
     "argmin": lambda x, axis=0, output_type="int64": _cast(ops.argmin(x, axis), output_type),
-    "bias_add": lambda x, bias: ops.add(x, _operand(bias)),
+    "bias_add": lambda x, bias, data_format=None: bias_add(x, _operand(bias), data_format),
     "broadcast_to": lambda x, shape: ops.broadcast_to(_operand(x), shape),
     "cast": _cast,
     "clip_by_value": lambda x, clip_value_min, clip_value_max: ops.clip(
@@ -261,9 +262,6 @@ _RAW_NAMES = {
 # Graph ops that take their inputs and attributes in another way than the function does.
 _RAW: dict[str, Callable[..., Any]] = {
     "add_n": lambda *inputs: _FUNCTIONS["add_n"](inputs),
-    "bias_add": lambda x, bias, data_format="NHWC": (
-        x + np.reshape(bias, (-1,) if data_format == "NHWC" else (-1, *[1] * (x.ndim - 2)))
-    ),
     "cast": lambda x, **types: _cast(x, types["DstT"]),
     "concat": lambda *inputs: _FUNCTIONS["concat"](inputs[:-1], inputs[-1]),
     "mirror_pad": _pad,

@@ -145,7 +145,7 @@ def scatter_nd(
     return _scattered(ops.zeros(shape, updates.dtype), indices, updates, "add", bad_indices_policy)
 
 
-def _tensor_scatter(path: str, how: str | None, what: str, negated: bool = False) -> TensorScatter:
+def _tensor_scatter(path: str, how: str, what: str, negated: bool = False) -> TensorScatter:
     def call(
         tensor: Any,
         indices: Any,
@@ -162,7 +162,14 @@ def _tensor_scatter(path: str, how: str | None, what: str, negated: bool = False
     return published(path)(call)
 
 
-tensor_scatter_nd_update = _tensor_scatter("tensor_scatter_nd_update", None, "each update put")
+@published("tensor_scatter_nd_update")
+def tensor_scatter_nd_update(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor`, with each update put where `gather_nd` would find it."""
+    return _scattered(as_tensor(tensor), indices, updates, None, "")
+
+
 tensor_scatter_nd_add = _tensor_scatter("tensor_scatter_nd_add", "add", "each update added")
 tensor_scatter_nd_sub = _tensor_scatter(
     "tensor_scatter_nd_sub", "add", "each update subtracted", True

@@ -1,6 +1,5 @@
 """Asking for a tensor's shape, and changing it."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def shape_n(input: Any, out_type: Any = "int32", name: str | None = None) -> lis
 @published("size")
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The number of values, as a scalar that is int32 by default."""
-    return as_tensor(math.prod(ops.shape(operand(input))), dtype_name(out_type, "int32"))
+    return as_tensor(ops.size(operand(input)), dtype_name(out_type, "int32"))
 
 
 @published("rank")

@@ -218,7 +218,7 @@ def logdet(matrix: Any, name: str | None = None) -> Tensor:
 @published("linalg.eigh")
 def eigh(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The rising eigenvalues, and the eigenvectors as columns, of a lower triangle mirrored."""
-    return ops.eigh(_from_lower_triangle(tensor))
+    return ops.eigh(ops.tril(x := as_float(tensor)) + transposed(ops.tril(x, -1)))
 
 
 @published("linalg.eigvalsh")

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 from layerkit import ops
 from layerkit.core.conversion import as_tensor, promote
 from layerkit.core.dispatch import apply
+from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of
 from layerkit.ops.numpy.creation import iota
 from layerkit.ops.numpy.gather import as_indices, flat_indices
 from layerkit.ops.numpy.sorting import BISECT, ORDER, TopK
-from layerkit.tf_ops.conversion import dtype_name
+from layerkit.tf_ops.conversion import dtype_name, operand
 from layerkit.tf_ops.publishing import published
 
 
@@ -128,9 +129,13 @@ def invert_permutation(x: Any, name: str | None = None) -> Tensor:
     return as_tensor(flat_indices([inverse], x._spec.shape, wraps=False), x.dtype)
 
 
-def _distinct(x: Any, out_idx: Any) -> tuple[Tensor, Tensor]:
-    if (x := as_tensor(x)).ndim != 1:
+def _distinct(x: Any, out_idx: Any) -> tuple[Any, Tensor]:
+    if (x := operand(x)).ndim != 1:
         raise ShapeError(f"unique: expected a vector, got shape {x.shape}")
+    if x.dtype == STRING:
+        places: dict[bytes, int] = {}
+        found = [places.setdefault(text, len(places)) for text in x.tolist()]
+        return operand(list(places), STRING), as_tensor(found, dtype_name(out_idx, "int32"))
     order, own = ops.argsort(x), iota(x.size)
     first = ops.take(order, ops.searchsorted(ops.take(x, order), x))
     first = ops.where(x == x, first, own)  # no NaN equals another

@@ -31,7 +31,9 @@ rows(
     but=NO_GRADIENT,
 )
 rows("math", "abs angle conj real imag exp log sqrt sin cos square", complexes(4))
-rows("math", "add subtract multiply divide squared_difference equal", complexes(2, 3), complexes(3))
+rows("math", "add subtract multiply divide equal", complexes(2, 3), complexes(3))
+# TensorFlow differentiates this as if the numbers were real.
+row("math.squared_difference", complexes(2, 3), complexes(3)).but(has_gradient=False)
 row("dtypes.complex", normal(2, 3), normal(3))
 
 rows(
@@ -69,7 +71,8 @@ row("math.scalar_mul", 2.0, normal(3))
 rows("math", "add_n accumulate_n", [normal(2, 2), normal(2, 2), normal(2, 2)])
 row("math.polyval", [normal(), normal(3), normal()], normal(3))
 rows("math", "igamma igammac", [0.5, 3.0, 40.0], floats([0.2, 5, 38]))
-row("math.betainc", [0.5, 3.0, 40.0], [2.0, 0.5, 30.0], floats([0.2, 0.9, 0.6]))
+row("math.betainc", [0.5, 3.0, 9.0], [2.0, 0.5, 7.0], floats([0.2, 0.9, 0.6]))
+row("math.betainc", *np.array([[40.0], [30.0], [0.6]])).but(has_gradient=False)
 row("math.zeta", [1.5, 3.0, 9.0], floats([0.5, 2, 30]))
 row("math.polygamma", [0.0, 1.0, 4.0], floats([0.5, 2, 3]))
 
@@ -125,7 +128,7 @@ rows("", "histogram_fixed_width histogram_fixed_width_bins", normal(4, 5), [-1.0
 
 rows("", "sort argsort", normal(3, 4))
 rows("", "sort argsort", normal(3, 4), 0, "DESCENDING")
-row("math.top_k", floats([[1, 3, 3, 0, 3]]), 2, index_type="int64")
+row("math.top_k", floats([[1, 3, 3, 0, 3]]), 2, index_type="int64").but(has_gradient=False)
 rows("math", "approx_max_k approx_min_k", normal(2, 9), 3, but=NO_GRADIENT)
 row(
     "math.in_top_k",

@@ -33,7 +33,8 @@ row("linalg.tridiagonal_matmul", normal(3, 4), normal(4, 2)).but(**NO_GRADIENT)
 rows("linalg", "tridiagonal_matmul tridiagonal_solve", SQUARE, normal(2, 3, 2), "matrix")
 row("linalg.tridiagonal_solve", [normal(2), normal(3) + 4, normal(2)], normal(3), "sequence")
 
-rows("linalg", "inv det expm pinv matrix_rank", SQUARE, but={"tolerance": 1e-4})
+rows("linalg", "inv det pinv matrix_rank", SQUARE, but={"tolerance": 1e-4})
+row("linalg.expm", SQUARE / 4)  # at larger norms, TensorFlow's float32 result is itself off
 rows("linalg", "slogdet sqrtm", SQUARE, but={"tolerance": 1e-4})
 row("linalg.inv", SQUARE, adjoint=True)
 row("linalg.lu", normal(2, 4, 4)).but(**NO_GRADIENT)

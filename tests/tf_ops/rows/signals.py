@@ -8,7 +8,7 @@ rows("signal", "irfft irfft2d", complexes(2, 3, 4))
 row("signal.rfft3d", normal(2, 3, 6)).but(**NO_GRADIENT)
 row("signal.irfft3d", complexes(2, 3, 4)).but(**NO_GRADIENT)
 row("signal.rfft", normal(2, 6), [17])
-row("signal.rfft2d", normal(3, 6), [4, 4])
+row("signal.rfft2d", normal(3, 6), [4, 4]).but(has_gradient=False)  # TensorFlow's fails
 row("signal.irfft", complexes(2, 4), [7])
 row("signal.fftshift", normal(3, 4), 1)
 for kind, norm in [(1, None), *[(kind, norm) for kind in (2, 3, 4) for norm in (None, "ortho")]]:
@@ -17,7 +17,7 @@ row("signal.dct", normal(2, 5), n=7)
 
 for length in (1, 7, 8):
     rows("signal", "hann_window hamming_window kaiser_window vorbis_window", length)
-rows("signal", "hann_window hamming_window", 8, False, "float64")
+rows("signal", "hann_window hamming_window", 8, False, Made(lambda tf: tf.float64))
 row("signal.kaiser_bessel_derived_window", 8, 4.0)
 row("signal.frame", normal(2, 11), 4, 3)
 row("signal.frame", normal(11, 2), 4, 3, True, 5, 0)
