@@ -126,7 +126,8 @@ def _run_in_general(
             return _symbolic_outputs(op, inputs, attributes)
         if context.recorder is not None:
             context.recorder.before_write(inputs)
-    operands = [*map(_data_of, inputs)]
+    # A variable's `_data` is a property, which an optimizer's many variables would each pay for.
+    operands = [x._data if type(x) is Tensor or x._device_copy else x._cell for x in inputs]
     if not plan.specs:
         if lib.lk_run(plan.native, operands, ffi.NULL):
             raise fault_error(op, attributes)

@@ -28,6 +28,8 @@ from layerkit.core.variable import Variable
 # (op, inputs, attributes, result). The op is None where a variable was read.
 Entry = tuple[Any, tuple[Any, ...], tuple[Any, ...], Any]
 
+_ONE_NEEDED = [True]
+
 
 class GradientTape(Observer):
     """Records the ops run in its `with` block, to differentiate them afterwards.
@@ -125,16 +127,18 @@ class GradientTape(Observer):
                 depend on it.
         """
         wants_zeros = _wants_zeros(unconnected_gradients)
-        wanted = _differentiable(sources)
+        is_flat = (
+            type(sources) is list
+            and {*map(type, sources)} == {Variable}
+            and self._variables.keys() >= {*sources}
+        )
+        wanted = sources if is_flat else _differentiable(sources)
         seeds = _seeds(target, output_gradients)
         found = _backpropagate(self._take_entries(wanted), seeds, wanted)
         gradients = list(map(found.get, wanted))
         if wants_zeros:
             gradients = [_zeros_like(x) if g is None else g for g, x in zip(gradients, wanted)]
-        is_flat = type(sources) is list and all(map(operator.is_, sources, wanted))
-        return (
-            gradients if is_flat and len(sources) == len(wanted) else pack_like(sources, gradients)
-        )
+        return gradients if is_flat else pack_like(sources, gradients)
 
     def jacobian(
         self,
@@ -212,8 +216,11 @@ class GradientTape(Observer):
         reached, relevant = self._watched.keys() & sources, []
         is_reached = reached.__contains__
         for entry in self._entries:
-            needed = [*map(is_reached, entry[1])]
-            if True in needed:
+            if entry[0] is None:  # half of a small model's entries are reads of variables
+                if entry[1][0] in reached:
+                    relevant.append((entry, _ONE_NEEDED))
+                    reached.add(entry[3])
+            elif True in (needed := [*map(is_reached, entry[1])]):
                 relevant.append((entry, needed))
                 result = entry[3]
                 if type(result) is tuple:

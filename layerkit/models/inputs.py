@@ -90,7 +90,7 @@ def conform(value: Any, expected: SymbolicTensor, check_sizes: bool = True) -> A
         except LayerkitError as error:
             add_context(error, f"input {expected.name!r}")
             raise
-    shape = given = value.shape
+    shape = given = value._spec.shape if type(value) is Tensor else value.shape
     if shape[1:] == wanted.shape[1:] and len(shape) == wanted.ndim:
         return value
     if len(shape) == wanted.ndim + 1 and shape[-1] == 1:

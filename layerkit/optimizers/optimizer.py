@@ -391,7 +391,9 @@ def _decayed_rate(optimizer: Optimizer) -> Tensor:
 
 def _rate_decay(optimizer: Optimizer) -> float:
     """A subclass may have an attribute `decay` of its own, which means something else."""
-    return optimizer.decay if optimizer._lk_got_decay or is_built_in(type(optimizer)) else 0.0
+    decay = optimizer.decay
+    is_zero = type(decay) is float and not decay
+    return decay if is_zero or optimizer._lk_got_decay or is_built_in(type(optimizer)) else 0.0
 
 
 def refuse_other_model(optimizer: Optimizer, weights: Sequence[Variable], name: str) -> None:
