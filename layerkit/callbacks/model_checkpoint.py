@@ -40,8 +40,10 @@ class ModelCheckpoint(MonitorCallback):
         mode: "min", "max", or "auto" to ask the metric.
         save_freq: "epoch", or a number of batches.
         initial_value_threshold: The value that the first model must beat.
+        period: With `save_freq="epoch"`, only every so many epochs count, as in Keras 2.
     """
 
+    period = 1
     _lk_resumed = ("best", "_lk_unsaved")
     _lk_labels = {"_lk_unsaved": "_unsaved"}
 
@@ -55,6 +57,7 @@ class ModelCheckpoint(MonitorCallback):
         mode: str = "auto",
         save_freq: str | int = "epoch",
         initial_value_threshold: float | None = None,
+        period: int = 1,
     ) -> None:
         super().__init__(monitor, mode)
         if not isinstance(filepath, str | os.PathLike):
@@ -62,12 +65,13 @@ class ModelCheckpoint(MonitorCallback):
         self.filepath, self.verbose = os.fspath(filepath), verbose
         self.save_best_only, self.save_weights_only = save_best_only, save_weights_only
         self.save_freq, self.best = read_save_freq(save_freq), initial_value_threshold
-        usual = ".weights.h5" if save_weights_only else ".keras"
-        if not self.filepath.endswith((usual, ".h5", ".hdf5")):
-            raise ArgumentError(
-                f"with save_weights_only={save_weights_only}, filepath must end in {usual} or .h5, "
-                f"got {self.filepath!r}"
-            )
+        self.period = whole_number("period", period)
+        if self.period != 1 and self.save_freq != "epoch":
+            raise ArgumentError("period counts epochs and save_freq batches: give one of them")
+        if save_weights_only and self.filepath.endswith(".keras"):
+            raise ArgumentError(f"a file of weights must end in .weights.h5, got {self.filepath!r}")
+        if not (save_weights_only or self.filepath.endswith((".keras", ".h5", ".hdf5"))):
+            raise ArgumentError(f"a model's file must end in .keras or .h5, got {self.filepath!r}")
         self._lk_epoch, self._lk_unsaved, self._lk_last_batch = 0, 0, -1
 
     def _lk_needs_batches(self, mode: Mode) -> bool:
@@ -94,7 +98,7 @@ class ModelCheckpoint(MonitorCallback):
                 _save(self, self._lk_epoch, batch, logs)
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        if self.save_freq == "epoch":
+        if self.save_freq == "epoch" and (epoch + 1) % self.period == 0:
             _save(self, epoch, None, logs)
 
 

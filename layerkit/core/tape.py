@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import operator
 import sys
 from collections.abc import Iterator
 from typing import Any

@@ -91,6 +91,8 @@ class Trackable(Picklable):
         super().__init_subclass__(**kwargs)
         inherited = (vars(base).get("_lk_untracked", ()) for base in cls.__mro__)
         cls._lk_untracked = frozenset().union(*inherited)
+        labels = (vars(base).get("_lk_labels", {}) for base in reversed(cls.__mro__))
+        cls._lk_labels = {name: label for each in labels for name, label in each.items()}
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = self.__dict__.get(name, _MISSING)

@@ -128,6 +128,8 @@ def mask_of(x: Any) -> Any:
 def joint_mask(values: Tensor, y_pred_mask: Any) -> Tensor | None:
     """1 for each value that neither the outputs' mask nor its own leaves out."""
     joint = None
+    if not values._spec.shape:  # of the whole batch, so the function has seen to any padding
+        return None
     for mask in (y_pred_mask, mask_of(values)):
         if mask is not None:
             mask = weights_for(values, mask, "the mask")

@@ -7,7 +7,7 @@ from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.functions import published_name
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
@@ -156,6 +156,12 @@ class Loss(Trackable, Configurable):
 
 
 def _reduce(loss: Loss, values: Tensor, sample_weight: Any, mask: Tensor | None) -> Tensor:
+    if sample_weight is not None and not values._spec.shape and ops.size(sample_weight) != 1:
+        raise ShapeError(
+            f"the loss {loss.name!r} gives one number for the whole batch, so sample_weight and "
+            "class_weight cannot weigh its rows. Have it give one for each row: take the mean "
+            "over axis=-1 alone."
+        )
     weights = mask
     if sample_weight is not None:
         weights = weights_for(values, sample_weight)

@@ -18,9 +18,10 @@ from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.masks import mask_settings
 from layerkit.layers.base.network import callable_of
 from layerkit.layers.core.input_layer import InputLayer
+from layerkit.layers.core.side_outputs import SideOutput
 from layerkit.metrics.metric import Metric
 from layerkit.models.inputs import match
-from layerkit.models.model import Functional, Model, takes
+from layerkit.models.model import Functional, Model, add_side_outputs, takes
 from layerkit.models.sequential import Sequential
 from layerkit.optimizers.optimizer import Optimizer
 from layerkit.training.compile import compiled_of
@@ -127,9 +128,18 @@ class _Cloner:
         network = model._lk_network
         if inputs is None:
             inputs = map_nest(lambda x: _copy_of(x._origin[0].operation).output, network.inputs)
-        outputs = network.replay(match(network.inputs, inputs), self.node)
+        sides = []
+
+        def call(node: Node, args: Any, kwargs: Any) -> Any:
+            result = self.node(node, args, kwargs)
+            if isinstance(node.operation, SideOutput):
+                sides.append(result)
+            return result
+
+        outputs = network.replay(match(network.inputs, inputs), call)
         cls = type(model) if takes(type(model), "inputs") else Functional
-        return cls(inputs=inputs, outputs=outputs, name=model.name)
+        add_side_outputs(clone := cls(inputs=inputs, outputs=outputs, name=model.name), sides)
+        return clone
 
     def node(self, node: Node, args: Any, kwargs: Any) -> Any:
         if isinstance(node.operation, str):

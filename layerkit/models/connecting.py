@@ -1,5 +1,6 @@
 """Making a network from any symbolic tensors: ones in mid-model, and ones in nested models."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
@@ -30,6 +31,15 @@ def connect(inputs: Any, outputs: Any) -> Network:
         outputs = _substitute(outputs, fresh, sources)
     inputs = map_nest(lambda x: fresh.get(x._origin, x), inputs)
     return Network(inputs, map_nest(lambda x: x, outputs))
+
+
+def with_sides(network: Network, sides: Sequence[Any]) -> Network:
+    if unconnected := _inputs_reached(sides, set(map(origin_of, network.sources))):
+        raise ArgumentError(
+            f"this loss or metric needs the Input {unconnected[0].operation.name!r}, which is not "
+            "one of the model's. Add it to the model's inputs, or compute the value from them."
+        )
+    return Network(network.inputs, network.outputs, [*network.sides, *sides])
 
 
 def _inputs_reached(outputs: Any, known: Any) -> list[Node]:

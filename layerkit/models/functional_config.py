@@ -19,6 +19,7 @@ from layerkit.layers.base.network import (
     unknowns_in,
 )
 from layerkit.layers.core.input_layer import InputLayer
+from layerkit.layers.core.side_outputs import SideOutput
 from layerkit.models import op_configs
 
 
@@ -109,13 +110,15 @@ class _NotYetError(Exception):
     """A call's input comes from a call that has not been made."""
 
 
-def rebuild(config: dict[str, Any]) -> tuple[Any, Any]:
-    """The symbolic inputs and outputs of new layers that are joined as the config says."""
+def rebuild(config: dict[str, Any]) -> tuple[Any, Any, list[Any]]:
+    """The symbolic inputs, outputs and side outputs of new layers, joined as the config says."""
     try:
         with sharing_scope():
             reader = _Reader(config["layers"])
         reader.make_calls()
-        return reader.ends(config["input_layers"]), reader.ends(config["output_layers"])
+        ending = [name for name, x in reader.operations.items() if isinstance(x, SideOutput)]
+        sides = [call[0] for name in ending for call in reader.outputs[name]]
+        return reader.ends(config["input_layers"]), reader.ends(config["output_layers"]), sides
     except LayerkitError:
         raise
     except (_NotYetError, LookupError, TypeError) as error:

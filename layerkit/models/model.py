@@ -15,8 +15,8 @@ from layerkit.core.serialization import (
     deserialize,
     serialize,
 )
-from layerkit.core.symbolic import Node
-from layerkit.core.trackable import Edges, Kind, find_all, remembered, state_grew
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.trackable import Edges, Kind, find_all, mark_changed, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.distribution.group import is_chief, on_chief
 from layerkit.layers.base.advice import advise_on_padded_outputs
@@ -27,8 +27,9 @@ from layerkit.layers.base.network import Network, names_of, operation_key, opera
 from layerkit.layers.base.nodes import NoHistoryError
 from layerkit.layers.base.running import run
 from layerkit.layers.core.input_layer import InputLayer
+from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 from layerkit.models import functional_config, text_split
-from layerkit.models.connecting import connect
+from layerkit.models.connecting import connect, with_sides
 from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
 from layerkit.models.summary import print_summary
@@ -79,11 +80,7 @@ class Model(Trainer, Explainable):
         super().__init__(**kwargs)
         if inputs is None:
             return
-        state = self._lk_model
-        state.network = connect(inputs, outputs)
-        state.all_layers = [x for x in operations_in_order(state.network) if isinstance(x, Layer)]
-        check_names(state.all_layers)
-        state.layers = [layer for layer in state.all_layers if not isinstance(layer, InputLayer)]
+        _adopt(self, connect(inputs, outputs))
         if type(self).call is Model.call:  # each Input says what to convert its data to
             self._lk_layer.converts_inputs, self._lk_layer.cast_to = False, None
         if "trainable" in kwargs:
@@ -101,7 +98,7 @@ class Model(Trainer, Explainable):
 
     def _lk_text_split(self) -> text_split.NetworkSplit | None:
         network, state = self._lk_network, self._lk_model
-        if network is None or not is_built_in(type(self).call):
+        if network is None or network.sides or not is_built_in(type(self).call):
             return None
         if state.text_split is None or state.text_split[0] is not network:
             state.text_split = (network, text_split.split(network))
@@ -132,6 +129,20 @@ class Model(Trainer, Explainable):
         if training:
             advise_on_padded_outputs(self, outputs)
         return outputs
+
+    def add_loss(self, loss: Any) -> None:
+        """Adds to the loss of the current call, or with a symbolic tensor to that of every call."""
+        if _is_for_graph(self, loss):
+            add_side_outputs(self, [AddLoss()(loss)])
+        else:
+            super().add_loss(loss)
+
+    def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
+        """As on a layer. A symbolic `value` is reported, under `name`, for every call."""
+        if _is_for_graph(self, value):
+            add_side_outputs(self, [AddMetric(aggregation, name)(value)])
+        else:
+            super().add_metric(value, name, aggregation)
 
     @property
     def layers(self) -> list[Layer]:
@@ -237,11 +248,11 @@ class Model(Trainer, Explainable):
 
         save_weights(self, filepath, overwrite, max_shard_size)
 
-    def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
+    def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> Any:
         """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
         from layerkit.saving.weights_files import load_weights
 
-        load_weights(self, filepath, skip_mismatch, **kwargs)
+        return load_weights(self, filepath, skip_mismatch, **kwargs)
 
     def export(
         self,
@@ -288,16 +299,36 @@ class Model(Trainer, Explainable):
         with custom_object_scope(custom_objects):
             if "input_layers" not in config:
                 return super().from_config(config)
-            inputs, outputs = functional_config.rebuild(config)
+            inputs, outputs, sides = functional_config.rebuild(config)
             known = ("layers", "input_layers", "output_layers", "trainable")
             options = deserialize({key: config[key] for key in config if key not in known})
         model = cls(inputs=inputs, outputs=outputs, **options)
+        add_side_outputs(model, sides)
         model._lk_trainable = bool(config.get("trainable", True))  # each layer has said its own
         return model
 
     def to_json(self, **kwargs: Any) -> str:
         """The class and the config as JSON, for `model_from_json`. Options go to `json.dumps`."""
         return json.dumps(serialize(self), **kwargs)
+
+
+def _adopt(model: Model, network: Network) -> None:
+    check_names(layers := [x for x in operations_in_order(network) if isinstance(x, Layer)])
+    state = model._lk_model
+    state.network, state.all_layers = network, layers
+    state.layers = [layer for layer in layers if not isinstance(layer, InputLayer)]
+
+
+def _is_for_graph(model: Model, value: Any) -> bool:
+    is_graph = model._lk_network is not None and type(model).call is Model.call
+    return is_graph and type(value) is SymbolicTensor and not context.symbolic
+
+
+def add_side_outputs(model: Model, sides: Sequence[Any]) -> None:
+    if sides:
+        _adopt(model, with_sides(_network_for(model, "inputs"), sides))
+        mark_changed(model)
+        state_grew(model)
 
 
 def _network_for(model: Model, wanted: str) -> Network:

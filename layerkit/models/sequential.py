@@ -124,6 +124,15 @@ class Sequential(Model):
             advise_on_padded_outputs(self, inputs)
         return inputs
 
+    def predict_proba(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
+        """Keras 2's name for `predict`, with its `x`, `batch_size` and `verbose`."""
+        return self.predict(x, batch_size, verbose)
+
+    def predict_classes(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
+        """Like `predict_proba`, but the best class; or for one unit, whether it is above 0.5."""
+        scores = self.predict(x, batch_size, verbose)
+        return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
+
     @property
     def layers(self) -> list[Layer]:
         """The layers in order, less the Input."""

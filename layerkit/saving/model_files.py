@@ -15,6 +15,7 @@ from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.archive import write_archive
 from layerkit.checkpoint.io.atomic import replacing, write
 from layerkit.checkpoint.io.source import is_stream
+from layerkit.checkpoint.listing import list_as_latest
 from layerkit.checkpoint.replacing import has_no_weights_yet, refuse_worse
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
 from layerkit.core.trackable import find_all
@@ -91,8 +92,9 @@ def save_weights(
     A stateful layer's states are left out. Sound weights are not replaced by NaN.
 
     Args:
-        filepath: A path that ends in ".h5", or a binary file object. If the path ends in
-            ".weights.h5", the datasets take Keras's names, so that Keras opens the file too.
+        filepath: A path or a binary file object. If the path ends in ".weights.h5", the datasets
+            take Keras's names, so that Keras opens the file too. One that does not end in ".h5"
+            is listed for `tf.train.latest_checkpoint`, as in Keras 2.
         overwrite: Whether a file that is there may be replaced.
         max_shard_size: Must be None.
     """
@@ -100,8 +102,8 @@ def save_weights(
     if max_shard_size is not None:
         raise UnsupportedError("max_shard_size is not supported: a file may be of any size")
     name = ".weights.h5" if is_stream(filepath, "write") else os.fsdecode(filepath)
-    if not name.endswith(_NATIVE_ENDINGS):
-        raise ArgumentError(f"a file of weights must end in .weights.h5 or .h5, got {name!r}")
+    if name.endswith(".keras"):
+        raise ArgumentError(f"{name!r} names a whole model: end a file of weights in .weights.h5")
 
     @collector_paused()
     def save() -> None:
@@ -116,6 +118,8 @@ def save_weights(
         capture.add_configs()
         for_keras = name.endswith(".weights.h5")
         write(filepath, capture.pieces(_keras_names(model, capture) if for_keras else None))
+        if not name.endswith(_NATIVE_ENDINGS):
+            list_as_latest(name)
 
     save_once(filepath, save)
 

@@ -11,6 +11,7 @@ from layerkit.checkpoint.format.reading import SavedFile, open_if_ours
 from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.source import Source, is_stream, open_source
 from layerkit.checkpoint.restore import Restore
+from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError, CheckpointError
 from layerkit.layers.base.layer import Layer
 from layerkit.saving.keras_files.weights import load_keras_weights
@@ -41,7 +42,7 @@ def load_weights(
     *,
     by_name: bool = False,
     part: Part = None,
-) -> None:
+) -> RestoreStatus | None:
     """Loads weights, and the state of a like optimizer. If it fails, nothing has changed.
 
     Args:
@@ -49,6 +50,9 @@ def load_weights(
         skip_mismatch: Whether what does not fit is left alone, with a warning.
         by_name: Whether each of the model's layers takes the weights of the saved one of its name.
         part: The path within a file of layerkit's that stands for the model.
+
+    Returns:
+        As in Keras 2, a status for a file with a name such as "cp.ckpt", and otherwise None.
     """
     if not isinstance(model, Layer):
         raise ArgumentError(f"expected a model, got {model!r:.80}. Checkpoint loads other objects.")
@@ -56,13 +60,16 @@ def load_weights(
         if not isinstance(saved, SavedFile):
             refuse_part(part, saved)
             load_keras_weights(model, saved, skip_mismatch, by_name)
-            return
+            return None
         manifest, root = saved.manifest, saved.manifest.find(part)
         restore = Restore(manifest, filepath, root, skip_mismatch=skip_mismatch, into_model=True)
         if by_name:
             restore.start_each(saved, _pairs_by_name(model, manifest, root))
         else:
             restore.start(saved, model)
+    if is_stream(filepath, "read") or os.fsdecode(filepath).endswith((".h5", ".hdf5", ".keras")):
+        return None
+    return RestoreStatus(restore)
 
 
 def refuse_part(part: Part, source: Source | str) -> None:

@@ -131,6 +131,7 @@ if TYPE_CHECKING:  # imported on first use
         batch_to_space as batch_to_space,
         required_space_to_batch_paddings as required_space_to_batch_paddings,
         space_to_batch as space_to_batch,
+        space_to_batch_nd as space_to_batch_nd,
     )
     from layerkit.tf_ops.arrays.creation import (
         eye as eye,
@@ -230,7 +231,7 @@ if TYPE_CHECKING:  # imported on first use
         norm as norm,
         tensordot as tensordot,
     )
-    from layerkit.tf_ops.linalg.solvers import sqrtm as _sqrtm
+    from layerkit.tf_ops.linalg.solvers import matrix_square_root as matrix_square_root
     from layerkit.tf_ops.math.clipping import (
         clip_by_global_norm as clip_by_global_norm,
         clip_by_norm as clip_by_norm,
@@ -310,11 +311,9 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.tf_ops.strings.numbers import as_string as as_string
 
     constant_initializer = _Constant
-    matrix_square_root = _sqrtm
     ones_initializer = _Ones
     random_normal_initializer = _RandomNormal
     random_uniform_initializer = _RandomUniform
-    space_to_batch_nd = space_to_batch
     zeros_initializer = _Zeros
 
 __version__ = _VERSION

@@ -85,6 +85,9 @@ class LegacyTrainer(Compilable):
             compiled.tracker.update_state(mean_of(loss), sample_weight=rows_of(y_pred))
         return loss
 
+    def make_predict_function(self, force: bool = False) -> None:
+        """A hint, like `force`. `predict` compiles itself when it pays, in any thread."""
+
     def reset_states(self) -> None:
         """Sets the states of all stateful layers to zeros."""
         for layer in stateful_layers(self):

@@ -69,7 +69,7 @@ def test_a_sampled_box_keeps_its_bounds():
 def test_a_glimpse_is_filled_with_noise_in_the_images_range(noise):
     seen = tf.image.extract_glimpse(GRID[None] + 5, (9, 9), [[0, 0]], False, False, noise).numpy()
     np.testing.assert_array_equal(seen[0, :3, :4], GRID + 5)
-    assert 5 <= seen.min() and seen.max() <= 16 and seen[0, 3:].std() > 1
+    assert seen.min() >= 5 and seen.max() <= 16 and seen[0, 3:].std() > 1
 
 
 def test_a_model_may_hold_them():

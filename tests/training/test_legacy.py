@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import layerkit as lk
+import layerkit.tf as tf
 from layerkit import optimizers
 from tests.training.helpers import assert_same_weights, column, echo, regressor, scale, table
 
@@ -94,3 +95,40 @@ def test_a_batchs_logs_can_take_in_those_before_it():
     model = echo((1,), "mae")
     model.train_on_batch(column(1), column(0))
     assert model.test_on_batch(column(3), column(0), reset_metrics=False) == 2
+
+
+def test_a_loss_of_the_whole_batch_sees_to_its_own_padding():
+    def masked_mean(y, outputs):
+        return lk.ops.sum(outputs[..., 0] * y) / lk.ops.sum(y)
+
+    model = lk.Sequential([lk.layers.Masking()])
+    model.compile("sgd", masked_mean, metrics=[masked_mean])
+    x, y = np.array([[[2.0, 1.0], [4.0, 1.0], [0.0, 0.0]]] * 2), np.array([[1.0, 1.0, 0.0]] * 2)
+    assert model.evaluate(x, y, verbose=0) == [3, 3]
+    with pytest.raises(ValueError, match="one number for the whole batch"):
+        model.evaluate(x, y, sample_weight=np.array([1, 2]), verbose=0)
+
+
+def test_checkpoints_by_period_are_found_as_in_tensorflow(tmp_path):
+    model, path = lk.Sequential([lk.Input((1,)), lk.layers.Dense(1)]), tmp_path / "cp-{epoch}.ckpt"
+    model.compile("sgd", "mse")
+    saver = lk.callbacks.ModelCheckpoint(path, save_weights_only=True, period=2)
+    model.fit(np.ones((2, 1)), np.zeros(2), epochs=4, callbacks=[saver], verbose=0)
+    assert sorted(x.name for x in tmp_path.iterdir()) == ["checkpoint", "cp-2.ckpt", "cp-4.ckpt"]
+    other = lk.models.clone_model(model)
+    other.load_weights(tf.train.latest_checkpoint(tmp_path)).expect_partial()
+    assert_same_weights(other, model)
+
+
+def test_weights_may_be_called_checkpoint(tmp_path):
+    model, other = (lk.Sequential([lk.Input((1,)), lk.layers.Dense(1)]) for _ in range(2))
+    model.save_weights(tmp_path / "checkpoint")
+    other.save_weights(tmp_path / "other")
+    other.load_weights(tmp_path / "checkpoint")
+    assert_same_weights(other, model)
+
+
+def test_predict_classes():
+    model = lk.Sequential([lk.layers.Identity()])
+    assert model.predict_classes(np.array([[0.2, 0.8], [0.6, 0.4]])).tolist() == [1, 0]
+    assert lk.models.clone_model(model).predict_classes(np.array([[0.7]])).tolist() == [[1]]

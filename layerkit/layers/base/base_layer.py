@@ -222,8 +222,8 @@ class BaseLayer(Trackable, Configurable):
         if not context.symbolic:
             if SymbolicTensor in map(type, added):
                 raise ArgumentError(
-                    "add_loss cannot take a symbolic tensor: compute the loss in a layer's `call`, "
-                    "and put that layer in the model"
+                    "only a Functional model's add_loss takes a symbolic tensor: compute the loss "
+                    "in a layer's `call`, and put that layer in the model"
                 )
             added_losses.add(self, added)
 

@@ -15,6 +15,7 @@ from layerkit.core.symbolic import Node, SymbolicTensor, without_history
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Kind, kind_of
 from layerkit.core.tree import flatten, map_nest
+from layerkit.core.validation import one_of
 from layerkit.layers.base import building, calling
 from layerkit.layers.base.advice import follow_padding
 from layerkit.layers.base.arguments import check_flags, flag
@@ -23,6 +24,7 @@ from layerkit.layers.base.network import Network
 from layerkit.layers.base.nodes import add_node, first_node
 from layerkit.layers.base.running import run, trace
 from layerkit.layers.base.state import LayerMethods
+from layerkit.metrics.reduction import Mean
 
 
 class _Policy(str):
@@ -43,7 +45,7 @@ class Layer(BaseLayer):
     """
 
     _lk_family = "layers"
-    add_metric = Absent("keep a Metric as an attribute, and update it in `call`")
+    _lk_labels = {"_lk_means": "added_metrics"}
     enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
     quantize = Absent("export the model to ONNX, and quantize it there")
     stateless_call = Absent("call the layer, under a GradientTape for gradients")
@@ -163,6 +165,26 @@ class Layer(BaseLayer):
             bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
             node = Node(self, args, kwargs, trace(self, bare_args, bare_kwargs))
         return add_node(self, node).outputs
+
+    def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
+        """Within `call`, reports a running mean in the logs, as Keras 2 did.
+
+        Args:
+            value: A tensor of any shape, each of whose values counts once.
+            name: Its key in the logs.
+            aggregation: None or "mean".
+        """
+        one_of("aggregation", aggregation, (None, "mean"))
+        if not isinstance(name, str):
+            raise ArgumentError(f"add_metric needs a name for the logs, got {name!r}")
+        if type(value) is SymbolicTensor and not context.symbolic:
+            raise ArgumentError("only a Functional model's add_metric takes a symbolic tensor")
+        means = vars(self).get("_lk_means", {})
+        if name not in means:
+            with isolated():
+                self._lk_means = means = {**means, name: Mean(name=name)}
+        if not context.symbolic:
+            means[name].update_state(value)
 
     @property
     def _lk_network(self) -> Network | None:

@@ -61,12 +61,13 @@ class Network(Picklable):
 
     Attributes:
         sources: The sorted leaves of `inputs`.
+        sides: Tensors that are computed too, since their layers add a loss or a metric.
         nodes: The calls, in the order in which they run.
         places: For each unknown size, a symbolic tensor and the axis that has that size.
     """
 
-    def __init__(self, inputs: Any, outputs: Any) -> None:
-        self.inputs, self.outputs = inputs, outputs
+    def __init__(self, inputs: Any, outputs: Any, sides: Iterable[Any] = ()) -> None:
+        self.inputs, self.outputs, self.sides = inputs, outputs, list(sides)
         self.places: dict[Dim, tuple[SymbolicTensor, int]] = {}
         self._slots: dict[Origin, int] = {}
         self._last_reads: dict[int, int] = {}
@@ -74,7 +75,7 @@ class Network(Picklable):
         self.sources = sorted_leaves(inputs)
         for tensor in self.sources:
             self._add_slot(tensor)
-        self.nodes = history(outputs, self._slots)[0]
+        self.nodes = history([outputs, self.sides], self._slots)[0]
         for node in self.nodes:
             self._add_step(node)
         self._read_outputs = self._reader(outputs)
@@ -179,7 +180,8 @@ class Network(Picklable):
             return Link(numbers[leaf._origin[0]], leaf._origin[1]) if is_tensor else leaf
 
         calls = [(x.operation, map_nest(link, (x.args, x.kwargs)), x.outputs) for x in nodes]
-        return saved_form({}, {"calls": calls, "ends": map_nest(link, (self.inputs, self.outputs))})
+        ends = (self.inputs, self.outputs, *[self.sides] * bool(self.sides))
+        return saved_form({}, {"calls": calls, "ends": map_nest(link, ends)})
 
     def _lk_load(self, state: dict[str, Any]) -> None:
         outputs: list[list[Any]] = []
@@ -240,7 +242,9 @@ def operations_in_order(network: Network) -> list[Any]:
     unused = [x._origin[0] for x in network.sources]
     nodes = [node for node in unused if id(node.operation) not in depths] + met
     operations = {id(operation): operation for operation in map(operation_key, nodes)}
-    return sorted(operations.values(), key=lambda operation: -depths.get(id(operation), 0))
+    ordered = sorted(operations.values(), key=lambda operation: -depths.get(id(operation), 0))
+    everything = [*ordered, *map(operation_key, network.nodes)]  # side outputs go last
+    return list({id(operation): operation for operation in everything}.values())
 
 
 def names_of(network: Network) -> dict[int, str]:

@@ -6,12 +6,13 @@ from typing import Any
 
 from layerkit.checkpoint import checkpoint as core
 from layerkit.checkpoint.format.manifest import some_of
+from layerkit.checkpoint.listing import CheckpointState, write_state
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import warn
 from layerkit.core.validation import refuse
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import on_chief
-from layerkit.tf.train.folders import CheckpointState, as_path, existing_file, write_state
+from layerkit.tf.train.folders import as_path, existing_file
 
 COUNTER = "save_counter"
 

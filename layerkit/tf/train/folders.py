@@ -1,7 +1,6 @@
 """The file called "checkpoint", in which a folder lists its checkpoints as TensorFlow does."""
 
 import ast
-import dataclasses
 import os
 import re
 import time
@@ -9,27 +8,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from layerkit.checkpoint.format.reading import open_saved
-from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.limits import MOST_JSON_BYTES, DamagedFileError
 from layerkit.checkpoint.io.source import open_source
+from layerkit.checkpoint.listing import CheckpointState
 from layerkit.core.errors import CheckpointError, MissingFileError, warn
 from layerkit.ops.strings.string_tensor import StringTensor
 
 _LINE = re.compile(r'(\w+): *("(?:[^"\\]|\\.)*"|[-+.e\d]+)')
-
-
-@dataclasses.dataclass
-class CheckpointState:
-    """The paths of a folder's checkpoints, oldest first, and the times at which they were saved."""
-
-    all_model_checkpoint_paths: list[str] = dataclasses.field(default_factory=list)
-    all_model_checkpoint_timestamps: list[float] = dataclasses.field(default_factory=list)
-    last_preserved_timestamp: float = 0.0
-
-    @property
-    def model_checkpoint_path(self) -> str:
-        """The newest."""
-        return self.all_model_checkpoint_paths[-1]
 
 
 def as_path(path: Any) -> str:
@@ -78,26 +63,6 @@ def get_checkpoint_state(
 def _unquoted(text: str) -> str:
     """A protocol buffer's text has C's escapes, which stand for bytes."""
     return os.fsdecode(ast.literal_eval("b" + text.encode().decode("ascii", "backslashreplace")))
-
-
-def _quoted(path: str) -> str:
-    name = os.fsencode(os.path.basename(path))  # so that the folder can be moved
-    return '"{}"'.format("".join(map(_escaped, name)))
-
-
-def _escaped(byte: int) -> str:
-    return chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
-
-
-def write_state(folder: str, state: CheckpointState) -> None:
-    lines = [f"model_checkpoint_path: {_quoted(state.model_checkpoint_path)}"]
-    lines += [f"all_model_checkpoint_paths: {_quoted(x)}" for x in state.all_model_checkpoint_paths]
-    lines += [
-        f"all_model_checkpoint_timestamps: {x}" for x in state.all_model_checkpoint_timestamps
-    ]
-    if state.last_preserved_timestamp:
-        lines.append(f"last_preserved_timestamp: {state.last_preserved_timestamp}")
-    write(os.path.join(folder, "checkpoint"), ["".join(f"{x}\n" for x in lines).encode()])
 
 
 def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit.checkpoint.io.atomic import clear_leftovers
+from layerkit.checkpoint.listing import CheckpointState, write_state
 from layerkit.core.errors import ArgumentError
 from layerkit.core.validation import whole_number
 from layerkit.distribution.group import is_chief, on_chief
@@ -56,8 +57,8 @@ class CheckpointManager:
         if is_chief():
             clear_leftovers(self.directory)
 
-    def _state(self) -> folders.CheckpointState:
-        return folders.get_checkpoint_state(self.directory) or folders.CheckpointState()
+    def _state(self) -> CheckpointState:
+        return folders.get_checkpoint_state(self.directory) or CheckpointState()
 
     @property
     def checkpoints(self) -> list[str]:
@@ -104,7 +105,7 @@ class CheckpointManager:
         self._last_step = step
         return path
 
-    def _tidy(self, state: folders.CheckpointState, newest: str) -> None:
+    def _tidy(self, state: CheckpointState, newest: str) -> None:
         """Lists the new file before it deletes any, so that a kill leaves a true list."""
         times = dict(zip(state.all_model_checkpoint_paths, state.all_model_checkpoint_timestamps))
         times.pop(newest, None)  # a file with no time was not saved by a manager, and is left alone
@@ -116,8 +117,8 @@ class CheckpointManager:
                 kept_at = saved_at
             elif os.path.dirname(path) == os.path.dirname(newest):  # whatever the list may say
                 unwanted.append(path)
-        state = folders.CheckpointState(list(times), list(times.values()), kept_at)
-        folders.write_state(self.directory, state)
+        state = CheckpointState(list(times), list(times.values()), kept_at)
+        write_state(self.directory, state)
         for path in unwanted:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)

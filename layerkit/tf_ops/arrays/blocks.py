@@ -93,3 +93,6 @@ def required_space_to_batch_paddings(
     )
     crops = ops.pad((-(sizes + ops.sum(base, 1)) % block)[:, None], [(0, 0), (1, 0)])
     return base + crops, crops
+
+
+space_to_batch_nd = space_to_batch

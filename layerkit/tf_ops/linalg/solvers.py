@@ -289,3 +289,6 @@ def sqrtm(input: Any, name: str | None = None) -> Tensor:
         y, inverse = (y + ops.inv(inverse)) / 2, (inverse + ops.inv(y)) / 2
     settled = ops.norm(ops.stop_gradient(y @ y - x / scale), None, (-2, -1), True) < 1e-6
     return as_tensor(ops.where(settled, y * ops.sqrt(scale), float("nan")), dtype)
+
+
+matrix_square_root = sqrtm
