@@ -13,7 +13,7 @@ from layerkit.core.trackable import Trackable
 from layerkit.graph.ir import HOST, Graph
 from layerkit.graph.repeatable import lists
 from layerkit.graph.repeatable.bytecode import assigned_globals, strings_of
-from layerkit.graph.repeatable.guard import MISSING, Guard
+from layerkit.graph.repeatable.guard import MISSING, Guard, attribute_label
 from layerkit.graph.repeatable.reach import BYTES_PER_ITEM, Reach, Route, slot_value
 from layerkit.graph.repeatable.tracing import Trace
 
@@ -122,6 +122,11 @@ class Admission(Reach):
             names = all_names if is_own_object else self.names.keys()
             if isinstance(holder, Trackable):
                 self.guard.watch_owner(holder, None if is_whole or self.reflects else names)
+                # What the user's code names is read too, since `vars` goes round `__setattr__`.
+                for name in self.names.keys() & vars(holder).keys():
+                    if type(vars(holder)[name]) in lists.SCALARS and not name.startswith("_"):
+                        label = attribute_label(type(holder).__name__, name)
+                        self.found_attribute(holder, name, Route(label, self.names[name]))
                 names = self.names.keys() & holder._lk_untracked
             elif self.reflects:
                 count = functools.partial(_count_attributes, self.guard.hold(holder))

@@ -248,7 +248,7 @@ class Reach:
             return  # a local variable that inner functions share
         self.found_value(read, Route(f"`{path}`", line))
         if (value := read()) is MISSING:
-            value = function.__builtins__.get(path)  # type: ignore[attr-defined]
+            value = getattr(function, "__builtins__", {}).get(path)
         # A module is followed only as far as the code goes, so `np.pi` does not bring `np.random`.
         for name in reference.attributes:
             if type(value) is np.ndarray and name in _LAYOUT:

@@ -4,7 +4,7 @@ from tests.graph.repeatable import programs
 
 
 def test_random_programs_with_state_agree_bit_for_bit():
-    seeds = range(120)
+    seeds = range(160)
     wrong, compiled = programs.compare(seeds)
     assert not wrong, programs.source(wrong[0])
     assert compiled > len(seeds) / 2
