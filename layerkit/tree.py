@@ -1,10 +1,10 @@
 """`keras.tree`: lists, tuples and mappings within each other."""
 
 import collections
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.exports import export as _export
 from layerkit.core.tree import convert_sequences, map_nest
 from layerkit.tf import nest
@@ -12,13 +12,17 @@ from layerkit.tf import nest
 __all__ = [
     *("assert_same_paths", "assert_same_structure", "flatten", "flatten_with_path", "is_nested"),
     *("lists_to_tuples", "map_shape_structure", "map_structure", "map_structure_up_to"),
-    "pack_sequence_as",
+    *("MAP_TO_NONE", "pack_sequence_as", "traverse"),
 ]
+
+
+class MAP_TO_NONE:
+    """What the function given to `traverse` returns to put None in a part's place."""
 
 
 def is_nested(structure: Any) -> bool:
     """Whether `structure` is a list, a tuple or a mapping."""
-    return nest.is_nested(structure)
+    return nest.is_nested(structure) and not isinstance(structure, MappingView)
 
 
 def _keys(structure: Any) -> Any:
@@ -69,6 +73,24 @@ def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool
 def map_structure_up_to(shallow_structure: Any, func: Callable[..., Any], *structures: Any) -> Any:
     """`func` of what each of `structures` has where `shallow_structure` has a leaf."""
     return map_nest(lambda _, *parts: func(*parts), shallow_structure, *structures)
+
+
+def traverse(func: Callable[[Any], Any], structure: Any, top_down: bool = True) -> Any:
+    """A copy of `structure` in which each part, nested or not, is replaced with `func(part)`.
+
+    Args:
+        func: Gives None to keep a part.
+        top_down: Whether a part comes before its items, which are skipped if it is replaced.
+    """
+    if not callable(func):
+        raise DTypeError(f"traverse takes a function first, got {func!r:.60}")
+    result = func(structure) if top_down else None
+    if result is None and is_nested(structure):
+        items = {key: traverse(func, structure[key], top_down) for key in _keys(structure)}
+        structure = nest.rebuilt(structure, [items[key] for key in nest.keys_of(structure)])
+    if not top_down:
+        result = func(structure)
+    return structure if result is None else None if result is MAP_TO_NONE else result
 
 
 def _is_shape(value: Any) -> bool:

@@ -103,7 +103,9 @@ def _why_absent(name: str) -> str | None:
                 break  # an object's attributes are known only once it is made
             elif not hasattr(found, step):
                 return ""
-            elif isinstance(found := getattr(found, step), Absent):
+            else:
+                found = getattr(found, step)
+            if isinstance(found, Absent):
                 return found.advice
         except MissingDependencyError:
             break

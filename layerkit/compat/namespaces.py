@@ -68,6 +68,8 @@ _PARTS = {
 
 # The modules behind the namespaces that layerkit has under no such path of its own.
 _SOURCES = {
+    "keras.applications": (),
+    "keras.applications.efficientnet": ("layerkit.compat.applications",),
     "keras.engine": ("layerkit.layers", "layerkit.models", "layerkit.utils", "layerkit"),
     "tensorflow.python": (),
     "tensorflow.python.client": ("layerkit.compat.tensorflow_internals",),
@@ -124,7 +126,8 @@ class Namespace(NamedTuple):
         """What `import *` takes."""
         listed = [getattr(module, "__all__", dir(module)) for module in _sources(self.path)]
         left_out = _ONLY_IN_LAYERKIT.split() if self.path == "keras" else ()
-        return [x for names in listed for x in names if x in self and x not in left_out]
+        starred = [x for names in listed for x in names if x in self and x not in left_out]
+        return [*starred, "applications"] if self.path == "keras" else starred
 
     def __contains__(self, name: object) -> bool:
         return name in _holders(self.path)

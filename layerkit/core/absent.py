@@ -32,7 +32,22 @@ _ADVICE = {
     "tf.profiler": "Use layerkit.profile.",
     "tf.tpu tf.distribute.TPUStrategy": 'Train inside `with tf.device("/TPU:0")`.',
     "tf.distribute.ParameterServerStrategy": "Use MultiWorkerMirroredStrategy, under mpiexec.",
-    "tf.experimental.numpy": "Use keras.ops, which has NumPy's functions.",
+    "tf.experimental tf.experimental.numpy": "For NumPy's functions on tensors, use keras.ops.",
+    "tf.summary.trace_on tf.summary.trace_off tf.summary.trace_export tf.summary.graph": (
+        "For what a function compiles, call its explain(); for timings, use layerkit.profile."
+    ),
+    "tf.summary.write": "Use tf.summary.scalar, histogram, image, audio or text.",
+    "tf.config.experimental.get_memory_info tf.config.experimental.get_memory_usage "
+    "tf.config.experimental.reset_memory_stats": "Use resource.getrusage, or on a GPU nvidia-smi.",
+    "tf.debugging.enable_traceback_filtering": "Leave the call out: tracebacks are always whole.",
+    "tf.autodiff.ForwardAccumulator": "Use tf.GradientTape and its jacobian.",
+    "tf.RegisterGradient tf.no_gradient": "Use tf.custom_gradient or tf.stop_gradient.",
+    "tf.make_ndarray tf.make_tensor_proto": "Use tensor.numpy() and tf.constant.",
+    "tf.CriticalSection": "Use threading.Lock.",
+    "tf.queue": "Use tf.data, or Python's queue.",
+    "tf.load_op_library": "Write the op with tf's functions, or call it through tf.numpy_function.",
+    "tf.quantization": "Round with tf.round and tf.clip_by_value, under tf.grad_pass_through.",
+    "tf.variable_creator_scope": "Pass the options to tf.Variable itself.",
     "tf.train.Saver": "Use tf.train.Checkpoint.",
     "tf.train.AdamOptimizer tf.train.GradientDescentOptimizer tf.train.MomentumOptimizer "
     "tf.train.RMSPropOptimizer tf.train.AdagradOptimizer": "Use tf.keras.optimizers.",

@@ -82,11 +82,12 @@ def _record(
             raise ArgumentError(
                 f"the summary {name!r} needs a step: pass one here or to as_default"
             )
-        value = encode(np.asarray(x))
-        value.tag = name
-        if description:
-            value.metadata.summary_description = description
-        writer._write(value, whole_number("step", step, least=None))
+        encoded = encode(np.asarray(x))
+        for value in encoded if isinstance(encoded, list) else [encoded]:
+            value.tag = value.tag or name
+            if description:
+                value.metadata.summary_description = description
+            writer._write(value, whole_number("step", step, least=None))
         return True
 
     return py_function(write, [stop_gradient(x), numbers])

@@ -65,6 +65,7 @@ if TYPE_CHECKING:  # imported on first use
         version as version,
     )
     from layerkit.tf.autodiff import (
+        AggregationMethod as AggregationMethod,
         UnconnectedGradients as UnconnectedGradients,
         grad_pass_through as grad_pass_through,
         recompute_grad as recompute_grad,
@@ -98,6 +99,7 @@ if TYPE_CHECKING:  # imported on first use
         py_function as py_function,
         timestamp as timestamp,
     )
+    from layerkit.tf.indexed_slices import IndexedSlices as IndexedSlices
     from layerkit.tf.module import (
         Module as Module,
     )
@@ -120,6 +122,8 @@ if TYPE_CHECKING:  # imported on first use
     )
     from layerkit.tf.tensors import (
         Tensor as Tensor,
+        TypeSpec as TypeSpec,
+        as_tensor_list as _as_tensor_list,
         type_spec_from_value as type_spec_from_value,
     )
     from layerkit.tf.variables import (
@@ -224,6 +228,7 @@ if TYPE_CHECKING:  # imported on first use
         uint32 as uint32,
         uint64 as uint64,
     )
+    from layerkit.tf_ops.edit_distance import edit_distance as edit_distance
     from layerkit.tf_ops.linalg.products import (
         einsum as einsum,
         matmul as matmul,
@@ -315,6 +320,7 @@ if TYPE_CHECKING:  # imported on first use
     random_normal_initializer = _RandomNormal
     random_uniform_initializer = _RandomUniform
     space_to_batch_nd = space_to_batch
+    tuple = _as_tensor_list
     zeros_initializer = _Zeros
 
 __version__ = _VERSION

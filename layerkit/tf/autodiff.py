@@ -19,6 +19,14 @@ class UnconnectedGradients(str, enum.Enum):
     ZERO = "zero"
 
 
+class AggregationMethod:
+    """Hints on the order in which to add up gradients. A tape always takes the same one."""
+
+    ADD_N = DEFAULT = 0
+    EXPERIMENTAL_TREE = 1
+    EXPERIMENTAL_ACCUMULATE_N = 2
+
+
 def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
     """Gives `f` itself, with the same gradients. Its intermediate values are kept."""
     return f
@@ -30,8 +38,8 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
     @custom_gradient
     @functools.wraps(f)
     def passing(*args: Any, **kwargs: Any) -> Any:
-        def backward(*upstream: Any, variables: Any = None) -> Any:
-            return upstream if variables is None else (upstream, [None] * len(variables))
+        def backward(*gradients: Any, variables: Any = None) -> Any:
+            return gradients if variables is None else (gradients, [None] * len(variables))
 
         return f(*args, **kwargs), backward
 

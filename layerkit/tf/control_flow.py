@@ -51,7 +51,7 @@ def cond(
 ) -> Any:
     """`true_fn()` if the scalar `pred` holds, and `false_fn()` if not, as tensors."""
     branches = _checked(true_fn, "true_fn"), _checked(false_fn, "false_fn")
-    return as_tensors(_unwrapped(ops.cond(pred, *branches)))
+    return as_tensors(ops.cond(pred, *branches))
 
 
 def case(

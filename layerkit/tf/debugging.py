@@ -32,6 +32,7 @@ __all__ = [
     *("check_numerics", "disable_check_numerics", "enable_check_numerics", "is_numeric_tensor"),
     "disable_traceback_filtering",
     "get_log_device_placement",
+    "is_traceback_filtering_enabled",
     "set_log_device_placement",
 ]
 
@@ -128,6 +129,11 @@ def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int =
 def disable_check_numerics() -> None:
     """Undoes `enable_check_numerics`."""
     _check_every_op(False)
+
+
+def is_traceback_filtering_enabled() -> bool:
+    """Always false, since tracebacks are whole."""
+    return False
 
 
 def _require_rank(x: Any, holds: Callable[[int], bool], wanted: str, message: Any) -> None:

@@ -11,6 +11,16 @@ __all__ = [
     *("UnavailableError", "UnimplementedError", "UnknownError"),
 ]
 
+# The status codes of gRPC, in the order of their numbers.
+_CODES = [
+    *("OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND"),
+    *("ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"),
+    *("ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"),
+    "UNAUTHENTICATED",
+]
+globals().update({name: code for code, name in enumerate(_CODES)})
+__all__ += _CODES
+
 OpError = _own.LayerkitError
 AlreadyExistsError = FileExistsError
 DataLossError = _own.DataFileError
@@ -54,5 +64,14 @@ class UnavailableError(OpError):
 class UnknownError(OpError):
     """An error of no other kind. Only a program's own code raises it."""
 
+
+def _error_code(error: BaseException) -> int:
+    """The code of the nearest class that has one."""
+    names = (name.title().replace("_", "") + "Error" for name in _CODES)
+    codes = {globals().get(name): code for code, name in enumerate(names)}
+    return next((codes[x] for x in type(error).__mro__ if x in codes), _CODES.index("UNKNOWN"))
+
+
+OpError.error_code = property(_error_code)  # type: ignore[attr-defined]
 
 _export(__name__)

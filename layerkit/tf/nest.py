@@ -1,7 +1,7 @@
 """Lists, tuples and mappings within each other. A mapping's values are taken by sorted key."""
 
 import collections
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DTypeError
@@ -12,10 +12,16 @@ from layerkit.core.validation import refuse
 
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
 
+_NESTS = (list, tuple, Mapping, MappingView)
+
 
 def is_nested(seq: Any) -> bool:
-    """Whether `seq` is a list, a tuple or a mapping. A shape is not."""
-    return isinstance(seq, list | tuple | Mapping) and not isinstance(seq, TensorShape)
+    """Whether `seq` is a list, a tuple, a mapping or a view of one. A shape is not."""
+    return isinstance(seq, _NESTS) and not isinstance(seq, TensorShape)
+
+
+def _indexable(nest: Any) -> Any:
+    return list(nest) if isinstance(nest, MappingView) else nest  # type: ignore[call-overload]
 
 
 def keys_of(nest: Any) -> Sequence[Any]:
@@ -40,7 +46,7 @@ def rebuilt(nest: Any, items: list[Any]) -> Any:
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves of a `structure`. With `expand_composites`, none may be ragged or sparse."""
-    if is_nested(structure):
+    if is_nested(structure := _indexable(structure)):
         parts = (flatten(structure[key], expand_composites) for key in keys_of(structure))
         return [leaf for part in parts for leaf in part]
     if expand_composites and rules_for(structure) and hasattr(structure, "values"):
@@ -58,7 +64,7 @@ def pack_sequence_as(
 
 
 def _packed(nest: Any, leaves: Iterator[Any]) -> Any:
-    if not is_nested(nest):
+    if not is_nested(nest := _indexable(nest)):
         return next(leaves)
     return rebuilt(nest, [_packed(nest[key], leaves) for key in keys_of(nest)])
 
@@ -70,6 +76,7 @@ def assert_same_structure(
 
     With `check_types`, a list does not match a tuple. For `expand_composites`, see `flatten`.
     """
+    nest1, nest2 = _indexable(nest1), _indexable(nest2)
     both = f"{nest1!r:.200} and {nest2!r:.200}" if is_nested(nest1) != is_nested(nest2) else None
     if both is not None:
         raise ArgumentError(f"the structures differ, in that only one is nested: {both}")

@@ -1,5 +1,7 @@
 """`tf.Tensor`, and the conversion of whatever a function takes or gives."""
 
+import abc
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,9 @@ from layerkit.core.functions import rules_for
 from layerkit.core.tensor_spec import TensorSpec
 from layerkit.core.tree import map_nest
 from layerkit.core.variable import Variable
+from layerkit.data.signature import DatasetSpec, RaggedTensorSpec, SparseTensorSpec, spec_of
 from layerkit.ops.strings.string_tensor import StringTensor
+from layerkit.tf.indexed_slices import IndexedSlices
 from layerkit.tf_ops.conversion import operand
 
 _DATA = (bool, int, float, str, bytes, np.ndarray, np.generic, core.TensorLike)
@@ -18,7 +22,8 @@ _DATA = (bool, int, float, str, bytes, np.ndarray, np.generic, core.TensorLike)
 
 class _AnyDenseTensor(type):
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, core.TensorLike | StringTensor) and not isinstance(value, Variable)
+        is_other = isinstance(value, Variable | IndexedSlices)
+        return isinstance(value, core.TensorLike | StringTensor) and not is_other
 
 
 class Tensor(core.Tensor, metaclass=_AnyDenseTensor):
@@ -40,6 +45,21 @@ def _as_tensor(leaf: Any) -> Any:
     return operand(leaf) if is_data and rules_for(leaf) is None else leaf
 
 
-def type_spec_from_value(value: Any) -> TensorSpec:
-    """The `TensorSpec` of a tensor, or of a `value` that converts to one."""
-    return TensorSpec.from_tensor(operand(value))
+def as_tensor_list(
+    tensors: Sequence[Any], control_inputs: Any = None, name: str | None = None
+) -> list[Any]:
+    """The `tensors`, as a list. `control_inputs` have already run, and `name` is a label."""
+    return list(tensors)
+
+
+class TypeSpec(abc.ABC):  # noqa: B024
+    """The type of every spec of a tensor or a dataset, for `isinstance` and for annotations."""
+
+
+for _kind in (TensorSpec, RaggedTensorSpec, SparseTensorSpec, DatasetSpec):
+    TypeSpec.register(_kind)
+
+
+def type_spec_from_value(value: Any) -> Any:
+    """The spec of a dataset, of any kind of tensor, or of a `value` that converts to one."""
+    return spec_of(value if hasattr(type(value), "element_spec") else operand(value))

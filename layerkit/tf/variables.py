@@ -4,15 +4,20 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from layerkit import ops
 from layerkit.core import variable as core
 from layerkit.core.context import isolated
-from layerkit.core.errors import user_frame
+from layerkit.core.errors import DTypeError, user_frame
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tensor_shape import TensorShape
 from layerkit.core.validation import refuse
 from layerkit.tf.scopes import scoped_name
-from layerkit.tf_ops.conversion import convert_to_tensor
+from layerkit.tf_ops.arrays.indexing import gather_nd
+from layerkit.tf_ops.conversion import convert_to_tensor, operand
+
+_ARRAYS = (np.ndarray, np.generic)
 
 
 class VariableAggregation(enum.Enum):
@@ -108,6 +113,17 @@ class Variable(core.Variable, metaclass=_AnyVariable):
 
     def __getitem__(self, key: Any) -> Any:
         return VariableSlice(self, key)
+
+    def assign(self, value: Any, *hints: Any, **named_hints: Any) -> core.Variable:
+        """Replaces the value. Integers refuse a float `value`, which would lose its fraction."""
+        if not self._spec.is_float and self.dtype.is_integer and not isinstance(value, _ARRAYS):
+            if (given := operand(value)).size and given.dtype.is_floating:
+                raise DTypeError(f"{self.name} holds {self.dtype}, got {given.dtype}: use tf.cast")
+        return super().assign(value, *hints, **named_hints)
+
+    def gather_nd(self, indices: Any, name: str | None = None) -> Any:
+        """The values at the places that the rows of `indices` give. `name` is a label."""
+        return gather_nd(self, indices)
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
         """The rows at `indices`."""
