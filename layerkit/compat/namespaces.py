@@ -57,7 +57,7 @@ _PARTS = {
     "keras.optimizers": "experimental gradient_descent optimizer_v2",
     "keras.preprocessing.image": "utils image_data_generator affine_transformations",
     "keras.saving": "object_registration saving_api saving_lib serialization_lib",
-    "keras.utils": "data_utils generic_utils image_utils io_utils layer_utils legacy np_utils "
+    "keras.utils": "data_utils generic_utils image_utils io_utils layer_utils np_utils "
     "numerical_utils vis_utils",
     "tensorflow.python": "client eager framework ops platform util",
     "tensorflow.python.eager": "context",
@@ -71,6 +71,7 @@ _SOURCES = {
     "keras.applications": (),
     "keras.applications.efficientnet": ("layerkit.compat.applications",),
     "keras.engine": ("layerkit.layers", "layerkit.models", "layerkit.utils", "layerkit"),
+    "keras.utils.legacy": ("layerkit.compat.plain_configs",),
     "tensorflow.python": (),
     "tensorflow.python.client": ("layerkit.compat.tensorflow_internals",),
     "tensorflow.python.eager": ("layerkit.compat.tensorflow_internals", "layerkit.tf"),

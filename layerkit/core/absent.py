@@ -42,7 +42,6 @@ _ADVICE = {
     "tf.debugging.enable_traceback_filtering": "Leave the call out: tracebacks are always whole.",
     "tf.autodiff.ForwardAccumulator": "Use tf.GradientTape and its jacobian.",
     "tf.RegisterGradient tf.no_gradient": "Use tf.custom_gradient or tf.stop_gradient.",
-    "tf.make_ndarray tf.make_tensor_proto": "Use tensor.numpy() and tf.constant.",
     "tf.CriticalSection": "Use threading.Lock.",
     "tf.queue": "Use tf.data, or Python's queue.",
     "tf.load_op_library": "Write the op with tf's functions, or call it through tf.numpy_function.",

@@ -120,6 +120,10 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.tf.tensor_array import (
         TensorArray as TensorArray,
     )
+    from layerkit.tf.tensor_protos import (
+        make_ndarray as make_ndarray,
+        make_tensor_proto as make_tensor_proto,
+    )
     from layerkit.tf.tensors import (
         Tensor as Tensor,
         TypeSpec as TypeSpec,

@@ -45,14 +45,20 @@ def print(
         context.recorder.refuse("it prints an object, whose text may change")
     tensors = [x for x in flatten(inputs) if isinstance(x, TensorLike | StringTensor)]
     form = map_nest(lambda x: _Shown() if isinstance(x, TensorLike | StringTensor) else x, inputs)
+    is_alone = len(inputs) == 1 and type(form[0]) is _Shown
 
     def write(*arrays: NDArray[Any]) -> None:
-        texts = (_Shown(formatted(array, summarize)) for array in arrays)
+        texts = (_Shown(_text_of(array, summarize, is_alone)) for array in arrays)
         shown = map_nest(lambda x: next(texts) if type(x) is _Shown else x, form)
         line = sep.join(x if isinstance(x, str) else pprint.pformat(x) for x in shown)
         _write(output_stream or sys.stderr, line, end)
 
     at_every_call(write, tensors)
+
+
+def _text_of(array: NDArray[Any], summarize: int, is_alone: bool) -> str:
+    """A single string has quotes round it, unless it is all that is printed."""
+    return formatted(array, summarize) if array.ndim else _scalar_text(array[()], not is_alone)
 
 
 def _is_fixed(leaf: Any) -> bool:

@@ -36,6 +36,7 @@ d i.resize(x, [5, 11])
 d i.resize(x, c([4, 3]), "lanczos3", antialias=True)
 i.resize(u, (3, 4)), i.resize(u, (3, 4), "nearest"), i.resize(u, [5, 5], preserve_aspect_ratio=True)
 [i.resize(c(np.arange(n)[:, None, None]), [m, 1], "nearest") for n in (6, 14, 26) for m in range(1, 30)]
+[getattr(i.ResizeMethod, name) for name in dir(i.ResizeMethod) if name.isupper()]
 ! i.resize(x[0, 0], [2, 2])
 ! i.resize(x, [0, 2])
 ! i.resize(x, [2, 2], "cubic")

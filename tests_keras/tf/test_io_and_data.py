@@ -97,10 +97,11 @@ o.write_file(file("a/b"), "é") is None, o.read_file(file("a/b")), o.matching_fi
 (g := f.GFile(file("a", "é\r\nb\n\nc".encode()))).readline(), g.tell(), list(g), g.seek(0), g.read(2), g.size()
 f.copy(file("a", b"x"), file("b")), f.rename(file("b"), file("c")), f.remove(file("a")), f.listdir(file(""))
 f.makedirs(file("a/b")), f.mkdir(file("a")), f.isdir(file("a")), f.stat(file("a/x", b"12")).length, [x[1:] for x in f.walk(file("a"))]
+f.makedirs(file("a/b")), f.exists(file("a/b")), list(map(os.path.basename, f.glob(file("a/*")))), f.rmtree(file("a")), f.exists(file("a")), f.join("a", "b"), "" in f.get_registered_schemes()
 ! f.copy(file("a", b"x"), file("b", b"y"))
 ! f.listdir(file("absent"))
 ! f.GFile(file("a", b"x")).write("y")
-tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(file("v", b"a\r\nb\n"), tf.string, -2, tf.int64, -1), -1)[c(["b", "z"])]
+tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(file("v", b"a\r\nb\n"), tf.string, tf.lookup.TextFileIndex.WHOLE_LINE, tf.int64, tf.lookup.TextFileIndex.LINE_NUMBER), -1)[c(["b", "z"])]
 tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(file("v", b"4 a\n5 b\n"), tf.int64, 0, tf.string, 1, 1, " "), "?")[c([4, 5], tf.int64)]
 tf.lookup.StaticHashTable(e.DatasetInitializer(L((["a", "b"], [1, 2]))), 0)[c(["b", "z"])]
 """)
@@ -157,6 +158,16 @@ e.CsvDataset(file("a", CSV), [0, "", 0.0, 0]).ignore_errors()
 e.make_csv_dataset(file("a", CSV), 2, None, [tf.string, 0.5], select_columns=[2, "name"], num_epochs=1, shuffle=False)
 e.make_csv_dataset(file("a", b"1;x\n2;y\n"), 5, ["p", "q"], header=False, field_delim=";", num_epochs=2, shuffle=False)
 ! e.make_csv_dataset(file("a", CSV), 2, label_name="other")
+e.Counter(2, 3).take(2), e.RandomDataset(1).element_spec, e.cardinality(N(3)), e.get_single_element(N(1)), e.get_structure(N(1))
+e.choose_from_datasets([N(1), N(5, 9)], N(2).repeat(3)), e.sample_from_datasets([N(2), N(5, 9)], [0.0, 1.0]), e.save(N(3), file("d")), e.load(file("d"))
+[rows.apply(t) for t in (e.bucket_by_sequence_length(tf.size, [3], [2, 2]), e.dense_to_ragged_batch(3), e.dense_to_sparse_batch(3, [6]), e.unbatch())]
+[N(5).apply(t) for t in (e.enumerate_dataset(2), e.group_by_window(lambda x: x % 2, lambda k, d: d.batch(9), 2), e.take_while(lambda x: x < 2), e.unique(), e.snapshot(file("s")))]
+[N(4).apply(t) for t in (e.scan(c(0, tf.int64), lambda s, x: (s + x, s)), e.shuffle_and_repeat(1, 2), e.parallel_interleave(N, 2), e.copy_to_device("/cpu:0"), e.prefetch_to_device("/cpu:0"))]
+N(6).apply(e.rejection_resample(lambda x: tf.cast(x % 2, tf.int32), [0.5, 0.5], [0.5, 0.5]))
+(z := e.get_next_as_optional(iter(N(1)))).get_value(), isinstance(z, e.Optional), e.Optional.from_value(c(2)).get_value(), e.Optional.empty(tf.TensorSpec([])).has_value()
+k = tf.data.Options(); k.deterministic = False; k.experimental_distribute.auto_shard_policy = e.AutoShardPolicy.DATA; t = N(3).with_options(k); t, t.options().deterministic, int(t.options().experimental_distribute.auto_shard_policy)
+k = tf.data.Options(); isinstance(k.threading, tf.data.ThreadingOptions), isinstance(k.autotune, e.AutotuneOptions), isinstance(k.experimental_distribute, e.DistributeOptions), isinstance(k.experimental_optimization, e.OptimizationOptions)
+[{each.name: each.value for each in kind} for kind in (e.AutoShardPolicy, e.AutotuneAlgorithm, e.ExternalStatePolicy)]
 """)
 def test_data(line, names):
     compare(line, names)

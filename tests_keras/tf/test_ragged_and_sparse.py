@@ -26,6 +26,10 @@ def names(tf):
 
 
 @table("""
+[tf.edit_distance(p, q, scaled) for p, q in ((a, b), (b, a), (a, a)) for scaled in (True, False)]
+tf.edit_distance(n.to_sparse(), (n[::-1] % 3).to_sparse()), tf.edit_distance(w.to_sparse(), w[::-1].to_sparse())
+z = np.random.default_rng(0).integers(0, 3, (2, 20, 30)); tf.edit_distance(*map(s.from_dense, z), False)
+! tf.edit_distance(m, m)
 r, n, v, w, R([]), R([[], []]), R([1, 2]), R(3), R([[1], [2.5]]), R([[1]], tf.float64), R([[True]])
 R([np.array([1, 2]), np.array([3])]).to_list(), R([[[1, 2]], []], inner_shape=(2,)), R([], ragged_rank=2)
 R([[1], []], row_splits_dtype=tf.int32), R([[[], []]]), R([[], []], tf.string)
