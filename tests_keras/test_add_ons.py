@@ -28,7 +28,7 @@ def classifier(units=8, rate=0.05):
     return model
 """
 CLOSING = """
-assert not [name for name in sys.modules if "pywrap_tensorflow" in name]
+assert not [name for name in sys.modules if name.startswith("tensorflow.") and "pywrap" in name]
 """
 
 
@@ -98,6 +98,7 @@ def test_keras_tuner_takes_a_hypermodel_and_logs_for_tensorboard(run):
     run(
         "keras_tuner",
         """
+        from pathlib import Path
         import keras_tuner as kt
 
         class Search(kt.HyperModel):
@@ -111,16 +112,15 @@ def test_keras_tuner_takes_a_hypermodel_and_logs_for_tensorboard(run):
         board = keras.callbacks.TensorBoard("logs")
         tuner.search(x, y, epochs=5, validation_split=0.25, verbose=0, callbacks=[board])
         trials = tuner.oracle.get_best_trials(10)
-        tried = {(trial.hyperparameters["units"], trial.hyperparameters["batch"]) for trial in trials}
+        tried = {(x.hyperparameters["units"], x.hyperparameters["batch"]) for x in trials}
         assert tried == {(4, 16), (4, 48), (8, 16), (8, 48)}
         assert trials[0].score > 0.85
         accuracy = tuner.get_best_models()[0].evaluate(x[72:], y[72:], verbose=0)[1]
         np.testing.assert_allclose(accuracy, trials[0].score, rtol=1e-6)
 
-        from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-        logs = EventAccumulator(f"logs/{trials[0].trial_id}/execution0").Reload()
-        assert b"units" in logs.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+        [log] = Path("logs", trials[0].trial_id, "execution0").glob("events*")
+        for words in (b"session_start_info", b"units", b"session_end_info"):
+            assert words in log.read_bytes()
         """,
     )
 
@@ -170,8 +170,9 @@ def test_scikeras_searches_a_grid_in_worker_processes(run):
             return classifier(rate=rate)
 
         estimator = KerasClassifier(build, epochs=10, verbose=0, random_state=0)
+        grid = {"model__rate": [1e-6, 0.05]}
         searches = [
-            GridSearchCV(estimator, {"model__rate": [1e-6, 0.05]}, cv=2, n_jobs=n, error_score="raise")
+            GridSearchCV(estimator, grid, cv=2, n_jobs=n, error_score="raise")
             for n in (2, 1)
         ]
         apart, together = (each.fit(x, y).cv_results_["mean_test_score"] for each in searches)
@@ -182,8 +183,8 @@ def test_scikeras_searches_a_grid_in_worker_processes(run):
     )
 
 
-@pytest.mark.parametrize("flavor", ["keras", "tensorflow"])
-def test_mlflow_callback_logs_each_epoch(run, flavor):
+@pytest.mark.parametrize("flavor, prefix", [("keras", "optimizer"), ("tensorflow", "opt")])
+def test_mlflow_callback_logs_each_epoch(run, flavor, prefix):
     run(
         "mlflow",
         f"""
@@ -199,7 +200,8 @@ def test_mlflow_callback_logs_each_epoch(run, flavor):
         logged = sorted(client.get_metric_history(name, "loss"), key=lambda each: each.step)
         assert [each.value for each in logged] == history.history["loss"]
         assert "Dense" in mlflow.artifacts.load_text(run.info.artifact_uri + "/model_summary.txt")
-        assert float(client.get_run(name).data.params["{"optimizer" if flavor == "keras" else "opt"}_learning_rate"]) > 0.049
+        rate = client.get_run(name).data.params["{prefix}_learning_rate"]
+        np.testing.assert_allclose(float(rate), 0.05, rtol=1e-6)
         """,
     )
 

@@ -15,6 +15,7 @@ from layerkit.core.serialization import (
     deserialize,
     serialize,
 )
+from layerkit.core.strategy import current_strategy
 from layerkit.core.symbolic import Node
 from layerkit.core.trackable import Edges, Kind, find_all, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
@@ -62,6 +63,11 @@ class Model(Trainer, Explainable):
     set_state_tree = Absent("use `set_weights`, or a Checkpoint")
     operations = Absent("`layers` has the layers, and `summary` shows the ops too")
     stateless_compute_loss = Absent("use `compute_loss`")
+
+    @_Replaceable
+    def distribute_strategy(self) -> Any:
+        """The current `tf.distribute` strategy, or None in a program that uses no `tf`."""
+        return current_strategy()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (args or "inputs" in kwargs)

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import layerkit as keras  # noqa: F401
 from layerkit.core.exports import export as _export
+from layerkit.core.strategy import provide_strategy as _provide_strategy
 from layerkit.core.tape import GradientTape as GradientTape
+from layerkit.tf.model_strategy import find_strategy as _find_strategy
 from layerkit.tf.version import VERSION as _VERSION
 
 if TYPE_CHECKING:  # imported on first use
@@ -328,5 +330,7 @@ if TYPE_CHECKING:  # imported on first use
     zeros_initializer = _Zeros
 
 __version__ = _VERSION
+
+_provide_strategy(_find_strategy)
 
 _export(__name__)

@@ -13,6 +13,25 @@ def _conversions() -> Any:
     return require("tensorboard.util.tensor_util", "a tensor as a protocol buffer")
 
 
+class SummaryMessage:
+    """One of TensorBoard's classes of message, which is imported when it is first used."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def _found(self) -> Any:
+        module = require("tensorboard.compat.proto.summary_pb2", f"tf.compat.v1.{self.__name__}")
+        return getattr(module, self.__name__)
+
+    def __call__(self, **fields: Any) -> Any:
+        return self._found()(**fields)
+
+    def __getattr__(self, name: str) -> Any:
+        if not name[0].isupper():
+            raise AttributeError(name)
+        return getattr(self._found(), name)
+
+
 def make_tensor_proto(
     values: Any,
     dtype: Any = None,

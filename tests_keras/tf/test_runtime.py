@@ -105,6 +105,7 @@ raises(ValueError, tf.config.experimental.set_memory_growth, "other", True), rai
 seen = []; f = tf.function(lambda: seen.append(1)); tf.config.run_functions_eagerly(True); f(), f(); was = tf.config.functions_run_eagerly(); tf.config.run_functions_eagerly(False); seen, was, tf.config.functions_run_eagerly()
 tf.test.is_gpu_available(), tf.test.gpu_device_name(), tf.test.is_built_with_cuda(), tf.test.is_built_with_rocm(), tf.test.is_built_with_gpu_support(), type(tf.test.is_built_with_xla()).__name__, tf.sysconfig.get_build_info()["is_cuda_build"]
 s = dist.MultiWorkerMirroredStrategy(); s.num_replicas_in_sync, s.reduce("SUM", s.run(tf.square, (x,)), 0)
+s = dist.MirroredStrategy(); inside(s.scope(), lambda: tf.keras.Sequential().distribute_strategy is s), tf.keras.Sequential().distribute_strategy.num_replicas_in_sync
 s = dist.get_strategy(); isinstance(s, dist.Strategy), s.num_replicas_in_sync, dist.has_strategy(), dist.in_cross_replica_context(), dist.get_replica_context().num_replicas_in_sync, s.run(tf.square, (x,))
 s = dist.OneDeviceStrategy("/cpu:0"); state = lambda: (dist.has_strategy(), dist.in_cross_replica_context(), dist.get_strategy() is s, dist.get_replica_context() is None); inside(s.scope(), state), s.run(state), state()
 s = dist.MirroredStrategy(cross_device_ops=dist.ReductionToOneDevice()); y = s.run(lambda a, k: a * k, (x,), {"k": 2}, dist.RunOptions()); [s.reduce(op, y, axis) for op in (dist.ReduceOp.SUM, "MEAN") for axis in (None, 0)], s.gather(y, 0), s.experimental_local_results(y), isinstance(y, dist.DistributedValues)
@@ -133,6 +134,7 @@ w = u.create_file_writer(folder); inside(w.as_default(), lambda: u.audio("s", x[
 w = u.create_file_writer(folder); inside(w.as_default(), lambda: u.experimental.write_raw_pb([MESSAGE] * 2, 3)); w.flush(); logged()
 with_scope = u.experimental.summary_scope("a"); given = with_scope.__enter__(); with_scope.__exit__(None, None, None); given
 [tf.make_ndarray(tf.make_tensor_proto(*a)) for a in ((0,), ([1.5, 2],), (np.eye(2),), (["a"],), (1, tf.int64, [2]), ([True],))]
+tf.compat.v1.Summary(value=[tf.compat.v1.Summary.Value(tag="a", metadata=tf.compat.v1.SummaryMetadata(display_name="b"))]).SerializeToString(), tf.compat.v1.Summary.FromString(MESSAGE).value[0].tag
 ! tf.make_tensor_proto([1, 2], shape=[1, 2], verify_shape=True)
 ! inside(u.create_file_writer(folder).as_default(), lambda: u.scalar("a", 1.0))
 ! inside(u.create_file_writer(folder).as_default(), lambda: u.scalar("a", x, 0))

@@ -7,14 +7,17 @@ from typing import Any
 from layerkit import ops, tf
 from layerkit.core.exports import export as _export
 from layerkit.core.variable import Variable
+from layerkit.tf.tensor_protos import SummaryMessage
 
 __all__ = [
     *("assign", "assign_add", "assign_sub", "enable_eager_execution", "enable_v2_behavior"),
     *("executing_eagerly", "logging", "reset_default_graph", "set_random_seed"),
-    *("scatter_add", "scatter_sub", "scatter_update"),
+    *("scatter_add", "scatter_sub", "scatter_update", "Summary", "SummaryMetadata"),
 ]
 
 executing_eagerly = tf.executing_eagerly
+Summary = SummaryMessage("Summary")
+SummaryMetadata = SummaryMessage("SummaryMetadata")
 
 _logger = tf.get_logger()
 logging = types.SimpleNamespace(
