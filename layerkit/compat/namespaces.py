@@ -57,7 +57,7 @@ _PARTS = {
     "keras.optimizers": "experimental gradient_descent optimizer_v2",
     "keras.preprocessing.image": "utils image_data_generator affine_transformations",
     "keras.saving": "object_registration saving_api saving_lib serialization_lib",
-    "keras.utils": "data_utils generic_utils image_utils io_utils layer_utils legacy np_utils "
+    "keras.utils": "data_utils generic_utils image_utils io_utils layer_utils np_utils "
     "numerical_utils vis_utils",
     "tensorflow.python": "client eager framework ops platform util",
     "tensorflow.python.eager": "context",
@@ -68,7 +68,10 @@ _PARTS = {
 
 # The modules behind the namespaces that layerkit has under no such path of its own.
 _SOURCES = {
+    "keras.applications": (),
+    "keras.applications.efficientnet": ("layerkit.compat.applications",),
     "keras.engine": ("layerkit.layers", "layerkit.models", "layerkit.utils", "layerkit"),
+    "keras.utils.legacy": ("layerkit.compat.plain_configs",),
     "tensorflow.python": (),
     "tensorflow.python.client": ("layerkit.compat.tensorflow_internals",),
     "tensorflow.python.eager": ("layerkit.compat.tensorflow_internals", "layerkit.tf"),
@@ -124,7 +127,8 @@ class Namespace(NamedTuple):
         """What `import *` takes."""
         listed = [getattr(module, "__all__", dir(module)) for module in _sources(self.path)]
         left_out = _ONLY_IN_LAYERKIT.split() if self.path == "keras" else ()
-        return [x for names in listed for x in names if x in self and x not in left_out]
+        starred = [x for names in listed for x in names if x in self and x not in left_out]
+        return [*starred, "applications"] if self.path == "keras" else starred
 
     def __contains__(self, name: object) -> bool:
         return name in _holders(self.path)

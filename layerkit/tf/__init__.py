@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import layerkit as keras  # noqa: F401
 from layerkit.core.exports import export as _export
+from layerkit.core.strategy import provide_strategy as _provide_strategy
 from layerkit.core.tape import GradientTape as GradientTape
+from layerkit.tf.model_strategy import find_strategy as _find_strategy
 from layerkit.tf.version import VERSION as _VERSION
 
 if TYPE_CHECKING:  # imported on first use
@@ -65,6 +67,7 @@ if TYPE_CHECKING:  # imported on first use
         version as version,
     )
     from layerkit.tf.autodiff import (
+        AggregationMethod as AggregationMethod,
         UnconnectedGradients as UnconnectedGradients,
         grad_pass_through as grad_pass_through,
         recompute_grad as recompute_grad,
@@ -98,6 +101,7 @@ if TYPE_CHECKING:  # imported on first use
         py_function as py_function,
         timestamp as timestamp,
     )
+    from layerkit.tf.indexed_slices import IndexedSlices as IndexedSlices
     from layerkit.tf.module import (
         Module as Module,
     )
@@ -118,8 +122,14 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.tf.tensor_array import (
         TensorArray as TensorArray,
     )
+    from layerkit.tf.tensor_protos import (
+        make_ndarray as make_ndarray,
+        make_tensor_proto as make_tensor_proto,
+    )
     from layerkit.tf.tensors import (
         Tensor as Tensor,
+        TypeSpec as TypeSpec,
+        as_tensor_list as _as_tensor_list,
         type_spec_from_value as type_spec_from_value,
     )
     from layerkit.tf.variables import (
@@ -225,6 +235,7 @@ if TYPE_CHECKING:  # imported on first use
         uint32 as uint32,
         uint64 as uint64,
     )
+    from layerkit.tf_ops.edit_distance import edit_distance as edit_distance
     from layerkit.tf_ops.linalg.products import (
         einsum as einsum,
         matmul as matmul,
@@ -314,8 +325,11 @@ if TYPE_CHECKING:  # imported on first use
     ones_initializer = _Ones
     random_normal_initializer = _RandomNormal
     random_uniform_initializer = _RandomUniform
+    tuple = _as_tensor_list
     zeros_initializer = _Zeros
 
 __version__ = _VERSION
+
+_provide_strategy(_find_strategy)
 
 _export(__name__)
