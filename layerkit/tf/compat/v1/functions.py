@@ -1,20 +1,12 @@
-"""What programs for TensorFlow 2 still take from TensorFlow 1. Sessions are left out."""
+"""The functions that TensorFlow 2 dropped, or whose arguments it reordered."""
 
 import logging as _logging
 import types
 from typing import Any
 
 from layerkit import ops, tf
-from layerkit.core.exports import export as _export
+from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
-
-__all__ = [
-    *("assign", "assign_add", "assign_sub", "enable_eager_execution", "enable_v2_behavior"),
-    *("executing_eagerly", "logging", "reset_default_graph", "set_random_seed"),
-    *("scatter_add", "scatter_sub", "scatter_update"),
-]
-
-executing_eagerly = tf.executing_eagerly
 
 _logger = tf.get_logger()
 logging = types.SimpleNamespace(
@@ -39,6 +31,16 @@ def reset_default_graph() -> None:
 def set_random_seed(seed: int) -> None:
     """The same as `tf.random.set_seed(seed)`."""
     tf.random.set_seed(seed)
+
+
+def boolean_mask(tensor: Any, mask: Any, name: str = "boolean_mask", axis: Any = None) -> Tensor:
+    """`tf.boolean_mask(tensor, mask, axis, name)`, with the last two in the older order."""
+    return tf.boolean_mask(tensor, mask, axis, name)
+
+
+def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
+    """`tf.gather_nd(params, indices, batch_dims, name)`, with the last two in the older order."""
+    return tf.gather_nd(params, indices, batch_dims, name)
 
 
 def assign(ref: Variable, value: Any, *hints: Any, **named_hints: Any) -> Variable:
@@ -73,6 +75,3 @@ def scatter_add(ref: Variable, indices: Any, updates: Any, *hints: Any, **more: 
 def scatter_sub(ref: Variable, indices: Any, updates: Any, *hints: Any, **more: Any) -> Variable:
     """Takes `updates` off the rows `indices` of `ref`. `hints` and `more` are as in `assign`."""
     return scatter_add(ref, indices, ops.negative(updates), *hints, **more)
-
-
-_export(__name__)
