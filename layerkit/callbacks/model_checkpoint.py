@@ -10,6 +10,7 @@ from layerkit.callbacks.monitor import (
     may_come_later,
     monitored_value,
 )
+from layerkit.checkpoint.prefixes import check_weights_name
 from layerkit.checkpoint.replacing import NonFiniteWeightsError
 from layerkit.checkpoint.score import Score, holds_weights_of, read_score, scored
 from layerkit.core.errors import ArgumentError, warn
@@ -62,10 +63,11 @@ class ModelCheckpoint(MonitorCallback):
         self.filepath, self.verbose = os.fspath(filepath), verbose
         self.save_best_only, self.save_weights_only = save_best_only, save_weights_only
         self.save_freq, self.best = read_save_freq(save_freq), initial_value_threshold
-        usual = ".weights.h5" if save_weights_only else ".keras"
-        if not self.filepath.endswith((usual, ".h5", ".hdf5")):
+        if save_weights_only:
+            check_weights_name(self.filepath)
+        elif not self.filepath.endswith((".keras", ".h5", ".hdf5")):
             raise ArgumentError(
-                f"with save_weights_only={save_weights_only}, filepath must end in {usual} or .h5, "
+                "with save_weights_only=False, filepath must end in .keras or .h5, "
                 f"got {self.filepath!r}"
             )
         self._lk_epoch, self._lk_unsaved, self._lk_last_batch = 0, 0, -1

@@ -15,6 +15,7 @@ from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.archive import write_archive
 from layerkit.checkpoint.io.atomic import replacing, write
 from layerkit.checkpoint.io.source import is_stream
+from layerkit.checkpoint.prefixes import check_weights_name, is_prefix, list_as_latest
 from layerkit.checkpoint.replacing import has_no_weights_yet, refuse_worse
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
 from layerkit.core.trackable import find_all
@@ -93,6 +94,8 @@ def save_weights(
     Args:
         filepath: A path that ends in ".h5", or a binary file object. If the path ends in
             ".weights.h5", the datasets take Keras's names, so that Keras opens the file too.
+            Keras 2's names, such as "cp.ckpt", are taken too: the file has exactly that name, and
+            `tf.train.latest_checkpoint` finds it.
         overwrite: Whether a file that is there may be replaced.
         max_shard_size: Must be None.
     """
@@ -100,8 +103,7 @@ def save_weights(
     if max_shard_size is not None:
         raise UnsupportedError("max_shard_size is not supported: a file may be of any size")
     name = ".weights.h5" if is_stream(filepath, "write") else os.fsdecode(filepath)
-    if not name.endswith(_NATIVE_ENDINGS):
-        raise ArgumentError(f"a file of weights must end in .weights.h5 or .h5, got {name!r}")
+    check_weights_name(name)
 
     @collector_paused()
     def save() -> None:
@@ -116,6 +118,8 @@ def save_weights(
         capture.add_configs()
         for_keras = name.endswith(".weights.h5")
         write(filepath, capture.pieces(_keras_names(model, capture) if for_keras else None))
+        if is_prefix(name):
+            list_as_latest(name)
 
     save_once(filepath, save)
 

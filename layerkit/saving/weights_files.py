@@ -10,7 +10,9 @@ from layerkit.checkpoint.format.manifest import Manifest, some_of
 from layerkit.checkpoint.format.reading import SavedFile, open_if_ours
 from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.source import Source, is_stream, open_source
+from layerkit.checkpoint.prefixes import is_prefix
 from layerkit.checkpoint.restore import Restore
+from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError, CheckpointError
 from layerkit.layers.base.layer import Layer
 from layerkit.saving.keras_files.weights import load_keras_weights
@@ -41,8 +43,10 @@ def load_weights(
     *,
     by_name: bool = False,
     part: Part = None,
-) -> None:
+) -> RestoreStatus | None:
     """Loads weights, and the state of a like optimizer. If it fails, nothing has changed.
+
+    As in Keras 2, a name such as "cp.ckpt" gives a status, and any other file None.
 
     Args:
         filepath: A path or a binary file object, of weights or of a whole model.
@@ -56,13 +60,15 @@ def load_weights(
         if not isinstance(saved, SavedFile):
             refuse_part(part, saved)
             load_keras_weights(model, saved, skip_mismatch, by_name)
-            return
+            return None
         manifest, root = saved.manifest, saved.manifest.find(part)
         restore = Restore(manifest, filepath, root, skip_mismatch=skip_mismatch, into_model=True)
         if by_name:
             restore.start_each(saved, _pairs_by_name(model, manifest, root))
         else:
             restore.start(saved, model)
+    gives_status = not is_stream(filepath, "read") and is_prefix(os.fsdecode(filepath))
+    return RestoreStatus(restore) if gives_status else None
 
 
 def refuse_part(part: Part, source: Source | str) -> None:

@@ -297,7 +297,7 @@ def test_an_archive_goes_into_a_stream_that_cannot_go_back():
         (lambda model: model.save("model", save_format="tf"), "save_format"),
         (lambda model: model.save(io.StringIO()), "binary"),
         (lambda model: model.save("s3://bucket/model.h5"), "local"),
-        (lambda model: model.save_weights("model.ckpt"), r"\.weights\.h5"),
+        (lambda model: model.save_weights("model.onnx"), r"\.weights\.h5"),
         (lambda model: model.save_weights("model.h5", max_shard_size=1), "max_shard_size"),
         (lambda model: lk.saving.save_model([model], "model.h5"), "Checkpoint"),
     ],
