@@ -69,7 +69,9 @@ def _activations() -> Table:
 
 
 def _layers() -> Table:
-    return _classes("layers") | _classes("models")
+    from layerkit.layers.core.add_loss import AddLoss, AddMetric
+
+    return _classes("layers") | _classes("models") | {"AddLoss": AddLoss, "AddMetric": AddMetric}
 
 
 def _metrics() -> Table:

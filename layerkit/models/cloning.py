@@ -16,11 +16,11 @@ from layerkit.core.symbolic import Node
 from layerkit.core.tree import map_nest
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.masks import mask_settings
-from layerkit.layers.base.network import callable_of
+from layerkit.layers.base.network import Network, callable_of
 from layerkit.layers.core.input_layer import InputLayer
 from layerkit.metrics.metric import Metric
 from layerkit.models.inputs import match
-from layerkit.models.model import Functional, Model, takes
+from layerkit.models.model import Functional, Model, add_to_network, takes
 from layerkit.models.sequential import Sequential
 from layerkit.optimizers.optimizer import Optimizer
 from layerkit.training.compile import compiled_of
@@ -127,9 +127,12 @@ class _Cloner:
         network = model._lk_network
         if inputs is None:
             inputs = map_nest(lambda x: _copy_of(x._origin[0].operation).output, network.inputs)
-        outputs = network.replay(match(network.inputs, inputs), self.node)
+        whole = Network(network.inputs, (network.outputs, network.added))
+        outputs, added = whole.replay(match(network.inputs, inputs), self.node)
         cls = type(model) if takes(type(model), "inputs") else Functional
-        return cls(inputs=inputs, outputs=outputs, name=model.name)
+        clone = cls(inputs=inputs, outputs=outputs, name=model.name)
+        add_to_network(clone, added)
+        return clone
 
     def node(self, node: Node, args: Any, kwargs: Any) -> Any:
         if isinstance(node.operation, str):

@@ -40,6 +40,7 @@ def describe(network: Network) -> dict[str, Any]:
         "layers": layers,
         "input_layers": map_nest(writer.end, network.inputs),
         "output_layers": map_nest(writer.end, network.outputs),
+        **({"added_layers": [writer.end(x) for x in network.added]} if network.added else {}),
     }
 
 
@@ -109,13 +110,14 @@ class _NotYetError(Exception):
     """A call's input comes from a call that has not been made."""
 
 
-def rebuild(config: dict[str, Any]) -> tuple[Any, Any]:
-    """The symbolic inputs and outputs of new layers that are joined as the config says."""
+def rebuild(config: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """The symbolic inputs, outputs and added tensors of new layers, joined as the config says."""
     try:
         with sharing_scope():
             reader = _Reader(config["layers"])
         reader.make_calls()
-        return reader.ends(config["input_layers"]), reader.ends(config["output_layers"])
+        added = reader.ends(config.get("added_layers", []))
+        return reader.ends(config["input_layers"]), reader.ends(config["output_layers"]), added
     except LayerkitError:
         raise
     except (_NotYetError, LookupError, TypeError) as error:

@@ -15,17 +15,18 @@ from layerkit.core.serialization import (
     deserialize,
     serialize,
 )
-from layerkit.core.symbolic import Node
-from layerkit.core.trackable import Edges, Kind, find_all, remembered, state_grew
+from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.trackable import Edges, Kind, find_all, mark_changed, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.distribution.group import is_chief, on_chief
 from layerkit.layers.base.advice import advise_on_padded_outputs
 from layerkit.layers.base.base_layer import is_between_layers
 from layerkit.layers.base.calling import attach_masks
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.layer import Layer, is_functional
 from layerkit.layers.base.network import Network, names_of, operation_key, operations_in_order
 from layerkit.layers.base.nodes import NoHistoryError
 from layerkit.layers.base.running import run
+from layerkit.layers.core.add_loss import AddLoss, AddMetric
 from layerkit.layers.core.input_layer import InputLayer
 from layerkit.models import functional_config, text_split
 from layerkit.models.connecting import connect
@@ -64,14 +65,16 @@ class Model(Trainer, Explainable):
     stateless_compute_loss = Absent("use `compute_loss`")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        is_functional = cls is Model and (args or "inputs" in kwargs)
-        model = super().__new__(Functional if is_functional else cls, *args, **kwargs)
+        is_network = cls is Model and (args or "inputs" in kwargs)
+        model = super().__new__(Functional if is_network else cls, *args, **kwargs)
         vars(model)["_lk_model"] = ModelState()
         return model
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if len(args) > 3:
             raise ArgumentError(f"Model takes inputs, outputs and a name; got {len(args)} values")
+        if len(args) == 1 and (args[0] is self or isinstance(args[0], str)):
+            args = ()  # Keras ignores it, and much-copied tutorials pass one or the other
         kwargs.update(zip(("inputs", "outputs", "name"), args))
         inputs, outputs = kwargs.pop("inputs", None), kwargs.pop("outputs", None)
         if (inputs is None) != (outputs is None):
@@ -79,11 +82,7 @@ class Model(Trainer, Explainable):
         super().__init__(**kwargs)
         if inputs is None:
             return
-        state = self._lk_model
-        state.network = connect(inputs, outputs)
-        state.all_layers = [x for x in operations_in_order(state.network) if isinstance(x, Layer)]
-        check_names(state.all_layers)
-        state.layers = [layer for layer in state.all_layers if not isinstance(layer, InputLayer)]
+        _set_network(self, connect(inputs, outputs))
         if type(self).call is Model.call:  # each Input says what to convert its data to
             self._lk_layer.converts_inputs, self._lk_layer.cast_to = False, None
         if "trainable" in kwargs:
@@ -132,6 +131,22 @@ class Model(Trainer, Explainable):
         if training:
             advise_on_padded_outputs(self, outputs)
         return outputs
+
+    def add_loss(self, loss: Any) -> None:
+        """Adds a scalar to the loss of the current call.
+
+        A model made from inputs and outputs also takes a symbolic `loss`, as in Keras 2. It then
+        computes that in every call, and adds its mean.
+        """
+        if not _extends_network(self, loss):
+            return super().add_loss(loss)
+        add_to_network(self, [AddLoss()(each) for each in flatten(loss)])
+
+    def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
+        """Reports the mean of `value`, which may be symbolic, as `name`. See Layer's method."""
+        if not _extends_network(self, value):
+            return super().add_metric(value, name, aggregation)
+        add_to_network(self, [AddMetric(aggregation, name)(value)])
 
     @property
     def layers(self) -> list[Layer]:
@@ -237,11 +252,11 @@ class Model(Trainer, Explainable):
 
         save_weights(self, filepath, overwrite, max_shard_size)
 
-    def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
+    def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> Any:
         """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
         from layerkit.saving.weights_files import load_weights
 
-        load_weights(self, filepath, skip_mismatch, **kwargs)
+        return load_weights(self, filepath, skip_mismatch, **kwargs)
 
     def export(
         self,
@@ -288,16 +303,41 @@ class Model(Trainer, Explainable):
         with custom_object_scope(custom_objects):
             if "input_layers" not in config:
                 return super().from_config(config)
-            inputs, outputs = functional_config.rebuild(config)
-            known = ("layers", "input_layers", "output_layers", "trainable")
+            inputs, outputs, added = functional_config.rebuild(config)
+            known = ("layers", "input_layers", "output_layers", "added_layers", "trainable")
             options = deserialize({key: config[key] for key in config if key not in known})
         model = cls(inputs=inputs, outputs=outputs, **options)
+        add_to_network(model, added)
         model._lk_trainable = bool(config.get("trainable", True))  # each layer has said its own
         return model
 
     def to_json(self, **kwargs: Any) -> str:
         """The class and the config as JSON, for `model_from_json`. Options go to `json.dumps`."""
         return json.dumps(serialize(self), **kwargs)
+
+
+def _set_network(model: Model, network: Network) -> None:
+    layers = [x for x in operations_in_order(network) if isinstance(x, Layer)]
+    check_names(layers)
+    state = model._lk_model
+    state.network, state.all_layers = network, layers
+    state.layers = [layer for layer in layers if not isinstance(layer, InputLayer)]
+
+
+def _extends_network(model: Model, value: Any) -> bool:
+    is_symbolic = SymbolicTensor in map(type, flatten(value)) and not context.symbolic
+    return is_symbolic and is_functional(model)
+
+
+def add_to_network(model: Model, tensors: list[Any]) -> None:
+    """Has a model compute these symbolic tensors too, for what their layers add."""
+    if not tensors:
+        return
+    old = _network_for(model, "symbolic inputs")
+    whole = connect(old.inputs, (old.outputs, [*old.added, *tensors]))
+    _set_network(model, Network(whole.inputs, *whole.outputs))
+    mark_changed(model)
+    state_grew(model)
 
 
 def _network_for(model: Model, wanted: str) -> Network:

@@ -16,7 +16,8 @@ class NetworkSplit:
     """A network as two: `front` reads the strings, and `rest` takes its tensors."""
 
     def __init__(self, whole: Network, border: list[SymbolicTensor]) -> None:
-        self.front, self.rest = Network(whole.inputs, border), Network(border, whole.outputs)
+        self.front = Network(whole.inputs, border)
+        self.rest = Network(border, whole.outputs, whole.added)
 
     def read(self, inputs: Any) -> list[Any]:
         front = self.front

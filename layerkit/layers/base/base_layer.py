@@ -39,6 +39,7 @@ class BaseLayer(Trackable, Configurable):
     _lk_methods: ClassVar[LayerMethods]
     _lk_wraps_function: ClassVar[bool] = False  # whether a built-in `call` runs a user's code
     _lk_layer: LayerState
+    _lk_given_weights: tuple[Any, ...] | None = None  # the `weights` argument, until it is built
     _lk_mixes_steps = False  # whether a padded step, unless it is masked, changes other results
     _lk_trainable = True  # outside the record, so that graphs watch it
 

@@ -45,6 +45,10 @@ def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..
                 return
             with transaction(self):
                 _build(self, run, by_hand)
+                if self._lk_given_weights is not None:
+                    with isolated():
+                        self.set_weights(self._lk_given_weights)
+                    self._lk_given_weights = None
                 self._lk_layer.build_shapes = shapes
                 vars(self)["built"] = BuiltForThisThread()
                 state_grew(self)

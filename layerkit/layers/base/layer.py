@@ -1,5 +1,7 @@
 """The base of all layers."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import resolve, serialize
 from layerkit.core.symbolic import Node, SymbolicTensor, without_history
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Kind, kind_of
+from layerkit.core.trackable import MODEL_KINDS, Kind, kind_of, state_grew
 from layerkit.core.tree import flatten, map_nest
+from layerkit.core.validation import one_of
 from layerkit.layers.base import building, calling
 from layerkit.layers.base.advice import follow_padding
 from layerkit.layers.base.arguments import check_flags, flag
@@ -23,6 +26,8 @@ from layerkit.layers.base.network import Network
 from layerkit.layers.base.nodes import add_node, first_node
 from layerkit.layers.base.running import run, trace
 from layerkit.layers.base.state import LayerMethods
+from layerkit.metrics.metric import Metric
+from layerkit.metrics.reduction import Mean
 
 
 class _Policy(str):
@@ -40,10 +45,12 @@ class Layer(BaseLayer):
         name: A name for display and for `get_layer`. Checkpoints do not use it.
         input_shape, batch_input_shape, input_dim: For a first layer in a Sequential, in place of
             an Input.
+        weights: As in Keras 2, arrays that go to `set_weights` once the layer is built.
     """
 
     _lk_family = "layers"
-    add_metric = Absent("keep a Metric as an attribute, and update it in `call`")
+    _lk_untracked = frozenset({"_lk_given_weights"})
+    _lk_added_metrics: Mapping[str, Metric] = MappingProxyType({})
     enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
     quantize = Absent("export the model to ONNX, and quantize it there")
     stateless_call = Absent("call the layer, under a GradientTape for gradients")
@@ -73,6 +80,8 @@ class Layer(BaseLayer):
     ) -> None:
         state = self._lk_layer
         state.input_shape_argument = _input_shape_from(kwargs)
+        if self._lk_kind not in MODEL_KINDS and (first := kwargs.pop("weights", None)) is not None:
+            self._lk_given_weights = tuple(np.array(value) for value in first)
         if kwargs:
             raise ArgumentError(
                 f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}"
@@ -105,6 +114,27 @@ class Layer(BaseLayer):
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Computes the output. It may also take `training` and `mask`, which are filled in."""
         raise UnsupportedError(f"{type(self).__name__} must define call(self, inputs)")
+
+    def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
+        """Keras 2's way to report a number from `call`. New code keeps a Metric as an attribute.
+
+        Args:
+            value: Numbers, whose mean over the epoch is reported.
+            name: The metric's name in the logs.
+            aggregation: None or "mean", which are the same.
+        """
+        name = check_added_metric(name, aggregation)
+        if type(value) is SymbolicTensor and not context.symbolic:
+            raise ArgumentError(
+                "only a model made from inputs and outputs takes a symbolic tensor in add_metric: "
+                "compute the value in a layer's `call`"
+            )
+        if name not in self._lk_added_metrics:
+            with isolated():
+                self._lk_added_metrics = {**self._lk_added_metrics, name: Mean(name=name)}
+            state_grew(self)
+        if not context.symbolic:
+            self._lk_added_metrics[name].update_state(value)
 
     def compute_mask(self, inputs: Any, previous_mask: Any = None, *, mask: Any = None) -> Any:
         """The output's mask. By default the input's, if the layer sets `supports_masking`.
@@ -208,6 +238,13 @@ class Layer(BaseLayer):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={vars(self).get('name')}, built={self.built}>"
+
+
+def check_added_metric(name: Any, aggregation: Any) -> str:
+    one_of("aggregation", aggregation, (None, "mean"))
+    if not isinstance(name, str):
+        raise ArgumentError(f"add_metric needs a `name` for the logs, got {name!r}")
+    return name
 
 
 def network_of(operation: object) -> Network | None:

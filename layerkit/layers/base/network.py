@@ -61,12 +61,13 @@ class Network(Picklable):
 
     Attributes:
         sources: The sorted leaves of `inputs`.
+        added: Tensors that are computed only for the losses and metrics that their layers add.
         nodes: The calls, in the order in which they run.
         places: For each unknown size, a symbolic tensor and the axis that has that size.
     """
 
-    def __init__(self, inputs: Any, outputs: Any) -> None:
-        self.inputs, self.outputs = inputs, outputs
+    def __init__(self, inputs: Any, outputs: Any, added: Iterable[Any] = ()) -> None:
+        self.inputs, self.outputs, self.added = inputs, outputs, list(added)
         self.places: dict[Dim, tuple[SymbolicTensor, int]] = {}
         self._slots: dict[Origin, int] = {}
         self._last_reads: dict[int, int] = {}
@@ -74,7 +75,7 @@ class Network(Picklable):
         self.sources = sorted_leaves(inputs)
         for tensor in self.sources:
             self._add_slot(tensor)
-        self.nodes = history(outputs, self._slots)[0]
+        self.nodes = history([outputs, self.added], self._slots)[0]
         for node in self.nodes:
             self._add_step(node)
         self._read_outputs = self._reader(outputs)
@@ -179,7 +180,8 @@ class Network(Picklable):
             return Link(numbers[leaf._origin[0]], leaf._origin[1]) if is_tensor else leaf
 
         calls = [(x.operation, map_nest(link, (x.args, x.kwargs)), x.outputs) for x in nodes]
-        return saved_form({}, {"calls": calls, "ends": map_nest(link, (self.inputs, self.outputs))})
+        ends = (self.inputs, self.outputs, *([self.added] if self.added else []))
+        return saved_form({}, {"calls": calls, "ends": map_nest(link, ends)})
 
     def _lk_load(self, state: dict[str, Any]) -> None:
         outputs: list[list[Any]] = []
@@ -228,7 +230,7 @@ def operations_in_order(network: Network) -> list[Any]:
 
     This is Keras's order, on which the order of `weights` and the names in its files depend.
     """
-    finished, met = history(network.outputs)
+    finished, met = history([network.outputs, network.added])
     node_depths: dict[Node, int] = {}
     depths: dict[int, int] = {}
     for node in reversed(finished):

@@ -1,5 +1,6 @@
 """Where a model's data comes in."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,6 +61,8 @@ def _batch_shape(shape: Any, batch_size: Any, batch_shape: Any) -> tuple[int | N
     if (shape is None) == (batch_shape is None) or None not in (batch_size, batch_shape):
         raise ArgumentError("an Input takes `shape` (and perhaps `batch_size`) or `batch_shape`")
     given = batch_shape if shape is None else shape
+    if isinstance(shape, numbers.Integral):  # Keras 2 took `(3)` for `(3,)`
+        given = (shape,)
     if isinstance(given, str) or not hasattr(given, "__iter__"):
         raise ShapeError(f"an Input's shape is a tuple such as ({given},), got {given!r}")
     sizes = given if shape is None else (batch_size, *given)

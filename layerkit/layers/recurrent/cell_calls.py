@@ -5,7 +5,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
 from layerkit.core.foreign import refuse_foreign
-from layerkit.core.tree import is_nest, map_nest
+from layerkit.core.tree import flatten, is_nest, map_nest
 from layerkit.layers.base.layer import Layer
 
 
@@ -23,6 +23,12 @@ def checked_cell(cell: Any) -> Any:
 def build_cell(cell: Any, input_shape: Any) -> None:
     if isinstance(cell, Layer) and not cell.built:
         cell.build(input_shape)
+
+
+def batch_size_from(batch_size: Any, inputs: Any) -> Any:
+    """Keras 2's `get_initial_state` took the inputs, where Keras 3's takes their batch size."""
+    given = flatten(inputs if batch_size is None else batch_size)[0]
+    return ops.shape(given)[0] if getattr(given, "ndim", 0) > 1 else given
 
 
 def initial_state_of(cell: Any, batch_size: Any, dtype: str) -> list[Any]:

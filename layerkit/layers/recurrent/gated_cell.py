@@ -15,6 +15,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
 from layerkit.core.variable import Variable
 from layerkit.layers.base.layer import Layer
+from layerkit.layers.recurrent.cell_calls import batch_size_from
 from layerkit.ops.nn.rnn import ACTIVATIONS, recurrence
 from layerkit.ops.nn.rnn_steps import GATES, advance, scan_time, through_gates
 from layerkit.ops.numpy.matrix_product import dense
@@ -97,9 +98,12 @@ class GatedCell(Layer):
         """The width of the output."""
         return self.units
 
-    def get_initial_state(self, batch_size: Any = None) -> list[Tensor]:
-        """Zeros for each state."""
-        return [ops.zeros((batch_size, size), self.dtype) for size in flatten(self.state_size)]
+    def get_initial_state(
+        self, batch_size: Any = None, *, inputs: Any = None, dtype: Any = None
+    ) -> list[Tensor]:
+        """Zeros for each state, in `dtype` or the cell's, for `batch_size` rows or `inputs`'s."""
+        rows, dtype = batch_size_from(batch_size, inputs), dtype or self.dtype
+        return [ops.zeros((rows, size), dtype) for size in flatten(self.state_size)]
 
     def build(self, input_shape: Any) -> None:
         add_cell_weights(self, (), input_shape[-1])

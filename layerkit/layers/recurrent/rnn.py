@@ -17,6 +17,7 @@ from layerkit.layers.base.masks import SavesMaskSettings
 from layerkit.layers.core.wrapper import Holder, freeze_parts_if_frozen
 from layerkit.layers.recurrent.cell_calls import (
     as_states,
+    batch_size_from,
     build_cell,
     call_cell,
     checked_cell,
@@ -93,8 +94,12 @@ class RNN(SequenceLayer):
         """The variables that a built stateful layer carries from batch to batch, or None."""
         return None if self._lk_carried is None else self._lk_carried.states
 
-    def get_initial_state(self, batch_size: Any) -> list[Any]:
-        """The states from which a sequence starts if the call gives none."""
+    def get_initial_state(self, batch_size: Any = None, *, inputs: Any = None) -> list[Any]:
+        """The states from which a sequence starts if the call gives none.
+
+        In place of `batch_size` it takes a batch of `inputs`, in either place, as Keras 2 did.
+        """
+        batch_size = batch_size_from(batch_size, inputs)
         return initial_state_of(self.cell, batch_size, self.dtype)
 
     def _lk_zero_states(self, sequences_shape: tuple[Any, ...]) -> list[Any]:

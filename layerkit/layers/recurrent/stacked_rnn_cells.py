@@ -7,6 +7,7 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.tree import flatten, is_nest
 from layerkit.layers.core.wrapper import Holder, freeze_parts_if_frozen
 from layerkit.layers.recurrent.cell_calls import (
+    batch_size_from,
     build_cell,
     call_cell,
     checked_cell,
@@ -34,9 +35,13 @@ class StackedRNNCells(Holder):
         """The width of the last cell's output."""
         return _output_size(self.cells[-1])
 
-    def get_initial_state(self, batch_size: Any = None) -> list[Any]:
-        """Each cell's initial state: a list, or one tensor for a cell that only states one size."""
-        states = [initial_state_of(cell, batch_size, self.dtype) for cell in self.cells]
+    def get_initial_state(self, batch_size: Any = None, *, inputs: Any = None) -> list[Any]:
+        """Each cell's initial state: a list, or one tensor for a cell that only states one size.
+
+        They have `batch_size` rows, or as many as `inputs`.
+        """
+        rows = batch_size_from(batch_size, inputs)
+        states = [initial_state_of(cell, rows, self.dtype) for cell in self.cells]
         return [own[0] if _has_bare_state(cell) else own for cell, own in zip(self.cells, states)]
 
     def build(self, input_shape: Any) -> None:
