@@ -30,6 +30,20 @@ from layerkit.tf_ops.image.boxes import (
     non_max_suppression_padded as non_max_suppression_padded,
     non_max_suppression_with_scores as non_max_suppression_with_scores,
 )
+from layerkit.tf_ops.image.codecs import (
+    adjust_jpeg_quality as adjust_jpeg_quality,
+    decode_and_crop_jpeg as decode_and_crop_jpeg,
+    decode_bmp as decode_bmp,
+    decode_gif as decode_gif,
+    decode_image as decode_image,
+    decode_jpeg as decode_jpeg,
+    decode_png as decode_png,
+    decode_webp as decode_webp,
+    encode_jpeg as encode_jpeg,
+    encode_png as encode_png,
+    extract_jpeg_shape as extract_jpeg_shape,
+    is_jpeg as is_jpeg,
+)
 from layerkit.tf_ops.image.color import (
     adjust_brightness as adjust_brightness,
     adjust_contrast as adjust_contrast,
@@ -69,20 +83,6 @@ from layerkit.tf_ops.image.measures import (
     ssim as ssim,
     ssim_multiscale as ssim_multiscale,
     total_variation as total_variation,
-)
-from layerkit.tf_ops.io.images import (
-    adjust_jpeg_quality as adjust_jpeg_quality,
-    decode_and_crop_jpeg as decode_and_crop_jpeg,
-    decode_bmp as decode_bmp,
-    decode_gif as decode_gif,
-    decode_image as decode_image,
-    decode_jpeg as decode_jpeg,
-    decode_png as decode_png,
-    decode_webp as decode_webp,
-    encode_jpeg as encode_jpeg,
-    encode_png as encode_png,
-    extract_jpeg_shape as extract_jpeg_shape,
-    is_jpeg as is_jpeg,
 )
 
 _export(__name__)

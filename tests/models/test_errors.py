@@ -61,7 +61,7 @@ MISTAKES = {
     r"`layout`": lambda: layers.Layer().add_weight((), layout=("batch",)),
     r"last axis must be known": lambda: layers.Dense(1)(lk.Input((None,))),
     r"Conv2D.*window": lambda: layers.Conv2D(1, 3)(lk.Input((2, 2, 1))),
-    r"tuple such as \(3,\)": lambda: lk.Input(3),
+    r"tuple such as \(3,\)": lambda: lk.Input("3"),
     r"Call the class": lambda: lk.Sequential([layers.Flatten]),
     r"called 'a'": lambda: lk.Sequential([layers.ReLU(name="a"), layers.ReLU(name="a")]),
     r"Dense has no argument 'activaton'": lambda: layers.Dense(1, activaton="relu"),

@@ -8,8 +8,7 @@ from layerkit.tf.io.files import (
     read_file as read_file,
     write_file as write_file,
 )
-from layerkit.tf_ops.io.csv_records import decode_csv as decode_csv
-from layerkit.tf_ops.io.images import (
+from layerkit.tf_ops.image.codecs import (
     decode_and_crop_jpeg as decode_and_crop_jpeg,
     decode_bmp as decode_bmp,
     decode_gif as decode_gif,
@@ -22,6 +21,7 @@ from layerkit.tf_ops.io.images import (
     extract_jpeg_shape as extract_jpeg_shape,
     is_jpeg as is_jpeg,
 )
+from layerkit.tf_ops.io.csv_records import decode_csv as decode_csv
 from layerkit.tf_ops.io.raw import (
     decode_base64 as decode_base64,
     decode_compressed as decode_compressed,

@@ -13,8 +13,8 @@ from layerkit.core.validation import as_sizes, one_of, whole_number
 from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.numpy.creation import iota
 from layerkit.tf_ops.image import color
+from layerkit.tf_ops.image.codecs import adjust_jpeg_quality
 from layerkit.tf_ops.image.geometry import as_whole_batch, height_and_width
-from layerkit.tf_ops.io.images import adjust_jpeg_quality
 from layerkit.tf_ops.publishing import published
 from layerkit.tf_ops.random import as_key, next_key
 
