@@ -79,6 +79,8 @@ class Model(Trainer, Explainable):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if len(args) > 3:
             raise ArgumentError(f"Model takes inputs, outputs and a name; got {len(args)} values")
+        if len(args) == 1 and (args[0] is self or isinstance(args[0], str)):
+            args = ()  # Keras ignores it, and much-copied tutorials pass one or the other
         kwargs.update(zip(("inputs", "outputs", "name"), args))
         inputs, outputs = kwargs.pop("inputs", None), kwargs.pop("outputs", None)
         if (inputs is None) != (outputs is None):
@@ -137,7 +139,7 @@ class Model(Trainer, Explainable):
         return outputs
 
     def add_loss(self, loss: Any) -> None:
-        """Adds to the loss of the current call, or with a symbolic tensor to that of every call."""
+        """Adds a scalar to this call's loss, or a symbolic tensor's mean to that of every call."""
         if _is_for_graph(self, loss):
             add_side_outputs(self, [AddLoss()(loss)])
         else:

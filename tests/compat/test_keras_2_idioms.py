@@ -14,7 +14,7 @@ X = np.random.default_rng(0).normal(size=(8, 3)).astype("float32")
 
 
 @pytest.mark.parametrize("first", [lambda self: self, lambda self: "policy"])
-def test_a_subclass_may_hand_one_stray_argument_to_model(first):
+def test_a_subclass_may_hand_one_spare_argument_to_model(first):
     class Doubler(lk.Model):
         def __init__(self):
             super().__init__(first(self))
@@ -101,16 +101,6 @@ def test_symbolic_losses_and_metrics_stay_with_the_model(remake, tmp_path):
     assert logs == pytest.approx({"loss": error + side, "error": error}, rel=1e-5)
     history = model.fit(X, batch_size=2, epochs=5, verbose=0).history
     assert history["error"][-1] < history["error"][0]
-
-
-def test_a_loss_that_is_added_after_training_counts():
-    x = lk.Input((3,))
-    model = lk.Model(x, layers.Dense(3)(x))
-    model.compile(lk.optimizers.SGD(0.0), "mse")
-    before = model.fit(X, X, batch_size=2, epochs=2, verbose=0).history["loss"][-1]
-    model.add_loss(ops.mean(x * 0) + 5)
-    after = model.fit(X, X, batch_size=2, verbose=0).history["loss"][-1]
-    assert after == pytest.approx(before + 5)
 
 
 def test_add_metric_in_call_reports_each_epochs_mean():

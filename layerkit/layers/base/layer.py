@@ -13,7 +13,7 @@ from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import resolve, serialize
 from layerkit.core.symbolic import Node, SymbolicTensor, without_history
 from layerkit.core.tensor import Tensor
-from layerkit.core.trackable import Kind, kind_of
+from layerkit.core.trackable import MODEL_KINDS, Kind, kind_of, state_grew
 from layerkit.core.tree import flatten, map_nest
 from layerkit.core.validation import one_of
 from layerkit.layers.base import building, calling
@@ -42,9 +42,11 @@ class Layer(BaseLayer):
         name: A name for display and for `get_layer`. Checkpoints do not use it.
         input_shape, batch_input_shape, input_dim: For a first layer in a Sequential, in place of
             an Input.
+        weights: As in Keras 2, arrays that go to `set_weights` once the layer is built.
     """
 
     _lk_family = "layers"
+    _lk_untracked = frozenset({"_lk_given_weights"})
     _lk_labels = {"_lk_means": "added_metrics"}
     enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
     quantize = Absent("export the model to ONNX, and quantize it there")
@@ -75,6 +77,8 @@ class Layer(BaseLayer):
     ) -> None:
         state = self._lk_layer
         state.input_shape_argument = _input_shape_from(kwargs)
+        if self._lk_kind not in MODEL_KINDS and (first := kwargs.pop("weights", None)) is not None:
+            self._lk_given_weights = tuple(np.array(value) for value in first)
         if kwargs:
             raise ArgumentError(
                 f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}"
@@ -183,6 +187,7 @@ class Layer(BaseLayer):
         if name not in means:
             with isolated():
                 self._lk_means = means = {**means, name: Mean(name=name)}
+            state_grew(self)
         if not context.symbolic:
             means[name].update_state(value)
 

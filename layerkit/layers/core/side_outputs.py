@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from layerkit import ops
 from layerkit.layers.base.layer import Layer
 
 
@@ -13,14 +14,14 @@ class SideOutput(Layer):
 
 
 class AddLoss(SideOutput):
-    """Adds its input to the model's loss. `unconditional`, from Keras 2's files, is a label."""
+    """Adds its input's mean to the loss. `unconditional`, from Keras 2's files, is a label."""
 
     def __init__(self, unconditional: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.unconditional = unconditional
 
     def call(self, inputs: Any) -> Any:
-        self.add_loss(inputs)
+        self.add_loss(ops.mean(inputs))
         return inputs
 
 
