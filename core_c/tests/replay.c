@@ -7,7 +7,7 @@
 
 #include "layerkit.h"
 
-enum { MOST_OPERANDS = 64, MOST_FUNCTIONS = 256 };
+enum { MOST_OPERANDS = 64 };
 
 typedef struct {
     int64_t bytes;
@@ -106,12 +106,12 @@ static int replay_call(const function *functions, int64_t function_count) {
 }
 
 int main(int argc, char **argv) {
-    static function functions[MOST_FUNCTIONS];
     if (argc != 2 || !(file = fopen(argv[1], "rb"))) {
         fputs("usage: replay FILE_OF_CALLS\n", stderr);
         return 2;
     }
     int64_t function_count = read_number();
+    function *functions = calloc((size_t)function_count, sizeof *functions);
     for (int64_t i = 0; i < function_count; i++) {
         functions[i].recorded_address = read_number();
         functions[i].name = read_blob();

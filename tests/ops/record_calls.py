@@ -19,6 +19,8 @@ from layerkit.native import ffi, lib
 from layerkit.native.params import pack_params
 from tests.ops.test_table import ROWS, outputs_and_gradients, typical_inputs
 
+FLOAT_BYTES = {"float32": 4, "float64": 8, "complex64": 4}
+
 
 def number(value):
     return struct.pack("<q", value)
@@ -46,8 +48,7 @@ class Calls(Observer):
         params = pack_params(ffi.string(lib.lk_kernel_fields(found)).decode(), kernel.params)
         given = [blob(np.asarray(x).tobytes()) for x in inputs]
         wanted = [
-            number(ITEM_BYTES[y.dtype] * y._spec.is_float) + blob(np.asarray(y).tobytes())
-            for y in outputs
+            number(FLOAT_BYTES.get(y.dtype, 0)) + blob(np.asarray(y).tobytes()) for y in outputs
         ]
         head = blob(kernel.name) + blob(kernel.dtype) + blob(params)
         self.calls.setdefault(head, blob(self.label) + head + counted(given) + counted(wanted))
