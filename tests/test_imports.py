@@ -20,7 +20,6 @@ MAY_IMPORT_BY_STRING = {
     "layerkit/compat/shims/_layerkit_shim.py",
     "layerkit/core/exports.py",
     "layerkit/core/optional.py",
-    "layerkit/graph/repeatable/lists.py",
     "layerkit/loading/built_ins.py",
     "layerkit/loading/pickles/definitions.py",
     "layerkit/native/extension.py",

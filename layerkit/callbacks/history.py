@@ -4,7 +4,6 @@ import weakref
 from typing import Any
 
 from layerkit.callbacks.callback import Callback, Logs
-from layerkit.callbacks.history_plot import plot_history
 from layerkit.core.pickling import Picklable
 
 
@@ -29,6 +28,8 @@ class History(Callback):
 
     def plot(self, metrics: Any = None, to_file: Any = None) -> Any:
         """Draws each metric, or those named, beside its validation curve. Needs matplotlib."""
+        from layerkit.callbacks.history_plot import plot_history
+
         return plot_history(self.history, self._lk_logged_at, metrics, to_file)
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.edges import Names
 from layerkit.checkpoint.format.reading import open_saved
-from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.atomic import write
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.checkpoint.replacing import refuse_worse
 from layerkit.checkpoint.restore import Restore
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError
+from layerkit.core.garbage_collector import collector_paused
 from layerkit.distribution.group import on_chief
 
 

@@ -1,6 +1,5 @@
 """What to say of a name that Keras or TensorFlow has, and layerkit lacks."""
 
-import difflib
 from collections.abc import Iterable
 
 from layerkit.core.errors import LayerkitError
@@ -74,6 +73,8 @@ def way_out(module: str, name: str, known: Iterable[str]) -> str:
     path = f"{module}.{name}".removeprefix("layerkit.").replace("compat.v1.", "")
     if path in _ADVICE_BY_PATH:
         return _ADVICE_BY_PATH[path]
+    import difflib
+
     near = difflib.get_close_matches(name, known, 1, 0.8)
     return f"Did you mean {near[0]!r}?" if near else ""
 

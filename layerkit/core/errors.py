@@ -11,9 +11,18 @@ _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 class LayerkitError(Exception):
     """The base of every error that layerkit raises."""
 
+    error_code = 2  # TensorFlow's number for the kind of error, as in `tf.errors.UNKNOWN`
+
+    @property
+    def message(self) -> str:
+        """The text, which in TensorFlow's constructors is the last argument."""
+        return str(self.args[-1]) if self.args else ""
+
 
 class ArgumentError(LayerkitError, ValueError):
     """An argument has a value that cannot be used."""
+
+    error_code = 3
 
 
 class ShapeError(ArgumentError):
@@ -27,13 +36,19 @@ class DTypeError(ArgumentError, TypeError):
 class OutOfRangeError(ArgumentError, IndexError):
     """An index or a label is outside its range."""
 
+    error_code = 11
+
 
 class UnsupportedError(ArgumentError, NotImplementedError):
     """The request makes sense, but layerkit does not do it."""
 
+    error_code = 12
+
 
 class StateError(LayerkitError, RuntimeError, ValueError):
     """The object is not ready for this call, or is past it."""
+
+    error_code = 9
 
 
 class GradientError(LayerkitError, RuntimeError, ValueError):
@@ -51,6 +66,8 @@ class SymbolicError(LayerkitError, TypeError, ValueError):
 class OutOfMemoryError(LayerkitError, MemoryError):
     """A buffer could not be allocated."""
 
+    error_code = 8
+
 
 class SharingError(LayerkitError, BufferError):
     """Memory cannot be shared with another library."""
@@ -67,9 +84,13 @@ class CheckpointError(LayerkitError, ValueError, OSError):
 class DataFileError(LayerkitError, ValueError, OSError):
     """A file of data cannot be read, or cannot be had."""
 
+    error_code = 15
+
 
 class MissingFileError(DataFileError, FileNotFoundError):
     """A file or a folder is not there."""
+
+    error_code = 5
 
 
 class MissingDependencyError(LayerkitError, ImportError):

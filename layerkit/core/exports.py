@@ -23,6 +23,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from layerkit.core.absent import SEE_KERAS_PAGE, AbsentImportError, AbsentNameError, lacks
+from layerkit.core.garbage_collector import collector_paused
 from layerkit.core.optional import require
 
 
@@ -104,7 +105,8 @@ class _Exports:
         module, original = self.sources[name]
         if module == self.module:
             return importlib.import_module(f"{module}.{original}")
-        value = self.namespace[name] = getattr(require(module, name), original)
+        with collector_paused():
+            value = self.namespace[name] = getattr(require(module, name), original)
         return value
 
 

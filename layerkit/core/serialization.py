@@ -5,7 +5,6 @@ and layerkit's own. Nothing is imported and no code is stored.
 """
 
 import contextlib
-import difflib
 import functools
 import inspect
 import threading
@@ -151,10 +150,15 @@ def find_object(name: str, family: str | None = None) -> Any:
     found = find_custom(name) or next(own, None)
     if found is not None:
         return found
+    # As for "adam", this spares the import of the rest of the family.
+    if family and isinstance(found := built_ins(family).get(name.capitalize()), type):
+        return found
     known = {key: item for items in map(built_ins, families) for key, item in items.items()}
     for key, item in known.items():
         if family and isinstance(item, type) and name.lower() in (key.lower(), snake_case(key)):
             return item
+    import difflib
+
     spellings = {key.lower(): key for key in known}
     near = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.8)
     raise UnknownObjectError(

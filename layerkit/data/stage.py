@@ -17,7 +17,8 @@ from layerkit.core.tree import map_nest
 from layerkit.data.elements import gather, with_string_tensors
 from layerkit.ops.strings.string_tensor import uses_string_tensors
 
-INFINITE, UNKNOWN = -1, -2
+INFINITE: int = -1
+UNKNOWN: int = -2
 
 # Says whether the reader needs the element at an index. A stage may give SKIPPED for one that it
 # does not, so that skipping, sharding and resuming do not load what they pass over.

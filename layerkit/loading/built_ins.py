@@ -4,11 +4,11 @@ A family is imported when it is first asked for, so what a name means never depe
 program happens to have imported.
 """
 
+import collections
 import functools
 import importlib
-import pkgutil
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, cast
 
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.naming import snake_case
@@ -51,6 +51,26 @@ def _classes(package: str) -> dict[str, Any]:
     return {name: x for name, x in classes.items() if issubclass(x, Configurable) and x._lk_family}
 
 
+class _Classes(Mapping[str, Any]):
+    """The same for a package that imports its names on first use. A look-up imports only one."""
+
+    def __init__(self, package: str) -> None:
+        self._module = importlib.import_module(f"layerkit.{package}")
+        self._names = dict.fromkeys(dir(self._module))
+
+    def __getitem__(self, name: str) -> Any:
+        found = getattr(self._module, name) if name in self._names and name[0].isupper() else None
+        if not (isinstance(found, type) and issubclass(found, Configurable) and found._lk_family):
+            raise KeyError(name)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, self._names)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 def _classes_and_functions(package: str) -> dict[str, Any]:
     items = _exports(package).items()  # importing it publishes its functions
     published = set(FUNCTIONS.values())
@@ -71,7 +91,8 @@ def _activations() -> Table:
 def _layers() -> Table:
     from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 
-    return _classes("layers") | _classes("models") | {"AddLoss": AddLoss, "AddMetric": AddMetric}
+    others = _classes("models") | {"AddLoss": AddLoss, "AddMetric": AddMetric}
+    return collections.ChainMap(others, cast(Any, _Classes("layers")))
 
 
 def _metrics() -> Table:
@@ -99,7 +120,7 @@ _TABLES: dict[str, Callable[[], Table]] = {
     "losses": lambda: _with_aliases(_classes_and_functions("losses"), _LOSS_ALIASES),
     "metrics": _metrics,
     "optimizers.schedules": lambda: _classes("optimizers.schedules"),
-    "optimizers": lambda: _classes("optimizers"),
+    "optimizers": lambda: _Classes("optimizers"),
     "models": lambda: _classes("models"),
     "src.models.functional": lambda: {"Functional": _classes("models")["Functional"]},
     "interop": _tensorflow_ops,
@@ -118,6 +139,8 @@ def published_function(name: str) -> Callable[..., Any] | None:
     if name not in FUNCTIONS and package in _TABLES:
         built_ins(package)
     elif name not in FUNCTIONS and package == "tf":
+        import pkgutil
+
         folders = importlib.import_module("layerkit.tf_ops").__path__
         for module in pkgutil.walk_packages(folders, "layerkit.tf_ops."):
             importlib.import_module(module.name)

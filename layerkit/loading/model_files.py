@@ -5,12 +5,12 @@ from typing import Any
 
 from layerkit.checkpoint.format.manifest import Manifest, some_of
 from layerkit.checkpoint.format.reading import SavedFile
-from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io import limits
 from layerkit.checkpoint.restore import Restore
 from layerkit.checkpoint.tying import tie_weights
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
+from layerkit.core.garbage_collector import collector_paused
 from layerkit.core.serialization import (
     UnknownObjectError,
     custom_object_scope,

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
-from layerkit.models.cloning import clone_model as clone_model
 from layerkit.models.model import (
     Functional as Functional,
     Model as Model,
@@ -15,6 +14,7 @@ if TYPE_CHECKING:  # imported on first use
         load_model as load_model,
         model_from_json as model_from_json,
     )
+    from layerkit.models.cloning import clone_model as clone_model
     from layerkit.saving.model_files import save_model as save_model
 
 _export(__name__)

@@ -2,7 +2,6 @@
 
 import collections
 import inspect
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,11 +28,10 @@ from layerkit.layers.base.nodes import NoHistoryError
 from layerkit.layers.base.running import run
 from layerkit.layers.core.input_layer import InputLayer
 from layerkit.layers.core.side_outputs import AddLoss, AddMetric
-from layerkit.models import functional_config, text_split
+from layerkit.models import text_split
 from layerkit.models.connecting import connect, with_sides
 from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
-from layerkit.models.summary import print_summary
 from layerkit.training.explaining import Explainable
 from layerkit.training.trainer import Trainer
 
@@ -236,6 +234,8 @@ class Model(Trainer, Explainable):
             layer_range: Patterns for the names of the first and the last layer to show.
         """
         if print_fn or is_chief():
+            from layerkit.models.summary import print_summary
+
             print_summary(
                 self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
             )
@@ -293,6 +293,8 @@ class Model(Trainer, Explainable):
         """The layers and their connections, or for a subclass its constructor's arguments."""
         if self._lk_network is None or not takes(type(self), "inputs"):
             return super().get_config()
+        from layerkit.models import functional_config
+
         return {
             "name": self.name,
             "trainable": self.trainable,
@@ -304,6 +306,8 @@ class Model(Trainer, Explainable):
         cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
     ) -> Any:
         """A model with new weights, from what `get_config` gave."""
+        from layerkit.models import functional_config
+
         with custom_object_scope(custom_objects):
             if "input_layers" not in config:
                 return super().from_config(config)
@@ -317,6 +321,8 @@ class Model(Trainer, Explainable):
 
     def to_json(self, **kwargs: Any) -> str:
         """The class and the config as JSON, for `model_from_json`. Options go to `json.dumps`."""
+        import json
+
         return json.dumps(serialize(self), **kwargs)
 
 

@@ -11,13 +11,13 @@ from layerkit.checkpoint import score
 from layerkit.checkpoint.capture import Capture
 from layerkit.checkpoint.checkpoint import save_once
 from layerkit.checkpoint.format import layout
-from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.archive import write_archive
 from layerkit.checkpoint.io.atomic import replacing, write
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.checkpoint.listing import list_as_latest
 from layerkit.checkpoint.replacing import has_no_weights_yet, refuse_worse
 from layerkit.core.errors import ArgumentError, CheckpointError, UnsupportedError, warn
+from layerkit.core.garbage_collector import collector_paused
 from layerkit.core.trackable import find_all
 from layerkit.core.version import __version__
 from layerkit.layers.base.layer import Layer

@@ -8,11 +8,11 @@ from typing import Any
 from layerkit.checkpoint.format import layout
 from layerkit.checkpoint.format.manifest import Manifest, some_of
 from layerkit.checkpoint.format.reading import SavedFile, open_if_ours
-from layerkit.checkpoint.garbage_collector import collector_paused
 from layerkit.checkpoint.io.source import Source, is_stream, open_source
 from layerkit.checkpoint.restore import Restore
 from layerkit.checkpoint.status import RestoreStatus
 from layerkit.core.errors import ArgumentError, CheckpointError
+from layerkit.core.garbage_collector import collector_paused
 from layerkit.layers.base.layer import Layer
 from layerkit.saving.keras_files.weights import load_keras_weights
 

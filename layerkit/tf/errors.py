@@ -33,45 +33,45 @@ PermissionDeniedError = PermissionError
 ResourceExhaustedError = _own.OutOfMemoryError
 UnimplementedError = _own.UnsupportedError
 
-# Programs read `error.message`. TensorFlow's constructors take (node_def, op, message).
-OpError.message = property(lambda error: str(error.args[-1]) if error.args else "")  # type: ignore[attr-defined]
-
 
 class AbortedError(OpError):
     """An operation clashed with another. Only a program's own code raises it."""
+
+    error_code = 10
 
 
 class CancelledError(OpError):
     """An operation was cancelled. Only a program's own code raises it."""
 
+    error_code = 1
+
 
 class DeadlineExceededError(OpError):
     """An operation took too long. Only a program's own code raises it."""
+
+    error_code = 4
 
 
 class InternalError(OpError):
     """Something that must hold did not. Only a program's own code raises it."""
 
+    error_code = 13
+
 
 class UnauthenticatedError(OpError):
     """A request had no valid credentials. Only a program's own code raises it."""
+
+    error_code = 16
 
 
 class UnavailableError(OpError):
     """A service did not answer. Only a program's own code raises it."""
 
+    error_code = 14
+
 
 class UnknownError(OpError):
     """An error of no other kind. Only a program's own code raises it."""
 
-
-def _error_code(error: BaseException) -> int:
-    """The code of the nearest class that has one."""
-    names = (name.title().replace("_", "") + "Error" for name in _CODES)
-    codes = {globals().get(name): code for code, name in enumerate(names)}
-    return next((codes[x] for x in type(error).__mro__ if x in codes), _CODES.index("UNKNOWN"))
-
-
-OpError.error_code = property(_error_code)  # type: ignore[attr-defined]
 
 _export(__name__)

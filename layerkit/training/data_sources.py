@@ -5,24 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, warn
+from layerkit.core.errors import ArgumentError, ShapeError, warn
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
 from layerkit.core.validation import one_of, whole_number
-from layerkit.data.dataset import Dataset
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
-from layerkit.data.py_dataset import PyDataset
 from layerkit.training.compile import Compilable, compiled_of
 from layerkit.training.data_adapters import columns, frames
 from layerkit.training.data_adapters.columns import Arity
 from layerkit.training.data_adapters.feeds import (
     ArrayFeed,
-    DatasetFeed,
     Feed,
-    IterableFeed,
-    PyDatasetFeed,
 )
-from layerkit.training.data_adapters.shuffling import Shuffling
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -70,7 +64,9 @@ def make_feed(
     if batch_size is not None:
         batch_size = whole_number("batch_size", batch_size)
     if is_batches(x) and not (isinstance(x, list) and y is not None):
-        return _batch_feed(x, y, sample_weight, shuffling, arity_of(model))
+        from layerkit.training.data_adapters.batch_feeds import batch_feed
+
+        return batch_feed(x, y, sample_weight, shuffling, arity_of(model))
     parts = columns.to_columns(arity_of(model), x, y, sample_weight)
     rows = columns.count_rows(parts)
     if batch_size is None:
@@ -81,26 +77,6 @@ def make_feed(
     feed.column_names = frames.names_in(x, "x") | frames.names_in(y, "y")
     feed.memory = model._lk_shuffling
     return feed
-
-
-def _batch_feed(
-    x: Any, y: Any, sample_weight: Any, shuffling: Shuffling | None, arity: Arity
-) -> Feed:
-    if not (hasattr(x, "__iter__") or hasattr(x, "__getitem__")):
-        called = " Call it to get a generator." if callable(x) else ""
-        raise DTypeError(
-            "x must be arrays, a Dataset, a PyDataset or an iterable of batches; got "
-            f"{x!r:.60}.{called}"
-        )
-    for name, value in (("y", y), ("sample_weight", sample_weight)):
-        if value is not None:
-            raise ArgumentError(
-                f"{name} cannot be passed beside a {type(x).__name__}: its batches must be (x, y) "
-                "or (x, y, sample_weight)"
-            )
-    if isinstance(x, PyDataset):
-        return PyDatasetFeed(x, arity, shuffling)
-    return DatasetFeed(x, arity) if isinstance(x, Dataset) else IterableFeed(x, arity)
 
 
 def validation_feed(

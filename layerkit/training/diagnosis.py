@@ -8,8 +8,7 @@ import numpy as np
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
 from layerkit.core.tree import flatten
-from layerkit.data.batching import Batch
-from layerkit.training.data_adapters.feeds import DatasetFeed, Feed
+from layerkit.training.data_adapters.feeds import Feed
 
 _MOST_VALUES_SEARCHED = 2**24
 
@@ -17,9 +16,8 @@ _MOST_VALUES_SEARCHED = 2**24
 def explain(error: LayerkitError, feed: Feed) -> None:
     if isinstance(error, DTypeError) and feed.text_columns:
         add_context(error, f"the columns {feed.text_columns} hold text")
-    if isinstance(error, ShapeError) and isinstance(feed, DatasetFeed):
-        if not any(isinstance(stage, Batch) for stage in feed._source._stage.upstream()):
-            add_context(error, "with a Dataset on which batch() was not called")
+    if isinstance(error, ShapeError) and feed.is_unbatched():
+        add_context(error, "with a Dataset on which batch() was not called")
 
 
 def non_finite_loss(logs: dict[str, Any]) -> float | None:

@@ -22,7 +22,6 @@ from layerkit.training.compile import compiled_of, flat_metrics
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import (
     ArrayFeed,
-    DatasetFeed,
     Feed,
     RowBatches,
     take_share,
@@ -140,7 +139,7 @@ class DistributedRunner(Runner):
         sizes += [f"{len(feed.span)} rows" for feed in feeds if isinstance(feed, ArrayFeed)]
         group.require_same("their calls", [call, *sizes, f"TerminateOnNaN: {self._guarded}"])
         for feed in feeds:
-            if isinstance(feed, DatasetFeed):
+            if feed.has_own_seeds:
                 feed.set_state(group.ranks.broadcast("a Dataset's seeds", feed.get_state()))
         if model._lk_shuffling is not None and call.startswith("fit"):
             model._lk_shuffling.key()  # draws the seed, which is then shared with the rest

@@ -13,7 +13,6 @@ from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.engines.engine import Queue
 from layerkit.graph.steps import CompiledStep
 from layerkit.layers.base.calling import is_text
-from layerkit.ops.sparse.sparse_tensor import SparseTensor
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import Feed, OneBatch, RowBatches
 from layerkit.training.data_sources import arity_of
@@ -49,6 +48,8 @@ def _is_wide_and_sparse(leaf: Any) -> bool:
 
 
 def _as_sparse_tensor(leaf: Any, dtype: str) -> Any:
+    from layerkit.ops.sparse.sparse_tensor import SparseTensor
+
     is_wide = _is_wide_and_sparse(leaf)
     return SparseTensor.from_scipy(leaf.astype(dtype)) if is_wide else _densified(leaf)
 

@@ -19,6 +19,7 @@ from layerkit.graph.repeatable.tracing import Trace
 
 # A guard may check this many items, and more for a larger graph, before eager code is the faster.
 _LEAST_ALLOWANCE, _ITEMS_PER_NODE = 20_000, 128
+_DEFINITIONS = (type, FunctionType)
 
 
 class NotRepeatableError(Exception):
@@ -178,14 +179,11 @@ class _HostReach(Reach):
 @functools.cache
 def _settings_of(module: str) -> frozenset[str]:
     """The globals that a module of layerkit's assigns from its functions."""
-    members = [x for x in vars(sys.modules[module]).values() if _is_from(x, module)]
+    defined = (x for x in vars(sys.modules[module]).values() if isinstance(x, _DEFINITIONS))
+    members = [x for x in defined if x.__module__ == module]
     members += [x for cls in members if isinstance(cls, type) for x in vars(cls).values()]
-    functions = [inspect.unwrap(x) for x in members if type(x) is FunctionType]
+    functions = [inspect.unwrap(x) if x.__dict__ else x for x in members if type(x) is FunctionType]
     return frozenset().union(*[assigned_globals(function.__code__) for function in functions])
-
-
-def _is_from(member: Any, module: str) -> bool:
-    return isinstance(member, type | FunctionType) and member.__module__ == module
 
 
 def _dict_of(held: Callable[[], Any]) -> Any:

@@ -6,7 +6,6 @@ import collections
 import contextlib
 import enum
 import functools
-import importlib
 import operator
 import re
 import sys
@@ -118,24 +117,31 @@ def is_library(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES or module.startswith("namedtuple_")
 
 
+_pure: dict[int, Any] = {  # by id, since many of them cannot be hashed
+    id(value): value
+    for value in (
+        *(contextlib.nullcontext, contextlib.suppress, sys.exc_info, types.SimpleNamespace),
+        *(builtins.__build_class__, abc.ABC, sys.float_info, sys.version_info),
+    )
+}
+
+
 @functools.cache
-def _pure() -> dict[int, Any]:
-    """By id, since many of them cannot be hashed."""
-    found = [contextlib.nullcontext, contextlib.suppress, sys.exc_info, types.SimpleNamespace]
-    found += [builtins.__build_class__, abc.ABC, sys.float_info, sys.version_info]
-    for module in map(importlib.import_module, _PURE_MODULES):
-        found += [
-            value
-            for name, value in vars(module).items()
-            if name not in _IMPURE_NAMES and not name.startswith("_")
-            if callable(value) or module_of(type(value)).startswith(("numpy.", "typing"))
-        ]
-    return {id(value): value for value in found}
+def _note_members_of(module: str) -> None:
+    _pure.update(
+        (id(value), value)
+        for name, value in list(vars(sys.modules[module]).items())
+        if name not in _IMPURE_NAMES and not name.startswith("_")
+        if callable(value) or module_of(type(value)).startswith(("numpy.", "typing"))
+    )
 
 
 def is_pure(value: Any) -> bool:
     """Whether it is a listed function or class, which depends on its arguments alone."""
-    return id(value) in _pure() or type(value) is np.ufunc
+    if id(value) not in _pure:  # no value comes from a module that is yet to be imported
+        for module in filter(sys.modules.__contains__, _PURE_MODULES):
+            _note_members_of(module)
+    return id(value) in _pure or type(value) is np.ufunc
 
 
 def only_prints(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector out of a save or a load."""
+"""Keeps Python's cycle collector out of an import, a save or a load."""
 
 import contextlib
 import gc
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """A large manifest is many small objects, which each full collection would go through again."""
+    """For work that makes many lasting objects, which each collection would go through again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
