@@ -20,6 +20,7 @@ class ReduceLROnPlateau(MonitorCallback):
         min_delta: The least change that counts as better.
         cooldown: How many epochs to let pass after each change.
         min_lr: The lowest rate.
+        epsilon: Keras 2's name for `min_delta`.
     """
 
     _lk_resumed = ("best", "cooldown_counter", "wait")
@@ -34,8 +35,10 @@ class ReduceLROnPlateau(MonitorCallback):
         min_delta: float = 1e-4,
         cooldown: int = 0,
         min_lr: float = 0.0,
+        *,
+        epsilon: float | None = None,
     ) -> None:
-        super().__init__(monitor, mode, min_delta)
+        super().__init__(monitor, mode, min_delta if epsilon is None else epsilon)
         if not 0 <= factor < 1:
             raise ArgumentError(f"factor must be at least 0 and below 1, got {factor}")
         self.factor, self.patience, self.verbose = factor, patience, verbose

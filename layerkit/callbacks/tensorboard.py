@@ -33,6 +33,8 @@ class TensorBoard(Callback):
         profile_batch: 0, the only choice.
         embeddings_freq: Every how many epochs Embedding tables are written, for the Projector.
         embeddings_metadata: A file with a line for each row, or a dict of them by layer name.
+        write_grads: Keras 2's, and must be off.
+        batch_size: Keras 2's hint about speed.
     """
 
     _lk_untracked = frozenset(
@@ -52,7 +54,11 @@ class TensorBoard(Callback):
         profile_batch: Any = 0,
         embeddings_freq: int = 0,
         embeddings_metadata: Any = None,
+        *,
+        write_grads: bool = False,
+        batch_size: int | None = None,
     ) -> None:
+        refuse("write_grads", write_grads, "log them with summary.histogram in a train_step")
         refuse("profile_batch", profile_batch, "time the ops with layerkit.profile")
         if update_freq not in ("epoch", "batch"):
             whole_number('update_freq, if not "epoch" or "batch",', update_freq)

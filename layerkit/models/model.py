@@ -18,11 +18,12 @@ from layerkit.core.strategy import current_strategy
 from layerkit.core.symbolic import Node, SymbolicTensor
 from layerkit.core.trackable import Edges, Kind, find_all, mark_changed, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
+from layerkit.core.validation import one_of
 from layerkit.distribution.group import is_chief, on_chief
 from layerkit.layers.base.advice import advise_on_padded_outputs
 from layerkit.layers.base.base_layer import is_between_layers
 from layerkit.layers.base.calling import attach_masks
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.layer import Layer, Replaceable
 from layerkit.layers.base.network import Network, names_of, operation_key, operations_in_order
 from layerkit.layers.base.nodes import NoHistoryError
 from layerkit.layers.base.running import run
@@ -34,16 +35,6 @@ from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
 from layerkit.training.explaining import Explainable
 from layerkit.training.trainer import Trainer
-
-
-class _Replaceable:
-    """A property whose name a subclass may take for an attribute of its own."""
-
-    def __init__(self, getter: Callable[[Any], Any]) -> None:
-        self.getter, self.__doc__ = getter, getter.__doc__
-
-    def __get__(self, model: Any, owner: Any) -> Any:
-        return self if model is None else self.getter(model)
 
 
 class Model(Trainer, Explainable):
@@ -63,7 +54,7 @@ class Model(Trainer, Explainable):
     operations = Absent("`layers` has the layers, and `summary` shows the ops too")
     stateless_compute_loss = Absent("use `compute_loss`")
 
-    @_Replaceable
+    @Replaceable
     def distribute_strategy(self) -> Any:
         """The current `tf.distribute` strategy, or None in a program that uses no `tf`."""
         return current_strategy()
@@ -185,28 +176,28 @@ class Model(Trainer, Explainable):
         """The symbolic outputs, nested as they were given."""
         return super().output if self._lk_network is None else self._lk_network.outputs
 
-    @_Replaceable
+    @Replaceable
     def inputs(self) -> list[Any]:
         """The symbolic inputs as a list, with a dict's in the order of its keys."""
         return list(_network_for(self, "inputs").sources)
 
-    @_Replaceable
+    @Replaceable
     def outputs(self) -> list[Any]:
         """The symbolic outputs as a list, with a dict's in the order of its keys."""
         return sorted_leaves(_network_for(self, "outputs").outputs)
 
-    @_Replaceable
+    @Replaceable
     def input_shape(self) -> Any:
         """The shape of the input, or a list of them."""
         return unwrapped([x.shape for x in _network_for(self, "input_shape").sources])
 
-    @_Replaceable
+    @Replaceable
     def output_shape(self) -> Any:
         """The shape of the output, or a list of them."""
         outputs = sorted_leaves(_network_for(self, "output_shape").outputs)
         return unwrapped([x.shape for x in outputs])
 
-    @_Replaceable
+    @Replaceable
     def output_names(self) -> list[str]:
         """For each output, the name of the layer that gives it."""
         network = _network_for(self, "output_names")
@@ -249,11 +240,21 @@ class Model(Trainer, Explainable):
         save_model(self, filepath, overwrite, zipped, **kwargs)
 
     def save_weights(
-        self, filepath: Any, overwrite: bool = True, max_shard_size: Any = None
+        self,
+        filepath: Any,
+        overwrite: bool = True,
+        max_shard_size: Any = None,
+        *,
+        save_format: str | None = None,
     ) -> None:
-        """Writes the weights and the optimizer's state. See `saving.save_weights`."""
+        """Writes the weights and the optimizer's state. See `saving.save_weights`.
+
+        Keras 2's `save_format` may be "h5" or "tf". Either gives the one file that `load_weights`
+        reads, which TensorFlow cannot.
+        """
         from layerkit.saving.model_files import save_weights
 
+        one_of("save_format", save_format, (None, "h5", "hdf5", "tf", "tensorflow"))
         save_weights(self, filepath, overwrite, max_shard_size)
 
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> Any:

@@ -49,21 +49,28 @@ class L1L2(Regularizer):
         return penalty
 
 
-class L1(Regularizer):
-    """l1 * sum(|x|)"""
+def _only_factor(name: str, value: float | None, older: dict[str, float]) -> float:
+    if unknown := older.keys() - {"l"}:
+        raise ArgumentError(f"{name.upper()} has no argument {unknown.pop()!r}")
+    value = older.get("l", value)
+    return _factor(name, 0.01 if value is None else value)
 
-    def __init__(self, l1: float | None = 0.01) -> None:
-        self.l1 = _factor("l1", 0.01 if l1 is None else l1)
+
+class L1(Regularizer):
+    """l1 * sum(|x|). Keras 2's `l`, in `older`, is another name for `l1`."""
+
+    def __init__(self, l1: float | None = 0.01, **older: float) -> None:
+        self.l1 = _only_factor("l1", l1, older)
 
     def __call__(self, x: Any) -> Tensor:
         return self.l1 * ops.sum(ops.abs(as_float(x)))
 
 
 class L2(Regularizer):
-    """l2 * sum(x^2)"""
+    """l2 * sum(x^2). Keras 2's `l`, in `older`, is another name for `l2`."""
 
-    def __init__(self, l2: float | None = 0.01) -> None:
-        self.l2 = _factor("l2", 0.01 if l2 is None else l2)
+    def __init__(self, l2: float | None = 0.01, **older: float) -> None:
+        self.l2 = _only_factor("l2", l2, older)
 
     def __call__(self, x: Any) -> Tensor:
         return self.l2 * ops.sum(ops.square(as_float(x)))

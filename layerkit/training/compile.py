@@ -124,6 +124,10 @@ class Compilable(Layer):
             experimental_run_tf_function: Keras 2's hint about speed.
             experimental_steps_per_execution: Keras 2's name for `steps_per_execution`.
         """
+        if metrics is None and any(
+            isinstance(x, str) or callable(x) for x in flatten(loss_weights)
+        ):
+            metrics, loss_weights = loss_weights, None  # Keras 2 took them in this place
         for mode in flatten(sample_weight_mode):
             one_of("sample_weight_mode", mode, (None, "temporal", "samplewise"))
         refuse("target_tensors", target_tensors is not None, "pass the targets to fit()")

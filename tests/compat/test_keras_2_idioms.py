@@ -128,3 +128,32 @@ def test_weights_are_saved_under_a_checkpoints_name(name, tmp_path):
     assert name == "checkpoint" or tf.train.latest_checkpoint(tmp_path) == path
     other.load_weights(path).expect_partial().assert_existing_objects_matched()
     np.testing.assert_array_equal(other(X), model(X))
+
+
+def test_metrics_may_come_third_in_compile():
+    model = lk.Sequential([layers.Identity()])
+    model.compile("sgd", "mse", ["mae"])
+    assert model.evaluate(X, X + 2, verbose=0) == pytest.approx([4, 2])
+    model.compile("sgd", "mse", [3.0])
+    assert model.evaluate(X, X + 2, verbose=0) == pytest.approx(12)
+
+
+def test_a_layer_has_shapes_unless_it_takes_their_names():
+    dense = layers.Dense(2)
+    assert not hasattr(dense, "output_shape")
+    model = lk.Sequential([lk.Input((5, 3)), dense])
+    assert (dense.input_shape, model.layers[0].output_shape) == ((None, 5, 3), (None, 5, 2))
+    dense.output_shape = "mine"
+    assert dense.output_shape == "mine"
+
+
+def test_older_arguments_are_honoured_or_refused():
+    assert lk.regularizers.l2(l=0.5).get_config() == {"l2": 0.5}
+    assert lk.regularizers.l1(l=0.25).l1 == 0.25
+    assert lk.callbacks.ReduceLROnPlateau(epsilon=0.5).min_delta == 0.5
+    assert "fused" not in layers.BatchNormalization(fused=True).get_config()
+    assert layers.LSTM(2, time_major=False)(X[None]).shape == (1, 2)
+    with pytest.raises(NotImplementedError, match="time_major"):
+        layers.LSTM(2, time_major=True)
+    with pytest.raises(ValueError, match="'l1'"):
+        lk.regularizers.L2(l1=0.1)

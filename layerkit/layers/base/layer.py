@@ -1,5 +1,6 @@
 """The base of all layers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,16 @@ from layerkit.metrics.reduction import Mean
 
 class _Policy(str):
     name = compute_dtype = variable_dtype = property(str)
+
+
+class Replaceable:
+    """A property whose name a subclass may take for an attribute of its own."""
+
+    def __init__(self, getter: Callable[[Any], Any]) -> None:
+        self.getter, self.__doc__ = getter, getter.__doc__
+
+    def __get__(self, layer: Any, owner: Any) -> Any:
+        return self if layer is None else self.getter(layer)
 
 
 class Layer(BaseLayer):
@@ -206,6 +217,16 @@ class Layer(BaseLayer):
     def output(self) -> Any:
         """The symbolic output of the layer's first use in a model."""
         return first_node(self, "output").outputs
+
+    @Replaceable
+    def input_shape(self) -> Any:
+        """The shape of `input`, nested as it is."""
+        return map_nest(lambda x: x.shape, self.input)
+
+    @Replaceable
+    def output_shape(self) -> Any:
+        """The shape of `output`, nested as it is."""
+        return map_nest(lambda x: x.shape, self.output)
 
     def _lk_common_config(self) -> dict[str, Any]:
         config = {"name": self.name, "trainable": self.trainable, "dtype": self._lk_layer.dtype}

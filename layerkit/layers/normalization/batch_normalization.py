@@ -63,6 +63,7 @@ class BatchNormalization(BaseNormalization):
         synchronized: bool = False,
         **kwargs: Any,
     ) -> None:
+        kwargs.pop("fused", None)  # Keras 2's hint about speed
         configure_normalization(self, locals())
         self.axis = as_int(
             axis[0] if isinstance(axis, list | tuple) and len(axis) == 1 else axis, "`axis`"

@@ -10,6 +10,7 @@ from layerkit.core.errors import ShapeError, UnsupportedError
 from layerkit.core.pickling import note_moved_names
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, map_nest, pack_like
+from layerkit.core.validation import refuse
 from layerkit.core.variable import Variable
 from layerkit.layers.base import calling
 from layerkit.layers.base.input_spec import InputSpec
@@ -75,6 +76,7 @@ class RNN(SequenceLayer):
         zero_output_for_mask: bool = False,
         **kwargs: Any,
     ) -> None:
+        refuse("time_major", kwargs.pop("time_major", False), "transpose to (batch, time, ...)")
         super().__init__(**kwargs)
         if isinstance(cell, list | tuple):
             cell = StackedRNNCells(cell, dtype=self.dtype)
