@@ -183,3 +183,12 @@ def as_float(value: Any) -> Tensor:
     """The value as a tensor of floats: its own dtype if that is one, or else floatx."""
     tensor = value if type(value) is Tensor else as_tensor(value)
     return tensor if tensor._spec.is_float else as_tensor(tensor, floatx())
+
+
+def is_array_like(value: Any) -> bool:
+    """Whether it is a tensor, or any library's array, table or matrix."""
+    return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
+
+
+def is_scipy_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")  # which spares the import of SciPy

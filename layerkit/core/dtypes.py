@@ -85,11 +85,6 @@ def complex_to_real(dtype: str) -> DTypeError:
     )
 
 
-def float_for(dtype: str) -> str:
-    """The dtype in which a float function of `dtype` is computed."""
-    return dtype if dtype in FLOATS else _floatx
-
-
 def is_float_dtype(dtype: Any) -> bool:
     """Whether this is float32 or float64."""
     return standardize_dtype(dtype) in FLOATS

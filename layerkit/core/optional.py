@@ -1,4 +1,4 @@
-"""Optional packages and modules that few programs need, loaded on first use."""
+"""Optional packages, loaded on first use."""
 
 import importlib
 from typing import Any
@@ -26,13 +26,3 @@ def require(module: str, purpose: str) -> Any:
             raise
         message = f"{purpose} needs {package}. Install it with `pip install {package}`."
         raise MissingDependencyError(message) from None
-
-
-class LateModule:
-    """Stands for a module, which is imported when one of its names is first used."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(importlib.import_module(self._name), name)

@@ -185,3 +185,8 @@ def redirect_to_graph(op_name: str) -> Redirect:
 
 KerasTensor = SymbolicTensor
 FUNCTIONS["mask_of"] = lambda x: x._keras_mask
+
+
+def is_unknown(value: Any) -> bool:
+    """Whether it has no value, as while a model's shapes are worked out."""
+    return isinstance(value, SymbolicTensor | Dim)

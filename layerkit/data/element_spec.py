@@ -9,6 +9,7 @@ import itertools
 from typing import Any
 
 from layerkit.core.context import isolated
+from layerkit.core.conversion import is_scipy_sparse
 from layerkit.core.dtypes import STRING, dtype_for_array
 from layerkit.core.errors import ArgumentError
 from layerkit.core.symbolic import SymbolicTensor
@@ -78,7 +79,7 @@ def _row_of(column: Any) -> Any:
         return None
     if isinstance(column, Progression):
         return TensorSpec((), column.dtype)
-    if not hasattr(column.dtype, "kind") or hasattr(column, "tocsr"):
+    if not hasattr(column.dtype, "kind") or is_scipy_sparse(column):
         return with_shape(spec_of(column), tuple(column.shape)[1:])
     dtype = STRING if column.dtype.kind in "OSUT" else dtype_for_array(column.dtype)
     return TensorSpec(column.shape[1:], dtype)

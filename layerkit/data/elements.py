@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit import ops
-from layerkit.core.conversion import as_array, as_tensor
+from layerkit.core.conversion import as_array, as_tensor, is_scipy_sparse
 from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import rules_for
@@ -35,10 +35,6 @@ def as_numbers(value: Any) -> NDArray[Any]:
     return np.asarray(as_tensor(value)) if plain else as_array(value)
 
 
-def is_sparse(value: Any) -> bool:
-    return hasattr(value, "tocsr")
-
-
 def as_element(value: Any) -> Any:
     """What user code gave, as an element. A list is data, unless it holds arrays or nests."""
     if type(value) in (Tensor, SymbolicTensor) or value is None or isinstance(value, Nested):
@@ -47,7 +43,7 @@ def as_element(value: Any) -> Any:
         value = tuple(value)
     if isinstance(value, tuple | dict):
         return rebuild(value, [as_element(item) for _, item in children(value)])
-    if is_sparse(value) or rules_for(value) is not None:
+    if is_scipy_sparse(value) or rules_for(value) is not None:
         return value
     return as_text(value)[()] if holds_text(value) else as_tensor(value)
 
@@ -75,7 +71,7 @@ def as_columns(value: Any) -> Any:
 
 
 def _as_column(value: Any) -> Any:
-    if is_sparse(value):
+    if is_scipy_sparse(value):
         return value.tocsr()
     if isinstance(value, np.memmap):
         return np.asarray(value)
@@ -116,7 +112,7 @@ def gather(column: Any, rows: Any) -> Any:
     if hasattr(column, "read_direct"):  # h5py reads rows only in rising order, each once
         rising, places = np.unique(rows, return_inverse=True)
         return as_element(column[rising][places.reshape(rows.shape)])
-    return as_element(column[np.atleast_1d(rows) if is_sparse(column) else rows])
+    return as_element(column[np.atleast_1d(rows) if is_scipy_sparse(column) else rows])
 
 
 def values_of(leaf: Any) -> NDArray[Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.conversion import as_tensor
+from layerkit.core.conversion import as_tensor, is_scipy_sparse
 from layerkit.core.dtype_objects import DType
 from layerkit.core.dtypes import STRING, floatx, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, add_context
@@ -113,7 +113,7 @@ def spec_of(value: Any) -> Any:
         return None
     if isinstance(value, RaggedTensor):
         return RaggedTensorSpec(value.shape, value.dtype, value.ragged_rank, value.row_splits.dtype)
-    if isinstance(value, SparseTensor) or hasattr(value, "tocsr"):
+    if isinstance(value, SparseTensor) or is_scipy_sparse(value):
         return SparseTensorSpec(value.shape, value.dtype)
     if hasattr(type(value), "element_spec"):
         return DatasetSpec(value.element_spec)

@@ -78,7 +78,7 @@ class CompiledStep:
             is_ready = self.eager and {*map(type, flatten(batch))} == {Tensor}
             queue = None if collect else queue
             outputs = self._run_eagerly(owner, batch) if is_ready else self(owner, batch, queue)
-            return 1, map_nest(_as_rows, outputs) if collect else outputs
+            return 1, map_nest(as_rows, outputs) if collect else outputs
 
         done, outputs = program.run_rows(
             leaves, order, first, batch_rows, steps, seconds, collect, queue
@@ -115,7 +115,7 @@ def _bare(leaf: Any) -> Any:
     return tensor
 
 
-def _as_rows(leaf: Any) -> Any:
+def as_rows(leaf: Any) -> Any:
     return np.atleast_1d(leaf.numpy()) if isinstance(leaf, Tensor) else leaf
 
 

@@ -8,7 +8,7 @@ import collections
 import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, cast
+from typing import Any
 
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.naming import snake_case
@@ -39,27 +39,15 @@ _INITIALIZER_ALIASES = {
 }
 
 
-def _exports(package: str) -> dict[str, Any]:
-    """The names that a package imports at once, which its classes are all among."""
-    namespace = vars(importlib.import_module(f"layerkit.{package}"))
-    return {name: item for name, item in list(namespace.items()) if not name.startswith("_")}
-
-
-def _classes(package: str) -> dict[str, Any]:
-    items = _exports(package).items()
-    classes = {name: x for name, x in items if isinstance(x, type)}
-    return {name: x for name, x in classes.items() if issubclass(x, Configurable) and x._lk_family}
-
-
 class _Classes(Mapping[str, Any]):
-    """The same for a package that imports its names on first use. A look-up imports only one."""
+    """The classes that a package exports. Where it imports them on first use, so does a look-up."""
 
     def __init__(self, package: str) -> None:
         self._module = importlib.import_module(f"layerkit.{package}")
-        self._names = dict.fromkeys(dir(self._module))
+        self._names = dict.fromkeys(x for x in dir(self._module) if not x.startswith("_"))
 
     def __getitem__(self, name: str) -> Any:
-        found = getattr(self._module, name) if name in self._names and name[0].isupper() else None
+        found = getattr(self._module, name) if name in self._names else None
         if not (isinstance(found, type) and issubclass(found, Configurable) and found._lk_family):
             raise KeyError(name)
         return found
@@ -72,14 +60,15 @@ class _Classes(Mapping[str, Any]):
 
 
 def _classes_and_functions(package: str) -> dict[str, Any]:
-    items = _exports(package).items()  # importing it publishes its functions
+    module = importlib.import_module(f"layerkit.{package}")  # which publishes its functions
+    items = [(name, x) for name, x in vars(module).items() if not name.startswith("_")]
     published = set(FUNCTIONS.values())
     functions = {name: x for name, x in items if callable(x) and x in published}
-    return _classes(package) | functions
+    return {**_Classes(package), **functions}
 
 
-def _with_aliases(table: dict[str, Any], aliases: Mapping[str, str]) -> dict[str, Any]:
-    return table | {alias: table[name] for alias, name in aliases.items() if name in table}
+def _with_aliases(table: Table, aliases: Mapping[str, str]) -> dict[str, Any]:
+    return dict(table) | {alias: table[name] for alias, name in aliases.items() if name in table}
 
 
 def _activations() -> Table:
@@ -91,13 +80,13 @@ def _activations() -> Table:
 def _layers() -> Table:
     from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 
-    others = _classes("models") | {"AddLoss": AddLoss, "AddMetric": AddMetric}
-    return collections.ChainMap(others, cast(Any, _Classes("layers")))
+    tables: list[Any] = [_Classes("models"), _Classes("layers")]
+    return collections.ChainMap({"AddLoss": AddLoss, "AddMetric": AddMetric}, *tables)
 
 
 def _metrics() -> Table:
     """Where a name fits both a function and a class, a config means the function."""
-    classes = {snake_case(name): cls for name, cls in _classes("metrics").items()}
+    classes = {snake_case(name): cls for name, cls in _Classes("metrics").items()}
     aliases = _LOSS_ALIASES | {"logcosh": "log_cosh_error"}
     return _with_aliases(classes, aliases) | _classes_and_functions("metrics")
 
@@ -112,17 +101,17 @@ def _tensorflow_ops() -> Table:
 # module is looked for in this order.
 _TABLES: dict[str, Callable[[], Table]] = {
     "activations": _activations,
-    "random": lambda: _classes("random"),
-    "constraints": lambda: _classes("constraints"),
-    "initializers": lambda: _with_aliases(_classes("initializers"), _INITIALIZER_ALIASES),
-    "regularizers": lambda: _classes("regularizers"),
+    "random": lambda: _Classes("random"),
+    "constraints": lambda: _Classes("constraints"),
+    "initializers": lambda: _with_aliases(_Classes("initializers"), _INITIALIZER_ALIASES),
+    "regularizers": lambda: _Classes("regularizers"),
     "layers": _layers,
     "losses": lambda: _with_aliases(_classes_and_functions("losses"), _LOSS_ALIASES),
     "metrics": _metrics,
-    "optimizers.schedules": lambda: _classes("optimizers.schedules"),
+    "optimizers.schedules": lambda: _Classes("optimizers.schedules"),
     "optimizers": lambda: _Classes("optimizers"),
-    "models": lambda: _classes("models"),
-    "src.models.functional": lambda: {"Functional": _classes("models")["Functional"]},
+    "models": lambda: _Classes("models"),
+    "src.models.functional": lambda: {"Functional": _Classes("models")["Functional"]},
     "interop": _tensorflow_ops,
 }
 FAMILIES = tuple(_TABLES)

@@ -14,13 +14,13 @@ from layerkit import ops
 from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import rules_for
-from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.symbolic import SymbolicTensor, is_unknown
 from layerkit.core.tensor import Tensor
 from layerkit.core.tensor_spec import TensorSpec
 from layerkit.core.validation import as_int
 from layerkit.ops.sparse.ragged_tensor import RaggedTensor
 from layerkit.tf import nest
-from layerkit.tf.tensor_array import TensorArray, is_unknown
+from layerkit.tf.tensor_array import TensorArray
 from layerkit.tf.tensors import as_tensors
 from layerkit.tf_ops.conversion import convert_to_tensor, operand
 

@@ -8,15 +8,10 @@ from layerkit import ops
 from layerkit.core.dim import Dim
 from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, OutOfRangeError, ShapeError
-from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.symbolic import SymbolicTensor, is_unknown
 from layerkit.core.tensor_shape import TensorShape
 from layerkit.core.validation import as_count, as_int
 from layerkit.tf_ops.conversion import convert_to_tensor
-
-
-def is_unknown(value: Any) -> bool:
-    """Whether it has no value, as while a model's shapes are worked out."""
-    return isinstance(value, SymbolicTensor | Dim)
 
 
 class TensorArray:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.conversion import is_array_like
 from layerkit.core.errors import ArgumentError, ShapeError, warn
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, is_nest
@@ -31,8 +32,8 @@ def arity_of(model: Compilable) -> Arity:
 def is_batches(x: Any) -> bool:
     """Whether `x` gives whole batches, rather than holding rows."""
     if isinstance(x, list) and x:
-        return all(type(item) is tuple and any(map(columns.is_column, flatten(item))) for item in x)
-    return not (is_nest(x) or columns.is_column(x) or isinstance(x, str | bytes | range))
+        return all(type(item) is tuple and any(map(is_array_like, flatten(item))) for item in x)
+    return not (is_nest(x) or is_array_like(x) or isinstance(x, str | bytes | range))
 
 
 def as_one_batch(x: Any) -> tuple[Any, int]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.conversion import is_scipy_sparse
 from layerkit.core.errors import warn
 from layerkit.core.pickling import is_built_in
 from layerkit.core.tensor import Tensor
@@ -108,7 +109,7 @@ def _describe(model: BaseTrainer) -> Iterator[str]:
 
 
 def _blank_row(column: Any) -> Any:
-    if columns.is_scipy_sparse(column):
+    if is_scipy_sparse(column):
         return type(column)((1, column.shape[1]))
     if not (type(column) is Tensor or isinstance(column, np.ndarray)):
         return column

@@ -5,25 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.tree import describe, flatten, is_nest, pack_like
+from layerkit.core.tree import children, describe, flatten, is_nest, pack_like, sorted_keys
 
 Path = tuple[Any, ...]
-
-
-def _children(nest: Any) -> list[tuple[Any, Any]]:
-    return list(nest.items() if isinstance(nest, dict) else enumerate(nest))
-
-
-def _keys_in_order(nest: Any) -> list[Any]:
-    """As in Keras, a dict that meets a list goes by its sorted keys."""
-    return sorted(nest, key=str) if isinstance(nest, dict) else list(range(len(nest)))
 
 
 def _leaves(nest: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if not is_nest(nest):
         yield path, nest
     else:
-        for key, child in _children(nest):
+        for key, child in children(nest):
             yield from _leaves(child, (*path, key))
 
 
@@ -129,7 +120,7 @@ class Outputs:
                 pairs = self._pairs(what, outputs, value)
                 waiting += [((*path, key), outputs[key], item) for key, item in pairs]
             elif len(value) == 1 and not self._is_by_name(value):
-                waiting.append((path, outputs, _children(value)[0][1]))
+                waiting.append((path, outputs, children(value)[0][1]))
             else:
                 raise self._mismatch(what, outputs, value)
         return found
@@ -142,7 +133,7 @@ class Outputs:
             if isinstance(outputs, dict) and value.keys() <= outputs.keys():
                 return list(value.items())
         elif len(value) == len(outputs):
-            return list(zip(_keys_in_order(outputs), value))
+            return list(zip(sorted_keys(outputs), value))
         raise self._mismatch(what, outputs, value)
 
     def _mismatch(self, what: str, outputs: Any, value: Any) -> ArgumentError:

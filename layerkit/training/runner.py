@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.conversion import is_scipy_sparse
 from layerkit.core.errors import LayerkitError
-from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.tensor import TensorLike
 from layerkit.core.tree import flatten, map_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
 from layerkit.graph.engines.engine import Queue
-from layerkit.graph.steps import CompiledStep
+from layerkit.graph.steps import CompiledStep, as_rows
 from layerkit.layers.base.calling import is_text
 from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import Feed, OneBatch, RowBatches
@@ -40,11 +41,11 @@ def plain_logs(logs: dict[str, Any]) -> Logs:
 
 
 def _densified(leaf: Any) -> Any:
-    return columns.in_memory(leaf.toarray()) if columns.is_scipy_sparse(leaf) else leaf
+    return columns.in_memory(leaf.toarray()) if is_scipy_sparse(leaf) else leaf
 
 
 def _is_wide_and_sparse(leaf: Any) -> bool:
-    return columns.is_scipy_sparse(leaf) and leaf.shape[-1] >= _LEAST_SPARSE_COLUMNS
+    return is_scipy_sparse(leaf) and leaf.shape[-1] >= _LEAST_SPARSE_COLUMNS
 
 
 def _as_sparse_tensor(leaf: Any, dtype: str) -> Any:
@@ -52,10 +53,6 @@ def _as_sparse_tensor(leaf: Any, dtype: str) -> Any:
 
     is_wide = _is_wide_and_sparse(leaf)
     return SparseTensor.from_scipy(leaf.astype(dtype)) if is_wide else _densified(leaf)
-
-
-def _to_numpy(leaf: Any) -> Any:
-    return np.atleast_1d(leaf.numpy()) if isinstance(leaf, Tensor) else leaf
 
 
 class Runner:
@@ -101,7 +98,7 @@ class Runner:
             x = self._read_text(self._sparse_or_dense(x))
             batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
         result = self._attempt(self._compiled, batch, queue)
-        return map_nest(_to_numpy, result) if self._predicts else result
+        return map_nest(as_rows, result) if self._predicts else result
 
     def run_rows(self, rows: RowBatches, queue: Queue | None) -> tuple[int, Any]:
         return self._attempt(

@@ -7,8 +7,8 @@ from layerkit import ops
 from layerkit.core.context import context
 from layerkit.core.dtypes import floatx
 from layerkit.core.naming import unique_name
+from layerkit.core.symbolic import is_unknown
 from layerkit.core.variable import Variable
-from layerkit.tf.tensor_array import is_unknown
 from layerkit.tf_ops.conversion import is_tensor
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layerkit.core.conversion import is_array_like
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.text import holds_text
 from layerkit.core.validation import whole_number
@@ -20,22 +21,18 @@ def is_stream(data: Any) -> bool:
     """Whether the data gives batches, rather than holding rows."""
     if isinstance(data, list | tuple):
         return bool(data) and (all(map(_is_batch, data)) or _are_uneven_arrays(data))
-    holds_rows = isinstance(data, str | bytes | range | dict) or _is_array(data)
+    holds_rows = isinstance(data, str | bytes | range | dict) or is_array_like(data)
     return not holds_rows and (isinstance(data, Iterable) or hasattr(data, "__getitem__"))
-
-
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
 
 
 def _is_batch(item: Any) -> bool:
     if isinstance(item, tuple):
-        return bool(item) and _is_array(item[0]) and np.ndim(item[0]) > 0
-    return _is_array(item) and len(item.shape) > 1
+        return bool(item) and is_array_like(item[0]) and np.ndim(item[0]) > 0
+    return is_array_like(item) and len(item.shape) > 1
 
 
 def _are_uneven_arrays(items: Any) -> bool:
-    return all(map(_is_array, items)) and len({tuple(item.shape) for item in items}) > 1
+    return all(map(is_array_like, items)) and len({tuple(item.shape) for item in items}) > 1
 
 
 def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:

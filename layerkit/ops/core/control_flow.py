@@ -11,9 +11,9 @@ from typing import Any
 
 from layerkit.core.context import Observer, context
 from layerkit.core.conversion import as_tensor
-from layerkit.core.dim import Dim, Size, agree, is_known
+from layerkit.core.dim import Size, agree, is_known
 from layerkit.core.errors import ArgumentError, ShapeError, SymbolicError
-from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.symbolic import SymbolicTensor, is_unknown
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest
 from layerkit.core.validation import as_count, as_int, as_size
@@ -22,10 +22,6 @@ from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import moveaxis, reshape, stop_gradient
 
 Function = Callable[..., Any]
-
-
-def _is_unknown(value: Any) -> bool:
-    return isinstance(value, SymbolicTensor | Dim)
 
 
 def _holds(condition: Any) -> bool:
@@ -68,7 +64,7 @@ def _either(condition: Any, yes: Any, no: Any) -> Any:
 
 def cond(pred: Any, true_fn: Function, false_fn: Function) -> Any:
     """true_fn() if `pred` holds, and false_fn() if not."""
-    if _is_unknown(pred):
+    if is_unknown(pred):
         return _either(pred, true_fn(), false_fn())
     return true_fn() if _holds(pred) else false_fn()
 
@@ -77,7 +73,7 @@ def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
     """branches[index](*operands), with the index held within the list."""
     if not (isinstance(branches, list | tuple) and branches and all(callable(b) for b in branches)):
         raise ArgumentError(f"switch: expected a list of one or more functions, got {branches!r}")
-    if not _is_unknown(index):
+    if not is_unknown(index):
         return branches[min(max(as_int(index, "switch's index"), 0), len(branches) - 1)](*operands)
     result = branches[0](*operands)
     for place, branch in enumerate(branches[1:], 1):
@@ -93,11 +89,11 @@ def while_loop(
     state = _tensors(tuple(loop_vars) if several else (loop_vars,))
     most = None if maximum_iterations is None else as_int(maximum_iterations, "maximum_iterations")
     for _ in itertools.count() if most is None else range(most):
-        if not _is_unknown(going := cond(*state)) and not _holds(going):
+        if not is_unknown(going := cond(*state)) and not _holds(going):
             break
         result = body(*state)
         state = tuple(result) if several and isinstance(result, list | tuple) else (result,)
-        if _is_unknown(going):
+        if is_unknown(going):
             state = _after_unknown_steps(state)
             break
     return state if several else state[0]
@@ -105,7 +101,7 @@ def while_loop(
 
 def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
     """Replaces `init_val` with body_fun(i, init_val) for each i from `lower` up to `upper`."""
-    if _is_unknown(lower) or _is_unknown(upper):
+    if is_unknown(lower) or is_unknown(upper):
         return _after_unknown_steps(body_fun(lower, init_val))
     for index in range(as_size(lower, "lower"), as_size(upper, "upper")):
         init_val = body_fun(index, init_val)

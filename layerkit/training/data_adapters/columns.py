@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layerkit.core.conversion import as_array
+from layerkit.core.conversion import as_array, is_scipy_sparse
 from layerkit.core.dtypes import NUMPY_DTYPES, dtype_for_array
 from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
@@ -26,18 +26,10 @@ def is_native(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype in _NATIVE and value.flags.c_contiguous
 
 
-def is_scipy_sparse(value: Any) -> bool:
-    return hasattr(value, "tocsr")
-
-
 def is_numeric(column: Any) -> bool:
     """Whether its rows are plain numbers, which a compiled step can take."""
     dtype = getattr(column, "dtype", None)
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not is_scipy_sparse(column)
-
-
-def is_column(value: Any) -> bool:
-    return hasattr(value, "__array__") or hasattr(value, "shape") or hasattr(value, "__dlpack__")
 
 
 def as_columns(given: Any, what: str, parts: int | None = None, trained: Any = None) -> Any:
