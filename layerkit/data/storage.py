@@ -1,4 +1,4 @@
-"""Elements on disk: for the life of a dataset, or saved. docs/data.md gives the saved format."""
+"""Elements on disk: for the life of a dataset, or saved as docs/checkpoint-format.md says."""
 
 import contextlib
 import gzip
