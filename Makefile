@@ -27,7 +27,6 @@ format: build $(VENV)/.lint
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
 	$(BIN)/clang-format -i $(C_FILES)
-	$(BIN)/python docs/write_api.py
 
 # Python itself is not instrumented, so the runtime is preloaded and its own leaks are not reported.
 sanitize: $(VENV)/.test

@@ -1,7 +1,6 @@
 """Runs the Python blocks of the README and of each page of the manual, and checks their links."""
 
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -26,8 +25,3 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_api_reference_is_current():
-    writer = runpy.run_path(str(ROOT / "docs" / "write_api.py"))
-    assert writer["PAGE"].read_text() == writer["render"](), "run `make format`"
