@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 import layerkit as lk
+import layerkit.tf as tf
 from layerkit import utils
 from layerkit.errors import ArgumentError
 
@@ -15,6 +17,30 @@ def test_second_names():
     assert all(callable(getattr(utils, name)) for name in utils.__all__)
 
 
-def test_the_data_format_is_not_a_global_setting():
-    with pytest.raises(ArgumentError, match="each layer"):
-        lk.backend.set_image_data_format("channels_first")
+@pytest.fixture
+def channels_first():
+    lk.config.set_image_data_format("channels_first")
+    yield
+    lk.config.set_image_data_format("channels_last")
+
+
+def test_layers_and_ops_follow_the_global_data_format(channels_first):
+    x = np.arange(2 * 3 * 4 * 6, dtype="float32").reshape(2, 3, 4, 6)
+    model = lk.Sequential([lk.layers.Conv2D(5, 3), lk.layers.GlobalAveragePooling2D()])
+    assert model(x).shape == (2, 5) and model.weights[0].shape == (3, 3, 3, 5)
+    np.testing.assert_array_equal(lk.ops.max_pool(x, 2), x[:, :, 1::2, 1::2])
+    assert lk.ops.max_pool(x, 2, data_format="channels_last").shape == (2, 1, 2, 6)
+    lk.config.set_image_data_format("channels_last")
+    assert model(x).shape == (2, 5), "a layer keeps the layout that it was made with"
+
+
+def test_tensorflow_s_functions_keep_channels_last(channels_first):
+    x = np.ones((1, 4, 6, 3), "float32")
+    assert tf.nn.max_pool2d(x, 2, 2, "VALID").shape == (1, 2, 3, 3)
+    assert tf.image.resize(x, (2, 2)).shape == (1, 2, 2, 3)
+    assert tf.image.rgb_to_hsv(x).shape == x.shape
+
+
+def test_an_unknown_data_format_is_refused():
+    with pytest.raises(ArgumentError, match="channels_first"):
+        lk.config.set_image_data_format("NCHW")

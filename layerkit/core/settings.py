@@ -5,12 +5,13 @@ import os
 from typing import SupportsIndex
 
 from layerkit.core import registry
-from layerkit.core.errors import ArgumentError, UnsupportedError, warn
+from layerkit.core.errors import ArgumentError, warn
 from layerkit.native import ffi, lib
 from layerkit.native.cores import usable_cores
 
 _MOST_THREADS = 1024
 _epsilon = 1e-7
+_image_data_format = "channels_last"
 
 
 def epsilon() -> float:
@@ -30,17 +31,23 @@ def backend() -> str:
 
 
 def image_data_format() -> str:
-    """The layout of images where none is given: always "channels_last"."""
-    return "channels_last"
+    """The layout of images where none is given: "channels_last", or "channels_first"."""
+    return _image_data_format
 
 
 def set_image_data_format(data_format: str) -> None:
-    """Accepts only "channels_last". A layer's own `data_format` may still differ."""
-    if data_format != "channels_last":
-        raise UnsupportedError(
-            f'the default layout is always "channels_last", got {data_format!r}: give data_format '
-            "to each layer, or transpose the images"
+    """Sets the layout of images for the layers made, and the ops called, from now on.
+
+    Args:
+        data_format: "channels_last" or "channels_first". The kernels work with channels last, so
+            the other layout costs two transposes a layer.
+    """
+    global _image_data_format
+    if (layout := str(data_format).lower()) not in ("channels_last", "channels_first"):
+        raise ArgumentError(
+            f"`data_format` must be 'channels_last' or 'channels_first', got {data_format!r}"
         )
+    _image_data_format = layout
 
 
 def disable_traceback_filtering() -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
+from layerkit.core.settings import image_data_format
 from layerkit.core.symbolic import SymbolicTensor
 
 T = TypeVar("T")
@@ -124,6 +125,16 @@ def refuse(name: str, value: Any, way_out: str) -> None:
         raise UnsupportedError(f"{name}={value!r:.60} is not supported: {way_out}")
 
 
+def data_format_of(value: Any) -> str:
+    """A layout of images. None stands for that of `config.image_data_format`."""
+    if value is None:
+        return image_data_format()
+    if value not in ("channels_last", "channels_first"):
+        raise ArgumentError(
+            f"`data_format` must be 'channels_last' or 'channels_first', got {value!r:.60}"
+        )
+    return value
+
+
 def is_channels_first(data_format: str | None) -> bool:
-    one_of("data_format", data_format, (None, "channels_last", "channels_first"))
-    return data_format == "channels_first"
+    return data_format_of(data_format) == "channels_first"

@@ -15,7 +15,7 @@ from layerkit.core.dtypes import floatx
 from layerkit.core.errors import ArgumentError, ShapeError, StateError
 from layerkit.core.pickling import Picklable
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import is_channels_first, one_of
+from layerkit.core.validation import data_format_of, is_channels_first, one_of
 
 _EPSILON = 1e-6
 _PIXELS_AT_ONCE = 2**16  # so that a transform's tables stay in the cache
@@ -70,7 +70,7 @@ class Augmenter(Picklable):
         self.fill_mode, self.cval = one_of("fill_mode", fill_mode, transforms.FILL_MODES), cval
         self.horizontal_flip, self.vertical_flip = horizontal_flip, vertical_flip
         self.rescale, self.preprocessing_function = rescale, preprocessing_function
-        self.data_format = data_format or "channels_last"
+        self.data_format = data_format_of(data_format)
         axes = (2, 3, 1) if is_channels_first(data_format) else (1, 2, 3)
         self.row_axis, self.col_axis, self.channel_axis = axes
         self._validation_split = validation_split or 0.0  # a name that Keras's subclasses read

@@ -26,7 +26,7 @@ class ImageDataGenerator(Augmenter):
         horizontal_flip, vertical_flip: Whether half the images are mirrored.
         rescale: A factor, which is applied after `preprocessing_function`.
         preprocessing_function: Takes one transformed image as an array, and gives one.
-        data_format: "channels_last", which is the default, or "channels_first".
+        data_format: "channels_last" or "channels_first". By default, `config.image_data_format()`.
         validation_split: The fraction, from the start, that `subset="validation"` has.
         interpolation_order: 1 for linear interpolation, or 0 for the nearest pixel.
         dtype: That of the batches. By default floatx.

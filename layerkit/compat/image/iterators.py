@@ -18,7 +18,7 @@ from layerkit.core.errors import (
     ShapeError,
     warn,
 )
-from layerkit.core.validation import is_channels_first, one_of, whole_number
+from layerkit.core.validation import data_format_of, is_channels_first, one_of, whole_number
 from layerkit.data.py_dataset import PyDataset
 from layerkit.distribution.group import is_chief
 from layerkit.ops.random.seed_generator import drawing, mixed
@@ -189,7 +189,7 @@ class NumpyArrayIterator(Iterator):
         self.x = x[part]
         self.y, self.sample_weight, *self.x_misc = (c if c is None else c[part] for c in columns)
         self.image_data_generator, self.dtype = image_data_generator, dtype or floatx()
-        self.data_format = data_format or "channels_last"
+        self.data_format = data_format_of(data_format)
         self.save_to_dir, self.save_prefix, self.save_format = save_to_dir, save_prefix, save_format
         super().__init__(len(self.x), batch_size, shuffle, seed)
 
@@ -241,7 +241,7 @@ class FileIterator(Iterator):
         self.image_data_generator, self.subset = image_data_generator, subset
         self.target_size = image_size_of("target_size", tuple(target_size)[:2])
         self.color_mode = one_of("color_mode", color_mode, _CHANNELS)
-        self.data_format = data_format or "channels_last"
+        self.data_format = data_format_of(data_format)
         size, channels = self.target_size, _CHANNELS[color_mode]
         self.image_shape = (
             (channels, *size) if is_channels_first(data_format) else (*size, channels)

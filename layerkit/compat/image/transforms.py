@@ -55,7 +55,9 @@ def moved(
     rows = [_source_of_pixels(move, height, width) for move in moves]
     terms = as_tensor(rows, "float64" if images.dtype == "float64" else "float32")
     if fill_mode != "constant":
-        return ops.image.affine_transform(images, terms, interpolation, fill_mode)
+        return ops.image.affine_transform(
+            images, terms, interpolation, fill_mode, data_format="channels_last"
+        )
     # Keras does not blend the edge with the constant: a pixel is either inside or outside.
     a, b, c, d, e, f, _, _ = ops.unstack(terms[:, None, None, None], axis=-1)
     x, y = ops.arange(width)[:, None], ops.arange(height)[:, None, None]
@@ -63,7 +65,9 @@ def moved(
         ops.abs(place - (size - 1) / 2) > (size - 1) / 2 + _ROUNDING
         for place, size in ((a * x + (b * y + c), width), (d * x + (e * y + f), height))
     ]
-    inside = ops.image.affine_transform(images, terms, interpolation, "nearest")
+    inside = ops.image.affine_transform(
+        images, terms, interpolation, "nearest", data_format="channels_last"
+    )
     return ops.where(beyond[0] | beyond[1], ops.cast(cval, images.dtype), inside)
 
 

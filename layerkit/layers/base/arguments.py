@@ -6,6 +6,7 @@ import numbers
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.validation import data_format_of as data_format_of
 
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:
@@ -38,14 +39,6 @@ def check_flags(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None
     """Refuses text for any option of a built-in constructor that is true or false."""
     for name, place in _flags_of(cls.__init__).items():
         flag(args[place] if place < len(args) else kwargs.get(name), name)
-
-
-def data_format_of(value: Any) -> str:
-    if value not in (None, "channels_last", "channels_first"):
-        raise ArgumentError(
-            f"`data_format` must be 'channels_last' or 'channels_first', got {value!r}"
-        )
-    return value or "channels_last"
 
 
 def refuse_adapters(kwargs: dict[str, Any]) -> None:

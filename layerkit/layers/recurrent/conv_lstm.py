@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import as_sizes
+from layerkit.core.validation import as_sizes, data_format_of
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.recurrent.gated_cell import (
     GatedCell,
@@ -34,13 +34,9 @@ class _ConvLSTMCell(GatedCell):
         super().__init__(arguments, implementation, name=name, dtype=dtype)
         self.units = self.filters
         self.padding = str(arguments["padding"]).lower()
-        self.data_format = arguments["data_format"] or "channels_last"
+        self.data_format = data_format_of(arguments["data_format"])
         if self.padding not in ("valid", "same"):
             raise ArgumentError(f"padding must be 'valid' or 'same', got {self.padding!r}")
-        if self.data_format not in ("channels_last", "channels_first"):
-            raise ArgumentError(
-                f"data_format must be 'channels_last' or 'channels_first', got {self.data_format!r}"
-            )
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
             raise ArgumentError("strides and dilation_rate cannot both be above 1")
 

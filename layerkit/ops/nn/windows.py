@@ -8,7 +8,7 @@ from layerkit.core.dim import Shape, Size, is_known, public_shape, shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import as_int, as_sizes
+from layerkit.core.validation import as_int, as_sizes, is_channels_first
 from layerkit.ops.numpy.shapes import moveaxis
 
 MOST_AXES = 3
@@ -161,17 +161,11 @@ def spatial_rank(x: Tensor) -> int:
 
 
 def to_channels_last(x: Tensor, data_format: str | None) -> Tensor:
-    if data_format is None or data_format == "channels_last":
-        return x
-    if data_format != "channels_first":
-        raise ArgumentError(
-            f"`data_format` must be 'channels_last' or 'channels_first', got {data_format!r}"
-        )
-    return moveaxis(x, 1, -1)
+    return moveaxis(x, 1, -1) if is_channels_first(data_format) else x
 
 
 def from_channels_last(x: Tensor, data_format: str | None) -> Tensor:
-    return moveaxis(x, -1, 1) if data_format == "channels_first" else x
+    return moveaxis(x, -1, 1) if is_channels_first(data_format) else x
 
 
 def with_image(x: Spec, image: Shape, channels: Size) -> Spec:

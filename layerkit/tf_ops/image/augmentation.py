@@ -76,7 +76,7 @@ def stateless_random_jpeg_quality(
 
 
 def _flipped(image: Any, axis: int, seed: Any) -> Tensor:
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     chosen = random.uniform((x._spec.shape[0], 1, 1, 1), seed=as_key(seed)) < 0.5
     return restore(ops.where(chosen, ops.flip(x, axis), x))
 

@@ -110,10 +110,11 @@ def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
     return _in_floats(as_tensor(image), lambda x: _amount(gain, x) * x ** _amount(gamma, x))
 
 
-def _per_pixel(function: Callable[[Tensor], Tensor], images: Any) -> Tensor:
+def _per_pixel(function: Callable[[Tensor, str], Tensor], images: Any) -> Tensor:
     """A function of one image, on colours of any shape."""
     shape = (x := _with_channels(images, 3))._spec.shape
-    return ops.reshape(function(ops.reshape(x, (1, math.prod(shape[:-1]), 3))), shape)
+    row = ops.reshape(x, (1, math.prod(shape[:-1]), 3))
+    return ops.reshape(function(row, "channels_last"), shape)
 
 
 @published("image.rgb_to_hsv")

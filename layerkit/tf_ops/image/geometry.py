@@ -81,7 +81,7 @@ def resize(
         preserve_aspect_ratio: Whether to give the largest unstretched image within `size`.
         antialias: Whether the kernel widens when shrinking, so that every pixel counts.
     """
-    x, restore = as_batch(images, None)
+    x, restore = as_batch(images, "channels_last")
     target, own = height_and_width(size, "size"), x._spec.shape[1:3]
     if preserve_aspect_ratio and not is_known(*target, *own):
         dtype = x.dtype if method == "nearest" else "float32"
@@ -102,7 +102,7 @@ def resize_with_pad(
     antialias: bool = False,
 ) -> Tensor:
     """Images resized without stretching, and put in the middle of zeros. See `resize`."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     target = height_and_width((target_height, target_width), "the target")
     if not is_known(*target, *x._spec.shape[1:3]):
         return restore(_stand_in(x, target, x.dtype if method == "nearest" else "float32"))
@@ -117,7 +117,7 @@ def resize_with_pad(
 @published("image.resize_with_crop_or_pad")
 def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
     """The middle of each image, with zeros round it where it is too small."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     target = height_and_width((target_height, target_width), "the target")
     if not is_known(*target, *x._spec.shape[1:3]):
         return restore(_stand_in(x, target, x.dtype))
@@ -133,7 +133,7 @@ def crop_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
     """The box of this size whose top left corner is at the offsets, which may be tensors."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     target = height_and_width((target_height, target_width), "the target")
     offsets = offset_height, offset_width
     for start, new, old in zip(offsets, target, x._spec.shape[1:3]):
@@ -149,46 +149,48 @@ def pad_to_bounding_box(
 ) -> Tensor:
     """Zeros of the target size, with each image's top left corner at the offsets."""
     height, width = height_and_width((target_height, target_width), "the target")
-    return keras_image.pad_images(image, offset_height, offset_width, None, None, height, width)
+    return keras_image.pad_images(
+        image, offset_height, offset_width, None, None, height, width, data_format="channels_last"
+    )
 
 
 @published("image.central_crop")
 def central_crop(image: Any, central_fraction: Any) -> Tensor:
     """The middle of each image: this fraction of its height and of its width."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     if not 0 < (fraction := float(central_fraction)) <= 1:
         raise ArgumentError(f"central_fraction must be above 0 and at most 1, got {fraction}")
     if not is_known(*x._spec.shape[1:3]):
         return restore(_stand_in(x, (Dim.unknown(), Dim.unknown()), x.dtype))
     top, left = (int((length - length * fraction) / 2) for length in x.shape[1:3])
-    return restore(keras_image.crop_images(x, top, left, top, left))
+    return restore(keras_image.crop_images(x, top, left, top, left, data_format="channels_last"))
 
 
 @published("image.flip_left_right")
 def flip_left_right(image: Any) -> Tensor:
     """Each image with its columns reversed."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     return restore(ops.flip(x, 2))
 
 
 @published("image.flip_up_down")
 def flip_up_down(image: Any) -> Tensor:
     """Each image with its rows reversed."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     return restore(ops.flip(x, 1))
 
 
 @published("image.transpose")
 def transpose(image: Any, name: str | None = None) -> Tensor:
     """Each image with its rows as columns."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     return restore(ops.swapaxes(x, 1, 2))
 
 
 @published("image.rot90")
 def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
     """Each image turned anticlockwise by `k` right angles."""
-    x, restore = as_batch(image, None)
+    x, restore = as_batch(image, "channels_last")
     if type(k) is SymbolicTensor:
         height, width = x._spec.shape[1:3]
         sizes = (height, width) if height == width else (Dim.unknown(), Dim.unknown())
@@ -209,7 +211,9 @@ def extract_patches(
         raise ArgumentError(f"sizes, strides and rates must each be [1, h, w, 1], got {options}")
     size, step, gap = (each[1:3] for each in options)
     padding = one_of("padding", padding, ("VALID", "SAME")).lower()
-    return keras_image.extract_patches(as_whole_batch(images), size, step, gap, padding)
+    return keras_image.extract_patches(
+        as_whole_batch(images), size, step, gap, padding, data_format="channels_last"
+    )
 
 
 def as_whole_batch(images: Any) -> Tensor:

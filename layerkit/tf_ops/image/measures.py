@@ -123,4 +123,4 @@ def image_gradients(image: Any) -> tuple[Tensor, Tensor]:
 def sobel_edges(image: Any) -> Tensor:
     """For a batch, the slopes down and across along a new last axis. Borders are mirrored."""
     x = ops.pad(as_whole_batch(image), [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
-    return keras_image.sobel_edges(x)[:, 1:-1, 1:-1]
+    return keras_image.sobel_edges(x, "channels_last")[:, 1:-1, 1:-1]

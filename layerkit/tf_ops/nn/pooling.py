@@ -57,7 +57,7 @@ def _first_largest(taps: Tensor, values: Tensor | None = None) -> Tensor:
 def _pooled(largest: bool, x: Tensor, window: Window) -> Tensor:
     if x._spec.is_float and isinstance(window.padding, str) and set(window.dilation) == {1}:
         pool = ops.max_pool if largest else ops.average_pool
-        return pool(x, window.size, window.strides, window.padding)
+        return pool(x, window.size, window.strides, window.padding, "channels_last")
     if largest:
         return _first_largest(_taps(x, window, _lowest(x)))
     return ops.sum(_taps(x, window, 0), -1) / ops.sum(_taps(ops.ones_like(x), window, 0), -1)
