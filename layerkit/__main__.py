@@ -12,6 +12,7 @@ import layerkit
 from layerkit.checkpoint.format.inspection import describe, readable_size
 from layerkit.checkpoint.format.reading import SavedFile
 from layerkit.compat import checking, running
+from layerkit.console.output import printable
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError
 from layerkit.loading.model_files import load_model
 from layerkit.saving.keras_files import describing as keras_describing
@@ -109,16 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _printable(text: str) -> str:
-    """A file's names must not drive the terminal, nor fail in its encoding."""
-    shown = "".join(x if x.isprintable() else x.encode("unicode_escape").decode() for x in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return shown.encode(encoding, "backslashreplace").decode(encoding)
-
-
 def _complain(kind: str, message: object) -> None:
     for line in f"layerkit: {kind}: {message}".split("\n"):
-        print(_printable(line), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -136,7 +130,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", layerkit.errors.LayerkitWarning)
             warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
             for line in options.pop("run")(**options):
-                print(_printable(line))
+                print(printable(line))
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`. Python would try the flush again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -14,7 +14,6 @@ INNER = {path: tree for path, tree in TREES.items() if not path.endswith("__init
 
 # They import what a public name, a file or an optional feature asks for.
 MAY_IMPORT_BY_STRING = {
-    "layerkit/callbacks/progbar_logger.py",
     "layerkit/compat/aliases.py",
     "layerkit/compat/namespaces.py",
     "layerkit/compat/shims/_layerkit_shim.py",

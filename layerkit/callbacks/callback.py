@@ -1,13 +1,11 @@
 """The base of all callbacks."""
 
 import contextlib
-import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from layerkit.core.pickling import note_moved_names
 from layerkit.core.trackable import Trackable
-from layerkit.distribution.group import is_chief
 
 Logs: TypeAlias = dict[str, Any] | None
 
@@ -148,16 +146,6 @@ class Callback(Trackable):
 
     def _lk_broken_off(self) -> None:
         """When an error or Ctrl-C ends `fit`."""
-
-
-def say(text: str) -> None:
-    """Prints a line on rank 0, above the progress bar if there is one."""
-    if not is_chief():
-        return
-    if "tqdm" in sys.modules:
-        sys.modules["tqdm"].tqdm.write(text)
-    else:
-        print(text, flush=True)
 
 
 note_moved_names(__name__, "LambdaCallback")

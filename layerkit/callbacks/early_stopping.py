@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from layerkit.callbacks.callback import Logs, say
+from layerkit.callbacks.callback import Logs
 from layerkit.callbacks.monitor import MonitorCallback, is_better, monitored_value
+from layerkit.console.output import say
 from layerkit.core.errors import ArgumentError
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.callbacks.callback import Callback, Logs, say
+from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.optimizers import log_rates, optimizers_of
+from layerkit.console.output import say
 from layerkit.core.errors import ArgumentError
 
 

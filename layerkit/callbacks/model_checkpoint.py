@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from layerkit.callbacks.callback import Logs, Mode, say
+from layerkit.callbacks.callback import Logs, Mode
 from layerkit.callbacks.monitor import (
     MonitorCallback,
     is_better,
@@ -12,6 +12,7 @@ from layerkit.callbacks.monitor import (
 )
 from layerkit.checkpoint.replacing import NonFiniteWeightsError
 from layerkit.checkpoint.score import Score, holds_weights_of, read_score, scored
+from layerkit.console.output import say
 from layerkit.core.errors import ArgumentError, warn
 from layerkit.core.validation import whole_number
 

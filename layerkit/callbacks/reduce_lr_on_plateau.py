@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from layerkit.callbacks.callback import Logs, say
+from layerkit.callbacks.callback import Logs
 from layerkit.callbacks.monitor import MonitorCallback, is_better, monitored_value
 from layerkit.callbacks.optimizers import log_rates, optimizers_of
+from layerkit.console.output import say
 from layerkit.core.errors import ArgumentError
 
 

@@ -2,7 +2,8 @@
 
 import math
 
-from layerkit.callbacks.callback import Callback, Logs, Mode, say
+from layerkit.callbacks.callback import Callback, Logs, Mode
+from layerkit.console.output import say
 from layerkit.core.errors import NumericsError
 
 

@@ -1,7 +1,5 @@
 import csv
-import io
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ from pytest import approx
 
 import layerkit as lk
 from layerkit import callbacks, layers
-from layerkit.callbacks import progbar_logger as progress_bar
 from layerkit.callbacks.monitor import improving_sign
 from layerkit.errors import ArgumentError, NumericsError
 from tests.training.helpers import assert_same_weights, column, echo, regressor, table
@@ -178,37 +175,6 @@ def test_csv_text_stays_text(tmp_path):
     (row,) = rows_of(tmp_path / "log.csv")
     wanted = {"'=key": "-1.5", "formula": "'=1+1", "note": extra["note"], "list": "[0, 1]"}
     assert wanted.items() <= row.items()
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
-Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
-
-
-@pytest.mark.parametrize(
-    ("screen", "verbose"), [(Terminal, 1), (Terminal, 2), (Notebook, 1), (io.StringIO, 1)]
-)
-def test_progress_is_redrawn_only_on_a_screen(screen, verbose, monkeypatch):
-    monkeypatch.setattr(sys, "stdout", output := screen())
-    monkeypatch.setattr(progress_bar, "_REDRAW_SECONDS", 0)
-    model, x, y = echo((1,), "mae"), column(1, 1, 1, 1, 6), np.zeros(5)
-    model.fit(x, y, batch_size=1, epochs=2, validation_data=(x, y), verbose=verbose)
-    model.predict(x)
-    text = output.getvalue()
-    assert ("\r" in text) == (screen is not io.StringIO and verbose == 1)
-    lines = [line.rpartition("\r")[2] for line in text.rstrip("\n").split("\n")]
-    assert [line[:15] for line in lines] == ["Epoch 1/2 - 5/5", "Epoch 2/2 - 5/5"]
-    assert lines[-1].endswith("loss: 2.0000 - val_loss: 2.0000")
-
-
-def test_a_long_epoch_leaves_plain_lines_in_a_log_file(monkeypatch, capsys):
-    for name in ("_REDRAW_SECONDS", "_LOG_LINE_SECONDS"):
-        monkeypatch.setattr(progress_bar, name, 0)
-    echo((1,), "mae").fit(column(1, 3), np.zeros(2), batch_size=1, shuffle=False)
-    assert capsys.readouterr().out.startswith("Epoch 1/1 - step 1/2 - loss: 1.0000\n")
 
 
 def test_a_callback_list_serves_a_loop_of_the_users(capsys):

@@ -1,0 +1,1 @@
+"""What layerkit prints while it works."""
