@@ -16,6 +16,7 @@ from layerkit.core.context import isolated
 from layerkit.core.errors import ArgumentError, UnsupportedError, add_context
 from layerkit.core.protocols import is_auxiliary, is_layer, is_model, is_optimizer
 from layerkit.core.serialization import leaving_out, serialize
+from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import (
     CONTAINERS,
     FOLLOWED,
@@ -123,6 +124,8 @@ class Capture(NodeTable):
             node.update(name=str(item.name), built=bool(item.built))
             if not item.trainable:
                 node["trainable"] = False
+            if (lora := item._lk_lora) is not None:
+                node["lora_alpha"] = float(lora.alpha)
         if is_auxiliary(item):
             node["auxiliary"] = True
         if is_optimizer(item):
@@ -205,13 +208,13 @@ class Capture(NodeTable):
                 left_out_of_root = left_out
         return left_out_of_root
 
-    def value_of(self, variable: Variable) -> int | None:
+    def value_of(self, variable: Variable | Tensor) -> int | None:
         number = self.numbers.get(id(variable))
         return None if number is None else self.nodes[number]["value"]
 
-    def store_extra(self, variable: Variable) -> int:
-        """Stores a variable that no edge leads to, for another program's sake."""
-        return self.store(variable.value._view(), "")
+    def store_extra(self, value: Variable | Tensor) -> int:
+        """Stores a value that no edge leads to, for another program's sake."""
+        return self.store(value._as_tensor()._view(), "")
 
     def pieces(self, datasets: dict[int, str] | None = None, **fields: Any) -> list[Any]:
         """The file. `datasets` names values by number, and the rest are then put out of the way."""

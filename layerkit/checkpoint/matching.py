@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from layerkit.checkpoint import dropped, edges
 from layerkit.checkpoint.built_flag import BuiltForThisThread
 from layerkit.checkpoint.format.manifest import Manifest, Node, join
+from layerkit.checkpoint.lora import Merge, merge_for
 from layerkit.core.context import context, isolated
 from layerkit.core.dtypes import FLOATS, INTEGERS
 from layerkit.core.pickling import PREFIX, Picklable
@@ -97,6 +98,7 @@ class Matching:
         self.states: list[tuple[Any, int]] = []
         self.data: list[tuple[Any, Any, Any, Any, int]] = []  # owner, holder, key, old value, node
         self.pending_slots: list[tuple[int, int]] = []  # (variable's node, slot's node)
+        self.merges: list[Merge] = []
         self.missing: list[str] = []
         self.problems: list[str] = []
         # The required come first, so that what is optional by one path only is still required.
@@ -195,12 +197,15 @@ class Matching:
         pairing.left, pairing.left_in_containers = [], False
         pairing.unbuilt = edges.is_unbuilt(owner)
         in_layer, named = is_layer(owner), _holds_names(owner)
+        merge = self._plan_merge(owner, pairing)
         holders = collections.deque([(owner, pairing.node, pairing.path, "")])
         while holders:
             holder, number, path, attribute = holders.popleft()
             saved = (_NOTHING if number is None else self._nodes[number]).get("edges", {})
             unpaired = {k: v for k, v in saved.items() if (number, k) not in pairing.taken}
             for label, key, child in self._aligned(holder, saved):
+                if merge is not None and merge.is_factor(child):
+                    continue
                 target: Any = unpaired.get(label)
                 if target is None and strict and not in_layer and _is_plain_state(child, named):
                     if not pairing.optional and (named or holder is owner):
@@ -232,6 +237,16 @@ class Matching:
                 self._leave(owner, pairing, holder, (number, label), target)
                 if in_layer and self._is_needed(owner, pairing, attribute, label):
                     self._left_out.append((join(path, label), target))
+
+    def _plan_merge(self, owner: Any, pairing: Pairing) -> Merge | None:
+        """A checkpoint gives back the very bits, so LoRA is merged for a model's files alone."""
+        restore, number = self._restore, pairing.node
+        if not (restore.into_model and is_layer(owner)) or pairing.unbuilt or number is None:
+            return None
+        if (merge := merge_for(owner, restore.manifest, self._nodes[number])) is not None:
+            self.merges.append(merge)
+            pairing.taken.update((number, label) for label in merge.saved_labels)
+        return merge
 
     def _is_needed(self, layer: Any, pairing: Pairing, attribute: str, label: str) -> bool:
         if not self._restore.into_model or pairing.unbuilt or pairing.optional:

@@ -2,6 +2,7 @@
 
 import collections
 
+from layerkit.checkpoint.edges import is_unbuilt
 from layerkit.checkpoint.format.manifest import Node, join
 from layerkit.checkpoint.matching import Pairing
 from layerkit.checkpoint.node_table import NodeTable
@@ -53,6 +54,8 @@ class _Copier:
         source, node = self._old_nodes[old], self._table.nodes[new]
         if source.get("built") and "built" in node:
             node["built"] = True
+            if "lora_alpha" in source and is_unbuilt(self._table.objects[new]):
+                node["lora_alpha"] = source["lora_alpha"]
         for label, child in source.get("edges", {}).items():
             is_container = self._old_nodes[child]["kind"] in _CONTAINERS
             if (present := node.get("edges", {}).get(label)) is not None:

@@ -145,7 +145,8 @@ class Restore(Picklable):
         if matching.problems:
             self._report(matching)
         pairs: list[Any] = [*matching.variables, *matching.states, *matching.data]
-        needed = [pair[-1] for pair in pairs]
+        merges = [merge for merge in matching.merges if id(merge.weight) in matching.found]
+        needed = [pair[-1] for pair in pairs] + [n for merge in merges for n in merge.saved_nodes]
         later = self._expected_by(matching)
         with isolated():
             values = self._read([*needed, *later], saved)
@@ -154,12 +155,18 @@ class Restore(Picklable):
                 arrays = [values["array", value] for value in self.manifest.values_of(number)]
                 return plain.decode(nodes[number]["state"], arrays, name)
 
+            def tensor_at(number: int) -> Any:
+                return values["tensor", nodes[number]["value"]]
+
+            new: dict[Variable, Any] = {v: _Fresh(tensor_at(n)) for v, n in matching.variables}
+            for merge in merges:
+                new.update(merge.values(tensor_at))
             decoded = {pair[-1]: state_at(pair[-1]) for pair in matching.data}
             _refuse_changes_to_tuples(matching, decoded, name)
             _change(
                 matching,
                 [(live, state_at(number)) for live, number in matching.states],
-                [(v, _Fresh(values["tensor", nodes[n]["value"]])) for v, n in matching.variables],
+                list(new.items()),
                 decoded,
                 name,
                 self._layers_that_load_their_own(matching),

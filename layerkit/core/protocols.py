@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeGuard
 
 from numpy.typing import NDArray
 
+from layerkit.core.lora import Lora
 from layerkit.core.trackable import LAYER_KINDS, MODEL_KINDS, Kind, kind_of
 from layerkit.core.variable import Variable
 
@@ -22,6 +23,9 @@ class LayerLike(Protocol):
 
     @property
     def _lk_layer(self) -> LayerRecord: ...
+
+    @property
+    def _lk_lora(self) -> Lora | None: ...
 
     @property
     def trainable(self) -> bool: ...

@@ -20,6 +20,7 @@ from layerkit.core.serialization import (
 from layerkit.core.variable import variable_allowance
 from layerkit.layers.base.layer import Layer
 from layerkit.loading import keras_models
+from layerkit.loading.lora import enable_saved_lora
 from layerkit.models.model import Model
 from layerkit.saving.weights_files import Part, open_any, refuse_part
 
@@ -82,6 +83,7 @@ def _rebuild(restore: Restore, compile: bool) -> Any:
             with values_follow():
                 model = deserialize(entry, "models")
             if isinstance(model, Layer):
+                enable_saved_lora(restore, model)
                 tie_weights(restore, model)  # before the optimizer makes a slot for each
             if compile and settings and hasattr(model, "compile_from_config"):
                 model.compile_from_config(settings)

@@ -67,7 +67,7 @@ MISTAKES = {
     r"Dense has no argument 'activaton'": lambda: layers.Dense(1, activaton="relu"),
     r"Did you mean 'sigmoid'": lambda: layers.Dense(1, "sigmod"),
     r"`units`.*got 2.5": lambda: layers.Dense(2.5),
-    r"`lora_rank`": lambda: layers.Dense(2, lora_rank=1),
+    r"`quantization_config`": lambda: layers.Dense(2, quantization_config="int8"),
     r"Did you mean 'Conv2D'": lambda: layers.Conv2d,
     r"super\(\).__init__\(\)": lambda: Forgetful()(X),
     r"must define call": lambda: layers.Layer()(X),

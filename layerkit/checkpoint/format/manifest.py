@@ -31,6 +31,7 @@ _OPTIONAL_FIELDS = {
     "built": bool,
     "trainable": bool,
     "auxiliary": bool,
+    "lora_alpha": float,
 }
 
 Node = dict[str, Any]

@@ -41,8 +41,8 @@ def check_flags(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None
         flag(args[place] if place < len(args) else kwargs.get(name), name)
 
 
-def refuse_adapters(kwargs: dict[str, Any]) -> None:
-    """Takes out Keras's options for LoRA and quantization, which may only be unset."""
-    for name in ("lora_rank", "lora_alpha", "quantization_config", "gptq_unpacked_column_size"):
+def refuse_quantization(kwargs: dict[str, Any]) -> None:
+    """Takes out Keras's options for quantization, which may only be unset."""
+    for name in ("quantization_config", "gptq_unpacked_column_size"):
         if kwargs.pop(name, None):
             raise UnsupportedError(f"`{name}` is not supported: weights are plain floats")

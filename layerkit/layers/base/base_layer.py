@@ -10,6 +10,7 @@ from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
 from layerkit.core.foreign import is_keras_layer, is_keras_loaded, refuse_foreign
+from layerkit.core.lora import Lora
 from layerkit.core.pickling import fill_record, flatten_record
 from layerkit.core.protocols import MetricLike, is_auxiliary, is_metric
 from layerkit.core.serialization import Configurable, resolve
@@ -28,6 +29,7 @@ from layerkit.core.trackable import (
 from layerkit.core.variable import Variable
 from layerkit.layers.base.arguments import flag
 from layerkit.layers.base.state import SAVED_FIELDS, LayerMethods, LayerState
+from layerkit.ops.numpy.creation import zeros_like
 from layerkit.ops.random.seed_generator import SeedGenerator
 
 
@@ -75,6 +77,11 @@ class BaseLayer(Trackable, Configurable):
         # A network that was loaded first may have added nodes to the record already.
         fill_record(vars(self).setdefault("_lk_layer", LayerState()), state, SAVED_FIELDS)
         super()._lk_load(state)
+
+    @property
+    def _lk_lora(self) -> Lora | None:
+        """The layer's low-rank update, if it has one."""
+        return None
 
     @property
     def dtype(self) -> str:
@@ -130,6 +137,8 @@ class BaseLayer(Trackable, Configurable):
             layer._lk_trainable = value
             for weight in own_weights(layer):
                 weight.trainable = bool(value and weight._made_trainable)
+            if (lora := layer._lk_lora) is not None:
+                lora.weight.trainable = False
 
     @property
     def weights(self) -> list[Variable]:
@@ -194,12 +203,14 @@ class BaseLayer(Trackable, Configurable):
 
     def save_own_variables(self, store: dict[str, Any]) -> None:
         """Puts this layer's own weights in `store`. Override it to save further arrays."""
-        store.update({str(at): weight.numpy() for at, weight in enumerate(own_weights(self))})
+        store.update({str(at): value.numpy() for at, value in enumerate(stored_values(self))})
 
     def load_own_variables(self, store: dict[str, Any]) -> None:
         """Takes back what `save_own_variables` stored."""
-        for at, weight in enumerate(own_weights(self)):
+        for at, weight in enumerate(stored_weights(self)):
             weight.assign(store[str(at)])
+        if (lora := self._lk_lora) is not None:
+            lora.b.assign(zeros_like(lora.b))
 
     def save_assets(self, dir_path: str) -> None:
         """Override it to write files to this folder, which are then saved with the layer."""
@@ -255,6 +266,18 @@ def own_weights(layer: BaseLayer) -> list[Variable]:
     found = find_all(layer, Variable, is_between_layers)
     weights = dict.fromkeys((*layer._lk_layer.added_weights, *found))
     return sorted(weights, key=lambda weight: not weight._made_trainable)
+
+
+def stored_weights(layer: BaseLayer) -> list[Variable]:
+    """The own weights that Keras's files have a place for, which LoRA's factors are not."""
+    weights, lora = own_weights(layer), layer._lk_lora
+    return weights if lora is None else [w for w in weights if w is not lora.a and w is not lora.b]
+
+
+def stored_values(layer: BaseLayer) -> list[Variable | Tensor]:
+    """What those files hold for each of them: with LoRA, the update is merged into its weight."""
+    lora = layer._lk_lora
+    return [lora.merged() if lora and w is lora.weight else w for w in stored_weights(layer)]
 
 
 def _weights(layer: BaseLayer) -> list[Variable]:

@@ -59,7 +59,7 @@ class Layer(BaseLayer):
     _lk_family = "layers"
     _lk_untracked = frozenset({"_lk_given_weights"})
     _lk_labels = {"_lk_means": "added_metrics"}
-    enable_lora = Absent("freeze the layer, and add a layer of your own for the low-rank term")
+    enable_lora = Absent("Dense, EinsumDense, Embedding and Conv1D to Conv3D have it")
     quantize = Absent("export the model to ONNX, and quantize it there")
     stateless_call = Absent("call the layer, under a GradientTape for gradients")
 

@@ -8,7 +8,7 @@ from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.layers.base.advice import advise_on_softmax
-from layerkit.layers.base.arguments import data_format_of, refuse_adapters
+from layerkit.layers.base.arguments import data_format_of, refuse_quantization
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.weight_options import add_weight_from_options, keep_weight_options
@@ -31,7 +31,7 @@ class BaseConv(Layer):
 
     def _lk_configure(self, arguments: dict[str, Any]) -> None:
         """Takes the arguments that every constructor has, and those about weights."""
-        refuse_adapters(arguments["kwargs"])
+        refuse_quantization(arguments["kwargs"])
         Layer.__init__(self, **arguments["kwargs"])
         self.rank = self._lk_rank
         self.kernel_size = per_axis(arguments["kernel_size"], self._lk_rank, "kernel_size")

@@ -2,17 +2,26 @@
 
 from typing import Any
 
+from layerkit import ops
 from layerkit.core.conversion import promote
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.layers.base.arguments import whole_number
+from layerkit.layers.base.lora_layer import (
+    LoraLayer,
+    adaptable_weight,
+    enable_lora_if_asked,
+    set_lora_options,
+)
 from layerkit.layers.base.weight_options import add_weight_from_options
 from layerkit.layers.convolutional.base import BaseConv
 from layerkit.ops.nn.convolution import convolve
 from layerkit.ops.nn.windows import Window, from_channels_last, to_channels_last
 
 
-class _Conv(BaseConv):
+class _Conv(BaseConv, LoraLayer):
+    kernel = adaptable_weight("kernel")
+
     def __init__(
         self,
         filters: int,
@@ -31,12 +40,19 @@ class _Conv(BaseConv):
         activity_regularizer: Any = None,
         kernel_constraint: Any = None,
         bias_constraint: Any = None,
+        lora_rank: int | None = None,
+        lora_alpha: float | None = None,
         **kwargs: Any,
     ) -> None:
         self._lk_configure(locals())
         self.filters, self.groups = whole_number(filters, "filters"), whole_number(groups, "groups")
         if self.filters % self.groups:
             raise ArgumentError(f"`groups` must divide `filters`, got {groups} and {filters}")
+        set_lora_options(self, lora_rank, lora_alpha)
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        enable_lora_if_asked(self)
 
     def _lk_add_kernels(self, channels: int) -> int:
         if channels % self.groups:
@@ -46,7 +62,15 @@ class _Conv(BaseConv):
         return self.filters
 
     def _lk_convolve(self, x: Tensor, window: Window, activation: str | None) -> Tensor:
-        return convolve(x, self.kernel, window, self.groups, self.bias, activation)
+        if not self.lora_enabled or (lora := self._lk_lora) is None:
+            return convolve(x, self.kernel, window, self.groups, self.bias, activation)
+        # A narrow convolution with `a`, which all groups share, and a pointwise one with `b`.
+        groups, ones = self.groups, (1,) * self._lk_rank
+        narrow = convolve(x, ops.concatenate([lora.a] * groups, axis=-1), window, groups)
+        b = ops.reshape(lora.scaled(lora.b), (*ones, *lora.b.shape))
+        update = convolve(narrow, b, Window(ones, ones, "valid", ones), groups)
+        y = convolve(x, lora.weight, window, groups, self.bias) + update
+        return y if activation is None else self.activation(y)
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Tensor:
         """This layer's convolution with any kernel. A subclass may override it."""

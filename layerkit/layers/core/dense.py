@@ -9,9 +9,14 @@ from layerkit.core.serialization import resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.variable import Variable
 from layerkit.layers.base.advice import advise_on_softmax
-from layerkit.layers.base.arguments import refuse_adapters, whole_number
+from layerkit.layers.base.arguments import refuse_quantization, whole_number
 from layerkit.layers.base.input_spec import InputSpec
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.lora_layer import (
+    LoraLayer,
+    adaptable_weight,
+    enable_lora_if_asked,
+    set_lora_options,
+)
 from layerkit.ops.numpy.matrix_product import dense
 
 # Not sigmoid, whose result must keep its logits for the loss.
@@ -25,13 +30,13 @@ def affine(x: Tensor, kernel: Any, bias: Any, activation: Callable[..., Any]) ->
     return activation(dense(x, kernel, bias))
 
 
-class Projection(Layer):
+class Projection(LoraLayer):
     """The options and weights that Dense and EinsumDense share."""
 
     supports_masking = True
     activation: Any
     kernel_initializer: Any
-    kernel: Variable
+    kernel = adaptable_weight("kernel")
     bias: Variable | None = None
 
 
@@ -74,9 +79,11 @@ class Dense(Projection):
         activity_regularizer: Any = None,
         kernel_constraint: Any = None,
         bias_constraint: Any = None,
+        lora_rank: int | None = None,
+        lora_alpha: float | None = None,
         **kwargs: Any,
     ) -> None:
-        refuse_adapters(kwargs)
+        refuse_quantization(kwargs)
         super().__init__(activity_regularizer=activity_regularizer, **kwargs)
         self.units, self.use_bias = whole_number(units, "units"), bool(use_bias)
         set_projection_options(
@@ -89,6 +96,7 @@ class Dense(Projection):
             kernel_constraint=kernel_constraint,
             bias_constraint=bias_constraint,
         )
+        set_lora_options(self, lora_rank, lora_alpha)
         self.input_spec = InputSpec(min_ndim=2)
 
     def build(self, input_shape: Any) -> None:
@@ -97,15 +105,23 @@ class Dense(Projection):
         self.kernel = add_projection_weight(self, "kernel", (input_shape[-1], self.units))
         if self.use_bias:
             self.bias = add_projection_weight(self, "bias", (self.units,))
+        enable_lora_if_asked(self)
         advise_on_softmax(self, self.activation, self.units)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: input_shape[-1]})
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        if isinstance(inputs, Tensor):
-            if inputs._spec.dtype != self._lk_layer.dtype:
-                inputs = ops.cast(inputs, self._lk_layer.dtype)
+        is_dense = isinstance(inputs, Tensor)
+        if is_dense and inputs._spec.dtype != self._lk_layer.dtype:
+            inputs = ops.cast(inputs, self._lk_layer.dtype)
+        if is_dense and not self.lora_enabled:
             return affine(inputs, self.kernel, self.bias, self.activation)
-        outputs = ops.matmul(inputs, self.kernel)
-        return activations.get(self.activation)(
-            outputs if self.bias is None else outputs + self.bias
-        )
+        lora, bias = self._lk_lora, self.bias
+        kernel = self.kernel if lora is None else lora.weight
+        if is_dense:
+            outputs = dense(inputs, kernel, bias)
+        else:
+            outputs = ops.matmul(inputs, kernel)
+            outputs = outputs if bias is None else outputs + bias
+        if lora is not None:
+            outputs = outputs + ops.matmul(lora.scaled(ops.matmul(inputs, lora.a)), lora.b)
+        return activations.get(self.activation)(outputs)

@@ -3,16 +3,19 @@
 import copy
 import math
 import re
+import string
 from collections.abc import Sequence
 from typing import Any
 
 from layerkit import activations, ops
 from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.lora import Lora
 from layerkit.core.tree import flatten
 from layerkit.initializers.random_initializers import VarianceScaling
 from layerkit.layers.base.advice import advise_on_softmax
-from layerkit.layers.base.arguments import refuse_adapters
+from layerkit.layers.base.arguments import refuse_quantization
 from layerkit.layers.base.input_spec import InputSpec
+from layerkit.layers.base.lora_layer import enable_lora_if_asked, set_lora_options
 from layerkit.layers.core.dense import (
     FUSED,
     Projection,
@@ -50,9 +53,11 @@ class EinsumDense(Projection):
         bias_regularizer: Any = None,
         kernel_constraint: Any = None,
         bias_constraint: Any = None,
+        lora_rank: int | None = None,
+        lora_alpha: float | None = None,
         **kwargs: Any,
     ) -> None:
-        refuse_adapters(kwargs)
+        refuse_quantization(kwargs)
         super().__init__(**kwargs)
         terms = _EQUATION.fullmatch(equation.replace(" ", ""))
         if not terms or len({(t[0] == ".", t[-1] == ".") for t in terms.group(1, 3)}) > 1:
@@ -74,6 +79,7 @@ class EinsumDense(Projection):
             kernel_constraint=kernel_constraint,
             bias_constraint=bias_constraint,
         )
+        set_lora_options(self, lora_rank, lora_alpha)
 
     def build(self, input_shape: Any) -> None:
         unnamed = len(input_shape) - len(self._lk_terms[0].strip("."))
@@ -94,6 +100,7 @@ class EinsumDense(Projection):
             spanned = result[min(map(result.index, self.bias_axes)) :]
             shape = [sizes[x] if x in set(self.bias_axes) else 1 for x in spanned]
             self.bias = add_projection_weight(self, "bias", shape)
+        enable_lora_if_asked(self)
         advise_on_softmax(self, self.activation, sizes[result[-1]] if result[-1] in new else None)
         kept = source[: len(source) - len(summed)]
         is_matmul = (source, weight, result) == (kept + summed, summed + new, kept + new)
@@ -104,20 +111,50 @@ class EinsumDense(Projection):
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         if inputs.dtype != self._lk_layer.dtype:
             inputs = ops.cast(inputs, self._lk_layer.dtype)
-        bias, activation = self.bias, self.activation or activations.linear
-        if (summed := self._lk_summed_axes) is None:
-            outputs = ops.einsum(self.equation, inputs, self.kernel)
-        else:
-            kept, new = inputs._spec.shape[:-summed], self.kernel._spec.shape[summed:]
-            depth, width = math.prod(self.kernel._spec.shape[:summed]), math.prod(new)
-            rows = reshape(inputs, (*(kept or (1,)), depth))
-            kernel = reshape(self.kernel, (depth, width))
-            if bias is None or bias._spec.shape == new:
-                flat_bias = None if bias is None else reshape(bias, (width,))
-                outputs = reshape(dense(rows, kernel, flat_bias, FUSED.get(activation)), kept + new)
-                return outputs if activation in FUSED else activation(outputs)
-            outputs = reshape(dense(rows, kernel), kept + new)
-        return activation(outputs if bias is None else outputs + bias)
+        activation = self.activation or activations.linear
+        if self.lora_enabled and (lora := self._lk_lora) is not None:
+            outputs = _project(self, inputs, lora.weight, self.bias)
+            return activation(outputs + _lora_update(self, inputs, lora))
+        return _project(self, inputs, self.kernel, self.bias, activation)
+
+
+def _project(
+    layer: EinsumDense,
+    inputs: Any,
+    kernel: Any,
+    bias: Any = None,
+    activation: Any = activations.linear,
+) -> Any:
+    if (summed := layer._lk_summed_axes) is None:
+        outputs = ops.einsum(layer.equation, inputs, kernel)
+    else:
+        kept, new = inputs._spec.shape[:-summed], kernel._spec.shape[summed:]
+        depth, width = math.prod(kernel._spec.shape[:summed]), math.prod(new)
+        rows = reshape(inputs, (*(kept or (1,)), depth))
+        kernel = reshape(kernel, (depth, width))
+        if bias is None or bias._spec.shape == new:
+            flat_bias = None if bias is None else reshape(bias, (width,))
+            outputs = reshape(dense(rows, kernel, flat_bias, FUSED.get(activation)), kept + new)
+            return outputs if activation in FUSED else activation(outputs)
+        outputs = reshape(dense(rows, kernel), kept + new)
+    return activation(outputs if bias is None else outputs + bias)
+
+
+def _lora_update(layer: EinsumDense, inputs: Any, lora: Lora) -> Any:
+    """The equation for the kernel a @ b, one factor at a time. `b` has the kernel's last axis."""
+    source, weight, result = layer._lk_terms
+    last = weight[-1]
+    rank = next(letter for letter in string.ascii_letters if letter not in layer.equation)
+    if last in result and last not in source:
+        narrow = lora.scaled(_project(layer, inputs, lora.a))
+        if result.endswith(last):
+            return ops.matmul(narrow, lora.b)
+        return ops.einsum(f"{result.replace(last, rank)},{rank}{last}->{result}", narrow, lora.b)
+    if last in source and last not in result:
+        narrow = ops.einsum(f"{source},{rank}{last}->{source.replace(last, rank)}", inputs, lora.b)
+        return _project(layer, lora.scaled(narrow), lora.a)
+    # That axis is neither made nor summed, so no product over it can be made narrower.
+    return _project(layer, inputs, ops.matmul(lora.scaled(lora.a), lora.b))
 
 
 def _sizes(layer: EinsumDense, sizes: dict[Any, Any], result: list[Any]) -> dict[Any, Any]:

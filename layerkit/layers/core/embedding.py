@@ -5,14 +5,19 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.serialization import resolve
 from layerkit.core.tree import flatten
-from layerkit.layers.base.arguments import number_in, refuse_adapters, whole_number
+from layerkit.layers.base.arguments import number_in, refuse_quantization, whole_number
 from layerkit.layers.base.calling import attach_masks
-from layerkit.layers.base.layer import Layer
+from layerkit.layers.base.lora_layer import (
+    LoraLayer,
+    adaptable_weight,
+    enable_lora_if_asked,
+    set_lora_options,
+)
 from layerkit.ops.numpy.gather import embedding_lookup
 from layerkit.ops.numpy.matrix_product import product
 
 
-class Embedding(Layer):
+class Embedding(LoraLayer):
     """embeddings[ids]. The gradient costs what the batch touches, whatever the table's size.
 
     Args:
@@ -24,6 +29,9 @@ class Embedding(Layer):
         input_length: Keras 2's way to give a first layer `input_shape=(input_length,)`.
     """
 
+    _lk_adapted = "embeddings"
+    embeddings = adaptable_weight("embeddings")
+
     def __init__(
         self,
         input_dim: int,
@@ -33,9 +41,11 @@ class Embedding(Layer):
         embeddings_constraint: Any = None,
         mask_zero: bool = False,
         weights: Any = None,
+        lora_rank: int | None = None,
+        lora_alpha: float | None = None,
         **kwargs: Any,
     ) -> None:
-        refuse_adapters(kwargs)
+        refuse_quantization(kwargs)
         length = kwargs.pop("input_length", None)
         super().__init__(**{"autocast": False, **kwargs})
         if length is not None and self._lk_layer.input_shape_argument is None:
@@ -49,6 +59,9 @@ class Embedding(Layer):
         if weights is not None:
             self.build()
             self.set_weights(weights if isinstance(weights, list | tuple) else [weights])
+        set_lora_options(self, lora_rank, lora_alpha)
+        if self.built:
+            enable_lora_if_asked(self)
 
     def build(self, input_shape: Any = None) -> None:
         if not self.built:
@@ -59,10 +72,14 @@ class Embedding(Layer):
                 constraint=self.embeddings_constraint,
                 name="embeddings",
             )
+            enable_lora_if_asked(self)
 
     def call(self, inputs: Any) -> Any:
         if inputs.dtype not in ("int32", "int64"):
             inputs = ops.cast(inputs, "int32")
+        if self.lora_enabled and (lora := self._lk_lora) is not None:
+            narrow = lora.scaled(embedding_lookup(lora.a, inputs))
+            return embedding_lookup(lora.weight, inputs) + ops.matmul(narrow, lora.b)
         return embedding_lookup(self.embeddings, inputs)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -114,9 +131,16 @@ class ReversibleEmbedding(Embedding):
     def call(self, inputs: Any, reverse: bool = False) -> Any:
         if not reverse:
             return attach_masks(super().call(inputs), super().compute_mask(inputs))
-        table: Any = self.embeddings if self.tie_weights else self.reverse_embeddings
-        inputs, table = (ops.cast(x, self.reverse_dtype or self.dtype) for x in (inputs, table))
-        logits, cap = product(inputs, table, False, self.tie_weights), self.logit_soft_cap
+        dtype, lora = self.reverse_dtype or self.dtype, self._lk_lora
+
+        def times(x: Any, weight: Any) -> Any:
+            return product(ops.cast(x, dtype), ops.cast(weight, dtype), False, self.tie_weights)
+
+        if self.tie_weights and lora is not None:
+            logits = times(inputs, lora.weight) + times(lora.scaled(times(inputs, lora.b)), lora.a)
+        else:
+            logits = times(inputs, self.embeddings if self.tie_weights else self.reverse_embeddings)
+        cap = self.logit_soft_cap
         return cap * ops.tanh(logits / cap) if cap else logits
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:

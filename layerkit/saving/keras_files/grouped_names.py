@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 from layerkit import ops
 from layerkit.core.naming import snake_case
 from layerkit.core.protocols import is_layer, is_optimizer
+from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import CONTAINERS, Kind, walk
 from layerkit.core.variable import Variable
-from layerkit.layers.base.base_layer import own_weights
+from layerkit.layers.base.base_layer import stored_values
 from layerkit.layers.preprocessing.text_vectorization import TextVectorization
 from layerkit.layers.preprocessing.vocabulary import VocabularyLayer
 from layerkit.training.compile import Compilable
@@ -71,15 +72,15 @@ def places(model: Any, layers_of: LayersOf = own_order) -> Iterator[tuple[str, A
             yield paths[id(node)], node
 
 
-def keras_datasets(model: Any) -> list[tuple[str, Variable]]:
+def keras_datasets(model: Any) -> list[tuple[str, Variable | Tensor]]:
     """Each dataset that Keras will look for. A variable that two layers hold is in two."""
-    datasets = []
+    datasets: list[tuple[str, Variable | Tensor]] = []
     for path, node in places(model):
-        variables = node.variables if is_optimizer(node) else own_weights(node)
+        variables = node.variables if is_optimizer(node) else stored_values(node)
         datasets += [(join(path, f"vars/{n}"), variable) for n, variable in enumerate(variables)]
         if isinstance(node, VocabularyLayer) and (idf := node._lk_idf) is not None:
             missing = node.max_tokens - idf.size if node.pad_to_max_tokens else 0
             groups = ["vars", *["_lookup_layer/vars"] * isinstance(node, TextVectorization)]
-            weights = Variable(ops.pad(idf, [(0, missing)]), trainable=False, name="idf_weights")
+            weights = ops.pad(idf, [(0, missing)])
             datasets += [(join(path, f"{group}/idf_weights"), weights) for group in groups]
     return datasets

@@ -9,13 +9,13 @@ from layerkit.core.pickling import is_built_in
 from layerkit.core.protocols import is_layer, is_model, is_optimizer
 from layerkit.core.trackable import CONTAINERS
 from layerkit.core.variable import Variable
+from layerkit.layers.base.base_layer import own_weights, stored_weights
 from layerkit.layers.preprocessing.discretization import Discretization
 from layerkit.saving.keras_files.files import KerasFile, Stored
 from layerkit.saving.keras_files.grouped_names import (
     LayersOf,
     children,
     join,
-    own_weights,
     places,
     stem_of,
 )
@@ -89,7 +89,7 @@ class Groups:
         unmatched = []
         for path, layer in places(self.model, self.layers_of):
             if not is_optimizer(layer) and not isinstance(layer, Discretization):
-                weights, stored = own_weights(layer), self.arrays_of(layer)
+                weights, stored = stored_weights(layer), self.arrays_of(layer)
                 if len(weights) == len(stored):
                     pairs.update(zip(weights, stored))
                 elif not (_loads_its_own(layer) and self._store_of(layer)):

@@ -9,12 +9,12 @@ import numpy as np
 from layerkit.core.errors import CheckpointError
 from layerkit.core.protocols import is_model
 from layerkit.core.variable import Variable
-from layerkit.layers.base.base_layer import sublayers
+from layerkit.layers.base.base_layer import own_weights, sublayers
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.recurrent.gru import GRUCell
 from layerkit.layers.recurrent.lstm import LSTMCell
 from layerkit.saving.keras_files.files import Converted, KerasFile, Stored
-from layerkit.saving.keras_files.grouped_names import LayersOf, own_weights
+from layerkit.saving.keras_files.grouped_names import LayersOf
 from layerkit.saving.keras_files.keras_1 import keras_1_kernel, with_gates_joined
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from layerkit import ops
 from layerkit.checkpoint.io.limits import MOST_TENSOR_BYTES, UnsuppliedError
 from layerkit.checkpoint.io.source import Source
 from layerkit.checkpoint.restore import assign_all
@@ -12,8 +13,10 @@ from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, CheckpointError, LayerkitError, warn
 from layerkit.core.serialization import UnknownObjectError
-from layerkit.core.trackable import Kind
-from layerkit.core.variable import variable_allowance
+from layerkit.core.tensor import Tensor
+from layerkit.core.trackable import Kind, find_all
+from layerkit.core.variable import Variable, variable_allowance
+from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.core.embedding import Embedding
 from layerkit.layers.recurrent.bidirectional import Bidirectional
 from layerkit.layers.recurrent.rnn import RNN
@@ -145,13 +148,22 @@ class WeightMatching:
         self.arrays.update(found or ())
         return found is not None
 
+    def _cleared_lora_updates(self) -> list[tuple[Variable, Tensor]]:
+        """A file that has no factors has their product in the weight already."""
+        loras = [layer._lk_lora for layer in find_all(self.model, BaseLayer)]
+        return [
+            (lora.b, ops.zeros_like(lora.b))
+            for lora in loras
+            if lora is not None and lora.weight in self.arrays and lora.b not in self.arrays
+        ]
+
     def finish(self) -> None:
         values = [as_tensor(array.read(), target.dtype) for target, array in self.arrays.items()]
         stores = [(layer, {k: x.read() for k, x in store.items()}) for layer, store in self.stores]
         earlier = [(weight, weight.value) for weight in self.model.weights if stores]
         for install in self.adapted:
             install()
-        assign_all(zip(self.arrays, values))
+        assign_all([*zip(self.arrays, values), *self._cleared_lora_updates()])
         try:
             for layer, store in stores:
                 layer.load_own_variables(store)
