@@ -59,6 +59,10 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.core.lambda_layer import Lambda as Lambda
     from layerkit.layers.core.masking import Masking as Masking
     from layerkit.layers.core.wrapper import Wrapper as Wrapper
+    from layerkit.layers.image.random_size import (
+        RandomHeight as RandomHeight,
+        RandomWidth as RandomWidth,
+    )
     from layerkit.layers.merging.add import Add as Add, add as add
     from layerkit.layers.merging.average import Average as Average, average as average
     from layerkit.layers.merging.concatenate import (

@@ -67,6 +67,7 @@ class Case:
             output's other steps. "drops": the output has none. None: not checked.
         random: Whether outputs in training are random.
         gradients: False if finite differences cannot check it.
+        compiles: False if a step that holds it must run eagerly.
         batch: The batch size, if the layer needs a fixed one.
         onnx: False if export must refuse it by name.
         keras: False if real Keras has no such layer, or differs on purpose.
@@ -80,6 +81,7 @@ class Case:
     mask: str | None = None
     random: bool = False
     gradients: bool = True
+    compiles: bool = True
     batch: int | None = None
     onnx: bool = True
     keras: bool = True

@@ -117,7 +117,7 @@ def test_compiled_steps_match_eager_ones(case):
     for _ in range(4):
         assert_close(compiled(inputs, call), forward_and_backward(layer, inputs, call), 0)
     assert_close(twin.weights, layer.weights, 0)
-    assert "compiled" in compiled.explain()
+    assert ("compiled" in compiled.explain()) == case.compiles
 
 
 @for_cases(lambda case: case.gradients and is_numeric(case))

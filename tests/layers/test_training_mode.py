@@ -553,3 +553,14 @@ def test_random_contrast():
     scales = (y - means)[:, :1, :1, :1] / 10
     assert_close(y, np.clip(means + scales * offsets, 0, 255), 1e-4)
     assert_law(scales, "uniform", 0.8, 0.8)
+
+
+@defines(L.RandomHeight, L.RandomWidth)
+@pytest.mark.parametrize(("kind", "axis"), [(L.RandomHeight, 0), (L.RandomWidth, 1)])
+def test_random_height_and_width(kind, axis):
+    layer = kind((-0.5, 0.5))
+    results = [train(layer, PLACES) for _ in range(150)]
+    old = PLACES.shape[axis]
+    assert {y.shape[axis] for y in results} == set(range(old // 2, old * 3 // 2 + 1))
+    assert {y.shape[1 - axis] for y in results} == {PLACES.shape[1 - axis]}
+    assert_close(results[0], ops.image.resize(PLACES, results[0].shape[:2]))

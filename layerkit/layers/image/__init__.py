@@ -1,0 +1,1 @@
+"""Layers that resize, adjust and augment images, with their labels, boxes and masks."""
