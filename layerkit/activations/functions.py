@@ -18,7 +18,14 @@ def linear(x: Any) -> Any:
 def relu(
     x: Any, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0
 ) -> Tensor:
-    """min(x, max_value) above the threshold, and negative_slope * (x - threshold) below it."""
+    """`min(x, max_value)` above the threshold, and `negative_slope * (x - threshold)` below it.
+
+    Args:
+        x: A tensor. The result has its shape.
+        negative_slope: The slope below the threshold.
+        max_value: The greatest result, or None for no limit.
+        threshold: The value that `x` must exceed to pass unchanged.
+    """
     if not threshold and max_value is None:
         return ops.leaky_relu(x, negative_slope) if negative_slope else ops.relu(x)
     x = as_float(x)
@@ -40,14 +47,24 @@ def sigmoid(x: Any) -> Tensor:
 
 
 def softmax(x: Any, axis: Any = -1) -> Tensor:
-    """exp(x) / sum(exp(x)). A cross-entropy of the result is worked out from `x`."""
+    """`exp(x) / sum(exp(x))`. A cross-entropy of the result is worked out from `x`.
+
+    Args:
+        x: A tensor. The result has its shape.
+        axis: The axis, or the axes, along which the result sums to 1.
+    """
     x = as_float(x)
     axes = as_axes(axis, x._spec.ndim)
     return _of_logits(ops.softmax(x, axis), x, ("softmax", axes))
 
 
 def gelu(x: Any, approximate: bool = False) -> Tensor:
-    """x * P(N <= x) for a standard normal N. Unlike `ops.gelu`, it is exact by default."""
+    """x * P(N <= x) for a standard normal N. Unlike `ops.gelu`, it is exact by default.
+
+    Args:
+        x: A tensor. The result has its shape.
+        approximate: Whether to use `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`.
+    """
     return ops.gelu(x, approximate)
 
 
@@ -63,22 +80,42 @@ def mish(x: Any) -> Tensor:
 
 
 def celu(x: Any, alpha: float = 1.0) -> Tensor:
-    """x above zero, and alpha * (exp(x / alpha) - 1) below."""
+    """x above zero, and alpha * (exp(x / alpha) - 1) below.
+
+    Args:
+        x: A tensor. The result has its shape.
+        alpha: How far below zero the result can go.
+    """
     return ops.celu(x, alpha)
 
 
 def elu(x: Any, alpha: float = 1.0) -> Tensor:
-    """x above zero, and alpha * (exp(x) - 1) below."""
+    """x above zero, and alpha * (exp(x) - 1) below.
+
+    Args:
+        x: A tensor. The result has its shape.
+        alpha: How far below zero the result can go.
+    """
     return ops.elu(x, alpha)
 
 
 def glu(x: Any, axis: int = -1) -> Tensor:
-    """a * sigmoid(b), where a and b are the two halves of x along the axis."""
+    """a * sigmoid(b), where a and b are the two halves of x along the axis.
+
+    Args:
+        x: A tensor. The result has half its size along `axis`.
+        axis: The axis to split, whose size must be even.
+    """
     return ops.glu(x, axis)
 
 
 def hard_shrink(x: Any, threshold: float = 0.5) -> Tensor:
-    """x where |x| is above the threshold, and 0 elsewhere."""
+    """x where |x| is above the threshold, and 0 elsewhere.
+
+    Args:
+        x: A tensor. The result has its shape.
+        threshold: The greatest magnitude that gives 0.
+    """
     return ops.hard_shrink(x, threshold)
 
 
@@ -98,7 +135,12 @@ def hard_tanh(x: Any) -> Tensor:
 
 
 def leaky_relu(x: Any, negative_slope: float = 0.2) -> Tensor:
-    """x above zero, and negative_slope * x below."""
+    """x above zero, and negative_slope * x below.
+
+    Args:
+        x: A tensor. The result has its shape.
+        negative_slope: The slope below zero.
+    """
     return ops.leaky_relu(x, negative_slope)
 
 
@@ -108,7 +150,12 @@ def log_sigmoid(x: Any) -> Tensor:
 
 
 def log_softmax(x: Any, axis: Any = -1) -> Tensor:
-    """x - log(sum(exp(x)))"""
+    """`x - log(sum(exp(x)))`, without overflow.
+
+    Args:
+        x: A tensor. The result has its shape.
+        axis: The axis, or the axes, of the sum.
+    """
     return ops.log_softmax(x, axis)
 
 
@@ -128,7 +175,12 @@ def silu(x: Any) -> Tensor:
 
 
 def soft_shrink(x: Any, threshold: float = 0.5) -> Tensor:
-    """x moved toward zero by the threshold, and no further."""
+    """x moved toward zero by the threshold, and no further.
+
+    Args:
+        x: A tensor. The result has its shape.
+        threshold: The greatest magnitude that gives 0.
+    """
     return ops.soft_shrink(x, threshold)
 
 
@@ -153,12 +205,22 @@ def sparse_sigmoid(x: Any) -> Tensor:
 
 
 def sparsemax(x: Any, axis: int = -1) -> Tensor:
-    """The probability distribution that is nearest to x."""
+    """The probability distribution that is nearest to x. Unlike a softmax, it has exact zeros.
+
+    Args:
+        x: A tensor. The result has its shape.
+        axis: The axis along which the result sums to 1.
+    """
     return ops.sparsemax(x, axis)
 
 
 def squareplus(x: Any, b: float = 4) -> Tensor:
-    """(x + sqrt(x^2 + b)) / 2"""
+    """(x + sqrt(x^2 + b)) / 2
+
+    Args:
+        x: A tensor. The result has its shape.
+        b: How rounded the corner is. With 0 it is `relu`.
+    """
     return ops.squareplus(x, b)
 
 
@@ -173,7 +235,13 @@ def tanh_shrink(x: Any) -> Tensor:
 
 
 def threshold(x: Any, threshold: float, default_value: float) -> Tensor:
-    """x above the threshold, and default_value elsewhere."""
+    """x above the threshold, and default_value elsewhere.
+
+    Args:
+        x: A tensor. The result has its shape.
+        threshold: The value that `x` must exceed to pass.
+        default_value: What the other places get.
+    """
     return ops.threshold(x, threshold, default_value)
 
 

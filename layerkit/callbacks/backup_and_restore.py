@@ -76,6 +76,17 @@ class BackupAndRestore(Callback):
         double_checkpoint: Accepted for Keras scripts. The backup before the latest is always kept,
             and is used if the latest is damaged.
         delete_checkpoint: Whether the backups are deleted once `fit` has finished.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        x, y = np.ones((10, 2)), np.ones(10)
+        model.fit(x, y, epochs=2, callbacks=[keras.callbacks.BackupAndRestore("backup")])
+        ```
     """
 
     _lk_untracked = frozenset({"_lk_manager", "_lk_last_step", "_lk_streams", "_lk_changes"})

@@ -35,10 +35,30 @@ class FitProgress(Protocol):
 
 
 class Callback(Trackable):
-    """Subclasses override the hooks that they need, and find the model in `self.model`.
+    """The base of callbacks: code that `fit`, `evaluate` and `predict` call as they go.
 
-    Epochs and batches count from 0. A batch hook makes `fit` return to Python after every step,
-    which slows a small model. Without one, it runs many steps in each call of the core.
+    Subclasses override the hooks that they need. Epochs and batches count from 0. A batch hook
+    makes `fit` return to Python after every step, which slows a small model. Without one, it runs
+    many steps in each call of the core.
+
+    Attributes:
+        model: The model. Set its `stop_training` to end `fit`.
+        params: A dict of "verbose", "epochs" and "steps".
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        class StopBelow(keras.callbacks.Callback):
+            def on_epoch_end(self, epoch, logs=None):
+                if logs["loss"] < 0.01:
+                    self.model.stop_training = True
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        model.fit(np.ones((8, 2)), np.ones(8), epochs=20, callbacks=[StopBelow()])
+        ```
     """
 
     _lk_untracked = frozenset({"model", "params", "_lk_progress"})
@@ -54,62 +74,145 @@ class Callback(Trackable):
         cls._lk_untracked |= frozenset(cls._lk_resumed)
 
     def set_model(self, model: Any) -> None:
-        """Called first, with the model."""
+        """Called before any hook.
+
+        Args:
+            model: The model that is about to run.
+        """
         self.model = model
 
     def set_params(self, params: dict[str, Any]) -> None:
-        """Called first, with "verbose", "epochs" and "steps", which is None if unknown."""
+        """Called before any hook.
+
+        Args:
+            params: A dict of "verbose", "epochs" and "steps", which is None if unknown.
+        """
         self.params = params
 
     def on_train_begin(self, logs: Logs = None) -> None:
-        """Called as `fit` starts."""
+        """Called as `fit` starts.
+
+        Args:
+            logs: An empty dict.
+        """
 
     def on_train_end(self, logs: Logs = None) -> None:
-        """Called as `fit` ends, with the last epoch's logs."""
+        """Called as `fit` ends.
+
+        Args:
+            logs: The last epoch's logs.
+        """
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
-        """Called before each epoch."""
+        """Called before each epoch.
+
+        Args:
+            epoch: The epoch's index, from 0.
+            logs: An empty dict.
+        """
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        """Called after each epoch and its validation. What is added to `logs` reaches History."""
+        """Called after each epoch and its validation.
+
+        Args:
+            epoch: The epoch's index, from 0.
+            logs: The loss and the metrics by name, with "val_" before those of the validation. What
+                is added here reaches History and the later callbacks.
+        """
 
     def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        """Called before each training step."""
+        """Called before each training step.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: An empty dict.
+        """
         self.on_batch_begin(batch, logs)
 
     def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
-        """Called after each training step, with the metrics of the epoch so far."""
+        """Called after each training step.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: The loss and the metrics of the epoch so far.
+        """
         self.on_batch_end(batch, logs)
 
     def on_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        """The older name of `on_train_batch_begin`."""
+        """The older name of `on_train_batch_begin`.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: An empty dict.
+        """
 
     def on_batch_end(self, batch: int, logs: Logs = None) -> None:
-        """The older name of `on_train_batch_end`."""
+        """The older name of `on_train_batch_end`.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: The loss and the metrics of the epoch so far.
+        """
 
     def on_test_begin(self, logs: Logs = None) -> None:
-        """Called as `evaluate` or a validation starts."""
+        """Called as `evaluate` or a validation starts.
+
+        Args:
+            logs: An empty dict.
+        """
 
     def on_test_end(self, logs: Logs = None) -> None:
-        """Called as `evaluate` or a validation ends, with its results."""
+        """Called as `evaluate` or a validation ends.
+
+        Args:
+            logs: The loss and the metrics by name.
+        """
 
     def on_test_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        """Called before each step of an evaluation."""
+        """Called before each step of an evaluation.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: An empty dict.
+        """
 
     def on_test_batch_end(self, batch: int, logs: Logs = None) -> None:
-        """Called after each step of an evaluation, with the metrics so far."""
+        """Called after each step of an evaluation.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: The loss and the metrics so far.
+        """
 
     def on_predict_begin(self, logs: Logs = None) -> None:
-        """Called as `predict` starts."""
+        """Called as `predict` starts.
+
+        Args:
+            logs: An empty dict.
+        """
 
     def on_predict_end(self, logs: Logs = None) -> None:
-        """Called as `predict` ends."""
+        """Called as `predict` ends.
+
+        Args:
+            logs: An empty dict.
+        """
 
     def on_predict_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        """Called before each step of `predict`."""
+        """Called before each step of `predict`.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: An empty dict.
+        """
 
     def on_predict_batch_end(self, batch: int, logs: Logs = None) -> None:
-        """Called after each step of `predict`, with its result in `logs["outputs"]`."""
+        """Called after each step of `predict`.
+
+        Args:
+            batch: The batch's index in its epoch or pass, from 0.
+            logs: The step's result, under "outputs".
+        """
 
     def get_checkpoint_state(self) -> Any:
         labels = self._lk_labels

@@ -39,7 +39,7 @@ class CallbackList(Callback):
         add_history: Whether to add a History if there is none.
         add_progbar: Whether to add a ProgbarLogger if there is none.
         model: Passed to each callback's `set_model`.
-        params: Passed to each callback's `set_params`.
+        **params: Passed to each callback's `set_params`, as a dict.
     """
 
     _lk_untracked = frozenset({"_lk_history", "_lk_bar"})
@@ -65,7 +65,11 @@ class CallbackList(Callback):
             self.set_params(params)
 
     def append(self, callback: Callback) -> None:
-        """Adds a callback at the end."""
+        """Adds a callback at the end.
+
+        Args:
+            callback: The callback. Its `set_model` and `set_params` are not called here.
+        """
         is_ours = isinstance(callback, Callback)
         self.callbacks.append(callback if is_ours else ForeignCallback(callback))
 

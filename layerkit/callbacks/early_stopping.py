@@ -12,14 +12,27 @@ class EarlyStopping(MonitorCallback):
     """Stops training once a key of the logs has stopped getting better.
 
     Args:
-        monitor: The key. Epochs that `validation_freq` leaves out do not count.
-        min_delta: The least change that counts as better.
+        monitor: The key of the logs to watch, such as "val_loss". Epochs that `validation_freq`
+            leaves out do not count.
+        min_delta: By how much a value must beat the best so far to count as better.
         patience: After how many epochs with no better value to stop.
-        verbose: Whether to say so.
-        mode: "min", "max", or "auto" to ask the metric.
+        verbose: Whether to print a line on stopping, and on restoring the weights.
+        mode: "min" if lower is better, "max" if higher is, or "auto" to tell from the metric.
         baseline: A value that must be beaten too before the count of epochs starts again.
         restore_best_weights: Whether `fit` ends with the weights of the best epoch.
-        start_from_epoch: How many epochs to let pass first.
+        start_from_epoch: How many epochs to let pass before watching.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        x, y = np.ones((10, 2)), np.ones(10)
+        stop = keras.callbacks.EarlyStopping(patience=2, restore_best_weights=True)
+        model.fit(x, y, validation_split=0.2, epochs=5, callbacks=[stop])
+        ```
     """
 
     wait: int

@@ -8,7 +8,12 @@ from layerkit.core.pickling import Picklable
 
 
 class History(Callback):
-    """The logs of one `fit`: `history[key]` lists a key's values, and `epoch` the epochs run."""
+    """The logs of one `fit`, which returns it.
+
+    Attributes:
+        history: For each key of the logs, such as "val_loss", the list of its values.
+        epoch: The indices of the epochs that ran.
+    """
 
     _lk_untracked = frozenset({"history", "epoch", "_lk_logged_at"})
 
@@ -27,7 +32,15 @@ class History(Callback):
             self._lk_logged_at.setdefault(key, []).append(epoch)
 
     def plot(self, metrics: Any = None, to_file: Any = None) -> Any:
-        """Draws each metric, or those named, beside its validation curve. Needs matplotlib."""
+        """Draws each metric beside its validation curve. It needs matplotlib.
+
+        Args:
+            metrics: A key of the logs or a list of them; by default, all.
+            to_file: A path to save the picture to, whose ending gives the format.
+
+        Returns:
+            The matplotlib Figure.
+        """
         from layerkit.callbacks.history_plot import plot_history
 
         return plot_history(self.history, self._lk_logged_at, metrics, to_file)

@@ -8,7 +8,17 @@ from layerkit.core.errors import ArgumentError
 
 
 class LambdaCallback(Callback):
-    """A callback made of functions, each with the name and the arguments of a hook."""
+    """A callback made of functions, each with the name and the arguments of a hook.
+
+    Args:
+        on_epoch_begin: Called with `(epoch, logs)` before each epoch.
+        on_epoch_end: Called with `(epoch, logs)` after each epoch.
+        on_train_begin: Called with `(logs)` as `fit` starts.
+        on_train_end: Called with `(logs)` as `fit` ends.
+        on_train_batch_begin: Called with `(batch, logs)` before each training step.
+        on_train_batch_end: Called with `(batch, logs)` after each training step.
+        **other_hooks: Any of Callback's other hooks, such as `on_test_end`.
+    """
 
     def __init__(
         self,

@@ -17,8 +17,21 @@ class LearningRateScheduler(Callback):
     """Sets the learning rate as each epoch begins, and logs it.
 
     Args:
-        schedule: `schedule(epoch, rate)` or `schedule(epoch)` gives the new rate.
+        schedule: `schedule(epoch, rate)` or `schedule(epoch)` gives the new rate. Epochs count from
+            0, and `rate` is the current one.
         verbose: Whether to print it.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        x, y = np.ones((10, 2)), np.ones(10)
+        halve = keras.callbacks.LearningRateScheduler(lambda epoch: 0.01 / 2**epoch)
+        model.fit(x, y, epochs=2, callbacks=[halve])
+        ```
     """
 
     def __init__(self, schedule: Callable[..., Any], verbose: int = 0) -> None:

@@ -32,16 +32,30 @@ class ModelCheckpoint(MonitorCallback):
     its score, and a run that trains on from it, or has an `initial_epoch`, must beat that score.
 
     Args:
-        filepath: A path that may name `epoch`, `batch` and keys of the logs, as in
-            "run/{epoch:02d}-{val_loss:.2f}.keras". Both counts start at 1.
+        filepath: A path that ends in ".keras", or for weights alone in ".weights.h5". It may name
+            `epoch`, `batch` and keys of the logs, as in "run/{epoch:02d}-{val_loss:.2f}.keras".
+            Both counts start at 1.
         monitor: The key of the logs that says which model is best.
         verbose: Whether to say what is saved.
         save_best_only: Whether to save only when that key is better than ever.
         save_weights_only: Whether to call `save_weights` rather than `save`.
-        mode: "min", "max", or "auto" to ask the metric.
+        mode: "min" if lower is better, "max" if higher is, or "auto" to tell from the metric.
         save_freq: "epoch", or a number of batches.
         initial_value_threshold: The value that the first model must beat.
         period: With `save_freq="epoch"`, only every so many epochs count, as in Keras 2.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        x, y = np.ones((10, 2)), np.ones(10)
+        keep = keras.callbacks.ModelCheckpoint("best.keras", save_best_only=True)
+        model.fit(x, y, validation_split=0.2, epochs=2, callbacks=[keep])
+        best = keras.models.load_model("best.keras")
+        ```
     """
 
     period = 1

@@ -13,12 +13,13 @@ class ReduceLROnPlateau(MonitorCallback):
     """Lowers the learning rate once a key of the logs has stopped getting better, and logs it.
 
     Args:
-        monitor: The key. Epochs that `validation_freq` leaves out do not count.
-        factor: What the rate is multiplied by.
-        patience: After how many epochs with no better value.
+        monitor: The key of the logs to watch, such as "val_loss". Epochs that `validation_freq`
+            leaves out do not count.
+        factor: What the rate is multiplied by, from 0 to below 1.
+        patience: After how many epochs with no better value to lower it.
         verbose: Whether to print the new rate.
-        mode: "min", "max", or "auto" to ask the metric.
-        min_delta: The least change that counts as better.
+        mode: "min" if lower is better, "max" if higher is, or "auto" to tell from the metric.
+        min_delta: By how much a value must beat the best so far to count as better.
         cooldown: How many epochs to let pass after each change.
         min_lr: The lowest rate.
         epsilon: Keras 2's name for `min_delta`.

@@ -24,6 +24,7 @@ class TensorBoard(Callback):
     """Writes metrics under `log_dir`, in "train" and "validation". It needs tensorboardX.
 
     Args:
+        log_dir: A local folder for this run, which is made if need be.
         histogram_freq: Every how many epochs the weights' histograms are written. 0 is never.
         write_graph: Whether the layers are written, for the Graphs page.
         write_images: Whether each histogram comes with a picture of the weight.
@@ -34,7 +35,7 @@ class TensorBoard(Callback):
         embeddings_freq: Every how many epochs Embedding tables are written, for the Projector.
         embeddings_metadata: A file with a line for each row, or a dict of them by layer name.
         write_grads: Keras 2's, and must be off.
-        batch_size: Keras 2's hint about speed.
+        batch_size: Keras 2's hint about speed, which changes nothing.
     """
 
     _lk_untracked = frozenset(

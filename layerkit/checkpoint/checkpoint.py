@@ -20,14 +20,26 @@ from layerkit.distribution.group import on_chief
 class Checkpoint(Names):
     """Saves and restores all that is reachable from `root` and from the named objects.
 
-    A value's key is its path of attribute names, list positions and dict keys. Each name becomes
-    an attribute, and more may be assigned later. Numbers, strings and containers of them are kept
-    if they are given here by name.
+    A value's key is its path of attribute names, list positions and dict keys. Each name becomes an
+    attribute, and more may be assigned later. Numbers, strings and containers of them are kept if
+    they are given here by name.
 
     Args:
         root: An object whose own attributes are the first steps of the paths.
-        **named: Models, layers, variables, optimizers, metrics, other Trackables, NumPy arrays
-            and generators, plain data, and lists, tuples and dicts of these.
+        **named: Models, layers, variables, optimizers, metrics, other Trackables, NumPy arrays and
+            generators, plain data, and lists, tuples and dicts of these.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)])
+        step = keras.Variable(7)
+        keras.Checkpoint(model=model, step=step).save("run.h5")
+
+        twin = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)])
+        keras.Checkpoint(model=twin).restore("run.h5")  # any part loads alone
+        ```
     """
 
     _lk_untracked = frozenset({"root"})
@@ -43,10 +55,13 @@ class Checkpoint(Names):
             setattr(self, name, item)
 
     def save(self, path: Any) -> Any:
-        """Writes to exactly this path, or to a binary file object, and returns it.
+        """Writes every value to one HDF5 file, and returns `path`.
 
         Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound
         weights are not replaced by NaN, nor by a layer that is yet to be built.
+
+        Args:
+            path: The exact path, to which nothing is added, or a binary file object.
         """
         save_once(path, lambda: write_checkpoint(self, path))
         return os.fspath(path) if isinstance(path, os.PathLike) else path
@@ -68,6 +83,10 @@ class Checkpoint(Names):
             part: The path within the file, such as "gan/generator", that stands for the root.
             allow_missing: Whether a variable with no saved value may keep the one that it has.
             skip_mismatch: Whether all that does not fit is left alone, with a warning.
+
+        Returns:
+            A status, which lists the paths that are `restored`, `waiting`, `missing` and `unused`.
+            Its `assert_consumed()` raises unless everything matched.
         """
         if path is None:
             return RestoreStatus(None)

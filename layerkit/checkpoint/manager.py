@@ -34,10 +34,23 @@ class CheckpointManager:
         max_to_keep: How many of the latest to keep, or None for all.
         keep_checkpoint_every_n_hours: One is kept for good after each such span of time.
         checkpoint_name: What the files' names start with.
-        step_counter, checkpoint_interval: A variable, and the least number of its steps between
-            two saves.
+        step_counter: A Variable that counts steps, for `checkpoint_interval`.
+        checkpoint_interval: The least number of steps between two saves.
         init_fn: What `restore_or_initialize` calls when there is no checkpoint.
         last_checkpoint_step: The step from which the first interval is counted.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        step = keras.Variable(0)
+        manager = keras.CheckpointManager(keras.Checkpoint(step=step), "run", max_to_keep=2)
+        manager.restore_or_initialize()  # goes on from the latest, if there is one
+        while step < 3:
+            step.assign_add(1)
+            manager.save()
+        assert len(manager.checkpoints) == 2
+        ```
     """
 
     def __init__(

@@ -16,7 +16,21 @@ def _norms(w: Tensor, axis: Any) -> Tensor:
 
 
 class Constraint(Trackable, Configurable):
-    """A projection of a weight. Subclasses define `__call__(w)`, which gives the new value."""
+    """A projection of a weight. Subclasses define `__call__(w)`, which gives the new value.
+
+    The optimizer applies it after each update.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        class Clip(keras.constraints.Constraint):
+            def __call__(self, w):
+                return keras.ops.clip(w, -0.1, 0.1)
+
+        layer = keras.layers.Dense(4, kernel_constraint=Clip())
+        ```
+    """
 
     _lk_family = "constraints"
 
@@ -35,7 +49,13 @@ class NonNeg(Constraint):
 
 
 class MaxNorm(Constraint):
-    """Scales down the vectors along `axis` whose norm is above `max_value`."""
+    """Scales down the vectors along `axis` whose norm is above `max_value`.
+
+    Args:
+        max_value: The greatest Euclidean norm.
+        axis: The axis, or the axes, along which a norm is taken. For each unit's own weights, that
+            is 0 in a Dense kernel and `[0, 1, 2]` in a Conv2D kernel.
+    """
 
     def __init__(self, max_value: float = 2, axis: Any = 0) -> None:
         if max_value < 0:
@@ -49,7 +69,12 @@ class MaxNorm(Constraint):
 
 
 class UnitNorm(Constraint):
-    """Scales the vectors along `axis` to a norm of 1."""
+    """Scales the vectors along `axis` to a norm of 1.
+
+    Args:
+        axis: The axis, or the axes, along which a norm is taken. For each unit's own weights, that
+            is 0 in a Dense kernel and `[0, 1, 2]` in a Conv2D kernel.
+    """
 
     def __init__(self, axis: Any = 0) -> None:
         self.axis = axis
@@ -60,7 +85,17 @@ class UnitNorm(Constraint):
 
 
 class MinMaxNorm(Constraint):
-    """Moves the norms along `axis` a share `rate` of the way into [min_value, max_value]."""
+    """Moves the norms along `axis` into a range.
+
+    The new norm is `rate * clip(norm, min_value, max_value) + (1 - rate) * norm`.
+
+    Args:
+        min_value: The least Euclidean norm.
+        max_value: The greatest.
+        rate: The share of the way that one step goes. With 1 the range always holds.
+        axis: The axis, or the axes, along which a norm is taken. For each unit's own weights, that
+            is 0 in a Dense kernel and `[0, 1, 2]` in a Conv2D kernel.
+    """
 
     def __init__(
         self, min_value: float = 0.0, max_value: float = 1.0, rate: float = 1.0, axis: Any = 0

@@ -56,9 +56,23 @@ class Dataset(Trackable, Nested):
 
     Start from `from_tensor_slices`, `from_generator` or `range`. Each method gives a new dataset.
     Read one with `for`, or give it to `fit`. In a Checkpoint it saves how far its shuffles and
-    random numbers have gone, and none of its data. A method's `name` has no use.
+    random numbers have gone, and none of its data.
 
     One that starts from `tf.data.Dataset`, or under `layerkit run`, gives text as string tensors.
+
+    Args:
+        stage: The last step of a pipeline. The methods supply it: do not call the class yourself.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        x, y = np.arange(20.0).reshape(10, 2), np.arange(10)
+        rows = keras.data.Dataset.from_tensor_slices((x, y))
+        batches = rows.shuffle(10).map(lambda x, y: (x / 20, y)).batch(4)
+        assert [len(y) for x, y in batches] == [4, 4, 2]
+        ```
     """
 
     _lk_untracked = frozenset({"_stage"})
@@ -79,8 +93,10 @@ class Dataset(Trackable, Nested):
     def from_tensor_slices(cls, tensors: Any, name: str | None = None) -> "Dataset":
         """The rows of an array, or of a tuple or dict of arrays, which are not copied.
 
-        Lists, tensors and pandas objects count as arrays. Memory-mapped arrays and h5py datasets
-        are read a batch at a time.
+        Args:
+            tensors: Arrays whose first axes have one size. Lists, tensors and pandas objects count
+                as arrays. Memory-mapped arrays and h5py datasets are read a batch at a time.
+            name: A label, which changes nothing.
         """
         if isinstance(tensors, list) and tensors and isinstance(tensors[0], Dataset):
             return cls._lk_start(Listed([Dataset(_stage_of(each)) for each in tensors]))
@@ -88,7 +104,12 @@ class Dataset(Trackable, Nested):
 
     @classmethod
     def from_tensors(cls, tensors: Any, name: str | None = None) -> "Dataset":
-        """A dataset of one element."""
+        """A dataset of one element.
+
+        Args:
+            tensors: The element: an array, or a tuple or dict of them.
+            name: A label, which changes nothing.
+        """
         element = as_element(tensors)
         return cls._lk_start(Generated(lambda: [element], lambda same: same, 1))
 
@@ -102,10 +123,16 @@ class Dataset(Trackable, Nested):
         output_signature: Any = None,
         name: str | None = None,
     ) -> "Dataset":
-        """What `generator(*args)` yields. It is called again for each pass.
+        """What `generator(*args)` yields.
 
-        `output_signature`, a nest of TensorSpecs, is optional: it casts dtypes and checks shapes.
-        `output_types` and `output_shapes` are an older way to give it.
+        Args:
+            generator: A function that gives an iterable. It is called again for each pass.
+            output_types: A dtype for each leaf: an older way to give `output_signature`.
+            output_shapes: A shape for each leaf, to go with `output_types`.
+            args: The arguments of `generator`.
+            output_signature: A TensorSpec for each leaf. If given, dtypes are cast and shapes
+                checked.
+            name: A label, which changes nothing.
         """
         if not callable(generator):
             raise DTypeError(
@@ -128,7 +155,13 @@ class Dataset(Trackable, Nested):
 
     @classmethod
     def range(cls, *args: int, output_type: Any = "int64", name: str | None = None) -> "Dataset":
-        """The numbers of Python's `range(*args)`."""
+        """The numbers of Python's `range(*args)`.
+
+        Args:
+            *args: `stop`, or `start, stop`, or `start, stop, step`.
+            output_type: The numbers' dtype.
+            name: A label, which changes nothing.
+        """
         numbers = builtins.range(*(whole_number("a range's bound", n, None) for n in args))
         return cls._lk_start(Slices(Progression(numbers, standardize_dtype(output_type))))
 
@@ -136,7 +169,14 @@ class Dataset(Trackable, Nested):
     def counter(
         cls, start: int = 0, step: int = 1, dtype: Any = "int64", name: str | None = None
     ) -> "Dataset":
-        """The numbers from `start` in steps of `step`, without end."""
+        """Evenly spaced numbers, without end.
+
+        Args:
+            start: The first number.
+            step: What is added each time.
+            dtype: The numbers' dtype.
+            name: A label, which changes nothing.
+        """
         start, step = whole_number("start", start, None), whole_number("step", step, None)
         stop = start + (step or 1) * (sys.maxsize // 2 // abs(step or 1) if step else 1)
         return cls.range(start, stop, step or 1, output_type=dtype).repeat()
@@ -148,9 +188,13 @@ class Dataset(Trackable, Nested):
         rerandomize_each_iteration: bool | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """Random int64 below 2**32, without end.
+        """Random int64 scalars from 0 to below 2**32, without end.
 
-        Each pass has new ones if `rerandomize_each_iteration`, which by default is so with no seed.
+        Args:
+            seed: Makes the draws repeatable. With None, `utils.set_random_seed` decides.
+            rerandomize_each_iteration: Whether each pass draws anew. By default it does only with
+                no `seed`.
+            name: A label, which changes nothing.
         """
         again = _draws_again(seed, rerandomize_each_iteration)
         return cls._lk_start(RandomNumbers(seed=_seed(seed), reshuffle=again))
@@ -164,11 +208,14 @@ class Dataset(Trackable, Nested):
         reader_func: Any = None,
         wait: bool = False,
     ) -> "Dataset":
-        """What `save` wrote. The folder itself says what `compression` it has.
+        """The elements that `save` wrote.
 
         Args:
+            path: The folder.
             element_spec: The result's `element_spec`; by default, that of its first elements.
+            compression: Not needed, since the folder says what it has.
             reader_func: Makes the result from a dataset of the shards, of which there is one.
+            wait: Must be False: the dataset must already be saved.
         """
         refuse("wait", wait, "load the dataset once it has been saved")
         stage = Saved(local_path(path))
@@ -184,7 +231,14 @@ class Dataset(Trackable, Nested):
         seed: int | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """The paths that match one or more glob patterns: shuffled, unless `shuffle=False`."""
+        """The paths that match a pattern. It raises if there are none.
+
+        Args:
+            file_pattern: A glob pattern, or a list of them.
+            shuffle: Whether each pass has a new order. None means True.
+            seed: Makes the draws repeatable. With None, `utils.set_random_seed` decides.
+            name: A label, which changes nothing.
+        """
         if not (paths := matching_paths(file_pattern)):
             raise ArgumentError(f"no file matches {file_pattern!r}")
         dataset = cls.from_tensor_slices(paths)
@@ -192,7 +246,13 @@ class Dataset(Trackable, Nested):
 
     @classmethod
     def zip(cls, *args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
-        """An element of each dataset together, nested as they are, until the shortest ends."""
+        """An element of each dataset together, nested as they are, until the shortest ends.
+
+        Args:
+            *args: Several datasets, or one tuple or dict of them.
+            datasets: That tuple or dict, by keyword.
+            name: A label, which changes nothing.
+        """
         nest = datasets if not args else args[0] if len(args) == 1 else args
         return Dataset(zipped(map_nest(_stage_of, tuple(nest) if type(nest) is list else nest)))
 
@@ -208,9 +268,12 @@ class Dataset(Trackable, Nested):
         """Each element from one of `datasets`, chosen at random.
 
         Args:
+            datasets: A list of datasets.
             weights: How likely each is, or a dataset of such lists; by default, all alike.
+            seed: Makes the draws repeatable. With None, `utils.set_random_seed` decides.
             stop_on_empty_dataset: Whether to end on choosing one that has ended, or when all have.
-            seed, rerandomize_each_iteration: As in `random`.
+            rerandomize_each_iteration: Whether each pass draws anew. By default it does only with
+                no `seed`.
         """
         stages = _stages_of(datasets)
         weights = [1] * len(stages) if weights is None else weights
@@ -227,17 +290,30 @@ class Dataset(Trackable, Nested):
     ) -> "Dataset":
         """For each index in `choice_dataset`, the next element of that one of `datasets`.
 
-        The choice of one that has ended is the end, or without `stop_on_empty_dataset` is skipped.
+        Args:
+            datasets: A list of datasets.
+            choice_dataset: A dataset of integer scalars.
+            stop_on_empty_dataset: Whether choosing one that has ended is the end, or is skipped.
         """
         choices = _stage_of(choice_dataset)
         return Dataset(Choose(_stages_of(datasets), choices, bool(stop_on_empty_dataset)))
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
-        """These elements, and then the other's."""
+        """These elements, and then those of another dataset.
+
+        Args:
+            dataset: The one that comes second.
+            name: A label, which changes nothing.
+        """
         return Dataset(Concatenate(self._stage, _stage_of(dataset)))
 
     def enumerate(self, start: int = 0, name: str | None = None) -> "Dataset":
-        """Pairs of a count and an element."""
+        """Pairs of a count and an element.
+
+        Args:
+            start: The first count.
+            name: A label, which changes nothing.
+        """
         counts = Dataset.range(start, sys.maxsize // 2)._stage
         return Dataset(zipped((Repeat(counts, None), self._stage)))
 
@@ -253,16 +329,28 @@ class Dataset(Trackable, Nested):
         """`map_func` of each element. It runs eagerly, so it may be any Python code.
 
         Its globals and its closure's variables keep the values that they have now. What it draws
-        depends on the seed, the pass and the element's index. `num_parallel_calls` threads share
-        the calls, unless it uses a Variable or a generator of NumPy's or Python's. The order is
-        always kept, which `deterministic=False` also allows. The other options are hints.
+        depends on the seed, the pass and the element's index.
+
+        Args:
+            map_func: Gives the new element. A tuple's items are its arguments.
+            num_parallel_calls: How many threads share the calls, or AUTOTUNE for one a core. A
+                function that uses a Variable, or a generator of NumPy's or Python's, gets one.
+            deterministic: False would allow any order, but the order is always kept.
+            synchronous: A hint about speed, which changes nothing.
+            use_unbounded_threadpool: Another such hint.
+            name: A label, which changes nothing.
         """
         workers = 1 if num_parallel_calls is None else num_parallel_calls
         workers = whole_number("num_parallel_calls", _tuned(workers, usable_cores()))
         return Dataset(Map(self._stage, _function("map", map_func), workers))
 
     def flat_map(self, map_func: Callable[..., "Dataset"], name: str | None = None) -> "Dataset":
-        """The elements of each dataset that `map_func` makes of an element."""
+        """The elements of each dataset that `map_func` makes of an element.
+
+        Args:
+            map_func: Makes a Dataset of an element. A tuple's items are its arguments.
+            name: A label, which changes nothing.
+        """
         return Dataset(FlatMap(self._stage, _function("flat_map", map_func), iterator_of))
 
     def interleave(
@@ -274,9 +362,15 @@ class Dataset(Trackable, Nested):
         deterministic: bool | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """As `flat_map`, but `block_length` elements in turn from each of `cycle_length` datasets.
+        """As `flat_map`, but it takes elements from several of the datasets in turn.
 
-        Those are by default 1 and 4. The other options are hints, which cannot change the order.
+        Args:
+            map_func: Makes a Dataset of an element. A tuple's items are its arguments.
+            cycle_length: How many datasets are open at once; by default, 4 on any machine.
+            block_length: How many elements each gives in its turn; by default, 1.
+            num_parallel_calls: A hint about speed, which changes nothing.
+            deterministic: False would allow any order, but the order is always kept.
+            name: A label, which changes nothing.
         """
         cycle = cycle_length_of("cycle_length", AUTOTUNE if cycle_length is None else cycle_length)
         block = whole_number("block_length", 1 if block_length is None else block_length)
@@ -286,7 +380,13 @@ class Dataset(Trackable, Nested):
     def scan(
         self, initial_state: Any, scan_func: Callable[[Any, Any], Any], name: str | None = None
     ) -> "Dataset":
-        """A map with a state: `scan_func(state, element)` gives the next state and an element."""
+        """A map that carries a state from each element to the next.
+
+        Args:
+            initial_state: The state at the start of each pass.
+            scan_func: `scan_func(state, element)` gives the next state and the new element.
+            name: A label, which changes nothing.
+        """
         return Dataset(Scan(self._stage, as_element(initial_state), _function("scan", scan_func)))
 
     def window(
@@ -297,9 +397,14 @@ class Dataset(Trackable, Nested):
         drop_remainder: bool = False,
         name: str | None = None,
     ) -> "Dataset":
-        """Windows of `size` elements, `stride` apart. Each leaf of a window is a Dataset.
+        """Windows over the elements. Each leaf of a window is a Dataset.
 
-        Each starts `shift` after the last, by default `size`. The option drops the short ones.
+        Args:
+            size: The number of elements in a window.
+            shift: How far each window starts after the last; by default, `size`.
+            stride: The distance between a window's elements.
+            drop_remainder: Whether the short windows at the end are dropped.
+            name: A label, which changes nothing.
         """
         size, stride = whole_number("size", size), whole_number("stride", stride)
         shift = size if shift is None else whole_number("shift", shift)
@@ -313,9 +418,16 @@ class Dataset(Trackable, Nested):
         window_size_func: Callable[[Any], Any] | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """The elements of `reduce_func(key, group)`, for each group that shares an integer key.
+        """Sorts elements into groups by key, and hands on each group once it is full.
 
-        A group is full at `window_size`, or `window_size_func(key)`. The rest come at the end.
+        The groups that are not full come at the end.
+
+        Args:
+            key_func: Gives an element's integer key.
+            reduce_func: `reduce_func(key, group)` makes a Dataset, whose elements are the result's.
+            window_size: The number of elements in a full group.
+            window_size_func: Gives that number for a key, in place of `window_size`.
+            name: A label, which changes nothing.
         """
         if (window_size is None) == (window_size_func is None):
             raise ArgumentError("give either window_size or window_size_func")
@@ -340,11 +452,15 @@ class Dataset(Trackable, Nested):
         """Padded batches, each of elements whose lengths are between the same two boundaries.
 
         Args:
+            element_length_func: Gives an element's length.
             bucket_boundaries: The rising lengths at which each bucket but the first begins.
             bucket_batch_sizes: A size for each bucket, and so one more than the boundaries.
-            padded_shapes, padding_values, drop_remainder: As in `padded_batch`.
+            padded_shapes: A shape for each leaf. A size of None is the largest in the batch.
+            padding_values: One value, or one for each leaf. By default 0, or "" for text.
             pad_to_bucket_boundary: Whether to pad to the bucket's greatest length, not the batch's.
             no_padding: Whether to use `batch` instead.
+            drop_remainder: Whether each bucket's short last batch is dropped.
+            name: A label, which changes nothing.
         """
         ends = list(as_sizes(bucket_boundaries))
         sizes = [whole_number("a batch size", size) for size in bucket_batch_sizes]
@@ -370,14 +486,22 @@ class Dataset(Trackable, Nested):
         return dataset
 
     def unique(self, name: str | None = None) -> "Dataset":
-        """Each distinct element, the first time that it comes."""
+        """Each distinct element, the first time that it comes.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return Dataset(Unique(self._stage))
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> "Dataset":
-        """Leaves out elements that a function or a CSV reader could not make, with a log if asked.
+        """Leaves out the elements that a function or a CSV reader could not make.
 
         Only what data can cause is ignored: ValueError, OSError and layerkit's errors. If every
         element fails, the first error is raised.
+
+        Args:
+            log_warning: Whether each error is logged.
+            name: A label, which changes nothing.
         """
         return Dataset(IgnoreErrors(self._stage, bool(log_warning)))
 
@@ -389,20 +513,35 @@ class Dataset(Trackable, Nested):
         seed: int | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """Pairs of a class and an element, dropped at random until classes have `target_dist`.
+        """Pairs of a class and an element, dropped at random until the classes have given shares.
 
-        `initial_dist` is their shares now; by default, those seen so far.
+        Args:
+            class_func: Gives an element's class, an integer from 0.
+            target_dist: The share that each class should have.
+            initial_dist: The shares that they have now; by default, those seen so far.
+            seed: Makes the draws repeatable. With None, `utils.set_random_seed` decides.
+            name: A label, which changes nothing.
         """
         classify = bound_now(_function("rejection_resample", class_func))
         pairs = self.map(lambda *parts: (classify(*parts), parts if len(parts) > 1 else parts[0]))
         return Dataset(Resample(pairs._stage, target_dist, initial_dist, _seed(seed)))
 
     def filter(self, predicate: Callable[..., Any], name: str | None = None) -> "Dataset":
-        """The elements for which `predicate` is true."""
+        """The elements for which `predicate` is true.
+
+        Args:
+            predicate: Gives a bool for an element. A tuple's items are its arguments.
+            name: A label, which changes nothing.
+        """
         return Dataset(Filter(self._stage, _function("filter", predicate), stop=False))
 
     def take_while(self, predicate: Callable[..., Any], name: str | None = None) -> "Dataset":
-        """The elements before the first for which `predicate` is false."""
+        """The elements before the first for which `predicate` is false.
+
+        Args:
+            predicate: Gives a bool for an element. A tuple's items are its arguments.
+            name: A label, which changes nothing.
+        """
         return Dataset(Filter(self._stage, _function("take_while", predicate), stop=True))
 
     def shuffle(
@@ -412,10 +551,14 @@ class Dataset(Trackable, Nested):
         reshuffle_each_iteration: bool = True,
         name: str | None = None,
     ) -> "Dataset":
-        """Draws each element at random from a buffer of the next `buffer_size`.
+        """Draws each element at random from a buffer of those that come next.
 
-        For a full shuffle pass `dataset.cardinality()`. Over arrays the buffer holds only row
-        numbers. With no `seed`, `utils.set_random_seed` decides.
+        Args:
+            buffer_size: The buffer's size. For a full shuffle pass `dataset.cardinality()`. Over
+                arrays the buffer holds only row numbers.
+            seed: Makes the draws repeatable. With None, `utils.set_random_seed` decides.
+            reshuffle_each_iteration: Whether each pass has a new order.
+            name: A label, which changes nothing.
         """
         if buffer_size == UNKNOWN:
             buffer_size = sys.maxsize
@@ -432,9 +575,14 @@ class Dataset(Trackable, Nested):
         deterministic: bool | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """Stacks each `batch_size` elements. The last batch is short, or with the option dropped.
+        """Stacks elements of one shape, so that each leaf gains a first axis of `batch_size`.
 
-        The last two arguments are hints to tf.data, which cannot change a result.
+        Args:
+            batch_size: The number of elements in a batch.
+            drop_remainder: Whether a short last batch is dropped.
+            num_parallel_calls: A hint about speed, which changes nothing.
+            deterministic: False would allow any order, but the order is always kept.
+            name: A label, which changes nothing.
         """
         return Dataset(Batch(self._stage, whole_number("batch_size", batch_size), drop_remainder))
 
@@ -449,8 +597,11 @@ class Dataset(Trackable, Nested):
         """`batch` for elements of unequal size, which are padded at the end of each axis.
 
         Args:
+            batch_size: The number of elements in a batch.
             padded_shapes: A shape for each leaf. A size of None is the largest in the batch.
             padding_values: One value, or one for each leaf. By default 0, or "" for text.
+            drop_remainder: Whether a short last batch is dropped.
+            name: A label, which changes nothing.
         """
         join = Padding(padded_shapes, padding_values)
         size = whole_number("batch_size", batch_size)
@@ -463,14 +614,27 @@ class Dataset(Trackable, Nested):
         row_splits_dtype: Any = "int64",
         name: str | None = None,
     ) -> "Dataset":
-        """`batch`, in which each leaf whose sizes may differ becomes a RaggedTensor."""
+        """`batch`, in which each leaf whose sizes may differ becomes a RaggedTensor.
+
+        Args:
+            batch_size: The number of elements in a batch.
+            drop_remainder: Whether a short last batch is dropped.
+            row_splits_dtype: "int32" or "int64".
+            name: A label, which changes nothing.
+        """
         ranks = functools.partial(_ragged_ranks, self._stage)
         join = RaggedJoin(ranks, standardize_dtype(row_splits_dtype))
         size = whole_number("batch_size", batch_size)
         return Dataset(Batch(self._stage, size, drop_remainder, join))
 
     def sparse_batch(self, batch_size: int, row_shape: Any, name: str | None = None) -> "Dataset":
-        """`batch` into a SparseTensor, whose rows have `row_shape`. A size of -1 is the largest."""
+        """`batch` for tensors of unequal size, which become the rows of a SparseTensor.
+
+        Args:
+            batch_size: The number of elements in a batch.
+            row_shape: The dense shape of one row. A size of -1 or None is the largest in the batch.
+            name: A label, which changes nothing.
+        """
         shape = as_sizes([-1 if size is None else size for size in row_shape])
         join = functools.partial(stack_sparse, shape)
         return Dataset(Batch(self._stage, whole_number("batch_size", batch_size), False, join))
@@ -478,35 +642,65 @@ class Dataset(Trackable, Nested):
     def rebatch(
         self, batch_size: Any, drop_remainder: bool = False, name: str | None = None
     ) -> "Dataset":
-        """The same rows in batches of another size, or of each of a list of sizes in turn."""
+        """The same rows, in batches of another size.
+
+        Args:
+            batch_size: The new size, or a list of sizes to use in turn.
+            drop_remainder: Whether a short last batch is dropped.
+            name: A label, which changes nothing.
+        """
         sizes = [whole_number("batch_size", size) for size in as_sizes(batch_size) or [0]]
         return Dataset(Rebatch(self._stage, sizes, bool(drop_remainder)))
 
     def unbatch(self, name: str | None = None) -> "Dataset":
-        """Each element's rows, one by one."""
+        """Each element's rows, one by one.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return Dataset(Unbatch(self._stage))
 
     def repeat(self, count: int | None = None, name: str | None = None) -> "Dataset":
-        """`count` passes, or with None passes without end. Each is shuffled afresh."""
+        """Several passes, one after another. Each is shuffled afresh.
+
+        Args:
+            count: How many. With None or -1 there is no end.
+            name: A label, which changes nothing.
+        """
         times = None if count is None else whole_number("count", count, least=-1)
         return Dataset(Repeat(self._stage, None if times == -1 else times))
 
     def take(self, count: int, name: str | None = None) -> "Dataset":
-        """The first `count` elements, or with -1 all.
+        """The first elements.
 
         Of a shuffled dataset it is a new sample on each pass. If `skip` cuts the same dataset too,
         the two are one fixed split.
+
+        Args:
+            count: How many, or -1 for all.
+            name: A label, which changes nothing.
         """
         stop = whole_number("count", count, least=-1)
         return Dataset(Select(self._stage, 0, None if stop == -1 else stop, 1))
 
     def skip(self, count: int, name: str | None = None) -> "Dataset":
-        """All but the first `count` elements, or with -1 none."""
+        """All but the first elements.
+
+        Args:
+            count: How many to leave out, or -1 for all.
+            name: A label, which changes nothing.
+        """
         start = whole_number("count", count, least=-1)
         return self.take(0) if start == -1 else Dataset(Select(self._stage, start, None, 1))
 
     def shard(self, num_shards: int, index: int, name: str | None = None) -> "Dataset":
-        """Every `num_shards`-th element from `index`. A `map` before it skips the others."""
+        """Every `num_shards`-th element from `index`. A `map` before it skips the others.
+
+        Args:
+            num_shards: The number of parts.
+            index: The part to keep, from 0.
+            name: A label, which changes nothing.
+        """
         step, start = whole_number("num_shards", num_shards), whole_number("index", index, 0)
         if start >= step:
             raise ArgumentError(f"index must be below num_shards, {step}; got {start}")
@@ -515,8 +709,11 @@ class Dataset(Trackable, Nested):
     def cache(self, filename: str = "", name: str | None = None) -> "Dataset":
         """Keeps the first whole pass, and gives it again from there.
 
-        It is kept in memory, or on disk in the folder of `filename`. Either way it goes with the
-        dataset: for something that lasts, use `save`.
+        What is kept goes with the dataset: for something that lasts, use `save`.
+
+        Args:
+            filename: A path in the folder where it is kept. By default it is kept in memory.
+            name: A label, which changes nothing.
         """
         if not (path := local_path(filename or "")):
             return Dataset(Cache(self._stage))
@@ -530,7 +727,15 @@ class Dataset(Trackable, Nested):
         shard_func: Any = None,
         name: str | None = None,
     ) -> "Dataset":
-        """`cache` on disk, in the folder `path`. `compression` is a hint."""
+        """`cache` on disk.
+
+        Args:
+            path: The folder, which is made if need be.
+            compression: A hint, which changes nothing.
+            reader_func: Must be None, since there is one shard.
+            shard_func: Must be None too.
+            name: A label, which changes nothing.
+        """
         refuse("reader_func or shard_func", reader_func or shard_func, "a snapshot has one shard")
         os.makedirs(folder := local_path(path), exist_ok=True)
         return Dataset(DiskCache(self._stage, folder))
@@ -542,7 +747,14 @@ class Dataset(Trackable, Nested):
         shard_func: Any = None,
         checkpoint_args: Any = None,
     ) -> None:
-        """Writes every element to the folder `path`, for `load`. `compression` may be "GZIP"."""
+        """Writes every element to a folder, for `load`.
+
+        Args:
+            path: The folder.
+            compression: "GZIP", or None.
+            shard_func: Must be None, since there is one shard.
+            checkpoint_args: Must be None: a dataset is saved whole or not at all.
+        """
         refuse("shard_func", shard_func, "a saved dataset has one shard")
         refuse("checkpoint_args", checkpoint_args, "a dataset is saved whole or not at all")
         is_packed = one_of("compression", compression, (None, "NONE", "GZIP")) == "GZIP"
@@ -551,7 +763,12 @@ class Dataset(Trackable, Nested):
         save_elements(self._whole(), local_path(path), is_packed, self._stage.string_tensors)
 
     def with_options(self, options: Options, name: str | None = None) -> "Dataset":
-        """The same elements, with tf.data's hints about speed."""
+        """The same elements, with tf.data's hints about speed.
+
+        Args:
+            options: A `tf.data.Options`.
+            name: A label, which changes nothing.
+        """
         return Dataset(WithOptions(self._stage, options))
 
     def options(self) -> Options:
@@ -569,29 +786,47 @@ class Dataset(Trackable, Nested):
         return element_spec(self._stage)
 
     def get_single_element(self, name: str | None = None) -> Any:
-        """The one element. It raises if there are none, or more."""
+        """The one element. It raises if there are none, or more.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         elements = list(itertools.islice(DatasetIterator(self._stage), 2))
         if len(elements) != 1:
             raise ArgumentError(f"expected one element, got {'more' if elements else 'none'}")
         return elements[0]
 
     def prefetch(self, buffer_size: int, name: str | None = None) -> "Dataset":
-        """Makes up to `buffer_size` elements ahead of the reader, in a thread.
+        """Makes elements ahead of the reader, in a thread.
 
-        A pipeline that uses a Variable, or a generator of NumPy's or Python's, is not run ahead,
-        so that a seed still gives one result.
+        A pipeline that uses a Variable, or a generator of NumPy's or Python's, is not run ahead, so
+        that a seed still gives one result.
+
+        Args:
+            buffer_size: How many elements to have ready. AUTOTUNE is 2.
+            name: A label, which changes nothing.
         """
         size = whole_number("buffer_size", _tuned(buffer_size, _AUTOTUNED_PREFETCH), least=0)
         return Dataset(Prefetch(self._stage, size) if size else self._stage)
 
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
-        """`transformation_func(self)`, for chaining."""
+        """`transformation_func(self)`, for chaining.
+
+        Args:
+            transformation_func: Makes a Dataset from a Dataset.
+        """
         return Dataset(_stage_of(transformation_func(self)))
 
     def reduce(
         self, initial_state: Any, reduce_func: Callable[[Any, Any], Any], name: str | None = None
     ) -> Any:
-        """Folds the elements into `initial_state` with `reduce_func(state, element)`."""
+        """Folds all the elements into one state, and returns it.
+
+        Args:
+            initial_state: The state before the first element.
+            reduce_func: `reduce_func(state, element)` gives the next state.
+            name: A label, which changes nothing.
+        """
         shown = self._stage.shown
         return shown(
             as_element(functools.reduce(reduce_func, self, shown(as_element(initial_state))))

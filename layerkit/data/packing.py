@@ -6,7 +6,11 @@ from layerkit.core.errors import ArgumentError
 
 
 def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
-    """A batch as (x, y, sample_weight), with None for what it lacks."""
+    """A batch as (x, y, sample_weight), with None for what it lacks.
+
+    Args:
+        data: `x`, `(x,)`, `(x, y)` or `(x, y, sample_weight)`.
+    """
     if not isinstance(data, tuple | list):
         return data, None, None
     if not 1 <= len(data) <= 3:
@@ -19,7 +23,13 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
 
 
 def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    """The inverse of `unpack_x_y_sample_weight`."""
+    """A batch in the form that `fit` takes: the inverse of `unpack_x_y_sample_weight`.
+
+    Args:
+        x: The inputs.
+        y: The targets, or None.
+        sample_weight: The weights, or None.
+    """
     if sample_weight is not None:
         return x, y, sample_weight
     if y is not None:

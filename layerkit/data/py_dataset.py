@@ -15,8 +15,8 @@ from layerkit.data.workers import map_in_processes, map_in_threads
 class PyDataset:
     """A source of batches by index. Subclasses define `__getitem__` and `__len__`.
 
-    A batch's random numbers depend on the seed, the pass and its index, and not on the workers.
-    For `BackupAndRestore`, `fit` calls the hooks of the finished epochs again. To save the state
+    A batch's random numbers depend on the seed, the pass and its index, and not on the workers. For
+    `BackupAndRestore`, `fit` calls the hooks of the finished epochs again. To save the state
     instead, define `get_checkpoint_state` and `set_checkpoint_state`, as on a Trackable.
 
     Args:
@@ -24,6 +24,24 @@ class PyDataset:
         use_multiprocessing: Whether the workers are processes rather than threads. Code that draws
             from NumPy's or Python's generators runs in parallel only in processes.
         max_queue_size: How many batches the workers make ahead of the reader.
+
+    Example:
+        ```python
+        import numpy as np
+        import layerkit as keras
+
+        class Squares(keras.utils.PyDataset):
+            def __len__(self):
+                return 4
+
+            def __getitem__(self, index):
+                x = np.arange(8 * index, 8 * index + 8, dtype="float32")[:, None]
+                return x, x**2
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        model.fit(Squares(workers=2))
+        ```
     """
 
     workers = 1

@@ -19,9 +19,13 @@ def load_data(
     test_split: float = 0.2,
     seed: int = 113,
 ) -> common.Parts:
-    """Gives (x_train, y_train), (x_test, y_test): rows of 8 features, shuffled by `seed`.
+    """Gives (x_train, y_train), (x_test, y_test): rows of 8 features, and house values.
 
-    The "large" version has 20,640 rows, and the "small" one 600.
+    Args:
+        version: "large" for 20,640 rows, or "small" for 600.
+        path: The file's name in the cache.
+        test_split: The share of the samples, from 0 to below 1, that is for testing.
+        seed: Decides the order of the samples, and so the split.
     """
     rows = _ROWS[one_of("version", version, _ROWS)]
     common.check_split(test_split)

@@ -24,13 +24,16 @@ def load_data(
 ) -> common.Parts:
     """Gives (x_train, y_train), (x_test, y_test): 25,000 reviews each, as lists of numbers.
 
+    A label is 1 for a favourable review, and 0 otherwise.
+
     Args:
         path: The file's name in the cache.
-        num_words, skip_top: Only numbers from `skip_top` to below `num_words` are kept.
-        maxlen: Only reviews shorter than this are kept.
+        num_words: Only numbers below this are kept. By default, all but the largest.
+        skip_top: Only numbers from this on are kept, which leaves out the commonest words.
+        maxlen: Only texts shorter than this are kept.
         seed: Decides the order of the reviews.
-        start_char: What each review starts with.
-        oov_char: What stands for a number that is not kept.
+        start_char: What each text starts with, or None for nothing.
+        oov_char: What stands for a number that is not kept. With None it is dropped.
         index_from: What is added to a word's rank to give its number.
     """
     file = download.fetch("imdb.npz", _CHECKSUM, path)
@@ -47,5 +50,9 @@ def load_data(
 
 
 def get_word_index(path: str = "imdb_word_index.json") -> dict[str, int]:
-    """Each word's rank, from 1 for the commonest."""
+    """Each word's rank, from 1 for the commonest.
+
+    Args:
+        path: The file's name in the cache.
+    """
     return common.read_json(download.fetch("imdb_word_index.json", _INDEX_CHECKSUM, path))

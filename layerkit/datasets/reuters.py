@@ -29,7 +29,18 @@ def load_data(
 ) -> common.Parts:
     """Gives (x_train, y_train), (x_test, y_test): 11,228 newswires, as lists of numbers.
 
-    `test_split` of them are for testing. The other arguments are those of `imdb.load_data`.
+    A label is a topic, from 0 to 45.
+
+    Args:
+        path: The file's name in the cache.
+        num_words: Only numbers below this are kept. By default, all but the largest.
+        skip_top: Only numbers from this on are kept, which leaves out the commonest words.
+        maxlen: Only texts shorter than this are kept.
+        test_split: The share of the samples, from 0 to below 1, that is for testing.
+        seed: Decides the order of the samples, and so the split.
+        start_char: What each text starts with, or None for nothing.
+        oov_char: What stands for a number that is not kept. With None it is dropped.
+        index_from: What is added to a word's rank to give its number.
     """
     common.check_split(test_split)
     x, y = common.read_arrays(download.fetch("reuters.npz", _CHECKSUM, path), "x", "y")
@@ -40,7 +51,11 @@ def load_data(
 
 
 def get_word_index(path: str = "reuters_word_index.json") -> dict[str, int]:
-    """Each word's rank, from 1 for the commonest."""
+    """Each word's rank, from 1 for the commonest.
+
+    Args:
+        path: The file's name in the cache.
+    """
     return common.read_json(download.fetch("reuters_word_index.json", _INDEX_CHECKSUM, path))
 
 

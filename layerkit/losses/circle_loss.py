@@ -21,13 +21,24 @@ def circle(
     gamma: float = 80,
     margin: float = 0.4,
 ) -> Tensor:
-    """The circle loss of unit-length embeddings `y_pred` with the integer labels `y_true`.
+    """Pulls the embeddings of one class together, and pushes those of other classes away.
+
+    With `d = 1 - cosine` and `m = margin`, a pair of one class scores `gamma * (d + m) * (d - m)`,
+    and any other `gamma * max(1 + m - d, 0) * (1 - m - d)`. The loss is the softplus of the sum of
+    the two kinds' log-sum-exps. A sample that lacks either kind of pair is masked out.
 
     Args:
-        ref_labels, ref_embeddings: What each embedding is compared with: by default, the batch.
+        y_true: Integer labels, of shape `(batch,)`.
+        y_pred: Embeddings of unit length, of shape `(batch, features)`.
+        ref_labels: The labels of `ref_embeddings`, of shape `(references,)`.
+        ref_embeddings: What each embedding is compared with, of shape `(references, features)`; by
+            default, the batch itself.
         remove_diagonal: Whether an embedding's pair with the reference of its own index is skipped.
-        gamma: The scale of the similarities.
+        gamma: The scale of the scores.
         margin: How far a cosine may be from 1 within a class, and from 0 between classes.
+
+    Returns:
+        One value for each sample, of shape `(batch,)`.
     """
     if (ref_labels is None) != (ref_embeddings is None):
         raise ArgumentError("give both ref_labels and ref_embeddings, or neither")
@@ -56,7 +67,27 @@ def circle(
 
 
 class Circle(FunctionLoss):
-    """`circle` with weights and a reduction."""
+    """Pulls the embeddings of one class together, and pushes those of other classes away.
+
+    With `d = 1 - cosine` and `m = margin`, a pair of one class scores `gamma * (d + m) * (d - m)`,
+    and any other `gamma * max(1 + m - d, 0) * (1 - m - d)`. The loss is the softplus of the sum of
+    the two kinds' log-sum-exps. A sample that lacks either kind of pair is masked out.
+
+    Args:
+        gamma: The scale of the scores.
+        margin: How far a cosine may be from 1 within a class, and from 0 between classes.
+        remove_diagonal: Whether an embedding's pair with the reference of its own index is skipped.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Integer labels, of shape `(batch,)`.
+        y_pred: Embeddings of unit length, of shape `(batch, features)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(circle)
 

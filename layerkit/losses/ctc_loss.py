@@ -21,8 +21,12 @@ def ctc(y_true: Any, y_pred: Any) -> Tensor:
     """Minus the log of the chance of all alignments that spell the labels.
 
     Args:
-        y_true: Labels of shape (batch, length), padded at the end with 0, which is also the blank.
-        y_pred: Logits of shape (batch, steps, classes).
+        y_true: Labels of shape `(batch, length)`, padded at the end with 0, which is also the
+            blank.
+        y_pred: Logits of shape `(batch, steps, classes)`.
+
+    Returns:
+        One value for each sample, of shape `(batch,)`.
     """
     logits, labels = as_float(y_pred), as_tensor(y_true, "int32")
     if labels.ndim != 2 or logits.ndim != 3 or labels.shape[0] != logits.shape[0]:
@@ -49,6 +53,20 @@ def ctc(y_true: Any, y_pred: Any) -> Tensor:
 
 
 class CTC(PlainLoss):
-    """`ctc` with weights and a reduction."""
+    """Minus the log of the chance of all alignments that spell the labels.
+
+    Args:
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Labels of shape `(batch, length)`, padded at the end with 0, which is also the
+            blank.
+        y_pred: Logits of shape `(batch, steps, classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(ctc)

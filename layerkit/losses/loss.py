@@ -49,7 +49,11 @@ class Reduction:
 
     @classmethod
     def validate(cls, key: str) -> None:
-        """Raises unless `key` is one of them."""
+        """Raises unless a value is one of the four.
+
+        Args:
+            key: The value.
+        """
         one_of("reduction", key, cls.all())
 
 
@@ -86,14 +90,33 @@ def function_name(function: Any) -> str:
 
 
 class Loss(Trackable, Configurable):
-    """A loss. Subclasses define `call(y_true, y_pred)`, which gives one value for each sample.
+    """The base of losses. Subclasses define `call(y_true, y_pred)`, a value for each sample.
+
+    Calling a loss weighs those values, leaves out the steps that `y_pred`'s mask hides, and reduces
+    the rest to a scalar.
 
     Args:
-        name: A name for display.
+        name: The loss's name; by default, made from that of the class.
         reduction: "sum_over_batch_size" or "mean" divides the weighted sum by the number of values
             that are not masked, and "mean_with_sample_weight" by the sum of their weights. "sum"
             does not divide, and "none" or None gives the weighted values.
-        dtype: The dtype of the arithmetic. By default that of the outputs.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ...)`.
+        y_pred: Predictions, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        class Quartic(keras.Loss):
+            def call(self, y_true, y_pred):
+                return keras.ops.mean((y_pred - y_true) ** 4, axis=-1)
+
+        assert float(Quartic()([[0.0], [1.0]], [[2.0], [1.0]])) == 8.0
+        ```
     """
 
     _lk_family = "losses"
@@ -120,7 +143,15 @@ class Loss(Trackable, Configurable):
         return standardize_dtype(self._lk_dtype)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        """The loss of each sample, before weights and the reduction."""
+        """The loss of each sample, before weights and the reduction.
+
+        Args:
+            y_true: Targets, cast to the predictions' dtype.
+            y_pred: Predictions.
+
+        Returns:
+            A tensor of shape `(batch,)`, or `(batch, steps)` for sequences.
+        """
         raise UnsupportedError(f"{type(self).__name__} must define call(self, y_true, y_pred)")
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
@@ -228,7 +259,17 @@ def configure_loss(
 
 
 class LossFunctionWrapper(FunctionLoss):
-    """The loss `fn(y_true, y_pred, **kwargs)`, with weights, masks and a reduction."""
+    """The loss `fn(y_true, y_pred, **kwargs)`, with weights, masks and a reduction.
+
+    Args:
+        fn: A function that gives a value for each sample.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name; by default, the function's.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+        **kwargs: Passed to `fn` on each call.
+    """
 
     def __init__(
         self,

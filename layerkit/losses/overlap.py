@@ -20,7 +20,16 @@ def _total(x: Tensor, axis: Any) -> Tensor:
 
 
 def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
-    """1 - 2 * sum(y_true * y_pred) / (sum(y_true) + sum(y_pred))"""
+    """`1 - 2 * sum(y_true * y_pred) / (sum(y_true) + sum(y_pred))`, for segmentation.
+
+    Args:
+        y_true: Masks from 0 to 1, of any shape.
+        y_pred: Probabilities, of the same shape.
+        axis: The axes to sum over, such as `(1, 2, 3)` for a value for each image. None is all.
+
+    Returns:
+        The inputs' shape without `axis`: by default, a scalar.
+    """
     y_true, y_pred = aligned(y_true, y_pred)
     return 1 - 2 * _total(y_true * y_pred, axis) / (_total(y_true + y_pred, axis) + epsilon())
 
@@ -28,7 +37,21 @@ def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
 def tversky(
     y_true: Any, y_pred: Any, alpha: float = 0.5, beta: float = 0.5, axis: Any = None
 ) -> Tensor:
-    """1 - hits / (hits + alpha * false positives + beta * false negatives), all of them soft."""
+    """`1 - tp / (tp + alpha * fp + beta * fn)`, for segmentation.
+
+    The counts are soft: `tp = sum(y_true * y_pred)`, `fp = sum((1 - y_true) * y_pred)` and
+    `fn = sum(y_true * (1 - y_pred))`. With the default weights it is the Dice loss.
+
+    Args:
+        y_true: Masks from 0 to 1, of any shape.
+        y_pred: Probabilities, of the same shape.
+        alpha: The weight of false positives.
+        beta: The weight of false negatives.
+        axis: The axes to sum over, such as `(1, 2, 3)` for a value for each image. None is all.
+
+    Returns:
+        The inputs' shape without `axis`: by default, a scalar.
+    """
     y_true, y_pred = aligned(y_true, y_pred)
     hits = _total(y_true * y_pred, axis)
     false_positives = _total((1 - y_true) * y_pred, axis)
@@ -37,7 +60,21 @@ def tversky(
 
 
 class Dice(FunctionLoss):
-    """`dice` with weights and a reduction."""
+    """`1 - 2 * sum(y_true * y_pred) / (sum(y_true) + sum(y_pred))`, for segmentation.
+
+    Args:
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        axis: The axes to sum over, such as `(1, 2, 3)` for a value for each image. None is all.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Masks from 0 to 1, of any shape.
+        y_pred: Probabilities, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(dice)
 
@@ -52,7 +89,26 @@ class Dice(FunctionLoss):
 
 
 class Tversky(FunctionLoss):
-    """`tversky` with weights and a reduction."""
+    """`1 - tp / (tp + alpha * fp + beta * fn)`, for segmentation.
+
+    The counts are soft: `tp = sum(y_true * y_pred)`, `fp = sum((1 - y_true) * y_pred)` and
+    `fn = sum(y_true * (1 - y_pred))`. With the default weights it is the Dice loss.
+
+    Args:
+        alpha: The weight of false positives.
+        beta: The weight of false negatives.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        axis: The axes to sum over, such as `(1, 2, 3)` for a value for each image. None is all.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Masks from 0 to 1, of any shape.
+        y_pred: Probabilities, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(tversky)
 

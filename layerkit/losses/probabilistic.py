@@ -98,7 +98,21 @@ def binary_crossentropy(
     label_smoothing: float = 0.0,
     axis: int = -1,
 ) -> Tensor:
-    """mean(-y_true * log(p) - (1 - y_true) * log(1 - p)) along `axis`."""
+    """`mean(-y_true * log(p) - (1 - y_true) * log(1 - p))`, for yes-or-no labels.
+
+    `p` is `y_pred`, or its sigmoid with `from_logits`.
+
+    Args:
+        y_true: Targets from 0 to 1, of shape `(batch, ..., labels)`.
+        y_pred: Probabilities or logits, of the same shape.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis to average over.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = _binary_pair(y_true, y_pred, from_logits, label_smoothing)
     return mean_of_last(ops.binary_crossentropy(y_true, y_pred, from_logits), axis)
 
@@ -114,9 +128,21 @@ def binary_focal_crossentropy(
     label_smoothing: float = 0.0,
     axis: int = -1,
 ) -> Tensor:
-    """The binary cross-entropy times (1 - p)^gamma, where p is the chance given to the truth.
+    """The binary cross-entropy times `(1 - p)^gamma`, where `p` is the chance given to the truth.
 
-    With `apply_class_balancing`, class 1 weighs `alpha` and class 0 weighs 1 - alpha.
+    Args:
+        y_true: Targets from 0 to 1, of shape `(batch, ..., labels)`.
+        y_pred: Probabilities or logits, of the same shape.
+        apply_class_balancing: Whether class 1 weighs `alpha`, and class 0 weighs `1 - alpha`.
+        alpha: The weight of class 1. It is used only with `apply_class_balancing`.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis to average over.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
     """
     y_true, y_pred = _binary_pair(y_true, y_pred, from_logits, label_smoothing)
     p = ops.sigmoid(y_pred) if from_logits and noted_logits(y_pred) is None else y_pred
@@ -135,7 +161,21 @@ def categorical_crossentropy(
     label_smoothing: float = 0.0,
     axis: int = -1,
 ) -> Tensor:
-    """-sum(y_true * log(p)) along `axis`, for one-hot or soft targets."""
+    """`-sum(y_true * log(p))` over the classes, for one-hot or soft targets.
+
+    `p` is `y_pred` scaled to sum to 1, or its softmax with `from_logits`.
+
+    Args:
+        y_true: One-hot or soft targets, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities or logits, of the same shape.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis of the classes.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = _one_hot_pair(y_true, y_pred, from_logits, label_smoothing, axis)
     return ops.categorical_crossentropy(y_true, y_pred, from_logits, axis)
 
@@ -150,7 +190,23 @@ def categorical_focal_crossentropy(
     label_smoothing: float = 0.0,
     axis: int = -1,
 ) -> Tensor:
-    """-sum(alpha * (1 - p)^gamma * y_true * log(p)) along `axis`. `alpha` may be one per class."""
+    """`-sum(alpha * (1 - p)^gamma * y_true * log(p))` over the classes.
+
+    `p` is `y_pred` scaled to sum to 1, or its softmax with `from_logits`.
+
+    Args:
+        y_true: One-hot or soft targets, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities or logits, of the same shape.
+        alpha: A factor for the loss, or a list with one for each class.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis of the classes.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = _one_hot_pair(y_true, y_pred, from_logits, label_smoothing, axis)
     return _focal(y_true, _log_probabilities(y_pred, from_logits, axis), alpha, gamma, axis)
 
@@ -164,7 +220,22 @@ def sparse_categorical_crossentropy(
     axis: int = -1,
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """-log(p[y_true]) along `axis`, for integer labels. One that is out of range is an error."""
+    """`-log(p[y_true])`, the cross-entropy for integer labels.
+
+    `p` is `y_pred`, or its softmax with `from_logits`. A label that is out of range is an error.
+
+    Args:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities or logits, of shape `(batch, ..., classes)`.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        ignore_class: A label, such as -1 for padding, whose samples are masked out.
+        axis: The axis of the classes.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_pred = as_float(y_pred)
     labels = labels_for(y_true, y_pred, axis)
     check_from_logits(y_pred, from_logits)
@@ -188,7 +259,20 @@ def sparse_categorical_focal_crossentropy(
     ignore_class: int | None = None,
     axis: int = -1,
 ) -> Tensor:
-    """-alpha * (1 - p)^gamma * log(p), where p is the chance given to the integer label."""
+    """`-alpha * (1 - p)^gamma * log(p)`, where `p` is the chance given to the integer label.
+
+    Args:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities or logits, of shape `(batch, ..., classes)`.
+        alpha: A factor for the loss, or a list with one for each class.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        ignore_class: A label, such as -1 for padding, whose samples are masked out.
+        axis: The axis of the classes.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_pred = as_float(y_pred)
     labels = labels_for(y_true, y_pred, axis)
     check_from_logits(y_pred, from_logits, rescaled=True)
@@ -200,7 +284,17 @@ def sparse_categorical_focal_crossentropy(
 
 @per_sample
 def categorical_generalized_cross_entropy(y_true: Any, y_pred: Any, q: float) -> Tensor:
-    """(1 - p^q) / q, where p is the chance given to the integer label. It bears noisy labels."""
+    """`(1 - p^q) / q`, where `p` is the chance given to the integer label. It suits noisy labels.
+
+    Args:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities, of shape `(batch, ..., classes)`.
+        q: From 0 to 1, exclusive. Near 0 it is the cross-entropy; near 1 it is less swayed by wrong
+            labels.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_pred = as_float(y_pred)
     target = encode_labels(labels_for(y_true, y_pred), ops.shape(y_pred)[-1], y_pred.dtype)
     check_from_logits(y_pred, False)
@@ -210,7 +304,15 @@ def categorical_generalized_cross_entropy(y_true: Any, y_pred: Any, q: float) ->
 
 @per_sample
 def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
-    """sum(y_true * log(y_true / y_pred)) over the last axis."""
+    """`sum(y_true * log(y_true / y_pred))` over the last axis, both clipped to `[epsilon, 1]`.
+
+    Args:
+        y_true: Probabilities, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities, of the same shape.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = aligned(y_true, y_pred)
     check_from_logits(y_pred, False)
     y_true, y_pred = (ops.clip(y, epsilon(), 1) for y in (y_true, y_pred))
@@ -218,7 +320,34 @@ def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
 
 
 class BinaryCrossentropy(FunctionLoss):
-    """`binary_crossentropy` with weights and a reduction."""
+    """`mean(-y_true * log(p) - (1 - y_true) * log(1 - p))`, for yes-or-no labels.
+
+    `p` is `y_pred`, or its sigmoid with `from_logits`.
+
+    Args:
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis to average over.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Targets from 0 to 1, of shape `(batch, ..., labels)`.
+        y_pred: Probabilities or logits, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        loss = keras.losses.BinaryCrossentropy(from_logits=True)
+        print(loss([[1.0], [0.0]], [[2.0], [-1.0]]))  # 0.220
+        ```
+    """
 
     fn = staticmethod(binary_crossentropy)
 
@@ -243,7 +372,27 @@ class BinaryCrossentropy(FunctionLoss):
 
 
 class BinaryFocalCrossentropy(FunctionLoss):
-    """`binary_focal_crossentropy` with weights and a reduction."""
+    """The binary cross-entropy times `(1 - p)^gamma`, where `p` is the chance given to the truth.
+
+    Args:
+        apply_class_balancing: Whether class 1 weighs `alpha`, and class 0 weighs `1 - alpha`.
+        alpha: The weight of class 1. It is used only with `apply_class_balancing`.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis to average over.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Targets from 0 to 1, of shape `(batch, ..., labels)`.
+        y_pred: Probabilities or logits, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(binary_focal_crossentropy)
 
@@ -274,7 +423,34 @@ class BinaryFocalCrossentropy(FunctionLoss):
 
 
 class CategoricalCrossentropy(FunctionLoss):
-    """`categorical_crossentropy` with weights and a reduction."""
+    """`-sum(y_true * log(p))` over the classes, for one-hot or soft targets.
+
+    `p` is `y_pred` scaled to sum to 1, or its softmax with `from_logits`.
+
+    Args:
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis of the classes.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: One-hot or soft targets, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities or logits, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        loss = keras.losses.CategoricalCrossentropy()
+        print(loss([[0, 1, 0]], [[0.1, 0.8, 0.1]]))  # -log(0.8)
+        ```
+    """
 
     fn = staticmethod(categorical_crossentropy)
 
@@ -299,7 +475,28 @@ class CategoricalCrossentropy(FunctionLoss):
 
 
 class CategoricalFocalCrossentropy(FunctionLoss):
-    """`categorical_focal_crossentropy` with weights and a reduction."""
+    """`-sum(alpha * (1 - p)^gamma * y_true * log(p))` over the classes.
+
+    `p` is `y_pred` scaled to sum to 1, or its softmax with `from_logits`.
+
+    Args:
+        alpha: A factor for the loss, or a list with one for each class.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        axis: The axis of the classes.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: One-hot or soft targets, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities or logits, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(categorical_focal_crossentropy)
 
@@ -328,7 +525,35 @@ class CategoricalFocalCrossentropy(FunctionLoss):
 
 
 class SparseCategoricalCrossentropy(FunctionLoss):
-    """`sparse_categorical_crossentropy` with weights and a reduction."""
+    """`-log(p[y_true])`, the cross-entropy for integer labels.
+
+    `p` is `y_pred`, or its softmax with `from_logits`. A label that is out of range is an error.
+
+    Args:
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        ignore_class: A label, such as -1 for padding, whose samples are masked out.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        axis: The axis of the classes.
+        label_smoothing: The share of each target, from 0 to 1, that is spread evenly over the
+            classes.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities or logits, of shape `(batch, ..., classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        loss = keras.losses.SparseCategoricalCrossentropy()
+        print(loss([1], [[0.1, 0.8, 0.1]]))  # -log(0.8)
+        ```
+    """
 
     fn = staticmethod(sparse_categorical_crossentropy)
 
@@ -355,7 +580,25 @@ class SparseCategoricalCrossentropy(FunctionLoss):
 
 
 class SparseCategoricalFocalCrossentropy(FunctionLoss):
-    """`sparse_categorical_focal_crossentropy` with weights and a reduction."""
+    """`-alpha * (1 - p)^gamma * log(p)`, where `p` is the chance given to the integer label.
+
+    Args:
+        alpha: A factor for the loss, or a list with one for each class.
+        gamma: How strongly the samples that are already well classified are played down.
+        from_logits: Whether `y_pred` holds logits rather than probabilities.
+        ignore_class: A label, such as -1 for padding, whose samples are masked out.
+        axis: The axis of the classes.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities or logits, of shape `(batch, ..., classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(sparse_categorical_focal_crossentropy)
 
@@ -384,7 +627,22 @@ class SparseCategoricalFocalCrossentropy(FunctionLoss):
 
 
 class CategoricalGeneralizedCrossEntropy(FunctionLoss):
-    """`categorical_generalized_cross_entropy` with weights and a reduction."""
+    """`(1 - p^q) / q`, where `p` is the chance given to the integer label. It suits noisy labels.
+
+    Args:
+        q: From 0 to 1, exclusive. Near 0 it is the cross-entropy; near 1 it is less swayed by wrong
+            labels.
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Integer labels from 0, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Probabilities, of shape `(batch, ..., classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(categorical_generalized_cross_entropy)
 
@@ -401,6 +659,19 @@ class CategoricalGeneralizedCrossEntropy(FunctionLoss):
 
 
 class KLDivergence(PlainLoss):
-    """`kl_divergence` with weights and a reduction."""
+    """`sum(y_true * log(y_true / y_pred))` over the last axis, both clipped to `[epsilon, 1]`.
+
+    Args:
+        reduction: "sum_over_batch_size" or "mean" averages the weighted values,
+            "mean_with_sample_weight" divides their sum by that of the weights, "sum" adds them, and
+            None keeps them.
+        name: The loss's name.
+        dtype: The dtype of the arithmetic; by default, that of `y_pred`.
+
+    Call arguments:
+        y_true: Probabilities, of shape `(batch, ..., classes)`.
+        y_pred: Probabilities, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(kl_divergence)

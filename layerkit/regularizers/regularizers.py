@@ -22,7 +22,19 @@ def _factor(name: str, value: Any) -> float:
 
 
 class Regularizer(Trackable, Configurable):
-    """A penalty. Subclasses define `__call__(x)`, which gives a scalar."""
+    """A penalty that is added to the loss. Subclasses define `__call__(x)`, which gives a scalar.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        class Largest(keras.Regularizer):
+            def __call__(self, x):
+                return 0.01 * keras.ops.max(keras.ops.abs(x))
+
+        layer = keras.layers.Dense(4, kernel_regularizer=Largest())
+        ```
+    """
 
     _lk_family = "regularizers"
 
@@ -34,7 +46,12 @@ class Regularizer(Trackable, Configurable):
 
 
 class L1L2(Regularizer):
-    """l1 * sum(|x|) + l2 * sum(x^2)"""
+    """The penalty `l1 * sum(|x|) + l2 * sum(x^2)`.
+
+    Args:
+        l1: The factor of the sum of magnitudes.
+        l2: The factor of the sum of squares.
+    """
 
     def __init__(self, l1: float | None = 0.0, l2: float | None = 0.0) -> None:
         self.l1, self.l2 = _factor("l1", l1 or 0.0), _factor("l2", l2 or 0.0)
@@ -57,7 +74,12 @@ def _only_factor(name: str, value: float | None, older: dict[str, float]) -> flo
 
 
 class L1(Regularizer):
-    """l1 * sum(|x|). Keras 2's `l`, in `older`, is another name for `l1`."""
+    """The penalty `l1 * sum(|x|)`, which drives weights to zero.
+
+    Args:
+        l1: The factor of the sum of magnitudes.
+        **older: Keras 2's `l`, another name for `l1`.
+    """
 
     def __init__(self, l1: float | None = 0.01, **older: float) -> None:
         self.l1 = _only_factor("l1", l1, older)
@@ -67,7 +89,12 @@ class L1(Regularizer):
 
 
 class L2(Regularizer):
-    """l2 * sum(x^2). Keras 2's `l`, in `older`, is another name for `l2`."""
+    """The penalty `l2 * sum(x^2)`, which keeps weights small.
+
+    Args:
+        l2: The factor of the sum of squares.
+        **older: Keras 2's `l`, another name for `l2`.
+    """
 
     def __init__(self, l2: float | None = 0.01, **older: float) -> None:
         self.l2 = _only_factor("l2", l2, older)
@@ -77,7 +104,12 @@ class L2(Regularizer):
 
 
 class OrthogonalRegularizer(Regularizer):
-    """`factor` times the mean |cosine| between pairs of a matrix's "rows" or "columns"."""
+    """The penalty `factor * mean(|cosine|)`, over all pairs of a matrix's rows or columns.
+
+    Args:
+        factor: The penalty's weight.
+        mode: "rows" or "columns": which should be orthogonal to one another.
+    """
 
     def __init__(self, factor: float = 0.01, mode: str = "rows") -> None:
         if mode not in ("rows", "columns"):

@@ -19,7 +19,26 @@ from layerkit.summary.writers import defaults
 
 
 def scalar(name: str, data: Any, step: Any = None, description: str | None = None) -> Tensor:
-    """Logs one number at `step`. Like the others, it gives whether anything was written."""
+    """Logs one number to the default writer.
+
+    Args:
+        name: The tag under which TensorBoard shows it.
+        data: A number, or a tensor of one value.
+        step: Its place on the x axis: an integer or a Variable. By default, the one given to the
+            writer's `as_default`.
+        description: Markdown that is shown with it.
+
+    Returns:
+        Whether it was written, as a scalar tensor.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        with keras.summary.create_file_writer("logs").as_default():
+            keras.summary.scalar("reward", 0.5, step=1)
+        ```
+    """
     x = as_tensor(data)
     if x.size != 1:
         raise ShapeError(f"the scalar {name!r} has shape {x.shape}: reduce it, or log a histogram")
@@ -29,7 +48,19 @@ def scalar(name: str, data: Any, step: Any = None, description: str | None = Non
 def histogram(
     name: str, data: Any, step: Any = None, buckets: int | None = None, description: Any = None
 ) -> Tensor:
-    """Logs how the finite values of a tensor fall in `buckets` equal ranges, by default 30."""
+    """Logs how the finite values of a tensor are spread.
+
+    Args:
+        name: The tag under which TensorBoard shows it.
+        data: A tensor of any shape.
+        step: Its place on the x axis: an integer or a Variable. By default, the one given to the
+            writer's `as_default`.
+        buckets: The number of equal ranges; by default, 30.
+        description: Markdown that is shown with it.
+
+    Returns:
+        Whether it was written, as a scalar tensor.
+    """
     count = 30 if buckets is None else whole_number("buckets", buckets)
     encode = functools.partial(values.histogram_value, buckets=count)
     return _record(name, encode, as_tensor(data), step, description)
@@ -38,7 +69,20 @@ def histogram(
 def image(
     name: str, data: Any, step: Any = None, max_outputs: int = 3, description: str | None = None
 ) -> Tensor:
-    """Logs the first `max_outputs` of a batch of images: uint8, or floats from 0 to 1."""
+    """Logs the first images of a batch.
+
+    Args:
+        name: The tag under which TensorBoard shows it.
+        data: Shape `(images, height, width, channels)`, with 1 to 4 channels: uint8, or floats from
+            0 to 1.
+        step: Its place on the x axis: an integer or a Variable. By default, the one given to the
+            writer's `as_default`.
+        max_outputs: How many to log.
+        description: Markdown that is shown with it.
+
+    Returns:
+        Whether it was written, as a scalar tensor.
+    """
     x = as_tensor(data)
     if x.ndim != 4 or x.shape[-1] not in (1, 2, 3, 4) or 0 in x.shape[1:3]:
         raise ShapeError(
@@ -51,7 +95,18 @@ def image(
 
 
 def text(name: str, data: Any, step: Any = None, description: str | None = None) -> Tensor:
-    """Logs a string, which TensorBoard shows as Markdown, or a table of them."""
+    """Logs text, which TensorBoard shows as Markdown.
+
+    Args:
+        name: The tag under which TensorBoard shows it.
+        data: A string, or a list or table of them.
+        step: Its place on the x axis: an integer or a Variable. By default, the one given to the
+            writer's `as_default`.
+        description: Markdown that is shown with it.
+
+    Returns:
+        Whether it was written, as a scalar tensor.
+    """
     texts = as_text(data)
     return _record(name, lambda _: values.text_value(texts), as_tensor(0), step, description)
 

@@ -51,7 +51,11 @@ def _using(**values: Any) -> Iterator[None]:
 
 
 class SummaryWriter:
-    """An event file. Make one with `create_file_writer`."""
+    """An event file. Make one with `create_file_writer`.
+
+    Args:
+        file: tensorboardX's `EventsWriter`, or None to write nothing.
+    """
 
     def __init__(self, file: Any) -> None:
         self._file, self._lock = file, threading.Lock()
@@ -59,12 +63,20 @@ class SummaryWriter:
 
     @contextlib.contextmanager
     def as_default(self, step: Any = None) -> Iterator["SummaryWriter"]:
-        """Sends this thread's summaries here for the block. `step` is for those that give none."""
+        """Sends this thread's summaries here, for a `with` block.
+
+        Args:
+            step: The step of the summaries that give none: an integer or a Variable.
+        """
         with _using(writer=self, **({} if step is None else {"step": step})):
             yield self
 
     def set_as_default(self, step: Any = None) -> None:
-        """The same, from now on."""
+        """Sends this thread's summaries here from now on.
+
+        Args:
+            step: The step of the summaries that give none: an integer or a Variable.
+        """
         defaults.writer = Setting(self)
         if step is not None:
             defaults.step = Setting(step)
@@ -93,10 +105,14 @@ def create_file_writer(
     filename_suffix: str | None = None,
     name: str | None = None,
 ) -> SummaryWriter:
-    """A writer of a new event file in `logdir`, whose name ends in `filename_suffix`.
+    """A writer of a new event file. Among several ranks, only rank 0 writes.
 
-    Nothing is queued, so any `max_queue` and `flush_millis` are met. `name` is only a label.
-    Among several ranks, only rank 0 writes.
+    Args:
+        logdir: A local folder, which is made if need be.
+        max_queue: The most summaries that may wait. None ever does.
+        flush_millis: The longest that one may wait. Each is written at once.
+        filename_suffix: What the file's name ends in.
+        name: A label, which changes nothing.
     """
     if "://" in os.fsdecode(logdir):
         raise UnsupportedError(
@@ -117,9 +133,17 @@ def create_noop_writer() -> SummaryWriter:
 
 
 def flush(writer: SummaryWriter | None = None) -> None:
-    """Returns at once, since every summary is flushed as it is written."""
+    """Returns at once, since every summary is flushed as it is written.
+
+    Args:
+        writer: The writer; by default, the current one.
+    """
 
 
 def record_if(condition: Any) -> contextlib.AbstractContextManager[None]:
-    """In the block, summaries are written only if this bool, tensor or function is true."""
+    """A `with` block in which summaries are written only if a condition holds.
+
+    Args:
+        condition: A bool, a scalar tensor, or a function that is called for each summary.
+    """
     return _using(condition=condition)
