@@ -9,7 +9,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class Activation(Layer):
-    """activation(inputs), for a function or its name."""
+    """Applies an activation function.
+
+    Args:
+        activation: A function, or the name of one in `activations`, such as "relu".
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

@@ -7,7 +7,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class ELU(Layer):
-    """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+
+    Args:
+        alpha: How far below zero the output can go.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

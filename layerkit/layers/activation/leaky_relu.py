@@ -8,7 +8,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class LeakyReLU(Layer):
-    """x where it is positive, and negative_slope * x elsewhere. Keras 2 called that `alpha`."""
+    """`x` where it is positive, and `negative_slope * x` elsewhere.
+
+    Args:
+        negative_slope: The slope below zero, at least 0. Keras 2's `alpha` is another name for it.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

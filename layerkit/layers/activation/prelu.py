@@ -13,11 +13,20 @@ from layerkit.layers.base.layer import Layer
 
 
 class PReLU(Layer):
-    """x where it is positive, and alpha * x elsewhere, with an alpha learnt for each feature.
+    """`x` where it is positive, and `alpha * x` elsewhere, with an alpha learnt for each feature.
 
     Args:
-        alpha_initializer, alpha_regularizer, alpha_constraint: For alpha.
-        shared_axes: The axes along which alpha is the same, such as [1, 2] for images.
+        alpha_initializer: The initial values of alpha.
+        alpha_regularizer: A penalty on alpha.
+        alpha_constraint: Applied to alpha after each update.
+        shared_axes: The axes along which alpha is the same, such as `[1, 2]` for images.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, ...)`. Only the shared axes may vary in size.
+
+    Output shape:
+        The same.
     """
 
     supports_masking = True

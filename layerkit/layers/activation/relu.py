@@ -8,7 +8,20 @@ from layerkit.layers.base.layer import Layer
 
 
 class ReLU(Layer):
-    """min(x, max_value) above `threshold`, and negative_slope * (x - threshold) below it."""
+    """`min(x, max_value)` above `threshold`, and `negative_slope * (x - threshold)` below it.
+
+    Args:
+        max_value: The greatest output, or None for no limit.
+        negative_slope: The slope below the threshold, at least 0.
+        threshold: The value, at least 0, that `x` must exceed to pass unchanged.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

@@ -12,7 +12,22 @@ from layerkit.layers.base.masks import fitted, over_features
 
 
 class Softmax(Layer):
-    """exp(x) / sum(exp(x)) over one axis or several. Where the mask is false, the result is 0."""
+    """`exp(x) / sum(exp(x))`: turns scores into probabilities.
+
+    Args:
+        axis: The axis, or the axes, along which the output sums to 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: The scores.
+        mask: Booleans that broadcast to them. Where it is false, the output is 0.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

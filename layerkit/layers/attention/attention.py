@@ -22,12 +22,30 @@ def pairwise_sums(query: Tensor, key: Tensor) -> Tensor:
 
 
 class Attention(SavesMaskSettings):
-    """softmax(scores) @ value, called on [query, value] or [query, value, key].
+    """`softmax(scores) @ value`, with one head and no projections.
 
     Args:
-        use_scale: Whether a learned number scales the scores.
-        score_mode: "dot" for query @ key^T, or "concat" for w * sum(tanh(query + key)).
+        use_scale: Whether there is a learnt scalar `scale`. Otherwise it is 1.
+        score_mode: "dot" for `scale * query @ key^T`, or "concat" for
+            `w * sum(tanh(scale * (query + key)))` with a learnt scalar `w`.
         dropout: The share of the attention weights that training drops.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: `[query, value]` or `[query, value, key]`. The key is by default the value.
+        mask: `[query_mask, value_mask]`, of shapes `(batch, queries)` and `(batch, keys)`. Either
+            may be None. A masked query gives zeros, and a masked key is not attended to.
+        training: Whether dropout is on.
+        return_attention_scores: Whether to give the attention weights after the output.
+        use_causal_mask: Whether a query is kept from the keys that come after it.
+
+    Input shape:
+        A query `(batch, queries, dim)`, a value `(batch, keys, value_dim)` and a key
+        `(batch, keys, dim)`.
+
+    Output shape:
+        `(batch, queries, value_dim)`. The weights are `(batch, queries, keys)`.
     """
 
     _lk_mixes_steps = True

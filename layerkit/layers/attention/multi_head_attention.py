@@ -13,17 +13,56 @@ from layerkit.layers.recurrent.gated_cell import own_arguments
 
 
 class MultiHeadAttention(ProjectedAttention):
-    """softmax(Q K^T / sqrt(key_dim)) V for each head, where Q, K and V are projections.
+    """`softmax(Q @ K^T / sqrt(key_dim)) @ V` for each head, where Q, K and V are projections.
+
+    One more projection joins the heads' results.
 
     Args:
         num_heads: How many heads there are.
-        key_dim, value_dim: Each head's width for queries and keys, and for values.
+        key_dim: Each head's width for queries and keys.
+        value_dim: Each head's width for values; by default, `key_dim`.
         dropout: The share of the attention weights that training drops.
-        output_shape: The output's last axes. By default the query's last.
-        attention_axes: The axes to attend over. By default all but the batch and the features.
+        use_bias: Whether each projection has a bias.
+        output_shape: The output's last axes; by default, the query's last.
+        attention_axes: The axes to attend over; by default, all but the batch and the features.
         sliding_window: If given, a query sees only keys that are fewer than this many steps away.
         flash_attention: A hint that changes no result. Scores are stored only if asked for.
+        kernel_initializer: The initial values of the projections' kernels.
+        bias_initializer: The initial values of their biases.
+        kernel_regularizer: A penalty on the projections' kernels.
+        bias_regularizer: A penalty on their biases.
+        activity_regularizer: A penalty on the output, and on that of each projection.
+        kernel_constraint: Applied to the projections' kernels after each update.
+        bias_constraint: Applied to their biases after each update.
         use_gate: Whether a sigmoid of a projection of the query scales each head's output.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        query: Shape `(batch, queries, features)`.
+        value: Shape `(batch, keys, value_features)`. For self-attention, pass the query again.
+        key: Shape `(batch, keys, key_features)`; by default, the value.
+        query_mask: The query's steps that count, `(batch, queries)`; by default, its own mask.
+        value_mask: The same for the value, `(batch, keys)`.
+        key_mask: The same for the key, `(batch, keys)`.
+        attention_mask: True where a query may see a key: `(batch, queries, keys)`, or with an axis
+            for the heads after the batch.
+        return_attention_scores: Whether to give the attention weights after the output.
+        training: Whether dropout is on.
+        use_causal_mask: Whether a query is kept from the keys that come after it.
+
+    Output shape:
+        `(batch, queries, features)`, or `(batch, queries, *output_shape)`. The weights are
+        `(batch, heads, queries, keys)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        x = keras.random.normal((2, 10, 16))
+        attention = keras.layers.MultiHeadAttention(num_heads=4, key_dim=8)
+        assert attention(x, x, use_causal_mask=True).shape == (2, 10, 16)
+        ```
     """
 
     num_heads: int

@@ -6,7 +6,11 @@ from layerkit.layers.base.layer import Layer
 
 
 class Identity(Layer):
-    """Gives its input back."""
+    """Gives its input back, with its mask.
+
+    Args:
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+    """
 
     supports_masking = True
 

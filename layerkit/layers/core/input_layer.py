@@ -11,7 +11,20 @@ from layerkit.layers.base.layer import Layer
 
 
 class InputLayer(Layer):
-    """The layer behind an `Input`, which has the same arguments. `output` is its tensor."""
+    """The layer behind an `Input`. Its `output` is the symbolic tensor.
+
+    Args:
+        shape: The sizes of one example, with None for any that varies.
+        batch_size: The number of examples, if it is fixed.
+        dtype: What the data is cast to; floatx by default. "string" is for text.
+        sparse: Whether the data may come as a SparseTensor.
+        ragged: Refused. Pad and mask instead.
+        batch_shape: The whole shape, in place of `shape` and `batch_size`.
+        input_tensor: A symbolic tensor whose shape and dtype to take.
+        optional: Whether the model may be given None here.
+        name: Its key, when the data comes as a dict.
+        **kwargs: Keras 2's `input_shape` and `batch_input_shape`, for `shape` and `batch_shape`.
+    """
 
     def __init__(
         self,
@@ -95,6 +108,17 @@ def Input(
         name: Its key, when the data comes as a dict.
         tensor: A symbolic tensor whose shape and dtype to take.
         optional: Whether the model may be given None here.
+
+    Returns:
+        A KerasTensor of shape `(batch_size, *shape)`, which has no values.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        inputs = keras.Input((28, 28, 1))
+        model = keras.Model(inputs, keras.layers.Flatten()(inputs))
+        ```
     """
     layer = InputLayer(
         shape, batch_size, dtype, sparse, ragged, batch_shape, tensor, optional, name

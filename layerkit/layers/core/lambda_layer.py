@@ -28,6 +28,15 @@ class Lambda(Layer):
             to the output's. Needed only if `function` reads values, and so cannot be traced.
         mask: The output's mask, or a function of (inputs, mask) that gives it.
         arguments: More arguments for the function, by name.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        double = keras.layers.Lambda(lambda x: 2 * x)
+        assert float(double(keras.ops.ones((1, 1)))[0, 0]) == 2.0
+        ```
     """
 
     _lk_wraps_function = True

@@ -10,7 +10,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class Masking(Layer):
-    """Masks and zeroes each step whose features all equal `mask_value`, which may be NaN."""
+    """Masks and zeroes each step whose features all equal a value, so that later layers skip it.
+
+    Args:
+        mask_value: The value that marks padding. It may be NaN.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, features)`.
+
+    Output shape:
+        The same, with a mask of shape `(batch, steps)`.
+    """
 
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

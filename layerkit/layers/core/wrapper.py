@@ -35,7 +35,12 @@ def checked_layer(owner: Layer, layer: Any) -> Any:
 
 
 class Wrapper(Holder):
-    """A base for layers that change how another, `layer`, is used."""
+    """A base for layers that change how another is used.
+
+    Args:
+        layer: The other layer, which is kept as `self.layer` and built with this one.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+    """
 
     def __init__(self, layer: Layer, **kwargs: Any) -> None:
         super().__init__(**kwargs)

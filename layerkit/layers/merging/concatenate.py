@@ -9,7 +9,18 @@ from layerkit.layers.merging.base import BaseMerge, checked_inputs
 
 
 class Concatenate(BaseMerge):
-    """Joins a list of tensors along `axis`."""
+    """Joins a list of tensors end to end.
+
+    Args:
+        axis: The axis along which they are joined.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        A list of shapes that are the same but for `axis`.
+
+    Output shape:
+        That shape, with the sum of their sizes along `axis`.
+    """
 
     def __init__(self, axis: int = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -44,5 +55,11 @@ class Concatenate(BaseMerge):
 
 
 def concatenate(inputs: Sequence[Any], axis: int = -1, **kwargs: Any) -> Any:
-    """Concatenate(axis, **kwargs)(inputs)"""
+    """Joins a list of tensors end to end. It is short for `Concatenate(axis, **kwargs)(inputs)`.
+
+    Args:
+        inputs: A list of tensors whose shapes are the same but for `axis`.
+        axis: The axis along which they are joined.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+    """
     return Concatenate(axis, **kwargs)(inputs)

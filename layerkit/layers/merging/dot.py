@@ -15,11 +15,16 @@ from layerkit.layers.merging.base import BaseMerge, checked_inputs, widened
 class Dot(BaseMerge):
     """For each example, the products of two tensors summed over one axis of each.
 
-    The result has the first's other axes and then the second's, or one of size 1 if none are left.
-
     Args:
-        axes: The axis of both, or a pair. It cannot be the batch.
+        axes: The axis of both, or a pair with one for each. It cannot be the batch.
         normalize: Whether both are scaled to unit length first, which gives cosines.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        A list of two shapes `(batch, ...)`, of one size along `axes`.
+
+    Output shape:
+        The batch, the first's other axes and then the second's; `(batch, 1)` if there are none.
     """
 
     _lk_count = 2
@@ -51,5 +56,11 @@ class Dot(BaseMerge):
 
 
 def dot(inputs: Sequence[Any], axes: int | Sequence[int] = -1, **kwargs: Any) -> Any:
-    """Dot(axes, **kwargs)(inputs)"""
+    """The dot product for each example. It is short for `Dot(axes, **kwargs)(inputs)`.
+
+    Args:
+        inputs: A list of two tensors.
+        axes: The axis of both that is summed over, or a pair with one for each.
+        **kwargs: `Dot`'s other arguments, such as `normalize` and `name`.
+    """
     return Dot(axes, **kwargs)(inputs)

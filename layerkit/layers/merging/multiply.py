@@ -10,7 +10,18 @@ from layerkit.layers.merging.base import ElementwiseMerge, skipped_by, widened
 
 
 class Multiply(ElementwiseMerge):
-    """The product of a list of tensors, less any that is masked there. All masked gives 0."""
+    """The product of a list of tensors, less any that is masked there. All masked gives 0.
+
+    Args:
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        A list of shapes `(batch, ...)` that broadcast. One of lower rank gains axes after the
+        batch.
+
+    Output shape:
+        The shape that they broadcast to.
+    """
 
     def _lk_merge(self, inputs: list[Any]) -> Any:
         masks = [skipped_by(self, x) for x in inputs]
@@ -21,5 +32,12 @@ class Multiply(ElementwiseMerge):
 
 
 def multiply(inputs: Sequence[Any], **kwargs: Any) -> Any:
-    """Multiply(**kwargs)(inputs)"""
+    """The product of a list of tensors, less any that is masked there. All masked gives 0.
+
+    It is short for `Multiply(**kwargs)(inputs)`.
+
+    Args:
+        inputs: A list of tensors whose shapes broadcast.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+    """
     return Multiply(**kwargs)(inputs)

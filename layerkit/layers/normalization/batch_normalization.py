@@ -29,17 +29,46 @@ class BatchNormalization(BaseNormalization):
     """gamma * (inputs - mean) / sqrt(variance + epsilon) + beta, for each channel.
 
     Training uses the batch's mean and biased variance, without its masked places, and keeps moving
-    averages of them. Inference uses those averages, and so does a layer that is not trainable.
-    A batch that is empty, or masked whole, leaves them as they are.
+    averages of them. Inference uses those averages, and so does a layer that is not trainable. A
+    batch that is empty, or masked whole, leaves them as they are.
 
     Args:
         axis: The axis of channels.
-        momentum: How much of a moving average each step keeps.
-        center, scale: Whether there is a beta, and a gamma.
+        momentum: How much of a moving average each step keeps: `average = momentum * average + (1 -
+            momentum) * value`.
+        epsilon: What is added to the variance, to keep the division finite.
+        center: Whether there is a learnt offset, beta.
+        scale: Whether there is a learnt factor, gamma.
+        beta_initializer: The initial values of beta.
+        gamma_initializer: The initial values of gamma.
+        moving_mean_initializer: The initial values of the moving mean.
+        moving_variance_initializer: The initial values of the moving variance.
+        beta_regularizer: A penalty on beta.
+        gamma_regularizer: A penalty on gamma.
+        beta_constraint: Applied to beta after each update.
+        gamma_constraint: Applied to gamma after each update.
         renorm: Whether training corrects the batch's moments towards averages (Ioffe, 2017).
         renorm_clipping: Bounds on that correction, by the keys "rmin", "rmax" and "dmax".
         renorm_momentum: The momentum of those averages.
         synchronized: Whether the moments are over the batches of all data-parallel processes.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: A tensor whose size along `axis` is fixed.
+        training: Whether to use the batch's moments, and update the averages.
+        mask: The places that count towards the moments; by default, the input's own mask.
+
+    Output shape:
+        The input's.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        x = keras.random.normal((64, 3), mean=5.0)
+        y = keras.layers.BatchNormalization()(x, training=True)
+        assert abs(float(keras.ops.mean(y))) < 1e-3
+        ```
     """
 
     def __init__(

@@ -20,12 +20,30 @@ from layerkit.layers.normalization.base import (
 
 
 class GroupNormalization(BaseNormalization):
-    """Layer normalization of each group of channels, over a sample's positions that are not masked.
+    """`gamma * (inputs - mean) / sqrt(variance + epsilon) + beta`, for each group of channels.
+
+    The moments are over one sample's positions that are not masked, and the group's channels.
 
     Args:
-        groups: How many groups there are, or -1 for one a channel (instance normalization).
+        groups: How many groups there are, which must divide the channels. -1 is one for each
+            channel: instance normalization.
         axis: The axis of channels. Each channel has its own gamma and beta.
-        center, scale: Whether there is a beta, and a gamma.
+        epsilon: What is added to the variance, to keep the division finite.
+        center: Whether there is a learnt offset, beta.
+        scale: Whether there is a learnt factor, gamma.
+        beta_initializer: The initial values of beta.
+        gamma_initializer: The initial values of gamma.
+        beta_regularizer: A penalty on beta.
+        gamma_regularizer: A penalty on gamma.
+        beta_constraint: Applied to beta after each update.
+        gamma_constraint: Applied to gamma after each update.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, ...)`, with a fixed size along `axis`.
+
+    Output shape:
+        The same.
     """
 
     _lk_mixes_steps = True

@@ -21,9 +21,26 @@ class LayerNormalization(BaseNormalization):
     """gamma * (inputs - mean) / sqrt(variance + epsilon) + beta, with moments over `axis`.
 
     Args:
-        axis: One axis or several. The weights have their shape. Masked steps do not count.
-        center, scale: Whether there is a beta, and a gamma.
-        rms_scaling: By keyword, for older models: gamma * inputs / sqrt(variance + epsilon).
+        axis: The axis, or the axes, of each mean and variance. Gamma and beta have their sizes.
+            Masked steps do not count.
+        epsilon: What is added to the variance, to keep the division finite.
+        center: Whether there is a learnt offset, beta.
+        scale: Whether there is a learnt factor, gamma.
+        beta_initializer: The initial values of beta.
+        gamma_initializer: The initial values of gamma.
+        beta_regularizer: A penalty on beta.
+        gamma_regularizer: A penalty on gamma.
+        beta_constraint: Applied to beta after each update.
+        gamma_constraint: Applied to gamma after each update.
+        rms_scaling: For older models: gives `gamma * inputs / sqrt(variance + epsilon)`, whatever
+            `center` and `scale` are.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any, with fixed sizes along `axis`.
+
+    Output shape:
+        The same.
     """
 
     def __init__(

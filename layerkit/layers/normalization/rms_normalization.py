@@ -14,7 +14,19 @@ from layerkit.ops.nn.normalization import rms_normalization
 
 
 class RMSNormalization(Layer):
-    """scale * inputs / sqrt(mean(inputs^2) + epsilon), with the mean over one axis or several."""
+    """`scale * inputs / sqrt(mean(inputs^2) + epsilon)`, with a learnt `scale` that starts at 1.
+
+    Args:
+        axis: The axis, or the axes, of the mean. The scale has their sizes.
+        epsilon: What is added to the mean, to keep the division finite.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any, with fixed sizes along `axis`.
+
+    Output shape:
+        The same.
+    """
 
     def __init__(self, axis: Any = -1, epsilon: float = 1e-6, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -18,6 +18,13 @@ class SpectralNormalization(Wrapper):
     Args:
         layer: A layer with a `kernel` or `embeddings`.
         power_iterations: How many steps refine the estimate of that value in each call.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        The wrapped layer's.
+
+    Output shape:
+        The wrapped layer's.
     """
 
     def __init__(self, layer: Layer, power_iterations: int = 1, **kwargs: Any) -> None:

@@ -12,7 +12,18 @@ from layerkit.layers.normalization.base import (
 
 
 class UnitNormalization(Layer):
-    """Scales the inputs to a Euclidean length of 1 over one axis or several, less masked steps."""
+    """`inputs / sqrt(sum(inputs^2))`: scales vectors to a Euclidean length of 1.
+
+    Args:
+        axis: The axis, or the axes, of the sum. Masked steps do not count.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

@@ -35,41 +35,132 @@ class _AdaptiveAveragePooling(_AdaptivePooling):
 
 
 class AdaptiveMaxPooling1D(_AdaptiveMaxPooling):
-    """AdaptiveMaxPooling2D over (batch, steps, channels)."""
+    """The largest value in each window, with windows that bring sequences to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
+
+    Args:
+        output_size: The new size.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, output_size, channels)`.
+    """
 
     _lk_rank = 1
 
 
 class AdaptiveMaxPooling2D(_AdaptiveMaxPooling):
-    """Max pooling of (batch, height, width, channels), with windows that give a chosen size.
+    """The largest value in each window, with windows that bring images to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
 
     Args:
-        output_size: One number, or one for each spatial axis.
-        data_format: "channels_last" or "channels_first".
+        output_size: The new size: one number, or `(height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, *output_size, channels)`.
     """
 
     _lk_rank = 2
 
 
 class AdaptiveMaxPooling3D(_AdaptiveMaxPooling):
-    """AdaptiveMaxPooling2D over (batch, depth, height, width, channels)."""
+    """The largest value in each window, with windows that bring volumes to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
+
+    Args:
+        output_size: The new size: one number, or `(depth, height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, *output_size, channels)`.
+    """
 
     _lk_rank = 3
 
 
 class AdaptiveAveragePooling1D(_AdaptiveAveragePooling):
-    """AdaptiveAveragePooling2D over (batch, steps, channels)."""
+    """The mean of each window, with windows that bring sequences to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
+
+    Args:
+        output_size: The new size.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, output_size, channels)`.
+    """
 
     _lk_rank = 1
 
 
 class AdaptiveAveragePooling2D(_AdaptiveAveragePooling):
-    """Average pooling over the windows of AdaptiveMaxPooling2D, with its arguments."""
+    """The mean of each window, with windows that bring images to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
+
+    Args:
+        output_size: The new size: one number, or `(height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, *output_size, channels)`.
+    """
 
     _lk_rank = 2
 
 
 class AdaptiveAveragePooling3D(_AdaptiveAveragePooling):
-    """AdaptiveAveragePooling2D over (batch, depth, height, width, channels)."""
+    """The mean of each window, with windows that bring volumes to a chosen size.
+
+    From `n` places to `m`, window `i` runs from `floor(i * n / m)` to before
+    `ceil((i + 1) * n / m)`.
+
+    Args:
+        output_size: The new size: one number, or `(depth, height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, *output_size, channels)`.
+    """
 
     _lk_rank = 3

@@ -38,30 +38,79 @@ class _GlobalAveragePooling(_GlobalPooling):
 
 
 class GlobalMaxPooling1D(_GlobalMaxPooling):
-    """GlobalMaxPooling2D over (batch, steps, channels)."""
+    """Each channel's largest value over the steps.
+
+    Masked steps count like any other.
+
+    Args:
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axis stays, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, channels)`.
+    """
 
     _lk_rank = 1
 
 
 class GlobalMaxPooling2D(_GlobalMaxPooling):
-    """Each channel's largest value, from (batch, height, width, channels) to (batch, channels).
+    """Each channel's largest value over the whole image.
 
     Args:
-        data_format: "channels_last" or "channels_first".
-        keepdims: Whether the spatial axes stay, with size 1.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, 1, channels)`.
     """
 
     _lk_rank = 2
 
 
 class GlobalMaxPooling3D(_GlobalMaxPooling):
-    """GlobalMaxPooling2D over (batch, depth, height, width, channels)."""
+    """Each channel's largest value over the whole volume.
+
+    Args:
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, 1, 1, channels)`.
+    """
 
     _lk_rank = 3
 
 
 class GlobalAveragePooling1D(_GlobalAveragePooling):
-    """Each channel's mean over the steps that are not masked, or zero if all are."""
+    """Each channel's mean over the steps that are not masked, or zero if all are.
+
+    Args:
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axis stays, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, channels)`.
+    """
 
     _lk_rank = 1
 
@@ -82,13 +131,39 @@ class GlobalAveragePooling1D(_GlobalAveragePooling):
 
 
 class GlobalAveragePooling2D(_GlobalAveragePooling):
-    """Each channel's mean. The arguments are GlobalMaxPooling2D's."""
+    """Each channel's mean over the whole image.
+
+    Args:
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, 1, channels)`.
+    """
 
     _lk_rank = 2
 
 
 class GlobalAveragePooling3D(_GlobalAveragePooling):
-    """GlobalAveragePooling2D over (batch, depth, height, width, channels)."""
+    """Each channel's mean over the whole volume.
+
+    Args:
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, channels)`, or with `keepdims` `(batch, 1, 1, 1, channels)`.
+    """
 
     _lk_rank = 3
 

@@ -44,10 +44,30 @@ class Bidirectional(SequenceLayer):
     """Runs a recurrent layer forwards and a second one backwards, and merges their outputs.
 
     Args:
-        layer: The recurrent layer, which is copied.
+        layer: The recurrent layer. It is copied, with new weights, for each direction.
         merge_mode: "concat", "sum", "mul", "ave", or None for both outputs.
         weights: The first values of the weights: the forward layer's and then the backward one's.
         backward_layer: A layer with `go_backwards=True` to use in place of a second copy.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, features)`.
+        initial_state: A list of the forward layer's states and then the backward one's.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. In a
+            returned sequence, a masked step gives zeros.
+        training: Whether dropout is on.
+
+    Output shape:
+        The layer's, with twice the width for "concat". Returned sequences are in the input's order.
+        With `return_state`, the forward and then the backward states follow.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        both = keras.layers.Bidirectional(keras.layers.LSTM(16))
+        assert both(keras.ops.ones((2, 10, 8))).shape == (2, 32)
+        ```
     """
 
     _lk_labels = {"_lk_first_weights": "_first_weights"}

@@ -127,27 +127,185 @@ class _ConvLSTM(RNNWithOwnCell):
 
 
 class ConvLSTM1D(_ConvLSTM):
-    """An `LSTM` over (batch, time, length, channels) whose products are convolutions.
+    """An LSTM over a sequence of signals, whose products are convolutions. At each step `x`:
 
-    `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
+    ```text
+    i, f, g, o = split(conv(x, kernel) + conv(h, recurrent_kernel) + bias)
+    c = gate(f) * c + gate(i) * activation(g)
+    h = gate(o) * activation(c)
+    ```
+
+    `gate` is `recurrent_activation`. The state's convolution always keeps its size.
+
+    Args:
+        filters: The number of channels of the output, and of each state.
+        kernel_size: The size of both convolutions' windows.
+        strides: How far the input's window moves.
+        padding: For the input: "valid" for whole windows only, or "same" to pad with zeros.
+        data_format: "channels_last", the default, or "channels_first", in which the channels come
+            before the spatial axes in every shape.
+        dilation_rate: The spacing of the input's window. It and `strides` cannot both be above 1.
+        activation: The function, or its name, that `activation` stands for above.
+        recurrent_activation: The gates' function, or its name.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        unit_forget_bias: Whether the forget gate's bias starts at 1, whatever `bias_initializer`
+            is.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        activity_regularizer: A penalty on the output.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        seed: Starts the layer's own random stream.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, length, channels)`.
+        initial_state: `[h, c]`, each of the shape of one step's output; by default, zeros.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Whether dropout is on.
+
+    Output shape:
+        `(batch, new_length, filters)`, with the sizes that `Conv1D` would give. With
+        `return_sequences`, the steps follow the batch.
     """
 
     _lk_rank = 1
 
 
 class ConvLSTM2D(_ConvLSTM):
-    """An `LSTM` over (batch, time, height, width, channels) whose products are convolutions.
+    """An LSTM over a sequence of images, whose products are convolutions. At each step `x`:
 
-    `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
+    ```text
+    i, f, g, o = split(conv(x, kernel) + conv(h, recurrent_kernel) + bias)
+    c = gate(f) * c + gate(i) * activation(g)
+    h = gate(o) * activation(c)
+    ```
+
+    `gate` is `recurrent_activation`. The state's convolution always keeps its size.
+
+    Args:
+        filters: The number of channels of the output, and of each state.
+        kernel_size: The size of both convolutions' windows: one number, or `(height, width)`.
+        strides: How far the input's window moves: one number, or `(height, width)`.
+        padding: For the input: "valid" for whole windows only, or "same" to pad with zeros.
+        data_format: "channels_last", the default, or "channels_first", in which the channels come
+            before the spatial axes in every shape.
+        dilation_rate: The spacing of the input's window. It and `strides` cannot both be above 1.
+        activation: The function, or its name, that `activation` stands for above.
+        recurrent_activation: The gates' function, or its name.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        unit_forget_bias: Whether the forget gate's bias starts at 1, whatever `bias_initializer`
+            is.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        activity_regularizer: A penalty on the output.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        seed: Starts the layer's own random stream.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, height, width, channels)`.
+        initial_state: `[h, c]`, each of the shape of one step's output; by default, zeros.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Whether dropout is on.
+
+    Output shape:
+        `(batch, new_height, new_width, filters)`, with the sizes that `Conv2D` would give. With
+        `return_sequences`, the steps follow the batch.
     """
 
     _lk_rank = 2
 
 
 class ConvLSTM3D(_ConvLSTM):
-    """An `LSTM` over (batch, time, depth, height, width, channels) whose products are convolutions.
+    """An LSTM over a sequence of volumes, whose products are convolutions. At each step `x`:
 
-    `strides`, `padding` and `dilation_rate` apply to the input. The state's keeps its size.
+    ```text
+    i, f, g, o = split(conv(x, kernel) + conv(h, recurrent_kernel) + bias)
+    c = gate(f) * c + gate(i) * activation(g)
+    h = gate(o) * activation(c)
+    ```
+
+    `gate` is `recurrent_activation`. The state's convolution always keeps its size.
+
+    Args:
+        filters: The number of channels of the output, and of each state.
+        kernel_size: The size of both convolutions' windows: one number, or
+            `(depth, height, width)`.
+        strides: How far the input's window moves: one number, or `(depth, height, width)`.
+        padding: For the input: "valid" for whole windows only, or "same" to pad with zeros.
+        data_format: "channels_last", the default, or "channels_first", in which the channels come
+            before the spatial axes in every shape.
+        dilation_rate: The spacing of the input's window. It and `strides` cannot both be above 1.
+        activation: The function, or its name, that `activation` stands for above.
+        recurrent_activation: The gates' function, or its name.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        unit_forget_bias: Whether the forget gate's bias starts at 1, whatever `bias_initializer`
+            is.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        activity_regularizer: A penalty on the output.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        seed: Starts the layer's own random stream.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, depth, height, width, channels)`.
+        initial_state: `[h, c]`, each of the shape of one step's output; by default, zeros.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Whether dropout is on.
+
+    Output shape:
+        `(batch, new_depth, new_height, new_width,
+        filters)`, with the sizes that `Conv3D` would give. With `return_sequences`, the steps
+        follow the batch.
     """
 
     _lk_rank = 3

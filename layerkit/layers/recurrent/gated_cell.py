@@ -101,7 +101,13 @@ class GatedCell(Layer):
     def get_initial_state(
         self, batch_size: Any = None, *, inputs: Any = None, dtype: Any = None
     ) -> list[Tensor]:
-        """Zeros for each state, in `dtype` or the cell's, for `batch_size` rows or `inputs`'s."""
+        """A list of zeros, one tensor for each state.
+
+        Args:
+            batch_size: The number of rows.
+            inputs: A batch whose number of rows to take, in place of `batch_size`.
+            dtype: Their dtype; by default, the cell's.
+        """
         rows, dtype = batch_size_from(batch_size, inputs), dtype or self.dtype
         return [ops.zeros((rows, size), dtype) for size in flatten(self.state_size)]
 

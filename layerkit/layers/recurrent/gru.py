@@ -7,7 +7,47 @@ from layerkit.layers.recurrent.rnn import RNNWithOwnCell
 
 
 class GRUCell(GatedCell):
-    """One step of `GRU`, which describes the arguments."""
+    """One step of a gated recurrent unit, for use in `RNN`:
+
+    ```text
+    z = gate(x @ Wz + bz + h @ Uz + cz)
+    r = gate(x @ Wr + br + h @ Ur + cr)
+    h = z * h + (1 - z) * activation(x @ W + b + r * (h @ U + c))
+    ```
+
+    `gate` is `recurrent_activation`. The columns of `kernel` are Wz, Wr and W, those of
+    `recurrent_kernel` are Uz, Ur and U, and the two rows of the bias hold the b's and the c's.
+
+    Args:
+        units: The width of the output, and of each state.
+        activation: The function, or its name, that `activation` stands for above.
+        recurrent_activation: The gates' function, or its name.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        reset_after: If false, the candidate takes `(r * h) @ U` in place of `r * (h @ U + c)`, and
+            there is no recurrent bias.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: The step `x`, of shape `(batch, features)`.
+        states: `[h]`, of shape `(batch, units)`.
+        training: Whether dropout is on.
+
+    Returns:
+        The output `h`, of shape `(batch, units)`, and the new states.
+    """
 
     def __init__(
         self,
@@ -35,13 +75,68 @@ class GRUCell(GatedCell):
 
 
 class GRU(RNNWithOwnCell):
-    """Gated recurrent unit: h = z * h + (1 - z) * activation(x @ W + r * (h @ U)).
+    """A gated recurrent unit, run along a sequence. At each step `x`:
 
-    The columns of the weights are those of z, r and the candidate, in that order.
+    ```text
+    z = gate(x @ Wz + bz + h @ Uz + cz)
+    r = gate(x @ Wr + br + h @ Ur + cr)
+    h = z * h + (1 - z) * activation(x @ W + b + r * (h @ U + c))
+    ```
+
+    `gate` is `recurrent_activation`. The columns of `kernel` are Wz, Wr and W, those of
+    `recurrent_kernel` are Uz, Ur and U, and the two rows of the bias hold the b's and the c's.
 
     Args:
-        reset_after: If false, the candidate takes (r * h) @ U, and there is no recurrent bias.
-        The others: As in `LSTM`.
+        units: The width of the output, and of each state.
+        activation: The function, or its name, that `activation` stands for above.
+        recurrent_activation: The gates' function, or its name.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        activity_regularizer: A penalty on the output.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        seed: Starts the layer's own random stream.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
+        unroll: A hint that changes no result.
+        reset_after: If false, the candidate takes `(r * h) @ U` in place of `r * (h @ U + c)`, and
+            there is no recurrent bias.
+        use_cudnn: "auto" or False, which mean the same.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, features)`.
+        initial_state: `[h]`, of shape `(batch, units)`; by default, zeros.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Whether dropout is on.
+
+    Output shape:
+        `(batch, units)`, or with `return_sequences` `(batch, steps, units)`. Each state is
+        `(batch, units)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        x = keras.random.normal((4, 10, 8))
+        assert keras.layers.GRU(16)(x).shape == (4, 16)
+        steps, h = keras.layers.GRU(16, return_sequences=True, return_state=True)(x)
+        assert steps.shape == (4, 10, 16)
+        ```
     """
 
     def __init__(

@@ -45,20 +45,38 @@ class SequenceLayer(Holder, SavesMaskSettings):
 
 
 class RNN(SequenceLayer):
-    """Runs `output, states = cell(input, states)` over (batch, time, ...).
-
-    A masked step keeps the states and repeats the output before it.
+    """Runs `output, states = cell(x, states)` for each step `x` of a sequence.
 
     Args:
         cell: A layer with `call(inputs, states)` and a `state_size`, and perhaps with
             `get_initial_state(batch_size)`. A list of cells is stacked.
         return_sequences: Whether to give every step's output, and not just the last.
-        return_state: Whether the last states follow the output.
-        go_backwards: Whether to start from the last step. Outputs, and their mask, come in the
-            order in which they are made.
-        stateful: Whether each batch starts from the last one's states. It needs a fixed batch size.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
         unroll: A hint that changes no result.
         zero_output_for_mask: Whether a masked step gives zeros, in a returned sequence.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, ...)`, or a nest of such tensors.
+        initial_state: A list with a tensor for each state; by default, the cell's initial state.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Passed to the cell.
+
+    Output shape:
+        That of the cell's output, `(batch, ...)`, or with `return_sequences` `(batch, steps, ...)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        cells = [keras.layers.LSTMCell(16), keras.layers.GRUCell(4)]
+        assert keras.layers.RNN(cells)(keras.ops.ones((2, 10, 8))).shape == (2, 4)
+        ```
     """
 
     _lk_labels = {"_lk_carried": "_carried"}
@@ -99,7 +117,9 @@ class RNN(SequenceLayer):
     def get_initial_state(self, batch_size: Any = None, *, inputs: Any = None) -> list[Any]:
         """The states from which a sequence starts if the call gives none.
 
-        In place of `batch_size` it takes a batch of `inputs`, in either place, as Keras 2 did.
+        Args:
+            batch_size: The number of rows. As in Keras 2, a batch of inputs may stand here too.
+            inputs: A batch whose number of rows to take, in place of `batch_size`.
         """
         batch_size = batch_size_from(batch_size, inputs)
         return initial_state_of(self.cell, batch_size, self.dtype)

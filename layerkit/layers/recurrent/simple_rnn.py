@@ -7,7 +7,39 @@ from layerkit.layers.recurrent.rnn import RNNWithOwnCell
 
 
 class SimpleRNNCell(GatedCell):
-    """One step of `SimpleRNN`, which describes the arguments."""
+    """One step of a fully connected recurrent layer, for use in `RNN`:
+
+    ```text
+    h = activation(x @ kernel + h @ recurrent_kernel + bias)
+    ```
+
+    Args:
+        units: The width of the output, and of each state.
+        activation: The function, or its name, that `activation` stands for above.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: The step `x`, of shape `(batch, features)`.
+        states: `[h]`, of shape `(batch, units)`.
+        training: Whether dropout is on.
+
+    Returns:
+        The output `h`, of shape `(batch, units)`, and the new states.
+    """
 
     _lk_cell_kind = "simple"
 
@@ -34,13 +66,59 @@ class SimpleRNNCell(GatedCell):
 
 
 class SimpleRNN(RNNWithOwnCell):
-    """h = activation(x @ kernel + h @ recurrent_kernel + bias), at each step.
+    """A fully connected recurrent layer, run along a sequence. At each step `x`:
+
+    ```text
+    h = activation(x @ kernel + h @ recurrent_kernel + bias)
+    ```
 
     Args:
-        units: The width of the output.
-        dropout, recurrent_dropout: The shares of x and of h that training drops. A sequence loses
-            the same ones at every step.
-        return_sequences, return_state, go_backwards, stateful, unroll: As in `RNN`.
+        units: The width of the output, and of each state.
+        activation: The function, or its name, that `activation` stands for above.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The initial values of `kernel`, the input's weights.
+        recurrent_initializer: The initial values of `recurrent_kernel`, the state's weights.
+        bias_initializer: The initial values of the bias.
+        kernel_regularizer: A penalty on `kernel`.
+        recurrent_regularizer: A penalty on `recurrent_kernel`.
+        bias_regularizer: A penalty on the bias.
+        activity_regularizer: A penalty on the output.
+        kernel_constraint: Applied to `kernel` after each update.
+        recurrent_constraint: Applied to `recurrent_kernel` after each update.
+        bias_constraint: Applied to the bias after each update.
+        dropout: The share of the input's features that training drops, the same at every step.
+        recurrent_dropout: The share of `h` that training drops before its product, the same at
+            every step.
+        return_sequences: Whether to give every step's output, and not just the last.
+        return_state: Whether the last states follow the output, in a tuple.
+        go_backwards: Whether to start from the last step. Outputs come in the order in which they
+            are made.
+        stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
+            needs a fixed batch size.
+        unroll: A hint that changes no result.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        sequences: Shape `(batch, steps, features)`.
+        initial_state: `[h]`, of shape `(batch, units)`; by default, zeros.
+        mask: The steps that count, `(batch, steps)`; by default, the input's own mask. A masked
+            step keeps the states and repeats the output before it.
+        training: Whether dropout is on.
+
+    Output shape:
+        `(batch, units)`, or with `return_sequences` `(batch, steps, units)`. Each state is
+        `(batch, units)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        x = keras.random.normal((4, 10, 8))
+        assert keras.layers.SimpleRNN(16)(x).shape == (4, 16)
+        steps, h = keras.layers.SimpleRNN(16, return_sequences=True, return_state=True)(x)
+        assert steps.shape == (4, 10, 16)
+        ```
     """
 
     def __init__(

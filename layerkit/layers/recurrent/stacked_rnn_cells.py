@@ -16,7 +16,20 @@ from layerkit.layers.recurrent.cell_calls import (
 
 
 class StackedRNNCells(Holder):
-    """Cells that act as one, each feeding the next. The states are a list with each cell's."""
+    """Cells that act as one, each feeding the next, for use in `RNN`.
+
+    Args:
+        cells: A list of cells, first to last.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Call arguments:
+        inputs: One step, of shape `(batch, features)`.
+        states: A list with each cell's states.
+        training: Passed to the cells.
+
+    Returns:
+        The last cell's output, and the new states.
+    """
 
     def __init__(self, cells: Sequence[Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -38,7 +51,9 @@ class StackedRNNCells(Holder):
     def get_initial_state(self, batch_size: Any = None, *, inputs: Any = None) -> list[Any]:
         """Each cell's initial state: a list, or one tensor for a cell that only states one size.
 
-        They have `batch_size` rows, or as many as `inputs`.
+        Args:
+            batch_size: The number of rows.
+            inputs: A batch whose number of rows to take, in place of `batch_size`.
         """
         rows = batch_size_from(batch_size, inputs)
         states = [initial_state_of(cell, rows, self.dtype) for cell in self.cells]

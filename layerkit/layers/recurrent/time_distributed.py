@@ -14,7 +14,18 @@ from layerkit.layers.recurrent.rnn import SequenceLayer
 
 
 class TimeDistributed(Wrapper, SequenceLayer):
-    """Applies a layer to every step of (batch, time, ...), as one batch of batch * time rows."""
+    """Applies one layer to every step of a sequence, as one batch of `batch * steps` rows.
+
+    Args:
+        layer: The layer, whose weights all the steps share.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, ...)`, with at least three axes.
+
+    Output shape:
+        `(batch, steps, ...)`, ending in the layer's output shape for one step.
+    """
 
     def build(self, input_shape: Any = None) -> None:
         def of_one_step(shape: tuple[Any, ...]) -> tuple[Any, ...]:

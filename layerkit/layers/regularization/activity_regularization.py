@@ -7,7 +7,19 @@ from layerkit.regularizers.regularizers import L1L2
 
 
 class ActivityRegularization(Layer):
-    """Passes x on, and adds (l1 * sum(|x|) + l2 * sum(x^2)) / batch size to the loss."""
+    """Passes `x` on, and adds `(l1 * sum(|x|) + l2 * sum(x^2)) / batch_size` to the loss.
+
+    Args:
+        l1: The factor of the sum of magnitudes.
+        l2: The factor of the sum of squares.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 

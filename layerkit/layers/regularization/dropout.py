@@ -24,12 +24,32 @@ class RandomLayer(Layer):
 
 
 class Dropout(RandomLayer):
-    """In training, zeroes each value with probability `rate` and divides the rest by 1 - rate.
+    """In training, zeroes each value with probability `rate` and divides the rest by `1 - rate`.
+
+    Otherwise it passes its input on. `fit` turns training on, and so does `training=True` in a
+    call.
 
     Args:
-        rate: From 0 to 1.
-        noise_shape: The shape of the draws, which are broadcast. None stands for the input's size.
+        rate: The chance, from 0 to 1, that a value is dropped.
+        noise_shape: The shape of the draws, which are broadcast. None stands for the input's size,
+            so `(None, 1, None)` drops the same features at every step.
         seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        dropout, x = keras.layers.Dropout(0.5), keras.ops.ones((2, 4))
+        print(dropout(x, training=True))  # zeros and twos
+        print(dropout(x))  # ones
+        ```
     """
 
     def __init__(
@@ -71,7 +91,19 @@ class _SpatialDropout(Dropout):
 
 
 class SpatialDropout1D(_SpatialDropout):
-    """Dropout of whole channels of sequences."""
+    """In training, zeroes whole channels of sequences, and divides the rest by `1 - rate`.
+
+    Args:
+        rate: The chance, from 0 to 1, that a sample's channel is dropped.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        The same.
+    """
 
     _lk_rank = 1
 
@@ -80,19 +112,63 @@ class SpatialDropout1D(_SpatialDropout):
 
 
 class SpatialDropout2D(_SpatialDropout):
-    """Dropout of whole channels of images."""
+    """In training, zeroes whole channels of images, and divides the rest by `1 - rate`.
+
+    Args:
+        rate: The chance, from 0 to 1, that a sample's channel is dropped.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        The same.
+    """
 
     _lk_rank = 2
 
 
 class SpatialDropout3D(_SpatialDropout):
-    """Dropout of whole channels of volumes."""
+    """In training, zeroes whole channels of volumes, and divides the rest by `1 - rate`.
+
+    Args:
+        rate: The chance, from 0 to 1, that a sample's channel is dropped.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        The same.
+    """
 
     _lk_rank = 3
 
 
 class AlphaDropout(Dropout):
-    """Dropout for selu networks: it keeps a mean of 0 and a variance of 1."""
+    """Dropout for selu networks: it keeps a mean of 0 and a variance of 1.
+
+    In training, dropped values become selu's lower limit, and then all are scaled and shifted.
+
+    Args:
+        rate: The chance, from 0 to 1, that a value is dropped.
+        noise_shape: The shape of the draws, which are broadcast. None stands for the input's size,
+            so `(None, 1, None)` drops the same features at every step.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         if not (training and self.rate):

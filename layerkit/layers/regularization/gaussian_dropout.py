@@ -9,7 +9,19 @@ from layerkit.layers.regularization.dropout import RandomLayer
 
 
 class GaussianDropout(RandomLayer):
-    """In training, x * N(1, rate / (1 - rate))."""
+    """In training, multiplies by normal noise of mean 1 and variance `rate / (1 - rate)`.
+
+    Args:
+        rate: From 0 to below 1. The noise has the variance of Dropout at this rate.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(seed, **kwargs)

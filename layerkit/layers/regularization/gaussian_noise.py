@@ -8,7 +8,19 @@ from layerkit.layers.regularization.dropout import RandomLayer
 
 
 class GaussianNoise(RandomLayer):
-    """In training, x + N(0, stddev^2)."""
+    """In training, adds normal noise of mean 0.
+
+    Args:
+        stddev: The noise's standard deviation.
+        seed: Starts the layer's own random stream.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     def __init__(self, stddev: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(seed, **kwargs)

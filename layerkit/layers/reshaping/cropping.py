@@ -25,7 +25,18 @@ class _Cropping(SpatialLayer):
 
 
 class Cropping1D(_Cropping):
-    """Cuts `cropping` steps from the ends of sequences: one number, or (before, after)."""
+    """Cuts the ends off sequences.
+
+    Args:
+        cropping: How much to cut: one number for both ends, or `(before, after)`.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, new_steps, channels)`, each size less what is cut from its two ends.
+    """
 
     _lk_rank = 1
 
@@ -34,7 +45,21 @@ class Cropping1D(_Cropping):
 
 
 class Cropping2D(_Cropping):
-    """Cuts the edges of images: one number, (rows, columns), or ((top, bottom), (left, right))."""
+    """Cuts the edges off images.
+
+    Args:
+        cropping: How much to cut: one number for every side, `(rows, columns)`, or
+            `((top, bottom), (left, right))`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, new_height, new_width, channels)`, each size less what is cut from its two ends.
+    """
 
     _lk_rank = 2
 
@@ -43,6 +68,21 @@ class Cropping2D(_Cropping):
 
 
 class Cropping3D(_Cropping):
-    """Cuts the edges of volumes: one number, one for each axis, or a pair for each axis."""
+    """Cuts the edges off volumes.
+
+    Args:
+        cropping: How much to cut: one number for every side, one for each of the three axes, or
+            `(before, after)` for each.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, new_depth, new_height, new_width, channels)`, each size less what is cut from its
+        two ends.
+    """
 
     _lk_rank = 3

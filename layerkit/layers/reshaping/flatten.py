@@ -11,7 +11,19 @@ from layerkit.ops.numpy.shapes import reshape
 
 
 class Flatten(Layer):
-    """Makes each example a vector. Channels that come first are moved last before that."""
+    """Makes each example a vector.
+
+    Args:
+        data_format: With "channels_first", the channels are moved last beforehand, so that both
+            formats give the same order.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, ...)`.
+
+    Output shape:
+        `(batch, n)`, where `n` is the product of the other sizes.
+    """
 
     _lk_mixes_steps = True
 

@@ -10,7 +10,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class Permute(Layer):
-    """Puts the axes after the batch in the order `dims`, which counts from 1."""
+    """Reorders the axes after the batch.
+
+    Args:
+        dims: The input's axis for each of the output's, counted from 1. `(2, 1)` swaps two.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, ...)`, with `len(dims)` axes after the batch.
+
+    Output shape:
+        The same sizes in the new order.
+    """
 
     def __init__(self, dims: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)

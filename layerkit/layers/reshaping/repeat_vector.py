@@ -9,7 +9,18 @@ from layerkit.layers.base.layer import Layer
 
 
 class RepeatVector(Layer):
-    """Repeats each vector `n` times: (batch, features) becomes (batch, n, features)."""
+    """Makes a sequence of each vector by repeating it.
+
+    Args:
+        n: The number of steps.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, features)`.
+
+    Output shape:
+        `(batch, n, features)`.
+    """
 
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -13,7 +13,18 @@ from layerkit.ops.numpy.shapes import reshape
 
 
 class Reshape(Layer):
-    """Gives each example `target_shape`, in which one size may be -1."""
+    """Gives each example a new shape, with its values in the same order.
+
+    Args:
+        target_shape: The shape, without the batch. One size may be -1, to be worked out.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, ...)`, with as many values in an example as `target_shape` holds.
+
+    Output shape:
+        `(batch, *target_shape)`.
+    """
 
     def __init__(self, target_shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)

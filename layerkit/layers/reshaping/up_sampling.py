@@ -38,7 +38,18 @@ def _toward_the_next(x: Any, axis: int, factor: int) -> Any:
 
 
 class UpSampling1D(_UpSampling):
-    """Repeats each step `size` times."""
+    """Enlarges sequences by repeating each value.
+
+    Args:
+        size: The factor.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, steps, channels)`.
+
+    Output shape:
+        `(batch, new_steps, channels)`, each size times its factor.
+    """
 
     _lk_rank = 1
 
@@ -47,10 +58,22 @@ class UpSampling1D(_UpSampling):
 
 
 class UpSampling2D(_UpSampling):
-    """Enlarges images by `size`, one factor or (rows, columns).
+    """Enlarges images by whole factors.
 
-    `interpolation` is "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5". Models from the
-    files of Keras before 2.4 have "legacy_bilinear", which lines up first pixels and not centres.
+    Args:
+        size: The factor: one number, or `(height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        interpolation: "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5". Models from the
+            files of Keras before 2.4 have "legacy_bilinear", which lines up first pixels and not
+            centres.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, height, width, channels)`.
+
+    Output shape:
+        `(batch, new_height, new_width, channels)`, each size times its factor.
     """
 
     _lk_rank = 2
@@ -84,6 +107,19 @@ class UpSampling2D(_UpSampling):
 
 
 class UpSampling3D(_UpSampling):
-    """Repeats the values of volumes by `size`, one factor or one for each axis."""
+    """Enlarges volumes by repeating each value.
+
+    Args:
+        size: The factor: one number, or `(depth, height, width)`.
+        data_format: "channels_last", the default, or "channels_first", in which the channels follow
+            the batch in every shape.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`.
+
+    Output shape:
+        `(batch, new_depth, new_height, new_width, channels)`, each size times its factor.
+    """
 
     _lk_rank = 3
