@@ -63,14 +63,26 @@ def _either(condition: Any, yes: Any, no: Any) -> Any:
 
 
 def cond(pred: Any, true_fn: Function, false_fn: Function) -> Any:
-    """true_fn() if `pred` holds, and false_fn() if not."""
+    """true_fn() if `pred` holds, and false_fn() if not.
+
+    Args:
+        pred: A bool, or a tensor of one value.
+        true_fn: A function of no arguments.
+        false_fn: Another, whose result has the same shapes and dtypes.
+    """
     if is_unknown(pred):
         return _either(pred, true_fn(), false_fn())
     return true_fn() if _holds(pred) else false_fn()
 
 
 def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
-    """branches[index](*operands), with the index held within the list."""
+    """branches[index](*operands), with the index held within the list.
+
+    Args:
+        index: An integer, or a tensor of one.
+        branches: A list of functions.
+        *operands: Their arguments.
+    """
     if not (isinstance(branches, list | tuple) and branches and all(callable(b) for b in branches)):
         raise ArgumentError(f"switch: expected a list of one or more functions, got {branches!r}")
     if not is_unknown(index):
@@ -84,7 +96,14 @@ def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
 def while_loop(
     cond: Function, body: Function, loop_vars: Any, maximum_iterations: Any = None
 ) -> Any:
-    """Replaces `loop_vars` with body(*loop_vars) for as long as cond(*loop_vars) holds."""
+    """Replaces `loop_vars` with body(*loop_vars) for as long as cond(*loop_vars) holds.
+
+    Args:
+        cond: Gives whether to go on.
+        body: Gives the next values.
+        loop_vars: The first values: a tuple or list of them, or just one.
+        maximum_iterations: The most steps, or None for no limit.
+    """
     several = isinstance(loop_vars, list | tuple)
     state = _tensors(tuple(loop_vars) if several else (loop_vars,))
     most = None if maximum_iterations is None else as_int(maximum_iterations, "maximum_iterations")
@@ -100,7 +119,14 @@ def while_loop(
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
-    """Replaces `init_val` with body_fun(i, init_val) for each i from `lower` up to `upper`."""
+    """Replaces `init_val` with body_fun(i, init_val) for each i from `lower` up to `upper`.
+
+    Args:
+        lower: The first `i`.
+        upper: One more than the last.
+        body_fun: Gives the next value.
+        init_val: The first value: a tensor or a nest of them.
+    """
     if is_unknown(lower) or is_unknown(upper):
         return _after_unknown_steps(body_fun(lower, init_val))
     for index in range(as_size(lower, "lower"), as_size(upper, "upper")):
@@ -131,7 +157,11 @@ def scan(
     """Runs `carry, y = f(carry, x)` for each row x of `xs`. Gives the last carry and the stacked y.
 
     Args:
+        f: Gives the next carry and this step's `y`, which may be None.
+        init: The first carry.
+        xs: A tensor, a nest of them with as many rows each, or None.
         length: The number of steps, if there is no `xs`.
+        reverse: Whether to start from the last row. The `y`s keep the rows' order.
         unroll: Changes nothing: a recorded loop is always unrolled.
     """
     carry, xs = _tensors(init), _tensors(xs)
@@ -149,17 +179,34 @@ def scan(
 
 
 def map(f: Function, xs: Any) -> Any:
-    """f(x) for each row x of a tensor or a nest of them, stacked."""
+    """f(x) for each row x of a tensor or a nest of them, stacked.
+
+    Args:
+        f: A function of one row.
+        xs: A tensor, or a nest of them with as many rows each.
+    """
     return scan(lambda _, x: (None, f(x)), None, xs)[1]
 
 
 def vectorized_map(function: Function, elements: Any) -> Any:
-    """The same as `map`: the rows are taken one at a time."""
+    """The same as `map`: the rows are taken one at a time.
+
+    Args:
+        function: A function of one row.
+        elements: A tensor, or a nest of them with as many rows each.
+    """
     return map(function, elements)
 
 
 def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int = 0) -> Any:
-    """The running results of an associative f(earlier, later), in about log2(length) calls."""
+    """The running results of an associative f(earlier, later), in about log2(length) calls.
+
+    Args:
+        f: Joins two tensors or nests, for many places at once.
+        elems: A tensor, or a nest of them of one length along `axis`.
+        reverse: Whether to run from the end.
+        axis: The axis to run along.
+    """
     xs = map_nest(lambda x: moveaxis(x, axis, 0)[:: -1 if reverse else 1], elems)
     count, reach = _rows_in(xs), 1
 

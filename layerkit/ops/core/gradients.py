@@ -19,12 +19,21 @@ Function = Callable[..., Any]
 
 
 def custom_gradient(f: Function) -> Function:
-    """The same as `layerkit.custom_gradient`."""
+    """The same as `layerkit.custom_gradient`.
+
+    Args:
+        f: A function that returns `(result, backward)`.
+    """
     return decorate(f)
 
 
 def grad(f: Function, argnums: int | Sequence[int] = 0) -> Function:
-    """The function that gives the gradient of the sum of `f` by the arguments at `argnums`."""
+    """The function that gives the gradient of the sum of `f`'s result.
+
+    Args:
+        f: A function of tensors.
+        argnums: The position of the argument to differentiate by, or a tuple of them.
+    """
     places = [as_int(place, "argnums") for place in flatten(argnums)]
 
     def gradient(*args: Any, **kwargs: Any) -> Any:
@@ -48,6 +57,9 @@ def jvp(
     """fun(*primals), and its derivative in the direction `tangents`.
 
     Args:
+        fun: A function of tensors.
+        primals: A list of its arguments.
+        tangents: A list with a tensor of the same shape for each.
         has_aux: Whether `fun` returns a pair, whose second item is passed on as a third result.
     """
     listed = isinstance(primals, list | tuple) and isinstance(tangents, list | tuple)

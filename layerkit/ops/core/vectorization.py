@@ -29,6 +29,7 @@ def vectorize(
     """A function that broadcasts its arguments, and calls `pyfunc` on one item at a time.
 
     Args:
+        pyfunc: A function of one item of each argument.
         excluded: The positions of arguments to pass on whole, as keyword arguments always are.
         signature: The axes of an item, as in "(m,n),(n)->(m)". By default items are scalars.
     """

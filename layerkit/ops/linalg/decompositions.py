@@ -34,7 +34,12 @@ def lu_factor(x: Any) -> tuple[Tensor, Tensor]:
 
 
 def cholesky(x: Any, upper: bool = False) -> Tensor:
-    """The lower triangle L with L @ L.T = x, or with `upper` its transpose."""
+    """The lower triangle L with L @ L.T = x.
+
+    Args:
+        x: Symmetric positive definite matrices, `(..., n, n)`.
+        upper: Whether to give L.T instead.
+    """
     x, dtype = as_float64_matrices(x, square=True)
     lower = apply(CHOLESKY, (symmetric_part(x),))
     return as_tensor(transposed(lower) if upper else lower, dtype)
@@ -48,7 +53,12 @@ def eigh(x: Any) -> tuple[Tensor, Tensor]:
 
 
 def qr(x: Any, mode: str = "reduced") -> tuple[Tensor, Tensor]:
-    """Orthonormal columns Q and an upper triangle R, with Q @ R = x. A "complete" Q is square."""
+    """Orthonormal columns Q and an upper triangle R, with Q @ R = x.
+
+    Args:
+        x: Matrices, `(..., m, n)`.
+        mode: "reduced" for a Q of `min(m, n)` columns, or "complete" for a square one.
+    """
     check_choice(mode, ("reduced", "complete"), "mode")
     x, dtype = as_float64_matrices(x)
     rows, columns = x._spec.shape[-2:]
@@ -64,7 +74,9 @@ def svd(x: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     """U, the singular values from the largest, and V transposed; or the values alone.
 
     Args:
+        x: Matrices, `(..., m, n)`.
         full_matrices: Whether U and V are both square. Only without it do they have gradients.
+        compute_uv: False gives only the `min(m, n)` values.
     """
     x, dtype = as_float64_matrices(x)
     is_wide = x._spec.shape[-2] < x._spec.shape[-1]

@@ -41,7 +41,15 @@ def _matrix_norm(x: Tensor, order: Any, rows: int, columns: int) -> Tensor:
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """A vector norm along one axis, or a matrix norm over two. By default sqrt(sum(x * x))."""
+    """A vector norm along one axis, or a matrix norm over two. By default sqrt(sum(x * x)).
+
+    Args:
+        x: A tensor.
+        ord: For vectors, p in `sum(|x|^p)^(1/p)`, or 0, inf or -inf. For matrices, "fro", "nuc", or
+            1, 2 or inf with either sign.
+        axis: One axis, or two; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = as_float(x)
     axes = as_axes(axis, x.ndim)
     if not (ord is None or isinstance(ord, str)):
@@ -58,7 +66,14 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> T
 
 
 def normalize(x: Any, axis: Any = -1, order: int = 2, epsilon: float | None = None) -> Tensor:
-    """x / max(norm(x), epsilon), with the vector norm of this order over the given axes."""
+    """x / max(norm(x), epsilon), with the vector norm of this order over the given axes.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes along which a vector lies.
+        order: p in `sum(|x|^p)^(1/p)`, a whole number from 1.
+        epsilon: The least divisor; by default, `config.epsilon()`.
+    """
     if not isinstance(order, int) or order < 1:
         raise ArgumentError(f"normalize: the order must be a whole number from 1, got {order!r}")
     x = as_float(x)
@@ -70,7 +85,15 @@ def normalize(x: Any, axis: Any = -1, order: int = 2, epsilon: float | None = No
 
 
 def cdist(x: Any, y: Any) -> Tensor:
-    """The Euclidean distance from each row of `x` to each row of `y`."""
+    """The Euclidean distance from each row of `x` to each row of `y`.
+
+    Args:
+        x: Shape `(..., m, features)`.
+        y: Shape `(..., n, features)`.
+
+    Returns:
+        Shape `(..., m, n)`.
+    """
     x, y = promote(x, y, floating=True)
     if x.ndim < 2 or y.ndim < 2 or x.shape[-1] != y.shape[-1]:
         raise ShapeError(f"cdist: expected rows of one length, got shapes {x.shape} and {y.shape}")

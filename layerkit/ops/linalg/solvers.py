@@ -51,12 +51,23 @@ def _by_elimination(a: Tensor, b: Tensor) -> Tensor:
 
 
 def solve(a: Any, b: Any) -> Tensor:
-    """The x with a @ x = b. A singular `a` gives infinities or NaN."""
+    """The x with a @ x = b. A singular `a` gives infinities or NaN.
+
+    Args:
+        a: Square matrices, `(..., n, n)`.
+        b: A vector for each matrix, or several as columns: `(..., n)` or `(..., n, k)`.
+    """
     return _solved(_by_elimination, a, b)
 
 
 def solve_triangular(a: Any, b: Any, lower: bool = False) -> Tensor:
-    """`solve` for the upper triangle of `a`, or its lower one."""
+    """The x with a @ x = b, for a triangular `a`. The other triangle is not read.
+
+    Args:
+        a: Square matrices, `(..., n, n)`.
+        b: A vector for each matrix, or several as columns: `(..., n)` or `(..., n, k)`.
+        lower: Whether the triangle is the lower one.
+    """
     return _solved(lambda a, b: substitute(a, b, bool(lower)), a, b)
 
 
@@ -92,7 +103,12 @@ def logdet(x: Any) -> Tensor:
 
 
 def cholesky_inverse(x: Any, upper: bool = False) -> Tensor:
-    """The inverse of the matrix whose `cholesky` is `x`."""
+    """The inverse of the matrix whose `cholesky` is `x`.
+
+    Args:
+        x: Triangles, `(..., n, n)`.
+        upper: Whether they are the upper ones.
+    """
     x, dtype = as_float64_matrices(x, square=True)
     inverse = substitute(transposed(x) if upper else x, _identity_like(x), lower=True)
     return as_tensor(transposed(inverse) @ inverse, dtype)
@@ -104,7 +120,13 @@ def _rounding(x: Tensor) -> float:
 
 
 def pinv(x: Any, rcond: Any = None) -> Tensor:
-    """The pseudo-inverse. Singular values up to `rcond` times the largest count as zero."""
+    """The pseudo-inverse, of shape `(..., n, m)`.
+
+    Args:
+        x: Matrices, `(..., m, n)`.
+        rcond: Singular values up to this times the largest count as zero. The default allows for
+            rounding.
+    """
     x = as_float(x)
     rcond = 10 * _rounding(x) if rcond is None else rcond
     u, s, vh = svd(as_tensor(x, "float64"), full_matrices=False)
@@ -113,21 +135,38 @@ def pinv(x: Any, rcond: Any = None) -> Tensor:
 
 
 def lstsq(a: Any, b: Any, rcond: Any = None) -> Tensor:
-    """The shortest x that brings a @ x nearest to `b`. `rcond` is as in `pinv`."""
+    """The shortest x that brings a @ x nearest to `b`.
+
+    Args:
+        a: Matrices, `(..., n, m)`.
+        b: A vector for each matrix, or several as columns: `(..., n)` or `(..., n, k)`.
+        rcond: Singular values up to this times the largest count as zero. The default allows for
+            rounding.
+    """
     a, b = promote(a, b, floating=True)
     rcond = _rounding(a) if rcond is None else rcond
     return _solved(lambda a, b: pinv(a, rcond) @ b, a, b, square=False)
 
 
 def matrix_rank(x: Any, tol: Any = None) -> Tensor:
-    """The number of singular values above `tol`, which by default allows for rounding."""
+    """The number of singular values above a bound.
+
+    Args:
+        x: Matrices, `(..., m, n)`.
+        tol: The bound. The default allows for rounding.
+    """
     x = as_float(x)
     s = svd(x, compute_uv=False)
     return sum(s > (s[..., :1] * _rounding(x) if tol is None else as_float(tol)[..., None]), -1)
 
 
 def matrix_power(x: Any, n: int) -> Tensor:
-    """A square matrix, or each of a stack, multiplied by itself `n` times."""
+    """A square matrix, or each of a stack, multiplied by itself `n` times.
+
+    Args:
+        x: Square matrices.
+        n: An integer. With 0 it is the identity, and below that a power of the inverse.
+    """
     x, n = as_tensor(x), as_int(n, "n")
     if x.ndim < 2 or not agree(*x._spec.shape[-2:]):
         raise ShapeError(f"matrix_power: expected square matrices, got shape {x.shape}")

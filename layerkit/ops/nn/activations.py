@@ -67,7 +67,12 @@ def relu(x: Any) -> Tensor:
 
 
 def leaky_relu(x: Any, negative_slope: Any = 0.2) -> Tensor:
-    """x where it is positive, and negative_slope * x elsewhere."""
+    """x where it is positive, and negative_slope * x elsewhere.
+
+    Args:
+        x: A tensor.
+        negative_slope: A number, or a tensor that broadcasts with `x`.
+    """
     return binary(LEAKY_RELU, x, negative_slope, floating=True)
 
 
@@ -82,7 +87,12 @@ def softplus(x: Any) -> Tensor:
 
 
 def gelu(x: Any, approximate: bool = True) -> Tensor:
-    """x * P(N <= x) for a standard normal N, by default with tanh standing in for erf."""
+    """x * P(N <= x) for a standard normal N.
+
+    Args:
+        x: A tensor.
+        approximate: Whether to use `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`.
+    """
     return unary_float(TANH_GELU if approximate else GELU, x)
 
 
@@ -92,7 +102,12 @@ def silu(x: Any) -> Tensor:
 
 
 def elu(x: Any, alpha: Any = 1.0) -> Tensor:
-    """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
+    """x where it is positive, and alpha * (exp(x) - 1) elsewhere.
+
+    Args:
+        x: A tensor.
+        alpha: How far below zero the result can go.
+    """
     return binary(ELU, x, alpha, floating=True)
 
 
@@ -102,7 +117,12 @@ def selu(x: Any) -> Tensor:
 
 
 def celu(x: Any, alpha: Any = 1.0) -> Tensor:
-    """x where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere."""
+    """x where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere.
+
+    Args:
+        x: A tensor.
+        alpha: How far below zero the result can go.
+    """
     x = as_float(x)
     return where(x > 0, x, elu(minimum(x, 0) / alpha, alpha))
 
@@ -141,7 +161,12 @@ def softsign(x: Any) -> Tensor:
 
 
 def squareplus(x: Any, b: Any = 4) -> Tensor:
-    """(x + sqrt(x * x + b)) / 2"""
+    """(x + sqrt(x * x + b)) / 2
+
+    Args:
+        x: A tensor.
+        b: How rounded the corner is. With 0 it is `relu`.
+    """
     x = as_float(x)
     return (x + sqrt(square(x) + b)) / 2
 
@@ -164,26 +189,47 @@ def tanh_shrink(x: Any) -> Tensor:
 
 
 def soft_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
-    """x moved toward zero by `threshold`, and 0 if it is nearer than that."""
+    """x moved toward zero by `threshold`, and 0 if it is nearer than that.
+
+    Args:
+        x: A tensor.
+        threshold: The greatest magnitude that gives 0.
+    """
     x = as_float(x)
     threshold = as_tensor(threshold, x.dtype)
     return x - clip(x, -threshold, threshold)
 
 
 def hard_shrink(x: Any, threshold: Any = 0.5) -> Tensor:
-    """x where |x| > threshold, and 0 elsewhere."""
+    """x where |x| > threshold, and 0 elsewhere.
+
+    Args:
+        x: A tensor.
+        threshold: The greatest magnitude that gives 0.
+    """
     x = as_float(x)
     return where(absolute(x) <= threshold, 0, x)
 
 
 def threshold(x: Any, threshold: Any, default_value: Any) -> Tensor:
-    """x where it is above `threshold`, and `default_value` elsewhere."""
+    """x where it is above `threshold`, and `default_value` elsewhere.
+
+    Args:
+        x: A tensor.
+        threshold: The value that `x` must exceed to pass.
+        default_value: What the other places get.
+    """
     x = as_tensor(x)
     return where(x > threshold, x, default_value)
 
 
 def glu(x: Any, axis: int = -1) -> Tensor:
-    """a * sigmoid(b), where a and b are the two halves of `x` along an axis."""
+    """a * sigmoid(b), where a and b are the two halves of `x` along an axis.
+
+    Args:
+        x: A tensor.
+        axis: The axis to split, whose size must be even.
+    """
     x = as_float(x)
     axis = as_axis(axis, x.ndim)
     if not agree(x._spec.shape[axis] % 2, 0):

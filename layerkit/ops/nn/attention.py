@@ -199,13 +199,18 @@ def dot_product_attention(
 
     Args:
         query: (batch, queries, heads, size).
-        key, value: (batch, keys, key heads, size). The key heads divide the heads.
-        bias, mask: Broadcast to (batch, heads, queries, keys). The mask is true where allowed.
+        key: (batch, keys, key heads, size). The key heads divide the heads.
+        value: (batch, keys, key heads, size).
+        bias: Added to the scores. It broadcasts to (batch, heads, queries, keys).
+        mask: True where a query may see a key. It broadcasts in the same way.
         scale: 1 / sqrt(size) by default.
         is_causal: Whether a query sees only the keys up to its own position.
         flash_attention: A hint that changes no result. The scores are stored only if there is a
             bias or a cap.
         attn_logits_soft_cap: A bound c on the scores, as c * tanh(scores / c).
+
+    Returns:
+        Shape `(batch, queries, heads, size)`.
     """
     query, key, value = promote(query, key, value, floating=True)
     mask = fitted_mask(mask, query, key, value)

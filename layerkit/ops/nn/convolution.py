@@ -106,7 +106,27 @@ def conv(
     data_format: str | None = None,
     dilation_rate: Any = 1,
 ) -> Tensor:
-    """Slides a kernel of shape (*window, channels / groups, filters) over 1 to 3 spatial axes."""
+    """At each place, the sum over a window of the inputs times the kernel, which is not flipped.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        kernel: Shape `(*window, channels / groups, filters)`. Its shape gives the groups.
+        strides: How far the window moves: one number, or one for each spatial axis.
+        padding: "valid" for whole windows only, or "same" for `ceil(size / stride)` of them.
+        data_format: "channels_last", the default, or "channels_first".
+        dilation_rate: The spacing of the window's places: one number, or one for each axis.
+
+    Returns:
+        Shape `(batch, *new_space, filters)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        images, kernel = keras.ops.ones((1, 8, 8, 3)), keras.ops.ones((3, 3, 3, 16))
+        assert keras.ops.conv(images, kernel).shape == (1, 6, 6, 16)
+        ```
+    """
     x, kernel, window = _prepare(inputs, kernel, strides, padding, data_format, dilation_rate)
     channels, each = x._spec.shape[-1], kernel.shape[-2]
     groups = channels // each if is_known(channels) and each and not channels % each else 1
@@ -122,7 +142,21 @@ def conv_transpose(
     data_format: str | None = None,
     dilation_rate: Any = 1,
 ) -> Tensor:
-    """The transpose of `conv`, with a kernel of shape (*window, filters, channels)."""
+    """The transpose of `conv`: each input adds a scaled copy of the kernel to the result.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        kernel: Shape `(*window, filters, channels)`.
+        strides: How far apart the copies are: one number, or one for each spatial axis.
+        padding: "valid" keeps the copies whole, and "same" gives `size * stride` places.
+        output_padding: How many places to add at the end of each axis, to choose among the sizes
+            that `conv` maps to the input's.
+        data_format: "channels_last", the default, or "channels_first".
+        dilation_rate: The spacing of the window's places: one number, or one for each axis.
+
+    Returns:
+        Shape `(batch, *new_space, filters)`.
+    """
     x, kernel, window = _prepare(inputs, kernel, strides, padding, data_format, dilation_rate)
     if output_padding is not None:
         output_padding = per_axis(output_padding, x.ndim - 2, "output_padding", least=0)
@@ -138,7 +172,19 @@ def depthwise_conv(
     data_format: str | None = None,
     dilation_rate: Any = 1,
 ) -> Tensor:
-    """Convolves each channel alone. The kernel is (*window, channels, filters for each)."""
+    """Convolves each channel alone, with one filter or several.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        kernel: Shape `(*window, channels, multiplier)`.
+        strides: How far the window moves: one number, or one for each spatial axis.
+        padding: "valid" for whole windows only, or "same" for `ceil(size / stride)` of them.
+        data_format: "channels_last", the default, or "channels_first".
+        dilation_rate: The spacing of the window's places: one number, or one for each axis.
+
+    Returns:
+        Shape `(batch, *new_space, channels * multiplier)`.
+    """
     x, kernel, window = _prepare(inputs, kernel, strides, padding, data_format, dilation_rate)
     return from_channels_last(convolve_depthwise(x, kernel, window), data_format)
 
@@ -152,6 +198,19 @@ def separable_conv(
     data_format: str | None = None,
     dilation_rate: Any = 1,
 ) -> Tensor:
-    """`depthwise_conv`, and then a `conv` with a window of 1 that mixes the channels."""
+    """`depthwise_conv`, and then a `conv` with a window of 1 that mixes the channels.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        depthwise_kernel: Shape `(*window, channels, multiplier)`.
+        pointwise_kernel: Shape `(1, ..., 1, channels * multiplier, filters)`.
+        strides: How far the window moves: one number, or one for each spatial axis.
+        padding: "valid" for whole windows only, or "same" for `ceil(size / stride)` of them.
+        data_format: "channels_last", the default, or "channels_first".
+        dilation_rate: The spacing of the window's places: one number, or one for each axis.
+
+    Returns:
+        Shape `(batch, *new_space, filters)`.
+    """
     x = depthwise_conv(inputs, depthwise_kernel, strides, padding, data_format, dilation_rate)
     return conv(x, pointwise_kernel, data_format=data_format)

@@ -198,7 +198,13 @@ def _same_shapes(target: Any, output: Any, hint: str = "") -> tuple[Tensor, Tens
 
 
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
-    """-target * log(p) - (1 - target) * log(1 - p), for each probability p in `output`."""
+    """-target * log(p) - (1 - target) * log(1 - p), for each probability p in `output`.
+
+    Args:
+        target: Values from 0 to 1.
+        output: Probabilities or logits, of the same shape, which is also the result's.
+        from_logits: Whether `output` holds logits.
+    """
     target, output = _same_shapes(target, output)
     logits = noted_logits(output)
     if from_logits or logits is not None:
@@ -210,7 +216,14 @@ def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> 
 def categorical_crossentropy(
     target: Any, output: Any, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
-    """-sum(target * log(p)) along `axis`. The probabilities p are scaled to sum to 1."""
+    """-sum(target * log(p)) along `axis`. The probabilities p are scaled to sum to 1.
+
+    Args:
+        target: One-hot or soft targets.
+        output: Probabilities or logits, of the same shape.
+        from_logits: Whether `output` holds logits.
+        axis: The axis of the classes, which the result lacks.
+    """
     hint = " For integer labels, use the sparse categorical cross-entropy."
     target, output = _same_shapes(target, output, hint)
     logits = noted_logits(output, axis)
@@ -224,7 +237,14 @@ def categorical_crossentropy(
 def sparse_categorical_crossentropy(
     target: Any, output: Any, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
-    """-log(p[target]) along `axis`. A label that is out of range is an error."""
+    """-log(p[target]) along `axis`. A label that is out of range is an error.
+
+    Args:
+        target: Integer labels, in the shape of `output` without `axis`.
+        output: Probabilities or logits.
+        from_logits: Whether `output` holds logits.
+        axis: The axis of the classes, which the result lacks.
+    """
     output = as_float(output)
     labels = labels_for(target, output, axis)
     return apply(SPARSE, (class_logits(output, from_logits, axis), labels), (None,))

@@ -34,6 +34,8 @@ def ctc_loss(
     Args:
         target: Labels (batch, labels), of which the first `target_length` count.
         output: Logits (batch, steps, classes), of which the first `output_length` count.
+        target_length: Integers, `(batch,)`.
+        output_length: Integers, `(batch,)`.
         mask_index: The class that stands for no label.
     """
     target, logits = as_tensor(target, "int32"), as_float(output)
@@ -74,8 +76,17 @@ def ctc_decode(
 ) -> tuple[Tensor, Tensor]:
     """The likeliest class of each step, less blanks and repeats.
 
-    Gives labels (1, batch, steps), padded with -1, and minus the sum of their scores (batch, 1).
-    `beam_width` and `top_paths` belong to the strategy "beam_search", which is not supported.
+    Args:
+        inputs: Scores, `(batch, steps, classes)`.
+        sequence_lengths: How many steps of each row count, `(batch,)`.
+        strategy: Must be "greedy".
+        beam_width: Not used by that strategy.
+        top_paths: Nor is this.
+        merge_repeated: Whether a run of one class gives one label.
+        mask_index: The class that stands for no label. None is the last.
+
+    Returns:
+        Labels `(1, batch, steps)`, padded with -1, and minus the sum of their scores, `(batch, 1)`.
     """
     if strategy != "greedy":
         raise UnsupportedError(f"ctc_decode: the only strategy is 'greedy', got {strategy!r}")

@@ -18,7 +18,15 @@ from layerkit.ops.numpy.shapes import (
 def one_hot(
     x: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
 ) -> Tensor:
-    """A new axis with a 1 at each label. A label outside [0, num_classes) gives only zeros."""
+    """A new axis with a 1 at each label. A label outside [0, num_classes) gives only zeros.
+
+    Args:
+        x: Integer labels, of any shape.
+        num_classes: The size of the axis of classes.
+        axis: The new axis's place in the result.
+        dtype: By default, floatx.
+        sparse: Must be False.
+    """
     if sparse:
         raise UnsupportedError("one_hot: sparse=True is not supported; use an Embedding")
     x, classes = as_tensor(x), as_size(num_classes, "num_classes")
@@ -31,7 +39,15 @@ def one_hot(
 def multi_hot(
     inputs: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False
 ) -> Tensor:
-    """For a vector of labels, or each row of a batch of them, a 1 at each class that occurs."""
+    """For a vector of labels, or each row of a batch of them, a 1 at each class that occurs.
+
+    Args:
+        inputs: Integer labels, `(labels,)` or `(batch, labels)`.
+        num_classes: The size of the axis of classes.
+        axis: Where `one_hot` puts the classes, before the labels are merged.
+        dtype: By default, floatx.
+        sparse: Must be False.
+    """
     x = as_tensor(inputs)
     present = any(one_hot(x, num_classes, axis, "bool", sparse), axis=int(x.ndim > 1))
     return as_tensor(present, standardize_dtype(dtype))

@@ -29,7 +29,13 @@ def logaddexp2(x1: Any, x2: Any) -> Tensor:
 
 
 def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """log(sum(exp(x))) without overflow, over the given axes or over all."""
+    """log(sum(exp(x))), without overflow.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = as_float(x)
     top = max(stop_gradient(x), axis, keepdims=True, initial=float("-inf"))
     top = where(absolute(top) < float("inf"), top, 0)

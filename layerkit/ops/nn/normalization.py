@@ -252,9 +252,15 @@ def layer_normalization(
     *,
     rms_scaling: bool = False,
 ) -> Tensor:
-    """gamma * (x - mean) / sqrt(variance + epsilon) + beta, with the moments taken over `axis`.
+    """gamma * (x - mean) / sqrt(variance + epsilon) + beta
 
-    With `rms_scaling` it is gamma * x / sqrt(variance + epsilon).
+    Args:
+        x: A tensor.
+        gamma: A tensor with the sizes of `axis`, or None for 1.
+        beta: Another, or None for 0.
+        axis: The axis or axes of the mean.
+        epsilon: What keeps the division finite; by default, `config.epsilon()`.
+        rms_scaling: Whether to give `gamma * x / sqrt(variance + epsilon)` instead.
     """
     x = as_float(x)
     if rms_scaling:
@@ -265,7 +271,14 @@ def layer_normalization(
 def rms_normalization(
     x: Any, scale: Any = None, axis: Any = -1, epsilon: float | None = None
 ) -> Tensor:
-    """scale * x / sqrt(mean(x^2) + epsilon), with the mean taken over `axis`."""
+    """scale * x / sqrt(mean(x^2) + epsilon), with the mean taken over `axis`.
+
+    Args:
+        x: A tensor.
+        scale: A tensor with the sizes of `axis`, or None for 1.
+        axis: The axis or axes of the mean.
+        epsilon: What keeps the division finite; by default, `config.epsilon()`.
+    """
     x = as_float(x)
     if not x.ndim:
         return reshape(rms_normalization(reshape(x, (1,)), scale, axis, epsilon), ())
@@ -281,7 +294,17 @@ def batch_normalization(
     scale: Any = None,
     epsilon: float = 0.001,
 ) -> Tensor:
-    """scale * (x - mean) / sqrt(variance + epsilon) + offset, for vectors that run along `axis`."""
+    """scale * (x - mean) / sqrt(variance + epsilon) + offset, for vectors that run along `axis`.
+
+    Args:
+        x: A tensor.
+        mean: A vector with a value for each place along `axis`.
+        variance: Another.
+        axis: The axis of channels.
+        offset: Another such vector, or None for 0.
+        scale: Another, or None for 1.
+        epsilon: What keeps the division finite.
+    """
     x = as_float(x)
     axis = as_axis(axis, x.ndim)
     size, dtype = x._spec.shape[axis], x.dtype

@@ -15,12 +15,30 @@ def _block_patterns(data_format: str) -> tuple[str, str]:
 
 
 def depth_to_space(x: Any, block_size: int, data_format: str = "channels_last") -> Tensor:
-    """Spreads each pixel's channels over a square block of pixels."""
+    """Spreads each pixel's channels over a square block of pixels.
+
+    Args:
+        x: Shape `(batch, height, width, channels * block_size^2)`.
+        block_size: The side of a block.
+        data_format: "channels_last" or "channels_first".
+
+    Returns:
+        Shape `(batch, height * block_size, width * block_size, channels)`.
+    """
     (deep, wide), size = _block_patterns(data_format), as_positive(block_size, "block_size")
     return rearrange(x, f"{deep} -> {wide}", i=size, j=size)
 
 
 def space_to_depth(x: Any, block_size: int, data_format: str = "channels_last") -> Tensor:
-    """The inverse of `depth_to_space`."""
+    """Gathers each square block of pixels into one: the inverse of `depth_to_space`.
+
+    Args:
+        x: Shape `(batch, height * block_size, width * block_size, channels)`.
+        block_size: The side of a block.
+        data_format: "channels_last" or "channels_first".
+
+    Returns:
+        Shape `(batch, height, width, channels * block_size^2)`.
+    """
     (deep, wide), size = _block_patterns(data_format), as_positive(block_size, "block_size")
     return rearrange(x, f"{wide} -> {deep}", i=size, j=size)

@@ -188,7 +188,18 @@ def max_pool(
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
-    """The largest value in each window. Of equal values, the first gets the gradient."""
+    """The largest value in each window. Of equal values, the first gets the gradient.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        pool_size: The window's size: one number, or one for each spatial axis.
+        strides: How far the window moves; by default, its size.
+        padding: "valid" for whole windows only, or "same" for `ceil(size / stride)` of them.
+        data_format: "channels_last", the default, or "channels_first".
+
+    Returns:
+        Shape `(batch, *new_space, channels)`.
+    """
     return _pool(pool_maxima, inputs, data_format, pool_size, strides, padding)
 
 
@@ -199,7 +210,18 @@ def average_pool(
     padding: str = "valid",
     data_format: str | None = None,
 ) -> Tensor:
-    """The mean of each window, over the part of it that is inside the image."""
+    """The mean of each window, over the part of it that is inside the image.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        pool_size: The window's size: one number, or one for each spatial axis.
+        strides: How far the window moves; by default, its size.
+        padding: "valid" for whole windows only, or "same" for `ceil(size / stride)` of them.
+        data_format: "channels_last", the default, or "channels_first".
+
+    Returns:
+        Shape `(batch, *new_space, channels)`.
+    """
     return _pool(pool_averages, inputs, data_format, pool_size, strides, padding)
 
 
@@ -226,10 +248,22 @@ def _adaptive_pool(
 
 
 def adaptive_max_pool(inputs: Any, output_size: Any, data_format: str | None = None) -> Tensor:
-    """Max pooling to a given size: window i of n is from floor(i L / n) to ceil((i + 1) L / n)."""
+    """Max pooling to a given size: window i of n is from floor(i L / n) to ceil((i + 1) L / n).
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        output_size: The new size: one number, or one for each spatial axis.
+        data_format: "channels_last", the default, or "channels_first".
+    """
     return _adaptive_pool(pool_maxima, reductions.max, inputs, output_size, data_format)
 
 
 def adaptive_average_pool(inputs: Any, output_size: Any, data_format: str | None = None) -> Tensor:
-    """Average pooling to a given size, over the windows of `adaptive_max_pool`."""
+    """Average pooling to a given size, over the windows of `adaptive_max_pool`.
+
+    Args:
+        inputs: Shape `(batch, *space, channels)`, with 1 to 3 spatial axes.
+        output_size: The new size: one number, or one for each spatial axis.
+        data_format: "channels_last", the default, or "channels_first".
+    """
     return _adaptive_pool(pool_averages, reductions.mean, inputs, output_size, data_format)

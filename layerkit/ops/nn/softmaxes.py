@@ -72,17 +72,32 @@ def _normalised(op: Op, x: Any, axis: Any) -> Tensor:
 
 
 def softmax(x: Any, axis: Any = -1) -> Tensor:
-    """exp(x) / sum(exp(x)), over one axis, several, or all for None."""
+    """exp(x) / sum(exp(x))
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes of the sum. None is all.
+    """
     return _normalised(SOFTMAX, x, axis)
 
 
 def log_softmax(x: Any, axis: Any = -1) -> Tensor:
-    """x - log(sum(exp(x))), over one axis, several, or all for None."""
+    """x - log(sum(exp(x)))
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes of the sum. None is all.
+    """
     return _normalised(LOG_SOFTMAX, x, axis)
 
 
 def sparsemax(x: Any, axis: int = -1) -> Tensor:
-    """The nearest point to `x` whose values along an axis are probabilities."""
+    """The nearest point to `x` whose values along an axis are probabilities.
+
+    Args:
+        x: A tensor.
+        axis: The axis along which the result sums to 1.
+    """
     x = swapaxes(as_float(x), axis, -1)
     length = x._spec.shape[-1]
     levels = (cumsum(top_k(x, length).values, -1) - 1) / (iota(length) + 1)

@@ -125,7 +125,13 @@ def minimum(x1: Any, x2: Any) -> Tensor:
 
 
 def clip(x: Any, x_min: Any, x_max: Any) -> Tensor:
-    """`x` held between two bounds, either of which may be None."""
+    """`x` held between two bounds.
+
+    Args:
+        x: A tensor.
+        x_min: The least result: a number, a tensor that broadcasts, or None.
+        x_max: The greatest, in the same way.
+    """
     x = promote(x)[0] if x_min is None else maximum(x, x_min)
     return x if x_max is None else minimum(x, x_max)
 

@@ -68,7 +68,14 @@ VIEW = Op(
 def convert_to_tensor(
     x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None
 ) -> Tensor:
-    """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32."""
+    """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32.
+
+    Args:
+        x: An array, a tensor, a variable, a number, or nested lists of them.
+        dtype: The result's dtype.
+        sparse: Must not be true: use `SparseTensor`.
+        ragged: Must not be true: use `RaggedTensor`.
+    """
     if sparse or ragged:
         raise UnsupportedError(
             "convert_to_tensor makes dense tensors; "
@@ -78,7 +85,12 @@ def convert_to_tensor(
 
 
 def array(x: Any, dtype: Any = None) -> Tensor:
-    """The same as `convert_to_tensor`."""
+    """The same as `convert_to_tensor`.
+
+    Args:
+        x: An array, a tensor, a variable, a number, or nested lists of them.
+        dtype: The result's dtype.
+    """
     return convert_to_tensor(x, dtype)
 
 
@@ -96,13 +108,22 @@ def cast(x: Any, dtype: Any) -> Tensor:
     """The values in another dtype. Floats lose their fraction, and saturate if they do not fit.
 
     Complex numbers lose their imaginary part.
+
+    Args:
+        x: A tensor.
+        dtype: The result's dtype.
     """
     dtype = standardize_dtype(dtype)
     return _converted(x._as_tensor(), dtype) if isinstance(x, TensorLike) else as_tensor(x, dtype)
 
 
 def saturate_cast(x: Any, dtype: Any) -> Tensor:
-    """The same as `cast`, but integers and large floats also stop at the dtype's ends."""
+    """The same as `cast`, but integers and large floats also stop at the dtype's ends.
+
+    Args:
+        x: A tensor.
+        dtype: The result's dtype.
+    """
     x, dtype = as_tensor(x), standardize_dtype(dtype)
     old, new = x.dtype, DTYPES[dtype]
     if (old.is_integer and new.is_integer) or (old.is_floating and new.is_floating):
@@ -112,7 +133,12 @@ def saturate_cast(x: Any, dtype: Any) -> Tensor:
 
 
 def view(x: Any, dtype: Any = None) -> Tensor:
-    """The same bytes read as another dtype. The last axis grows or shrinks to fit them."""
+    """The same bytes read as another dtype. The last axis grows or shrinks to fit them.
+
+    Args:
+        x: A tensor.
+        dtype: The result's dtype.
+    """
     x = as_tensor(x)
     dtype = x.dtype if dtype is None else standardize_dtype(dtype)
     return x if dtype == x.dtype else apply(VIEW, (x,), (dtype,))

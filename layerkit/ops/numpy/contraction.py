@@ -125,6 +125,9 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Tensor:
     """Einstein summation, as in NumPy. Operands are joined in pairs, in the order given.
 
     Args:
+        subscripts: A letter for each axis, as in "bij,bjk->bik". Those missing after "->" are
+            summed over, and "..." stands for any further axes.
+        *operands: The tensors.
         optimize: If true, the pair with the smallest result is joined first.
     """
     if not isinstance(subscripts, str) or not operands:
@@ -152,7 +155,13 @@ def _smallest_pair(operands: list[Labelled], output: list[Any]) -> tuple[int, in
 
 
 def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
-    """Sums products over the last `axes` of x1 and the first of x2, or over two lists of axes."""
+    """Sums products over pairs of axes. The result has x1's other axes, and then x2's.
+
+    Args:
+        x1: A tensor.
+        x2: Another.
+        axes: How many of x1's last axes pair with x2's first, or two lists of axes.
+    """
     a, b = promote(x1, x2)
     if not isinstance(axes, list | tuple):
         count = as_int(axes, "axes")

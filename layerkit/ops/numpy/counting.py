@@ -24,12 +24,24 @@ from layerkit.ops.numpy.sorting import argsort, nonzero, searchsorted, sort
 
 
 def count_nonzero(x: Any, axis: Any = None) -> Tensor:
-    """How many values are not zero, over the given axes or over all."""
+    """How many values are not zero.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+    """
     return sum(as_tensor(x, "bool"), axis)
 
 
 def bincount(x: Any, weights: Any = None, minlength: int = 0, sparse: bool = False) -> Tensor:
-    """How often each integer from 0 occurs in a vector, or in each row. It reads the largest."""
+    """How often each integer from 0 occurs in a vector, or in each row. It reads the largest.
+
+    Args:
+        x: Integers from 0: a vector or a matrix.
+        weights: What each adds in place of 1.
+        minlength: The least number of bins.
+        sparse: Must be False.
+    """
     if sparse:
         raise UnsupportedError("bincount: sparse=True is not supported")
     x = as_indices(x)
@@ -49,7 +61,13 @@ def _is_range(given: Any) -> bool:
 
 
 def histogram(x: Any, bins: int = 10, range: Any = None) -> tuple[Tensor, Tensor]:
-    """The counts in equal bins over `range`, or from the least to the largest, and the edges."""
+    """The counts of the values in equal bins, and the bins' edges.
+
+    Args:
+        x: A tensor.
+        bins: The number of bins.
+        range: `(lowest, highest)`; by default, those of `x`. Values outside it are left out.
+    """
     x, bins = ravel(as_float(x)), as_positive(bins, "bins")
     if range is None:
         range = (0, 1) if x.size == 0 else (min(x), max(x))
@@ -63,7 +81,14 @@ def histogram(x: Any, bins: int = 10, range: Any = None) -> tuple[Tensor, Tensor
 
 
 def isin(x1: Any, x2: Any, assume_unique: bool = False, invert: bool = False) -> Tensor:
-    """Whether each value of x1 is among those of x2. `assume_unique` changes nothing."""
+    """Whether each value of x1 is among those of x2.
+
+    Args:
+        x1: A tensor.
+        x2: The values to look among, in any shape.
+        assume_unique: A hint that changes nothing.
+        invert: Whether to give the opposite.
+    """
     x, known = promote(x1, x2)
     known = sort(known, None)
     found = (searchsorted(known, x) != searchsorted(known, x, "right")) & (x == x)
@@ -83,10 +108,14 @@ def unique(
     """The distinct values, or slices along an axis, always sorted. It reads their number.
 
     Args:
+        x: A tensor.
+        sorted: Changes nothing.
         return_index: Whether to give also the first place of each.
         return_inverse: Whether to give also which of them each input is.
         return_counts: Whether to give also how often each occurs.
-        size: A number to cut them to, or to pad them to with `fill_value` (by default 0).
+        axis: The axis whose slices are compared; by default, single values are.
+        size: A number to cut or pad them to.
+        fill_value: What they are padded with; by default, 0.
     """
     x = as_tensor(x)
     items = ravel(x) if axis is None else moveaxis(x, axis, 0)

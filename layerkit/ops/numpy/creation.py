@@ -49,32 +49,64 @@ def _dtype_like(x: Any, dtype: Any) -> Any:
 
 
 def zeros(shape: Any, dtype: Any = None) -> Tensor:
-    """A tensor of zeros, floatx by default."""
+    """A tensor of zeros.
+
+    Args:
+        shape: The sizes.
+        dtype: By default, floatx.
+    """
     return _filled(shape, 0, dtype)
 
 
 def ones(shape: Any, dtype: Any = None) -> Tensor:
-    """A tensor of ones, floatx by default."""
+    """A tensor of ones.
+
+    Args:
+        shape: The sizes.
+        dtype: By default, floatx.
+    """
     return _filled(shape, 1, dtype)
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
-    """A tensor with `fill_value` broadcast to every place, floatx by default."""
+    """A tensor with one value at every place.
+
+    Args:
+        shape: The sizes.
+        fill_value: A number, or a tensor that broadcasts to the shape.
+        dtype: By default, floatx.
+    """
     return broadcast_to(as_tensor(fill_value, standardize_dtype(dtype)), shape)
 
 
 def zeros_like(x: Any, dtype: Any = None) -> Tensor:
-    """Zeros with the shape and dtype of `x`."""
+    """Zeros with the shape and dtype of `x`.
+
+    Args:
+        x: A tensor.
+        dtype: By default, that of `x`.
+    """
     return zeros(shape_of(x), _dtype_like(x, dtype))
 
 
 def ones_like(x: Any, dtype: Any = None) -> Tensor:
-    """Ones with the shape and dtype of `x`."""
+    """Ones with the shape and dtype of `x`.
+
+    Args:
+        x: A tensor.
+        dtype: By default, that of `x`.
+    """
     return ones(shape_of(x), _dtype_like(x, dtype))
 
 
 def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
-    """`fill_value` with the shape and dtype of `x`."""
+    """`fill_value` with the shape and dtype of `x`.
+
+    Args:
+        x: A tensor.
+        fill_value: A number, or a tensor that broadcasts to the shape.
+        dtype: By default, that of `x`.
+    """
     return full(shape_of(x), fill_value, _dtype_like(x, dtype))
 
 
@@ -90,7 +122,14 @@ def _bound(value: Any) -> Any:
 
 
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
-    """start, start + step, ... short of `stop`. With one number, from 0 up to it."""
+    """start, start + step, ... short of `stop`. With one number, from 0 up to it.
+
+    Args:
+        start: The first value; or if it is alone, `stop`.
+        stop: The end, which is left out.
+        step: By default, 1.
+        dtype: By default floatx if any of the three is a float, and otherwise an integer dtype.
+    """
     if stop is None:
         start, stop = 0, start
     start, stop, step = bounds = [_bound(x) for x in (start, stop, 1 if step is None else step)]
@@ -118,17 +157,36 @@ def _diagonal_numbers(rows: Any, columns: Any) -> Tensor:
 
 
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Tensor:
-    """An N by M matrix with ones on diagonal `k`, counted upwards from the main one."""
+    """An N by M matrix with ones on diagonal `k`.
+
+    Args:
+        N: The number of rows.
+        M: The number of columns; by default, `N`.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+        dtype: By default, floatx.
+    """
     return as_tensor(_diagonal_numbers(N, M) == k, standardize_dtype(dtype))
 
 
 def identity(n: Any, dtype: Any = None) -> Tensor:
-    """The n by n identity matrix."""
+    """The n by n identity matrix.
+
+    Args:
+        n: The number of rows and of columns.
+        dtype: By default, floatx.
+    """
     return eye(n, dtype=dtype)
 
 
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Tensor:
-    """An N by M matrix with ones on and below diagonal `k`."""
+    """An N by M matrix with ones on and below diagonal `k`.
+
+    Args:
+        N: The number of rows.
+        M: The number of columns; by default, `N`.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+        dtype: By default, floatx.
+    """
     return as_tensor(_diagonal_numbers(N, M) <= k, standardize_dtype(dtype))
 
 
@@ -139,22 +197,42 @@ def _diagonals_of(x: Tensor) -> Tensor:
 
 
 def tril(x: Any, k: Any = 0) -> Tensor:
-    """`x` with zeros above diagonal `k` of its last two axes."""
+    """`x` with zeros above diagonal `k` of its last two axes.
+
+    Args:
+        x: A tensor.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+    """
     x = as_tensor(x)
     return where(_diagonals_of(x) <= k, x, False)
 
 
 def triu(x: Any, k: Any = 0) -> Tensor:
-    """`x` with zeros below diagonal `k` of its last two axes."""
+    """`x` with zeros below diagonal `k` of its last two axes.
+
+    Args:
+        x: A tensor.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+    """
     x = as_tensor(x)
     return where(_diagonals_of(x) >= k, x, False)
 
 
 def empty(shape: Any, dtype: Any = None) -> Tensor:
-    """The same as `zeros`, since a tensor cannot be filled in afterwards."""
+    """The same as `zeros`, since a tensor cannot be filled in afterwards.
+
+    Args:
+        shape: The sizes.
+        dtype: By default, floatx.
+    """
     return zeros(shape, dtype)
 
 
 def empty_like(x: Any, dtype: Any = None) -> Tensor:
-    """The same as `zeros_like`."""
+    """The same as `zeros_like`.
+
+    Args:
+        x: A tensor.
+        dtype: By default, that of `x`.
+    """
     return zeros_like(x, dtype)

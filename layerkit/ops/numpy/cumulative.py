@@ -42,13 +42,25 @@ def _in_dtype(x: Tensor, dtype: Any) -> Tensor:
 
 
 def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running sum along an axis, or through the flattened tensor."""
+    """The running sum.
+
+    Args:
+        x: A tensor.
+        axis: The axis to run along; by default, the flattened tensor.
+        dtype: That of the result.
+    """
     x, axis = _along(x, axis, dtype)
     return _in_dtype(apply(CUMSUM, (x,), (axis, False)), dtype)
 
 
 def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running product along an axis, or through the flattened tensor."""
+    """The running product.
+
+    Args:
+        x: A tensor.
+        axis: The axis to run along; by default, the flattened tensor.
+        dtype: That of the result.
+    """
     x, axis = _along(x, axis, dtype)
     length, reach = x._spec.shape[axis], 1
     while reach < length:  # by doubling, whose gradient needs no division by a zero
@@ -59,7 +71,13 @@ def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
 
 
 def diff(a: Any, n: int = 1, axis: int = -1) -> Tensor:
-    """Each value less the one before it along an axis, `n` times over."""
+    """Each value less the one before it.
+
+    Args:
+        a: A tensor.
+        n: How many times to take differences. Each makes the axis one shorter.
+        axis: The axis to run along.
+    """
     x = as_tensor(a)
     axis = as_axis(axis, x.ndim)
     if as_int(n, "n") < 0:

@@ -16,7 +16,12 @@ from layerkit.ops.numpy.slice_records import SLICE
 
 
 def flip(x: Any, axis: Any = None) -> Tensor:
-    """Reverses the given axes, or all."""
+    """The values in reverse order.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reverse; by default, all.
+    """
     x = as_tensor(x)
     shape, axes = x._spec.shape, as_axes(axis, x.ndim)
     starts = tuple(size - 1 if i in axes else 0 for i, size in enumerate(shape))
@@ -34,7 +39,13 @@ def fliplr(x: Any) -> Tensor:
 
 
 def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
-    """Moves values on along each given axis, or through the flattened tensor, wrapping round."""
+    """Moves values on, and wraps those that pass the end round to the start.
+
+    Args:
+        x: A tensor.
+        shift: By how many places: one number, or one for each axis.
+        axis: The axis or axes to move along; by default, the flattened tensor.
+    """
     x = as_tensor(x)
     if axis is None:
         return reshape(roll(ravel(x), sum(shift), 0), x._spec.shape)
@@ -48,7 +59,13 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Tensor:
 
 
 def rot90(array: Any, k: int = 1, axes: Any = (0, 1)) -> Tensor:
-    """Turns `k` quarter turns, from the first of two axes toward the second."""
+    """Turns a tensor by quarter turns.
+
+    Args:
+        array: A tensor of two axes or more.
+        k: How many quarter turns.
+        axes: The plane. A turn goes from the first of the two toward the second.
+    """
     x = as_tensor(array)
     if len(plane := as_axes(axes, x.ndim)) != 2:
         raise ShapeError(f"rot90: expected two axes, got {axes}")

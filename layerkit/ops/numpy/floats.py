@@ -47,7 +47,15 @@ def isfinite(x: Any) -> Tensor:
 def isclose(
     x1: Any, x2: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
-    """Whether |x1 - x2| <= atol + rtol * |x2|. An infinity is close only to itself."""
+    """Whether |x1 - x2| <= atol + rtol * |x2|. An infinity is close only to itself.
+
+    Args:
+        x1: A tensor.
+        x2: Another, which broadcasts with it.
+        rtol: The tolerance as a share of `|x2|`.
+        atol: The tolerance that is added to that.
+        equal_nan: Whether two NaNs are close.
+    """
     a, b = promote(x1, x2, floating=True)
     close = (a == b) | ((absolute(a - b) <= atol + rtol * absolute(b)) & isfinite(b))
     return close | (isnan(a) & isnan(b)) if equal_nan else close
@@ -56,12 +64,27 @@ def isclose(
 def allclose(
     x1: Any, x2: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
-    """Whether `isclose` holds everywhere."""
+    """Whether |x1 - x2| <= atol + rtol * |x2| everywhere.
+
+    Args:
+        x1: A tensor.
+        x2: Another, which broadcasts with it.
+        rtol: The tolerance as a share of `|x2|`.
+        atol: The tolerance that is added to that.
+        equal_nan: Whether two NaNs are close.
+    """
     return all(isclose(x1, x2, rtol, atol, equal_nan))
 
 
 def nan_to_num(x: Any, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
-    """Replaces NaN and the infinities, those by default with the dtype's largest and lowest."""
+    """Replaces NaN and the infinities with numbers.
+
+    Args:
+        x: A tensor.
+        nan: What replaces NaN.
+        posinf: What replaces inf; by default, the dtype's largest number.
+        neginf: What replaces -inf; by default, its lowest.
+    """
     x = as_tensor(x)
     if not x._spec.is_float:
         return x
@@ -71,7 +94,13 @@ def nan_to_num(x: Any, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -
 
 
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Tensor:
-    """At each place, the choice of the first condition that holds, or else `default`."""
+    """At each place, the choice of the first condition that holds, or else `default`.
+
+    Args:
+        condlist: A list of boolean tensors.
+        choicelist: A list with a tensor for each. All must broadcast together.
+        default: The value where no condition holds.
+    """
     listed = isinstance(condlist, list | tuple) and isinstance(choicelist, list | tuple)
     if not listed or not 0 < len(condlist) == len(choicelist):
         raise ArgumentError("select: expected a list of conditions, and a list of as many choices")

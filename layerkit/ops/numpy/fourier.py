@@ -116,14 +116,27 @@ def ifft2(x: Any) -> Complex:
 
 
 def rfft(x: Any, fft_length: int | None = None) -> Complex:
-    """The first `fft_length // 2 + 1` terms for a real signal, cut or padded to that length."""
+    """The Fourier transform of real signals: its first `fft_length // 2 + 1` terms.
+
+    Args:
+        x: Signals, `(..., samples)`.
+        fft_length: The length that they are cut or padded to; by default, their own.
+
+    Returns:
+        The real parts and the imaginary parts.
+    """
     x = as_float(x)
     x = x if fft_length is None else with_length(x, as_positive(fft_length, "fft_length"))
     return apply(FFT, (x,), (x._spec.shape[as_axis(-1, x.ndim)] // 2 + 1,))
 
 
 def irfft(x: Any, fft_length: int | None = None) -> Tensor:
-    """The inverse of `rfft`. By default the signal's length is taken to be even."""
+    """The inverse of `rfft`.
+
+    Args:
+        x: The real and the imaginary parts, each `(..., terms)`.
+        fft_length: The signal's length; by default, `2 * (terms - 1)`.
+    """
     x = _as_complex(x, 1)
     given = 2 * (x[0]._spec.shape[-1] - 1) if fft_length is None else fft_length
     length = as_positive(given, "fft_length")
@@ -160,8 +173,15 @@ def stft(
     """`rfft` of each frame of the last axis, as (..., frames, fft_length // 2 + 1).
 
     Args:
+        x: Real signals, `(..., samples)`.
+        sequence_length: The length of a window.
+        sequence_stride: How far each window starts after the last.
+        fft_length: The length of each transform, at least `sequence_length`.
         window: "hann", "hamming", a weight for each place of a sequence, or None.
         center: Whether the signal's ends are mirrored, so that frame i is centred at i * stride.
+
+    Returns:
+        The real parts and the imaginary parts.
     """
     x = as_float(x)
     weights = _window(window, sequence_length, fft_length, x.dtype)
@@ -187,7 +207,17 @@ def istft(
     window: Any = "hann",
     center: bool = True,
 ) -> Tensor:
-    """The signal whose `stft` is `x`, cut to `length`."""
+    """The signal whose `stft`, with the same arguments, is `x`.
+
+    Args:
+        x: The real and the imaginary parts, each `(..., frames, fft_length // 2 + 1)`.
+        sequence_length: The length of a window.
+        sequence_stride: How far each window starts after the last.
+        fft_length: The length of each transform, at least `sequence_length`.
+        length: The most samples to give.
+        window: "hann", "hamming", a weight for each place of a sequence, or None.
+        center: Whether frame i was centred at i * stride.
+    """
     frames, stride = irfft(_as_complex(x, 2), fft_length), as_positive(sequence_stride, "a stride")
     weights = _window(window, sequence_length, fft_length, frames.dtype)
     signal = overlapped(frames * weights, stride)
@@ -201,7 +231,13 @@ def istft(
 
 
 def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Tensor:
-    """Windows of the last axis, as two axes: (windows, sequence_length)."""
+    """Windows of the last axis, as two axes: (windows, sequence_length).
+
+    Args:
+        x: Signals, `(..., samples)`.
+        sequence_length: The length of a window.
+        sequence_stride: How far each window starts after the last.
+    """
     x = as_tensor(x)
     length, stride = (
         as_positive(sequence_length, "a length"),

@@ -228,14 +228,27 @@ def summed_at_first_places(indices: Tensor, values: Tensor) -> tuple[Tensor, Ten
 
 
 def take(x: Any, indices: Any, axis: int | None = None) -> Tensor:
-    """The slices at `indices` along an axis, or the values at them in the flattened tensor."""
+    """The slices at some places along an axis.
+
+    Args:
+        x: A tensor.
+        indices: Integers of any shape, which takes that axis's place. Negative ones count from the
+            end.
+        axis: The axis; by default, the flattened tensor.
+    """
     x = ravel(x) if axis is None else as_tensor(x)
     axis = 0 if axis is None else as_axis(axis, x._spec.ndim)
     return apply(GATHER, (x, as_indices(indices)), (axis, False, True))
 
 
 def take_along_axis(x: Any, indices: Any, axis: int | None = None) -> Tensor:
-    """For each index, the value at that place along `axis`. The other axes broadcast."""
+    """For each index, the value at that place along `axis`. The other axes broadcast.
+
+    Args:
+        x: A tensor.
+        indices: Integers, with as many axes as `x`.
+        axis: The axis to pick along; by default, the flattened tensor.
+    """
     if axis is None:
         return take(x, indices)
     x, indices = as_tensor(x), as_indices(indices)

@@ -59,7 +59,12 @@ def _axes_used(part: Any) -> int:
 
 
 def get_item(x: Any, key: Any) -> Tensor:
-    """x[key], for ints, slices, None, `...`, integer tensors and boolean masks."""
+    """x[key], for ints, slices, None, `...`, integer tensors and boolean masks.
+
+    Args:
+        x: A tensor.
+        key: One of those, or a tuple of them, as in NumPy.
+    """
     x = as_tensor(x)
     shape = x._spec.shape
     parts = [_as_part(part) for part in (key if isinstance(key, tuple) else (key,))]

@@ -64,7 +64,12 @@ def as_parts(name: str, xs: Any) -> list[Tensor]:
 
 
 def concatenate(xs: Sequence[Any], axis: int | None = 0) -> Tensor:
-    """Joins tensors along an axis that they have."""
+    """Joins tensors along an axis that they have.
+
+    Args:
+        xs: A list of tensors whose other sizes agree.
+        axis: The axis to join along. With None they are flattened.
+    """
     parts = as_parts("concatenate", xs)
     if axis is None:
         parts, axis = [ravel(part) for part in parts], 0
@@ -72,7 +77,12 @@ def concatenate(xs: Sequence[Any], axis: int | None = 0) -> Tensor:
 
 
 def stack(x: Sequence[Any], axis: int = 0) -> Tensor:
-    """Joins tensors of one shape along a new axis."""
+    """Joins tensors of one shape along a new axis.
+
+    Args:
+        x: A list of tensors.
+        axis: The new axis's place in the result.
+    """
     parts = as_parts("stack", x)
     for part in parts:
         if not shapes_agree(part._spec.shape, parts[0]._spec.shape):
@@ -81,7 +91,13 @@ def stack(x: Sequence[Any], axis: int = 0) -> Tensor:
 
 
 def append(x1: Any, x2: Any, axis: int | None = None) -> Tensor:
-    """x2 after x1 along an axis, or both flattened."""
+    """x2 after x1.
+
+    Args:
+        x1: A tensor.
+        x2: Another, whose other sizes agree.
+        axis: The axis to join along; by default, both are flattened.
+    """
     return concatenate([x1, x2], axis)
 
 
@@ -90,23 +106,39 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
 
 
 def vstack(xs: Sequence[Any]) -> Tensor:
-    """Joins along the first axis. Vectors become rows."""
+    """Joins along the first axis. Vectors become rows.
+
+    Args:
+        xs: A list of tensors whose other sizes agree.
+    """
     return concatenate([_with_rank(x, 2) for x in as_parts("vstack", xs)])
 
 
 def hstack(xs: Sequence[Any]) -> Tensor:
-    """Joins along the second axis, or vectors end to end."""
+    """Joins along the second axis, or vectors end to end.
+
+    Args:
+        xs: A list of tensors whose other sizes agree.
+    """
     parts = [_with_rank(x, 1) for x in as_parts("hstack", xs)]
     return concatenate(parts, int(parts[0].ndim > 1))
 
 
 def dstack(xs: Sequence[Any]) -> Tensor:
-    """Joins along the third axis, which vectors and matrices are given."""
+    """Joins along the third axis, which vectors and matrices are given.
+
+    Args:
+        xs: A list of tensors whose other sizes agree.
+    """
     parts = as_parts("dstack", xs)
     return concatenate([x if x.ndim > 2 else expand_dims(_with_rank(x, 2), 2) for x in parts], 2)
 
 
 def column_stack(xs: Sequence[Any]) -> Tensor:
-    """Joins along the second axis. Vectors become columns."""
+    """Joins along the second axis. Vectors become columns.
+
+    Args:
+        xs: A list of tensors whose other sizes agree.
+    """
     parts = as_parts("column_stack", xs)
     return concatenate([x if x.ndim > 1 else reshape(x, (x.size, 1)) for x in parts], 1)

@@ -107,7 +107,13 @@ def logical_not(x: Any) -> Tensor:
 
 
 def where(condition: Any, x1: Any = None, x2: Any = None) -> Tensor:
-    """`x1` where the condition holds and `x2` elsewhere. With neither, the same as `nonzero`."""
+    """`x1` where the condition holds and `x2` elsewhere. With neither, the same as `nonzero`.
+
+    Args:
+        condition: Booleans. It and the other two broadcast together.
+        x1: The values where it is true.
+        x2: The values where it is false.
+    """
     if x1 is None and x2 is None:
         return op_table.nonzero(condition)
     if x1 is None or x2 is None:

@@ -20,7 +20,14 @@ from layerkit.ops.numpy.splitting import unstack
 
 
 def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
-    """A diagonal of two axes, `offset` above the main one, as the last axis."""
+    """A diagonal of two axes, `offset` above the main one, as the last axis.
+
+    Args:
+        x: A tensor.
+        offset: The diagonal: 0 is the main one, and those above it are positive.
+        axis1: The axis of rows.
+        axis2: The axis of columns.
+    """
     x, offset = moveaxis(x, (axis1, axis2), (-2, -1)), as_int(offset, "offset")
     *rest, rows, columns = x._spec.shape
     row, column = max(-offset, 0), max(offset, 0)
@@ -32,19 +39,36 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
 
 
 def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
-    """The sum of `diagonal`."""
+    """The sum of `diagonal`.
+
+    Args:
+        x: A tensor.
+        offset: The diagonal: 0 is the main one, and those above it are positive.
+        axis1: The axis of rows.
+        axis2: The axis of columns.
+    """
     return sum(diagonal(x, offset, axis1, axis2), -1)
 
 
 def diagflat(x: Any, k: int = 0) -> Tensor:
-    """A square matrix of zeros, with the flattened values on diagonal `k`."""
+    """A square matrix of zeros, with the flattened values on diagonal `k`.
+
+    Args:
+        x: A tensor.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+    """
     x, k = ravel(x), as_int(k, "k")
     square = where(eye(x.size, dtype="bool"), x, False)
     return pad(square, [(max(-k, 0), max(k, 0)), (max(k, 0), max(-k, 0))])
 
 
 def diag(x: Any, k: int = 0) -> Tensor:
-    """Diagonal `k` of a matrix, or the matrix that has a vector there."""
+    """Diagonal `k` of a matrix, or the matrix that has a vector there.
+
+    Args:
+        x: A matrix or a vector.
+        k: The diagonal: 0 is the main one, and those above it are positive.
+    """
     x = as_tensor(x)
     if x.ndim not in (1, 2):
         raise ShapeError(f"diag: expected a vector or a matrix, got shape {x.shape}")
@@ -63,7 +87,16 @@ def kron(x1: Any, x2: Any) -> Tensor:
 def cross(
     x1: Any, x2: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Tensor:
-    """The cross product of vectors of 3 values, or of 2. Two of 2 give only its last value."""
+    """The cross product of vectors of 3 values, or of 2. Two of 2 give only its last value.
+
+    Args:
+        x1: A tensor.
+        x2: Another, which broadcasts with it.
+        axisa: The axis of x1's vectors.
+        axisb: That of x2's.
+        axisc: That of the result's.
+        axis: One axis for all three, in their place.
+    """
     if axis is not None:
         axisa = axisb = axisc = axis
     x1, x2 = promote(x1, x2)
@@ -81,7 +114,13 @@ def cross(
 
 
 def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
-    """For each value of a vector, a row of its powers from N - 1 down to 0."""
+    """For each value of a vector, a row of its powers from N - 1 down to 0.
+
+    Args:
+        x: A vector.
+        N: The number of columns; by default, the vector's length.
+        increasing: Whether the powers run from 0 up instead.
+    """
     x = as_tensor(x)
     if x.ndim != 1:
         raise ShapeError(f"vander: expected a vector, got shape {x.shape}")
@@ -90,7 +129,14 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
 
 
 def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:
-    """The dot product of two vectors at each shift in NumPy's "valid", "same" or "full" range."""
+    """The dot product of two vectors at each shift of one along the other.
+
+    Args:
+        x1: A vector.
+        x2: Another.
+        mode: "valid" for the shifts at which they overlap whole, "same" for as many as the longer
+            has values, or "full" for all at which they overlap.
+    """
     check_choice(mode, ("valid", "same", "full"), "mode")
     a, b = promote(x1, x2, floating=True)
     if a.ndim != 1 or b.ndim != 1 or not a.size or not b.size:

@@ -18,40 +18,82 @@ def _filled(x: Any, value: float) -> Tensor:
 
 
 def nansum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`sum`, with NaN as 0."""
+    """`sum`, with NaN as 0.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return sum(_filled(x, 0), axis, keepdims)
 
 
 def nanprod(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`prod`, with NaN as 1."""
+    """`prod`, with NaN as 1.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return prod(_filled(x, 1), axis, keepdims)
 
 
 def nancumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """`cumsum`, with NaN as 0."""
+    """`cumsum`, with NaN as 0.
+
+    Args:
+        x: A tensor.
+        axis: The axis to run along; by default, the flattened tensor.
+        dtype: That of the result.
+    """
     return cumsum(_filled(x, 0), axis, dtype)
 
 
 def nancumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """`cumprod`, with NaN as 1."""
+    """`cumprod`, with NaN as 1.
+
+    Args:
+        x: A tensor.
+        axis: The axis to run along; by default, the flattened tensor.
+        dtype: That of the result.
+    """
     return cumprod(_filled(x, 1), axis, dtype)
 
 
 def nanmean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`mean` of the values that are not NaN."""
+    """`mean` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = as_float(x)
     return nansum(x, axis, keepdims) / sum(x == x, axis, keepdims)
 
 
 def nanvar(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`var` of the values that are not NaN."""
+    """`var` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = as_float(x)
     deviations = where(x == x, x - nanmean(x, axis, keepdims=True), 0)
     return sum(square(deviations), axis, keepdims) / sum(x == x, axis, keepdims)
 
 
 def nanstd(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`std` of the values that are not NaN."""
+    """`std` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return root(nanvar(x, axis, keepdims))
 
 
@@ -62,12 +104,24 @@ def _extreme(reduce: Any, worst: float, x: Any, axis: Any, keepdims: bool) -> Te
 
 
 def nanmax(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`max` of the values that are not NaN."""
+    """`max` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _extreme(max, -math.inf, x, axis, keepdims)
 
 
 def nanmin(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`min` of the values that are not NaN."""
+    """`min` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _extreme(min, math.inf, x, axis, keepdims)
 
 
@@ -78,10 +132,22 @@ def _place(extreme: Any, x: Any, axis: int | None, keepdims: bool) -> Tensor:
 
 
 def nanargmax(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
-    """`argmax` of the values that are not NaN."""
+    """`argmax` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along; by default, the flattened tensor.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _place(nanmax, x, axis, keepdims)
 
 
 def nanargmin(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
-    """`argmin` of the values that are not NaN."""
+    """`argmin` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along; by default, the flattened tensor.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _place(nanmin, x, axis, keepdims)

@@ -43,9 +43,11 @@ def _pad_widths(pad_width: Any, rank: int) -> list[tuple[Size, Size]]:
 
 
 def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = None) -> Tensor:
-    """Widens each axis by (before, after).
+    """Adds values at the ends of each axis.
 
     Args:
+        x: A tensor.
+        pad_width: How many: `(before, after)` for each axis, or one pair or number for all.
         mode: "constant", "edge", "wrap", "symmetric", or "reflect", which does not repeat the edge.
         constant_values: One value for the "constant" mode, by default 0.
     """

@@ -58,7 +58,11 @@ def quantile(
     """The value below which a share `q` of the values lie. The axes of `q` come first.
 
     Args:
+        x: A tensor.
+        q: A share from 0 to 1, or a vector of them.
+        axis: The axis or axes to reduce; by default, all.
         method: Between two values, "linear", "lower", "higher", "midpoint" or "nearest".
+        keepdims: Whether the reduced axes stay, with size 1.
     """
     return _quantile(x, q, axis, method, keepdims, whole=1, skips_nan=False)
 
@@ -66,29 +70,65 @@ def quantile(
 def percentile(
     x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
 ) -> Tensor:
-    """`quantile`, for `q` from 0 to 100."""
+    """`quantile`, for `q` from 0 to 100.
+
+    Args:
+        x: A tensor.
+        q: A number from 0 to 100, or a vector of them.
+        axis: The axis or axes to reduce; by default, all.
+        method: Between two values, "linear", "lower", "higher", "midpoint" or "nearest".
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _quantile(x, q, axis, method, keepdims, whole=100, skips_nan=False)
 
 
 def median(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The middle value, or the mean of the middle two."""
+    """The middle value, or the mean of the middle two.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return quantile(x, 0.5, axis, keepdims=keepdims)
 
 
 def nanquantile(
     x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
 ) -> Tensor:
-    """`quantile` of the values that are not NaN."""
+    """`quantile` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        q: A share from 0 to 1, or a vector of them.
+        axis: The axis or axes to reduce; by default, all.
+        method: Between two values, "linear", "lower", "higher", "midpoint" or "nearest".
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _quantile(x, q, axis, method, keepdims, whole=1, skips_nan=True)
 
 
 def nanpercentile(
     x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
 ) -> Tensor:
-    """`percentile` of the values that are not NaN."""
+    """`percentile` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        q: A number from 0 to 100, or a vector of them.
+        axis: The axis or axes to reduce; by default, all.
+        method: Between two values, "linear", "lower", "higher", "midpoint" or "nearest".
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _quantile(x, q, axis, method, keepdims, whole=100, skips_nan=True)
 
 
 def nanmedian(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """`median` of the values that are not NaN."""
+    """`median` of the values that are not NaN.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return nanquantile(x, 0.5, axis, keepdims=keepdims)

@@ -46,7 +46,17 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    """`num` evenly spaced values, along a new axis. With `retstep`, also the step between them."""
+    """`num` evenly spaced values from `start` to `stop`.
+
+    Args:
+        start: The first value: a number or a tensor.
+        stop: The last value, which broadcasts with it.
+        num: The number of values.
+        endpoint: Whether `stop` is among them.
+        retstep: Whether to give the step between them too.
+        dtype: That of the result.
+        axis: The new axis's place, if `start` or `stop` has axes.
+    """
     dtype = _result_dtype(dtype, start, stop)
     values, step = _spaced(start, stop, num, endpoint, axis)
     values = as_tensor(values if dtype in FLOATS else floor(values), dtype)
@@ -62,7 +72,17 @@ def logspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Tensor:
-    """base ** linspace(start, stop)"""
+    """base ** linspace(start, stop)
+
+    Args:
+        start: The first exponent: a number or a tensor.
+        stop: The last exponent.
+        num: The number of values.
+        endpoint: Whether `stop` is among them.
+        base: What is raised to those powers.
+        dtype: That of the result.
+        axis: The new axis's place, if `start` or `stop` has axes.
+    """
     powers = as_tensor(base, "float64") ** _spaced(start, stop, num, endpoint, axis)[0]
     return as_tensor(powers, _result_dtype(dtype, start, stop))
 
@@ -70,7 +90,16 @@ def logspace(
 def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
 ) -> Tensor:
-    """`num` values from `start` to `stop`, each a fixed multiple of the one before."""
+    """`num` values from `start` to `stop`, each a fixed multiple of the one before.
+
+    Args:
+        start: The first value: a number or a tensor.
+        stop: The last value, which broadcasts with it.
+        num: The number of values.
+        endpoint: Whether `stop` is among them.
+        dtype: That of the result.
+        axis: The new axis's place, if `start` or `stop` has axes.
+    """
     first, last = as_tensor(start, "float64"), as_tensor(stop, "float64")
     sizes = exp(_spaced(log(absolute(first)), log(last * sign(first)), num, endpoint, 0)[0])
     return as_tensor(moveaxis(sizes * sign(first), 0, axis), _result_dtype(dtype, start, stop))

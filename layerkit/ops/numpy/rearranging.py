@@ -19,7 +19,13 @@ def _groups(side: str) -> list[list[str]]:
 
 
 def rearrange(tensor: Any, pattern: str, **axes_lengths: int) -> Tensor:
-    """Splits, reorders and merges axes by name, as in "b (h p) c -> b h (p c)" with p=2."""
+    """Splits, reorders and merges axes by name, as in "b (h p) c -> b h (p c)" with p=2.
+
+    Args:
+        tensor: A tensor.
+        pattern: The axes before and after "->". Brackets group those that are one axis.
+        **axes_lengths: The sizes of the parts of a split axis, all but one.
+    """
     x = as_tensor(tensor)
     left, arrow, right = str(pattern).partition("->")
     before, after = _groups(left), _groups(right)

@@ -134,17 +134,36 @@ def _is_empty(x: Tensor, axis: Any) -> bool:
 
 
 def sum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The sum over the given axes, or over all. Narrow dtypes sum as int32, but uint8 as int64."""
+    """The sum of the values. Narrow dtypes sum as int32, but uint8 as int64.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _reduce(SUM, summable(x), axis, keepdims)
 
 
 def prod(x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> Tensor:
-    """The product over the given axes, or over all."""
+    """The product of the values.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        dtype: What they are cast to first.
+    """
     return _reduce(PROD, summable(x, dtype), axis, keepdims)
 
 
 def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The mean over the given axes, or over all, as floats."""
+    """The mean of the values, as floats.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = x if type(x) is Tensor else as_tensor(x)
     return _reduce(MEAN, x if x._spec.has_gradient else as_float(x), axis, keepdims)
 
@@ -161,23 +180,49 @@ def _extreme(op: Op, pairwise: Any, x: Any, axis: Any, keepdims: bool, initial: 
 
 
 def max(x: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Tensor:
-    """The largest value over the given axes, or over all, and no less than `initial`."""
+    """The largest value.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        initial: A least result, which an empty axis needs.
+    """
     return _extreme(MAX, maximum, x, axis, keepdims, initial)
 
 
 def min(x: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Tensor:
-    """The smallest value over the given axes, or over all, and no more than `initial`."""
+    """The smallest value.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        initial: A greatest result, which an empty axis needs.
+    """
     return _extreme(MIN, minimum, x, axis, keepdims, initial)
 
 
 def any(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """Whether any value is non-zero, over the given axes or over all."""
+    """Whether any value is non-zero.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     x = as_tensor(x, "bool")
     return max(x, axis, keepdims, initial=False if _is_empty(x, axis) else None)
 
 
 def all(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """Whether every value is non-zero, over the given axes or over all."""
+    """Whether every value is non-zero.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _reduce(PROD, as_tensor(x, "bool"), axis, keepdims)
 
 
@@ -190,12 +235,24 @@ def _place(op: Op, x: Any, axis: int | None, keepdims: bool) -> Tensor:
 
 
 def argmax(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
-    """The first place of the largest value along an axis, or in the flattened tensor, as int32."""
+    """The first place of the largest value, as int32.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along; by default, the flattened tensor.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _place(ARGMAX, x, axis, keepdims)
 
 
 def argmin(x: Any, axis: int | None = None, keepdims: bool = False) -> Tensor:
-    """The first place of the smallest value along an axis, or in the flattened tensor, as int32."""
+    """The first place of the smallest value, as int32.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along; by default, the flattened tensor.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return _place(ARGMIN, x, axis, keepdims)
 
 

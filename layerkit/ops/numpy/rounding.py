@@ -26,7 +26,12 @@ def ceil(x: Any) -> Tensor:
 
 
 def round(x: Any, decimals: int = 0) -> Tensor:
-    """`x` to a number of decimal places, with ties going to even. The dtype is kept."""
+    """`x` to a number of decimal places, with ties going to even. The dtype is kept.
+
+    Args:
+        x: A tensor.
+        decimals: The number of places. A negative one rounds to tens, hundreds and so on.
+    """
     x, decimals = as_tensor(x), as_int(decimals, "decimals")
     if decimals >= 0 and not x._spec.is_float:
         return x

@@ -92,7 +92,13 @@ def _as_rows(indices: Any, updates: Tensor, shape: Shape) -> tuple[Tensor, Tenso
 
 
 def scatter(indices: Any, values: Any, shape: Any) -> Tensor:
-    """Zeros of `shape`, with each of `values` added at the place that a row of `indices` gives."""
+    """Zeros of `shape`, with each of `values` added at the place that a row of `indices` gives.
+
+    Args:
+        indices: Integers, `(..., k)`: each row is a place along the first `k` axes.
+        values: For each row, a slice with the other axes.
+        shape: The result's sizes.
+    """
     shape = check_shape(as_sizes(shape))
     rows, updates, merged = _as_rows(indices, as_tensor(values), shape)
     if updates.dtype == "bool":
@@ -104,6 +110,9 @@ def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | Non
     """`inputs` with each of `updates` at the place that a row of `indices` gives.
 
     Args:
+        inputs: A tensor, which is not changed.
+        indices: Integers, `(..., k)`: each row is a place along the first `k` axes.
+        updates: For each row, a slice with the other axes.
         reduction: "add", "max", "min" or "mul" to combine with what is there. With None, the last
             update of a place replaces it.
     """

@@ -46,6 +46,8 @@ def segment_sum(
     """For each id, the sum of the rows that have it. Rows with a negative id are left out.
 
     Args:
+        data: Rows, `(rows, ...)`. The result is `(num_segments, ...)`.
+        segment_ids: An integer for each row.
         num_segments: By default the largest id plus one, which reads the ids' values.
         sorted: A hint that the ids ascend, which changes nothing.
     """
@@ -55,14 +57,28 @@ def segment_sum(
 def segment_prod(
     data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False
 ) -> Tensor:
-    """As `segment_sum`, but the product."""
+    """As `segment_sum`, but the product.
+
+    Args:
+        data: Rows, `(rows, ...)`. The result is `(num_segments, ...)`.
+        segment_ids: An integer for each row.
+        num_segments: By default the largest id plus one, which reads the ids' values.
+        sorted: A hint that the ids ascend, which changes nothing.
+    """
     return _segments(summable(data), segment_ids, num_segments, "multiply", 1)
 
 
 def segment_max(
     data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False
 ) -> Tensor:
-    """As `segment_sum`, but the largest. An empty segment gives -inf, or the lowest integer."""
+    """As `segment_sum`, but the largest. An empty segment gives -inf, or the lowest integer.
+
+    Args:
+        data: Rows, `(rows, ...)`. The result is `(num_segments, ...)`.
+        segment_ids: An integer for each row.
+        num_segments: By default the largest id plus one, which reads the ids' values.
+        sorted: A hint that the ids ascend, which changes nothing.
+    """
     x = as_tensor(data)
     return _segments(x, segment_ids, num_segments, "maximum", _ends(x)[0])
 
@@ -70,6 +86,13 @@ def segment_max(
 def segment_min(
     data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False
 ) -> Tensor:
-    """As `segment_sum`, but the smallest. An empty segment gives inf, or the highest integer."""
+    """As `segment_sum`, but the smallest. An empty segment gives inf, or the highest integer.
+
+    Args:
+        data: Rows, `(rows, ...)`. The result is `(num_segments, ...)`.
+        segment_ids: An integer for each row.
+        num_segments: By default the largest id plus one, which reads the ids' values.
+        sorted: A hint that the ids ascend, which changes nothing.
+    """
     x = as_tensor(data)
     return _segments(x, segment_ids, num_segments, "minimum", _ends(x)[1])

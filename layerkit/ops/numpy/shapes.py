@@ -137,12 +137,21 @@ def size(x: Any) -> Any:
 
 
 def stop_gradient(variable: Any) -> Tensor:
-    """The same values, treated as a constant by every tape."""
+    """The same values, treated as a constant by every tape.
+
+    Args:
+        variable: A tensor or a variable.
+    """
     return apply(STOP_GRADIENT, (as_tensor(variable),))
 
 
 def reshape(x: Any, newshape: Any) -> Tensor:
-    """The same values in a new shape, with no copy. One size may be -1."""
+    """The same values in a new shape, with no copy.
+
+    Args:
+        x: A tensor.
+        newshape: The sizes. One may be -1, to be worked out.
+    """
     if type(x) is not Tensor:
         x = as_tensor(x)
     newshape = as_sizes(newshape)
@@ -156,7 +165,12 @@ def ravel(x: Any) -> Tensor:
 
 
 def expand_dims(x: Any, axis: Any) -> Tensor:
-    """Inserts an axis of size 1 at each given place of the result."""
+    """Inserts axes of size 1.
+
+    Args:
+        x: A tensor.
+        axis: The place in the result of the new axis, or of each.
+    """
     x, places = as_tensor(x), as_sizes(axis, "an axis")
     sizes = list(x._spec.shape)
     for place in sorted(as_axes(places, x.ndim + len(places))):
@@ -165,7 +179,12 @@ def expand_dims(x: Any, axis: Any) -> Tensor:
 
 
 def squeeze(x: Any, axis: Any = None) -> Tensor:
-    """Removes the given axes of size 1, or all such axes."""
+    """Removes axes of size 1.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to remove; by default, all of size 1.
+    """
     x = as_tensor(x)
     sizes = x._spec.shape
     axes = (
@@ -177,7 +196,12 @@ def squeeze(x: Any, axis: Any = None) -> Tensor:
 
 
 def transpose(x: Any, axes: Any = None) -> Tensor:
-    """Puts the axes in the given order, or reverses them."""
+    """Reorders the axes.
+
+    Args:
+        x: A tensor.
+        axes: The axis of `x` for each of the result's; by default, they are reversed.
+    """
     x = as_tensor(x)
     order = tuple(reversed(range(x.ndim))) if axes is None else as_axes(axes, x.ndim)
     sizes = x._spec.shape
@@ -188,7 +212,13 @@ def transpose(x: Any, axes: Any = None) -> Tensor:
 
 
 def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
-    """Exchanges two axes."""
+    """Exchanges two axes.
+
+    Args:
+        x: A tensor.
+        axis1: One axis.
+        axis2: The other.
+    """
     x = as_tensor(x)
     order, first, second = list(range(x.ndim)), as_axis(axis1, x.ndim), as_axis(axis2, x.ndim)
     order[first], order[second] = second, first
@@ -196,7 +226,13 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
 
 
 def moveaxis(x: Any, source: Any, destination: Any) -> Tensor:
-    """Moves axes to new places, and keeps the rest in order."""
+    """Moves axes to new places, and keeps the rest in order.
+
+    Args:
+        x: A tensor.
+        source: An axis, or several.
+        destination: The place of each in the result.
+    """
     x = as_tensor(x)
     sources, places = as_axes(source, x.ndim), as_axes(destination, x.ndim)
     if len(sources) != len(places):
@@ -208,6 +244,11 @@ def moveaxis(x: Any, source: Any, destination: Any) -> Tensor:
 
 
 def broadcast_to(x: Any, shape: Any) -> Tensor:
-    """Repeats `x` along new leading axes and along those of size 1."""
+    """Repeats `x` along new leading axes and along those of size 1.
+
+    Args:
+        x: A tensor.
+        shape: The result's sizes.
+    """
     x, shape = as_tensor(x), as_sizes(shape)
     return x if shape == x._spec.shape else apply(BROADCAST_TO, (x,), (shape,))

@@ -25,7 +25,13 @@ def block_starts(x: Tensor, start_indices: Any) -> list[Any]:
 
 
 def slice(inputs: Any, start_indices: Any, shape: Any) -> Tensor:
-    """The block of this shape at these starts, which may be tensors. A size of -1 is the rest."""
+    """A block of a tensor.
+
+    Args:
+        inputs: A tensor.
+        start_indices: Where the block starts along each axis. These may be tensors.
+        shape: The block's sizes. A size of -1 is the rest of its axis.
+    """
     x = as_tensor(inputs)
     starts, sizes = block_starts(x, start_indices), list(as_sizes(shape))
     if len(sizes) != x.ndim:
@@ -43,7 +49,13 @@ def slice(inputs: Any, start_indices: Any, shape: Any) -> Tensor:
 
 
 def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Tensor:
-    """`inputs` with a block replaced by `updates`. The block's starts may be tensors."""
+    """A copy of a tensor with a block replaced.
+
+    Args:
+        inputs: A tensor.
+        start_indices: Where the block starts along each axis. These may be tensors.
+        updates: The new block, with as many axes as `inputs`.
+    """
     x = as_tensor(inputs)
     updates, starts, shape = (
         as_tensor(updates, x.dtype),

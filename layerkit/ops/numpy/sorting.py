@@ -70,7 +70,12 @@ class TopK(NamedTuple):
 
 
 def argsort(x: Any, axis: int | None = -1) -> Tensor:
-    """The int32 places that put an axis, or the flattened tensor, in ascending order."""
+    """The int32 places that put the values in ascending order.
+
+    Args:
+        x: A tensor.
+        axis: The axis to sort along. With None, the flattened tensor.
+    """
     x = as_tensor(x)
     x, axis = (ravel(x), 0) if axis is None or not x.ndim else (x, axis)
     rows = swapaxes(x, axis, -1)
@@ -78,13 +83,24 @@ def argsort(x: Any, axis: int | None = -1) -> Tensor:
 
 
 def sort(x: Any, axis: int | None = -1) -> Tensor:
-    """The values in ascending order along an axis, or flattened."""
+    """The values in ascending order.
+
+    Args:
+        x: A tensor.
+        axis: The axis to sort along. With None, the flattened tensor.
+    """
     x = as_tensor(x)
     return take_along_axis(x, argsort(x, axis), axis)
 
 
 def argpartition(x: Any, kth: Any, axis: int | None = -1) -> Tensor:
-    """Places that put the `kth` smallest value at `kth`, with none larger before it."""
+    """Places that put the `kth` smallest value at `kth`, with none larger before it.
+
+    Args:
+        x: A tensor.
+        kth: A place along the axis, from 0, or several.
+        axis: The axis to sort along. With None, the flattened tensor.
+    """
     order = argsort(x, axis)
     length = order._spec.shape[as_axis(axis or 0, order.ndim)]
     if is_known(length) and not all(-length <= k < length for k in as_sizes(kth, "kth")):
@@ -93,21 +109,43 @@ def argpartition(x: Any, kth: Any, axis: int | None = -1) -> Tensor:
 
 
 def top_k(x: Any, k: int, sorted: bool = True, is_stable: bool = True) -> TopK:
-    """The `k` largest values of the last axis and their places: always sorted, and stable."""
+    """The largest values of the last axis, from the largest down, and their places.
+
+    Args:
+        x: A tensor.
+        k: How many.
+        sorted: Changes nothing: they are always sorted.
+        is_stable: Changes nothing: equal values always keep their order.
+
+    Returns:
+        `(values, indices)`, each of shape `(..., k)`.
+    """
     x = as_tensor(x)
     places = apply(ORDER, (x,), (as_size(k, "k"), True))
     return TopK(take_along_axis(x, places, -1), places)
 
 
 def in_top_k(targets: Any, predictions: Any, k: int) -> Tensor:
-    """Whether fewer than `k` classes score above each target. A NaN score is never in the top."""
+    """Whether fewer than `k` classes score above each target. A NaN score is never in the top.
+
+    Args:
+        targets: Integer labels, `(batch,)`.
+        predictions: Scores, `(batch, classes)`.
+        k: How many of the best count.
+    """
     predictions = as_tensor(predictions)
     scores = take_along_axis(predictions, expand_dims(as_indices(targets), -1), -1)
     return (sum(predictions > scores, -1) < k) & (scores == scores)[..., 0]
 
 
 def searchsorted(sorted_sequence: Any, values: Any, side: str = "left") -> Tensor:
-    """Where each value would go in an ascending vector: before its equals, or "right" of them."""
+    """Where each value would go in an ascending vector, to keep it in order.
+
+    Args:
+        sorted_sequence: The vector.
+        values: A tensor of any shape.
+        side: "left" for before its equals, or "right" for after them.
+    """
     check_choice(side, ("left", "right"), "side")
     ordered, values = promote(sorted_sequence, values)
     if ordered.ndim != 1:
@@ -116,12 +154,25 @@ def searchsorted(sorted_sequence: Any, values: Any, side: str = "left") -> Tenso
 
 
 def digitize(x: Any, bins: Any) -> Tensor:
-    """For each value, how many of the ascending `bins` are not above it."""
+    """For each value, how many of the ascending `bins` are not above it.
+
+    Args:
+        x: A tensor.
+        bins: A vector of edges.
+    """
     return searchsorted(bins, x, "right")
 
 
 def unravel_index(indices: Any, shape: Any) -> tuple[Tensor, ...]:
-    """The place along each axis of `shape`, for indices into its flattened form."""
+    """The place along each axis of `shape`, for indices into its flattened form.
+
+    Args:
+        indices: Integers.
+        shape: The sizes.
+
+    Returns:
+        A tensor like `indices` for each axis.
+    """
     indices, sizes = as_indices(indices), check_shape(as_sizes(shape))
     checked = apply(CHECK_INDICES, (indices,), (0, math.prod(sizes), True))
     return _unravelled(as_tensor(checked, indices.dtype), sizes)

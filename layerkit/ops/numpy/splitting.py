@@ -40,17 +40,35 @@ def _split(x: Any, how: Any, axis: int, evenly: bool) -> list[Tensor]:
 
 
 def split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
-    """Cuts an axis into a number of equal parts, or at each of a list of places."""
+    """Cuts an axis into a number of equal parts, or at each of a list of places.
+
+    Args:
+        x: A tensor.
+        indices_or_sections: The number of parts, or a list of the places at which to cut.
+        axis: The axis to cut.
+    """
     return _split(x, indices_or_sections, axis, evenly=True)
 
 
 def array_split(x: Any, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
-    """The same as `split`, but the first parts are one longer if they cannot all be equal."""
+    """The same as `split`, but the first parts are one longer if they cannot all be equal.
+
+    Args:
+        x: A tensor.
+        indices_or_sections: The number of parts, or a list of the places at which to cut.
+        axis: The axis to cut.
+    """
     return _split(x, indices_or_sections, axis, evenly=False)
 
 
 def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Tensor]:
-    """The slices along an axis, each without that axis. `num` is needed if its size is unknown."""
+    """A list of the slices along an axis, each without that axis.
+
+    Args:
+        x: A tensor.
+        num: The axis's size, which is needed only if it is unknown.
+        axis: The axis to cut.
+    """
     x = as_tensor(x)
     axis = as_axis(axis, x.ndim)
     length = x._spec.shape[axis]
@@ -61,16 +79,31 @@ def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Tensor]:
 
 
 def vsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along the first axis."""
+    """`split` along the first axis.
+
+    Args:
+        x: A tensor.
+        indices_or_sections: The number of parts, or a list of the places at which to cut.
+    """
     return split(x, indices_or_sections, 0)
 
 
 def hsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along the second axis, or a vector's only one."""
+    """`split` along the second axis, or a vector's only one.
+
+    Args:
+        x: A tensor.
+        indices_or_sections: The number of parts, or a list of the places at which to cut.
+    """
     x = as_tensor(x)
     return split(x, indices_or_sections, int(x.ndim > 1))
 
 
 def dsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along the third axis."""
+    """`split` along the third axis.
+
+    Args:
+        x: A tensor.
+        indices_or_sections: The number of parts, or a list of the places at which to cut.
+    """
     return split(x, indices_or_sections, 2)

@@ -19,7 +19,14 @@ from layerkit.ops.numpy.shapes import moveaxis, reshape, squeeze
 def moments(
     x: Any, axes: Any, keepdims: bool = False, synchronized: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """The mean and the variance over the given axes."""
+    """The mean and the variance over the given axes.
+
+    Args:
+        x: A tensor.
+        axes: The axis or axes to reduce.
+        keepdims: Whether the reduced axes stay, with size 1.
+        synchronized: Must be False.
+    """
     if synchronized:
         raise UnsupportedError("moments: synchronized=True is not supported")
     x = as_float(x)
@@ -29,17 +36,35 @@ def moments(
 
 
 def var(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The mean squared distance from the mean, over the given axes or over all."""
+    """The mean squared distance from the mean.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return moments(x, axis, keepdims)[1]
 
 
 def std(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The square root of `var`. Where that is 0, so is the gradient."""
+    """The square root of `var`. Where that is 0, so is the gradient.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return root(var(x, axis, keepdims))
 
 
 def average(x: Any, axis: Any = None, weights: Any = None) -> Tensor:
-    """The mean, with `weights` of the shape of `x` or a vector of them along the axis."""
+    """sum(x * weights) / sum(weights)
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        weights: A tensor of the shape of `x`, or a vector along the one axis. By default, ones.
+    """
     if weights is None:
         return mean(x, axis)
     x, weights = promote(x, weights, floating=True)
@@ -54,7 +79,13 @@ def average(x: Any, axis: Any = None, weights: Any = None) -> Tensor:
 
 
 def ptp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-    """The largest value less the smallest."""
+    """The largest value less the smallest.
+
+    Args:
+        x: A tensor.
+        axis: The axis or axes to reduce; by default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+    """
     return max(x, axis, keepdims) - min(x, axis, keepdims)
 
 
@@ -77,7 +108,14 @@ def corrcoef(x: Any) -> Tensor:
 
 
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Tensor:
-    """The integral by the trapezoidal rule, over points at `x` or else `dx` apart."""
+    """The integral by the trapezoidal rule.
+
+    Args:
+        y: The function's values.
+        x: The points at which they were taken: a vector, or a tensor like `y`.
+        dx: The points' spacing, if there is no `x`.
+        axis: The axis to integrate along.
+    """
     y = moveaxis(as_float(y), axis, -1)
     if x is not None:
         x = as_tensor(x, y.dtype)
@@ -86,7 +124,13 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Tensor:
 
 
 def psnr(x1: Any, x2: Any, max_val: Any) -> Tensor:
-    """The peak signal-to-noise ratio in decibels, over all values."""
+    """The peak signal-to-noise ratio in decibels: 10 * log10(max_val^2 / mean((x1 - x2)^2)).
+
+    Args:
+        x1: A tensor.
+        x2: Another of the same shape.
+        max_val: The greatest possible value, such as 1 or 255.
+    """
     a, b, peak = promote(x1, x2, max_val, floating=True)
     if not shapes_agree(a._spec.shape, b._spec.shape):
         raise ShapeError(f"psnr: expected one shape, got {a.shape} and {b.shape}")

@@ -25,7 +25,12 @@ def _repeated(x: Tensor, axis: int, count: Size, each: bool) -> Tensor:
 
 
 def tile(x: Any, repeats: Any) -> Tensor:
-    """Copies of `x` side by side, as many along each of its last axes as `repeats` says."""
+    """Copies of `x`, side by side.
+
+    Args:
+        x: A tensor.
+        repeats: How many along each of the last axes.
+    """
     x, counts = as_tensor(x), as_sizes(repeats, "a number of repeats")
     x = reshape(x, (1,) * (len(counts) - x.ndim) + x._spec.shape)
     for axis, count in zip(reversed(range(x.ndim)), reversed(counts)):
@@ -35,7 +40,13 @@ def tile(x: Any, repeats: Any) -> Tensor:
 
 
 def repeat(x: Any, repeats: Any, axis: int | None = None) -> Tensor:
-    """Repeats each slice along an axis, or each value, by one count or by a count for each."""
+    """Repeats each slice along an axis, right after itself.
+
+    Args:
+        x: A tensor.
+        repeats: How many times: one count, or one for each slice.
+        axis: The axis; by default, the flattened tensor.
+    """
     x = ravel(x) if axis is None else as_tensor(x)
     axis = as_axis(0 if axis is None else axis, x.ndim)
     if len(counts := as_sizes(repeats, "a number of repeats")) == 1:
@@ -49,7 +60,12 @@ def repeat(x: Any, repeats: Any, axis: int | None = None) -> Tensor:
 
 
 def meshgrid(*x: Any, indexing: str = "xy") -> list[Tensor]:
-    """Each vector spread over the grid of them all. With "xy" the first two axes are swapped."""
+    """Each vector spread over the grid of them all.
+
+    Args:
+        *x: The vectors.
+        indexing: "ij" for axes in the vectors' order, or "xy" to swap the first two.
+    """
     check_choice(indexing, ("xy", "ij"), "indexing")
     vectors, axes = [ravel(each) for each in x], list(range(len(x)))
     if indexing == "xy":

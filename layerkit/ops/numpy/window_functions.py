@@ -41,6 +41,11 @@ def blackman(x: Any) -> Tensor:
 
 
 def kaiser(x: Any, beta: Any) -> Tensor:
-    """The Kaiser window of `x` points, which is narrower for a larger `beta`."""
+    """The Kaiser window.
+
+    Args:
+        x: The number of points.
+        beta: The larger it is, the narrower the window.
+    """
     across, beta = as_tensor(_across_window(x), "float64"), as_tensor(beta, "float64")
     return as_tensor(i0(beta * sqrt(1 - across * across)) / i0(beta), floatx())

@@ -75,21 +75,56 @@ def _stretched(x: Tensor, scale: Any, shift: Any) -> Tensor:
 def normal(
     shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
-    """Values from a normal distribution. `mean` and `stddev` may be tensors, and get gradients."""
+    """Values from a normal distribution. `mean` and `stddev` may be tensors, and get gradients.
+
+    Args:
+        shape: The result's sizes.
+        mean: A number, or a tensor that broadcasts to `shape`.
+        stddev: The standard deviation, in the same way.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        seeds = keras.random.SeedGenerator(7)
+        noise = keras.random.normal((2, 3), stddev=0.1, seed=seeds)
+        ```
+    """
     return _stretched(_draw(NORMAL, shape, dtype, seed), stddev, mean)
 
 
 def truncated_normal(
     shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
-    """Normal values, with those more than two `stddev` from the mean drawn again."""
+    """Normal values, with those more than two `stddev` from the mean drawn again.
+
+    Args:
+        shape: The result's sizes.
+        mean: A number, or a tensor that broadcasts to `shape`.
+        stddev: The standard deviation before any is drawn again, in the same way.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     return _stretched(_draw(TRUNCATED_NORMAL, shape, dtype, seed), stddev, mean)
 
 
 def uniform(
     shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Tensor:
-    """Floats from `minval` up to, and not including, `maxval`."""
+    """Floats from `minval` up to, and not including, `maxval`.
+
+    Args:
+        shape: The result's sizes.
+        minval: A number, or a tensor that broadcasts to `shape`.
+        maxval: The upper end, in the same way.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     x = _draw(UNIFORM, shape, dtype, seed)
     low, high = _parameter(minval, x.dtype), _parameter(maxval, x.dtype)
     x = _stretched(x, high - low, low)
@@ -100,7 +135,16 @@ def uniform(
 
 
 def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: Any = None) -> Tensor:
-    """Whole numbers from `minval` up to, and not including, `maxval`."""
+    """Whole numbers from `minval` up to, and not including, `maxval`.
+
+    Args:
+        shape: The result's sizes.
+        minval: The least value.
+        maxval: One more than the greatest.
+        dtype: An integer dtype.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     if (dtype := standardize_dtype("int32" if dtype is None else dtype)) not in INTEGERS:
         raise DTypeError(f"randint: dtype must be one of {', '.join(INTEGERS)}; got {dtype}")
     if isinstance(minval, _NUMBERS) and isinstance(maxval, _NUMBERS):
@@ -114,7 +158,18 @@ def randint(shape: Any, minval: Any, maxval: Any, dtype: Any = "int32", seed: An
 
 
 def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any = None) -> Tensor:
-    """`num_samples` classes for each row, drawn with probabilities softmax(logits)."""
+    """Classes drawn with the probabilities softmax(logits).
+
+    Args:
+        logits: Shape `(batch, classes)`.
+        num_samples: How many to draw for each row.
+        dtype: That of the result.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+
+    Returns:
+        Shape `(batch, num_samples)`.
+    """
     logits = as_tensor(logits, "float64")
     if not logits.ndim or logits.shape[-1] == 0:
         raise ShapeError(f"categorical: expected logits (batch, classes), got shape {logits.shape}")
@@ -126,7 +181,14 @@ def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any =
 
 
 def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Tensor:
-    """`x` with the slices along an axis in a random order."""
+    """`x` with the slices along an axis in a random order.
+
+    Args:
+        x: A tensor.
+        axis: The axis to shuffle.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     x = as_tensor(x)
     length = x._spec.shape[as_axis(axis, x.ndim)]
     return ops.take(x, ops.argsort(_draw(BITS, length, "int64", seed)), axis)
@@ -137,13 +199,30 @@ def _per_element(shape: Shape, *parameters: Any) -> list[Tensor]:
 
 
 def gamma(shape: Any, alpha: Any, dtype: Any = None, seed: Any = None) -> Tensor:
-    """Values from the gamma distribution of scale 1. A negative `alpha` gives NaN."""
+    """Values from the gamma distribution of scale 1. A negative `alpha` gives NaN.
+
+    Args:
+        shape: The result's sizes.
+        alpha: The shape parameter: a number, or a tensor that broadcasts to `shape`.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     logs = _draw(LOG_GAMMA, shape, "float64", seed, *_per_element(shape, alpha))
     return ops.cast(ops.exp(logs), dtype)
 
 
 def beta(shape: Any, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None) -> Tensor:
-    """Values from the beta distribution. A negative parameter gives NaN."""
+    """Values from the beta distribution. A negative parameter gives NaN.
+
+    Args:
+        shape: The result's sizes.
+        alpha: The first parameter: a number, or a tensor that broadcasts to `shape`.
+        beta: The second, in the same way.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     both = ops.stack(_per_element(shape, alpha, beta))
     logs = _draw(LOG_GAMMA, both._spec.shape, "float64", seed, both)
     return ops.cast(ops.sigmoid(logs[0] - logs[1]), dtype)
@@ -152,7 +231,16 @@ def beta(shape: Any, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None)
 def binomial(
     shape: Any, counts: Any, probabilities: Any, dtype: Any = None, seed: Any = None
 ) -> Tensor:
-    """The successes in `counts` trials, as floatx by default. Impossible parameters give NaN."""
+    """The number of successes in some trials. Impossible parameters give NaN.
+
+    Args:
+        shape: The result's sizes.
+        counts: The number of trials, or a tensor of them that broadcasts to `shape`.
+        probabilities: The chance of a success, in the same way.
+        dtype: By default, floatx.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
+    """
     parameters = _per_element(shape, counts, probabilities)
     return ops.cast(_draw(BINOMIAL, shape, "float64", seed, *parameters), dtype)
 
@@ -161,7 +249,11 @@ def _dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) 
     """Zeroes each value with probability `rate`, and divides the others by 1 - rate.
 
     Args:
+        inputs: A tensor.
+        rate: From 0 to 1.
         noise_shape: The shape of the mask, which is broadcast. None in it is the input's size.
+        seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
+            or None for the global generator.
     """
     x = as_float(inputs)
     shape, dtype = x._spec.shape, x._spec.dtype

@@ -35,10 +35,12 @@ class Composite(Operators, Picklable):
 
     @property
     def dtype(self) -> DType:
+        """The dtype of the values."""
         return self.values.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     def get_shape(self) -> Any:
@@ -46,7 +48,11 @@ class Composite(Operators, Picklable):
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
-        """Raises unless the shape agrees with `shape`, in which None stands for any size."""
+        """Raises unless the shape agrees with another.
+
+        Args:
+            shape: The sizes, in which None stands for any.
+        """
         self.shape.assert_is_compatible_with(shape)
 
     def __len__(self) -> int:

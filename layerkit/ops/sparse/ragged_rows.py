@@ -40,6 +40,7 @@ class RaggedRows(Composite):
 
     @property
     def shape(self) -> TensorShape:  # type: ignore[override]
+        """The sizes, with None for each axis whose rows differ in length."""
         return shape_over((len(self), self.uniform_row_length, *self.values.shape[1:]))
 
     @property
@@ -56,7 +57,11 @@ class RaggedRows(Composite):
         return [self, *(self.values._levels() if isinstance(self.values, RaggedRows) else ())]
 
     def with_values(self, new_values: Any) -> Any:
-        """Rows of the same lengths with other values."""
+        """Rows of the same lengths with other values.
+
+        Args:
+            new_values: As many values as there are now, along their first axis.
+        """
         values = new_values if isinstance(new_values, RaggedRows) else as_values(new_values)
         if values.shape[:1] != self.values.shape[:1]:
             raise ShapeError(f"expected {len(self.values)} values, got shape {values.shape}")
@@ -66,7 +71,11 @@ class RaggedRows(Composite):
         return other
 
     def with_flat_values(self, new_values: Any) -> Any:
-        """The same rows at every level, with other `flat_values`."""
+        """The same rows at every level, with other `flat_values`.
+
+        Args:
+            new_values: As many values as there are now, along their first axis.
+        """
         is_nested = isinstance(self.values, RaggedRows)
         return self.with_values(
             self.values.with_flat_values(new_values) if is_nested else new_values

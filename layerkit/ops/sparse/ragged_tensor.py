@@ -53,21 +53,42 @@ class RaggedTensor(RaggedRows):
     def from_row_splits(
         cls, values: Any, row_splits: Any, name: Any = None, validate: bool = True
     ) -> "RaggedTensor":
-        """The same as the constructor."""
+        """From values and the bounds between rows, as the constructor takes them.
+
+        Args:
+            values: All the rows, end to end.
+            row_splits: Where each row starts, and then the number of values.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         return cls(values, row_splits)
 
     @classmethod
     def from_row_lengths(
         cls, values: Any, row_lengths: Any, name: Any = None, validate: bool = True
     ) -> "RaggedTensor":
-        """From all rows end to end, and the length of each."""
+        """From values and the rows' lengths.
+
+        Args:
+            values: All the rows, end to end.
+            row_lengths: A vector of integers that sum to the number of values.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         return cls(values, splits_of(as_partition(row_lengths, "row_lengths")))
 
     @classmethod
     def from_row_starts(
         cls, values: Any, row_starts: Any, name: Any = None, validate: bool = True
     ) -> "RaggedTensor":
-        """From all rows end to end, and where each starts."""
+        """From values and the rows' starts.
+
+        Args:
+            values: All the rows, end to end.
+            row_starts: For each row, the place of its first value.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         starts = as_partition(row_starts, "row_starts")
         return cls(values, ops.pad(starts, (0, 1), constant_values=len(values)))
 
@@ -75,7 +96,14 @@ class RaggedTensor(RaggedRows):
     def from_row_limits(
         cls, values: Any, row_limits: Any, name: Any = None, validate: bool = True
     ) -> "RaggedTensor":
-        """From all rows end to end, and where each ends."""
+        """From values and the rows' ends.
+
+        Args:
+            values: All the rows, end to end.
+            row_limits: For each row, the place after its last value.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         return cls(values, ops.pad(as_partition(row_limits, "row_limits"), (1, 0)))
 
     @classmethod
@@ -87,7 +115,15 @@ class RaggedTensor(RaggedRows):
         name: Any = None,
         validate: bool = True,
     ) -> "RaggedTensor":
-        """From values, and the row of each in rising order. `nrows` can add empty rows."""
+        """From values and the row of each.
+
+        Args:
+            values: All the rows, end to end.
+            value_rowids: A vector of row numbers, which never falls.
+            nrows: The number of rows, which can add empty ones at the end.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         return cls(values, splits_of_ids(value_rowids, nrows))
 
     @classmethod
@@ -99,7 +135,15 @@ class RaggedTensor(RaggedRows):
         validate: bool = True,
         name: Any = None,
     ) -> "RaggedTensor":
-        """From values, cut into rows of one length."""
+        """From values, cut into rows of one length.
+
+        Args:
+            values: All the rows, end to end.
+            uniform_row_length: That length.
+            nrows: The number of rows, which is needed only if the length is 0.
+            validate: Changes nothing: the rows are always checked.
+            name: A label, which changes nothing.
+        """
         length = whole_number("uniform_row_length", uniform_row_length, 0)
         count = len(values) // (length or 1) if nrows is None else whole_number("nrows", nrows, 0)
         ragged = cls(values, ops.arange(count + 1, dtype="int64") * length)
@@ -110,7 +154,14 @@ class RaggedTensor(RaggedRows):
     def from_nested_row_splits(
         cls, flat_values: Any, nested_row_splits: Any, name: Any = None, validate: bool = True
     ) -> Any:
-        """From the innermost values, and the row splits of each ragged axis, outermost first."""
+        """From values and the row splits of several ragged axes.
+
+        Args:
+            flat_values: The innermost values, end to end.
+            nested_row_splits: A vector for each ragged axis, outermost first.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         for splits in reversed(nested_row_splits):
             flat_values = cls(flat_values, splits)
         return flat_values
@@ -119,7 +170,14 @@ class RaggedTensor(RaggedRows):
     def from_nested_row_lengths(
         cls, flat_values: Any, nested_row_lengths: Any, name: Any = None, validate: bool = True
     ) -> Any:
-        """From the innermost values, and the row lengths of each ragged axis, outermost first."""
+        """From values and the row lengths of several ragged axes.
+
+        Args:
+            flat_values: The innermost values, end to end.
+            nested_row_lengths: A vector for each ragged axis, outermost first.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         for lengths in reversed(nested_row_lengths):
             flat_values = cls.from_row_lengths(flat_values, lengths)
         return flat_values
@@ -133,7 +191,15 @@ class RaggedTensor(RaggedRows):
         name: Any = None,
         validate: bool = True,
     ) -> Any:
-        """From the innermost values, and the row ids of each ragged axis, outermost first."""
+        """From values and the row ids of several ragged axes.
+
+        Args:
+            flat_values: The innermost values, end to end.
+            nested_value_rowids: A vector for each ragged axis, outermost first.
+            nested_nrows: The number of rows of each, which can add empty ones.
+            name: A label, which changes nothing.
+            validate: Changes nothing: the rows are always checked.
+        """
         counts = [None] * len(nested_value_rowids) if nested_nrows is None else nested_nrows
         if len(counts) != len(nested_value_rowids):
             raise ShapeError("nested_nrows needs a number for each of nested_value_rowids")
@@ -142,7 +208,12 @@ class RaggedTensor(RaggedRows):
 
     @classmethod
     def from_rows(cls, rows: Iterable[Any], dtype: Any = None) -> "RaggedTensor":
-        """From a list of lists, arrays or tensors."""
+        """From a list of rows.
+
+        Args:
+            rows: Lists, arrays or tensors, of any lengths.
+            dtype: That of the values; by default, their own.
+        """
         rows = list(rows)
         if not all(isinstance(row, Sized) and not isinstance(row, str | bytes) for row in rows):
             raise ArgumentError("expected a list of rows, each a list, an array or a tensor")
@@ -163,9 +234,16 @@ class RaggedTensor(RaggedRows):
         name: Any = None,
         row_splits_dtype: Any = "int64",
     ) -> "RaggedTensor":
-        """From a dense tensor, whose rows are cut to `lengths` or lose the `padding` at their ends.
+        """From a dense tensor, whose rows are cut short.
 
-        These apply to axis `ragged_rank`, unless `lengths` is a list with those of several axes.
+        Args:
+            tensor: A tensor of two axes or more.
+            lengths: The length of each row along axis `ragged_rank`, or a list with those of
+                several axes.
+            padding: A value that is cut from the rows' ends, in place of `lengths`.
+            ragged_rank: How many axes become ragged.
+            name: A label, which changes nothing.
+            row_splits_dtype: "int32" or "int64".
         """
         if lengths is not None and padding is not None:
             raise ArgumentError("give lengths or padding, not both")
@@ -188,7 +266,13 @@ class RaggedTensor(RaggedRows):
     def from_sparse(
         cls, st_input: SparseTensor, name: Any = None, row_splits_dtype: Any = "int64"
     ) -> "RaggedTensor":
-        """From a sparse matrix in which each row's entries are in order from column 0."""
+        """From a sparse matrix.
+
+        Args:
+            st_input: A SparseTensor in which each row's entries are in order from column 0.
+            name: A label, which changes nothing.
+            row_splits_dtype: "int32" or "int64".
+        """
         if not isinstance(st_input, SparseTensor) or st_input.ndim != 2:
             raise ShapeError(f"expected a SparseTensor of rank 2, got {st_input!r:.80}")
         rows, columns = st_input._places
@@ -203,31 +287,61 @@ class RaggedTensor(RaggedRows):
         return tuple(level.row_splits for level in self._levels())
 
     def nested_row_lengths(self, name: Any = None) -> tuple[Tensor, ...]:
-        """The row lengths of each ragged axis, outermost first."""
+        """The row lengths of each ragged axis, outermost first.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return tuple(map(ops.diff, self.nested_row_splits))
 
     def nested_value_rowids(self, name: Any = None) -> tuple[Tensor, ...]:
-        """The row ids of each ragged axis, outermost first."""
+        """The row ids of each ragged axis, outermost first.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return tuple(level.value_rowids() for level in self._levels())
 
     def value_rowids(self, name: Any = None) -> Tensor:
-        """The row of each of `values`."""
+        """The row of each of `values`.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return as_tensor(self._rows, self.row_splits.dtype)
 
     def nrows(self, out_type: Any = None, name: Any = None) -> Tensor:
-        """The number of rows."""
+        """The number of rows.
+
+        Args:
+            out_type: The result's dtype; by default, that of the row splits.
+            name: A label, which changes nothing.
+        """
         return ops.convert_to_tensor(len(self), out_type or self.row_splits.dtype)
 
     def row_starts(self, name: Any = None) -> Tensor:
-        """Where each row starts among the values."""
+        """Where each row starts among the values.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return self.row_splits[:-1]
 
     def row_limits(self, name: Any = None) -> Tensor:
-        """Where each row ends among the values."""
+        """Where each row ends among the values.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         return self.row_splits[1:]
 
     def row_lengths(self, axis: int = 1, name: Any = None) -> Any:
-        """The size along `axis` of each row, in the shape of the axes before it."""
+        """The length of each row, in the shape of the axes before its own.
+
+        Args:
+            axis: The axis whose lengths are wanted.
+            name: A label, which changes nothing.
+        """
         if (axis := as_axis(axis, self.ndim)) < 2:
             return ops.diff(self.row_splits) if axis else self.nrows()
         if isinstance(self.values, RaggedTensor):
@@ -236,13 +350,23 @@ class RaggedTensor(RaggedRows):
         return self.with_values(ops.full(shape[: axis - 1], shape[axis - 1], self.row_splits.dtype))
 
     def bounding_shape(self, axis: Any = None, name: Any = None, out_type: Any = None) -> Tensor:
-        """The shape of the smallest dense tensor that holds every row, or its size on `axis`."""
+        """The shape of the smallest dense tensor that holds every row.
+
+        Args:
+            axis: An axis whose size alone is wanted.
+            name: A label, which changes nothing.
+            out_type: The result's dtype; by default, that of the row splits.
+        """
         sizes = [len(self), *map(_longest, self._levels()), *self.flat_values.shape[1:]]
         shape = ops.convert_to_tensor(sizes, out_type or self.row_splits.dtype)
         return shape if axis is None else shape[axis]
 
     def with_row_splits_dtype(self, dtype: Any) -> "RaggedTensor":
-        """The same rows, with splits of int32 or int64."""
+        """The same rows, with splits of another dtype.
+
+        Args:
+            dtype: "int32" or "int64".
+        """
         if (dtype := standardize_dtype(dtype)) not in ("int32", "int64"):
             raise DTypeError(f"row splits are int32 or int64, got {dtype}")
         values = self.values
@@ -250,16 +374,24 @@ class RaggedTensor(RaggedRows):
         return self._of(values, as_tensor(self.row_splits, dtype), self.uniform_row_length)
 
     def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
-        """The axes from `outer_axis` to `inner_axis`, both included, as one."""
+        """Joins a run of axes into one.
+
+        Args:
+            outer_axis: The first of them.
+            inner_axis: The last, which is included.
+        """
         outer, inner = as_axis(outer_axis, self.ndim), as_axis(inner_axis, self.ndim)
         if outer > inner:
             raise ArgumentError(f"outer_axis {outer_axis} comes after inner_axis {inner_axis}")
         return _merged(self, outer, inner)
 
     def to_tensor(self, default_value: Any = None, name: Any = None, shape: Any = None) -> Any:
-        """A dense tensor, padded with `default_value` (0 or ""), and padded or cut to `shape`.
+        """A dense tensor, in which the short rows are padded.
 
-        A size of None in `shape` is that of the longest row.
+        Args:
+            default_value: What they are padded with; by default, 0 or "".
+            name: A label, which changes nothing.
+            shape: The sizes to pad or cut to. None is that of the longest row.
         """
         sizes = [None] * self.ndim if shape is None else list(shape)
         if len(sizes) != self.ndim:
@@ -268,13 +400,22 @@ class RaggedTensor(RaggedRows):
         return _dense(self, filler(self.flat_values, default_value), sizes)
 
     def to_padded(self, padding_value: Any = 0, length: int | None = None) -> Tensor:
-        """Rows padded or cut at their ends, by default to the longest. It carries their mask."""
+        """A dense tensor of rows that are padded or cut at their ends. It carries their mask.
+
+        Args:
+            padding_value: What they are padded with.
+            length: The rows' new length; by default, that of the longest.
+        """
         length = None if length is None else as_size(length)
         dense = self.to_tensor(padding_value, shape=[None, length] + [None] * (self.ndim - 2))
         return with_notes(dense, mask=ops.arange(dense.shape[1]) < self.row_lengths()[:, None])
 
     def to_sparse(self, name: Any = None) -> SparseTensor:
-        """A SparseTensor with an entry for each value."""
+        """A SparseTensor with an entry for each value.
+
+        Args:
+            name: A label, which changes nothing.
+        """
         x, places = self, [ops.arange(len(self), dtype="int64")]
         while True:
             places = [*(each[x._rows] for each in places), x._columns()]

@@ -62,7 +62,12 @@ class SparseTensor(Composite):
 
     @classmethod
     def from_scipy(cls, matrix: Any, dtype: Any = None) -> "SparseTensor":
-        """From a SciPy sparse matrix or array of any format, by default in its own dtype."""
+        """From a SciPy sparse matrix or array.
+
+        Args:
+            matrix: The matrix, in any of SciPy's formats.
+            dtype: By default, its own.
+        """
         if not hasattr(matrix, "tocoo"):
             raise DTypeError(f"expected a SciPy sparse matrix, got {type(matrix).__name__}")
         entries = matrix.tocoo()
@@ -79,6 +84,7 @@ class SparseTensor(Composite):
     # A pickle has it as a plain tuple, under this name.
     @property
     def shape(self) -> TensorShape:
+        """The sizes of the dense tensor that it stands for."""
         return shape_over(vars(self)["shape"])
 
     @shape.setter
@@ -87,6 +93,7 @@ class SparseTensor(Composite):
 
     @property
     def indices(self) -> Tensor:
+        """The place of each value, as int64 of shape `(values, ndim)`."""
         return as_tensor(ops.stack(self._places, 1), "int64")
 
     @property
@@ -95,7 +102,11 @@ class SparseTensor(Composite):
         return as_tensor(list(self.shape), "int64")
 
     def with_values(self, values: Any) -> "SparseTensor":
-        """The same places with other values."""
+        """The same places with other values.
+
+        Args:
+            values: A vector with a value for each place.
+        """
         values = as_values(values)
         if values.shape != self.values.shape:
             raise ShapeError(f"expected values of shape {self.values.shape}, got {values.shape}")
