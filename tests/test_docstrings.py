@@ -17,7 +17,7 @@ from layerkit.core.context import Observer
 
 # TensorFlow's names and Keras 2's mean what they mean there, so a summary is enough.
 SUMMARY_ONLY = ("layerkit.tf.", "layerkit.tf_ops.", "layerkit.compat.")
-OPERANDS = {"x", "x1", "x2"}  # a function of these alone, such as `sin`, needs only its formula
+OPERANDS = {"x", "y", "x1", "x2"}  # a function of these alone, such as `sin`, needs only a formula
 USUAL_CALL_ARGUMENTS = {"inputs", "training", "mask"}
 
 
@@ -46,6 +46,8 @@ def public_members(cls, public):
     for name in dir(cls):
         if not name.startswith("_") and not any(hasattr(base, name) for base in described):
             member = inspect.getattr_static(cls, name)
+            if isinstance(member, property) and member.__doc__ != member.fget.__doc__:
+                continue  # it was given its docstring as an argument
             member = getattr(member, "fget", None) or getattr(member, "__func__", member)
             if inspect.isfunction(member) and is_ours(member):
                 yield member, name
@@ -114,6 +116,8 @@ def faults_in(item, summary_only=False):
     else:
         own, *inherited = list(accepted_by(item)) or [[]]
         handed_on = [name for names in inherited for name in names]
+        if item is not layerkit.Layer and item.__init__ is layerkit.Layer.__init__:
+            own, handed_on = [], own  # it has only the arguments that every layer has
         yield from faults_in_section(docstring, "Args", own, handed_on)
         if issubclass(item, layerkit.Layer):
             called_with = arguments_of(item.call)

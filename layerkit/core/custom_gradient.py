@@ -73,11 +73,27 @@ def checked_gradients(name: str, gradients: Any, inputs: Sequence[Any]) -> list[
 
 
 def custom_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorates a function that returns `(result, backward)`.
+    """Decorates a function to give it a gradient of your own.
 
-    `backward` takes the gradient of each result and gives one for each positional input, or for
-    each that is a tensor. If the function reads trainable variables, `backward` must also take
-    `variables=` and return `(input_gradients, variable_gradients)`.
+    Args:
+        function: It returns `(result, backward)`. `backward` takes the gradient of each result and
+            gives one for each positional input, or for each that is a tensor. If the function reads
+            trainable variables, `backward` must also take `variables=` and return
+            `(input_gradients, variable_gradients)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        @keras.custom_gradient
+        def straight_through_round(x):
+            return keras.ops.round(x), lambda upstream: upstream
+
+        x = keras.Variable(0.3)
+        with keras.GradientTape() as tape:
+            y = 2 * straight_through_round(x)
+        assert float(tape.gradient(y, x)) == 2.0
+        ```
     """
     name = getattr(function, "__name__", repr(function))
 

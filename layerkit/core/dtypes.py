@@ -36,7 +36,11 @@ def floatx() -> str:
 
 
 def set_floatx(value: str) -> None:
-    """Sets the default float dtype, "float32" or "float64", for whatever is made from now on."""
+    """Sets the default float dtype, for whatever is made from now on.
+
+    Args:
+        value: "float32" or "float64".
+    """
     global _floatx
     if value not in FLOATS:
         raise DTypeError(f"floatx must be 'float32' or 'float64', got {value!r}")
@@ -44,7 +48,11 @@ def set_floatx(value: str) -> None:
 
 
 def standardize_dtype(dtype: Any) -> str:
-    """The name of a dtype given as a string, a NumPy dtype or a Python type. None is floatx."""
+    """The name of a dtype, such as "float32". It raises for one that layerkit lacks.
+
+    Args:
+        dtype: A name, a NumPy dtype or a Python type. None is floatx.
+    """
     if dtype is None or dtype is float or (isinstance(dtype, str) and dtype == "float"):
         return _floatx
     try:
@@ -86,10 +94,18 @@ def complex_to_real(dtype: str) -> DTypeError:
 
 
 def is_float_dtype(dtype: Any) -> bool:
-    """Whether this is float32 or float64."""
+    """Whether this is float32 or float64.
+
+    Args:
+        dtype: A name, a NumPy dtype or a Python type. None is floatx.
+    """
     return standardize_dtype(dtype) in FLOATS
 
 
 def is_int_dtype(dtype: Any) -> bool:
-    """Whether this is an integer dtype."""
+    """Whether this is an integer dtype.
+
+    Args:
+        dtype: A name, a NumPy dtype or a Python type. None is floatx.
+    """
     return "int" in standardize_dtype(dtype)

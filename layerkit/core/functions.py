@@ -78,8 +78,12 @@ def publish_all(
 def register_rule(function: Callable[..., Any] | str, kind: type) -> Callable[[F], F]:
     """Decorates what a function of `layerkit.ops` does when an argument is of type `kind`.
 
-    The rule gets the arguments as they were given. Operators follow their functions, so a rule
-    for `ops.add` also serves `tensor + value`.
+    The rule gets the arguments as they were given. Operators follow their functions, so a rule for
+    `ops.add` also serves `tensor + value`.
+
+    Args:
+        function: The function, such as `ops.add`, or its name.
+        kind: Your class. Its subclasses share the rule.
     """
     name = function if isinstance(function, str) else published_name(function)
     if name not in FUNCTIONS:

@@ -49,7 +49,11 @@ _scope = _Scope()
 
 @contextlib.contextmanager
 def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[None]:
-    """Lets configs that are read in the block name these classes and functions."""
+    """Lets configs that are read in the block name these classes and functions.
+
+    Args:
+        custom_objects: Your own classes and functions, by name.
+    """
     outer = _scope.objects
     _scope.objects = {**outer, **(custom_objects or {})}
     try:
@@ -106,7 +110,12 @@ class _Supplied(dict[str, Any]):
 def register_keras_serializable(
     package: str = "Custom", name: str | None = None
 ) -> Callable[[T], T]:
-    """Decorates a class or function so that saved models find it with no `custom_objects`."""
+    """Decorates a class or function so that saved models find it with no `custom_objects`.
+
+    Args:
+        package: A prefix that keeps your names apart from others'. Configs say "package>name".
+        name: By default, that of the class or function.
+    """
 
     def register(item: Any) -> Any:
         _registered_names[item] = f"{package}>{name or item.__name__}"
@@ -229,7 +238,11 @@ class Configurable(Picklable):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
-        """Makes an object from what `get_config` gave."""
+        """Makes a new object from a config.
+
+        Args:
+            config: What `get_config` gave.
+        """
         return cls(**{name: deserialize(value) for name, value in config.items()})
 
 

@@ -20,7 +20,11 @@ def epsilon() -> float:
 
 
 def set_epsilon(value: float) -> None:
-    """Sets the number that `epsilon` returns."""
+    """Sets the number that `epsilon` returns.
+
+    Args:
+        value: A small positive number. It starts as 1e-7.
+    """
     global _epsilon
     _epsilon = float(value)
 
@@ -60,7 +64,12 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(count: int) -> None:
-    """Sets the most threads that one op or program uses. Results do not depend on it."""
+    """Sets the most threads that one op or program uses. Results do not depend on it.
+
+    Args:
+        count: At least 1. It starts as LAYERKIT_NUM_THREADS or OMP_NUM_THREADS, or else as the
+            number of cores that the process may use.
+    """
     if not isinstance(count, SupportsIndex) or not 1 <= count <= _MOST_THREADS:
         raise ArgumentError(f"the number of threads must be 1 to {_MOST_THREADS}, got {count!r}")
     if count > 1 and not lib.lk_has_openmp():

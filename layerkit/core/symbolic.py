@@ -25,9 +25,13 @@ from layerkit.core.tree import map_nest, sorted_leaves
 class SymbolicTensor(Tensor):
     """A shape and a dtype with no values: what `Input` gives, and layers make of it.
 
-    `_origin` is (node, index among its outputs' sorted leaves), or None within a layer's call.
+    Args:
+        shape: The sizes, batch first, with None for any that varies.
+        dtype: The dtype.
+        name: A label.
     """
 
+    # _origin is (node, index among its outputs' sorted leaves), or None within a layer's call.
     __slots__ = ("name",)
     sparse = ragged = False
 

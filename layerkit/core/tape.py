@@ -34,9 +34,19 @@ class GradientTape(Observer):
     """Records the ops run in its `with` block, to differentiate them afterwards.
 
     Args:
-        persistent: Whether `gradient` may be called more than once. If not, the first call lets
-            go of all that was recorded, and the tape's next block starts afresh.
+        persistent: Whether `gradient` may be called more than once. If not, the first call lets go
+            of all that was recorded, and the tape's next block starts afresh.
         watch_accessed_variables: Whether trainable variables are watched without being asked for.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        x = keras.Variable(3.0)
+        with keras.GradientTape() as tape:
+            y = x * x
+        assert float(tape.gradient(y, x)) == 6.0
+        ```
     """
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
@@ -76,7 +86,11 @@ class GradientTape(Observer):
             add_observer(self)
 
     def watch(self, tensor: Any) -> None:
-        """Records what is computed from a tensor, a variable or a nest of them."""
+        """Records from now on what is computed from a tensor, so that it can be a source.
+
+        Args:
+            tensor: A tensor, a variable or a nest of them.
+        """
         leaves = _differentiable(tensor)
         self._watched.update(dict.fromkeys(leaves))
         self._variables.update({x: None for x in leaves if isinstance(x, Variable)})
@@ -151,8 +165,11 @@ class GradientTape(Observer):
 
         Args:
             target: One tensor. There is a backward pass for each of its values.
-            sources, unconnected_gradients: As for `gradient`.
-            parallel_iterations, experimental_use_pfor: TensorFlow's hints about speed.
+            sources: Watched tensors and variables, in any nest.
+            unconnected_gradients: "none" or "zero": what a source gets if the target does not
+                depend on it.
+            parallel_iterations: TensorFlow's hint about speed, which changes nothing.
+            experimental_use_pfor: Another such hint.
         """
         return pack_like(sources, self._derivatives(target, sources, unconnected_gradients, 0))
 
@@ -169,7 +186,10 @@ class GradientTape(Observer):
         Args:
             target: A tensor (batch, ...), whose rows each depend on that row of `source` alone.
             source: A watched tensor (batch, ...).
-            unconnected_gradients, parallel_iterations, experimental_use_pfor: As for `jacobian`.
+            unconnected_gradients: "none" or "zero": what a source gets if the target does not
+                depend on it.
+            parallel_iterations: TensorFlow's hint about speed, which changes nothing.
+            experimental_use_pfor: Another such hint.
         """
         shapes: list[Any] = [getattr(x, "shape", ()) for x in (target, source)]
         if min(map(len, shapes)) < 2 or shapes[0][0] != shapes[1][0]:

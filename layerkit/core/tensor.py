@@ -58,10 +58,12 @@ class TensorLike(Operators):
 
     @property
     def shape(self) -> TensorShape:
+        """The size of each axis. It compares equal to a tuple."""
         return self._spec.shown_shape
 
     @property
     def dtype(self) -> DType:
+        """The type of the values. It compares equal to its name, such as "float32"."""
         return self._spec.shown_dtype
 
     def get_shape(self) -> TensorShape:
@@ -69,7 +71,11 @@ class TensorLike(Operators):
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
-        """Raises unless the shape agrees with `shape`, in which None stands for any size."""
+        """Raises unless the shape agrees with another.
+
+        Args:
+            shape: The sizes, in which None stands for any.
+        """
         self.shape.assert_is_compatible_with(shape)
 
     def ref(self) -> "Reference":
@@ -78,14 +84,17 @@ class TensorLike(Operators):
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return self._spec.ndim
 
     @property
     def size(self) -> Any:
+        """The number of values."""
         return self._spec.size
 
     @property
     def T(self) -> Any:
+        """The tensor with its axes in reverse order."""
         return op_table.transpose(self, None)
 
     def numpy(self) -> NDArray[Any]:
@@ -107,7 +116,12 @@ class TensorLike(Operators):
         return self._view().tolist()
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        """The same as `ops.reshape`. The sizes may also be given one by one."""
+        """The same values in a new shape.
+
+        Args:
+            *shape: The sizes, one by one or as a tuple. One may be -1, to be worked out.
+            order: "C". With any other of NumPy's orders, the result is a NumPy array.
+        """
         shape = shape[0] if len(shape) == 1 else shape
         if order != "C":
             return np.reshape(self._view(), shape, order=order)  # type: ignore[call-overload]
@@ -118,11 +132,19 @@ class TensorLike(Operators):
         return op_table.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def astype(self, dtype: Any) -> Any:
-        """The same as `ops.cast`."""
+        """The values cast to another dtype, as by `ops.cast`.
+
+        Args:
+            dtype: The new dtype.
+        """
         return op_table.cast(self, dtype)
 
     def squeeze(self, axis: Any = None) -> Any:
-        """The same as `ops.squeeze`."""
+        """The tensor without axes of size 1.
+
+        Args:
+            axis: The axis or axes to drop; by default, all of size 1.
+        """
         return op_table.squeeze(self, axis)
 
     def ravel(self) -> Any:
@@ -132,39 +154,102 @@ class TensorLike(Operators):
     flatten = ravel
 
     def all(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.all`."""
+        """The same as `ops.all`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.all, np.all, self, axis, dtype, out, more)
 
     def any(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.any`."""
+        """The same as `ops.any`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.any, np.any, self, axis, dtype, out, more)
 
     def argmax(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.argmax`."""
+        """The same as `ops.argmax`, with NumPy's arguments.
+
+        Args:
+            axis: The axis to search along; by default, the flattened tensor.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.argmax, np.argmax, self, axis, dtype, out, more)
 
     def argmin(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.argmin`."""
+        """The same as `ops.argmin`, with NumPy's arguments.
+
+        Args:
+            axis: The axis to search along; by default, the flattened tensor.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.argmin, np.argmin, self, axis, dtype, out, more)
 
     def max(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.max`."""
+        """The same as `ops.max`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.max, np.max, self, axis, dtype, out, more)
 
     def mean(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.mean`."""
+        """The same as `ops.mean`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.mean, np.mean, self, axis, dtype, out, more)
 
     def min(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.min`."""
+        """The same as `ops.min`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.min, np.min, self, axis, dtype, out, more)
 
     def prod(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.prod`."""
+        """The same as `ops.prod`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.prod, np.prod, self, axis, dtype, out, more)
 
     def sum(self, axis: Any = None, dtype: Any = None, out: Any = None, **more: Any) -> Any:
-        """The same as `ops.sum`."""
+        """The same as `ops.sum`, with NumPy's arguments.
+
+        Args:
+            axis: The axis or axes to reduce; by default, all.
+            dtype: What the values are cast to first.
+            out: A NumPy array to write the result to.
+            **more: `keepdims`, or NumPy's other options, with which the result is NumPy's.
+        """
         return _reduce(op_table.sum, np.sum, self, axis, dtype, out, more)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -240,9 +325,10 @@ def _reduce(
     more: dict[str, Any],
 ) -> Any:
     """np.sum(x) calls x.sum with NumPy's options. Those that ops lack go back to NumPy."""
+    x = x if dtype is None else x.astype(dtype)
     if out is not None or more.keys() - {"keepdims"}:
         return numpys(np.asarray(x), axis=axis, out=out, **more)
-    return ours(x if dtype is None else x.astype(dtype), axis=axis, **more)
+    return ours(x, axis=axis, **more)
 
 
 class Tensor(TensorLike):

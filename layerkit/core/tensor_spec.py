@@ -22,21 +22,39 @@ class TensorSpec:
 
     @classmethod
     def from_tensor(cls, tensor: Any, name: str | None = None) -> "TensorSpec":
-        """The spec of a `tensor`, with this `name`."""
+        """The spec of a tensor.
+
+        Args:
+            tensor: Anything with a `shape` and a `dtype`.
+            name: The spec's label.
+        """
         return cls(tensor.shape, tensor.dtype, name)
 
     @classmethod
     def from_spec(cls, spec: "TensorSpec", name: str | None = None) -> "TensorSpec":
-        """A copy of `spec`, with `name` if that is given."""
+        """A copy of a spec.
+
+        Args:
+            spec: The original.
+            name: A new label; by default, the original's.
+        """
         return cls(spec.shape, spec.dtype, name or spec.name)
 
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
-        """Whether one tensor could fit both this and `spec_or_tensor`."""
+        """Whether one tensor could fit both this spec and another.
+
+        Args:
+            spec_or_tensor: The other spec, or a tensor.
+        """
         other = spec_or_tensor
         return self.dtype == other.dtype and self.shape.is_compatible_with(other.shape)
 
     def is_subtype_of(self, other: "TensorSpec") -> bool:
-        """Whether every tensor that fits this also fits `other`."""
+        """Whether every tensor that fits this spec also fits another.
+
+        Args:
+            other: The other spec.
+        """
         return self.dtype == other.dtype and self.shape.is_subtype_of(other.shape)
 
     def __eq__(self, other: object) -> bool:

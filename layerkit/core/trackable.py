@@ -125,7 +125,11 @@ class Trackable(Picklable):
         return None
 
     def set_checkpoint_state(self, state: Any) -> None:
-        """Takes back what `get_checkpoint_state` gave. It runs before variables are restored."""
+        """Takes back the state that a checkpoint kept. It runs before variables are restored.
+
+        Args:
+            state: What `get_checkpoint_state` gave.
+        """
 
 
 FOLLOWED = (Trackable, *CONTAINERS)

@@ -83,11 +83,21 @@ class Variable(TensorLike, Trackable):
         shape: Needed only with an initializer.
         dtype: By default that of the value, or floatx with an initializer.
         trainable: Whether tapes watch it and `fit` trains it.
-        autocast, aggregation, synchronization: Accepted for Keras scripts. They concern mixed
-            precision and TensorFlow's replicas, of which layerkit has neither.
+        autocast: Accepted for Keras scripts. It concerns mixed precision.
+        aggregation: Accepted for Keras scripts. It concerns TensorFlow's replicas.
+        synchronization: The same.
         name: A name for display. Checkpoints do not use it.
         initial_value: TensorFlow's name for `initializer`.
         constraint: A function that an optimizer applies to the value after each step.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        total = keras.Variable([1.0, 2.0])
+        total.assign_add([1.0, 1.0])
+        assert total.numpy().tolist() == [2.0, 3.0]
+        ```
     """
 
     _lk_untracked = frozenset({"_cell", "_spec", "_device_copy"})
@@ -153,9 +163,12 @@ class Variable(TensorLike, Trackable):
         return self._as_tensor()
 
     def assign(self, value: Any, *hints: Any, **named_hints: Any) -> "Variable":
-        """Replaces the value with one of the same shape, and gives the variable.
+        """Replaces the value, and gives the variable.
 
-        TensorFlow's hints (`use_locking`, `name`, `read_value`) are accepted here and below.
+        Args:
+            value: The new value, of the same shape. It is cast to the variable's dtype.
+            *hints: TensorFlow's `use_locking`, `name` and `read_value`, which change nothing.
+            **named_hints: The same, by name.
         """
         if named_hints and (unknown := named_hints.keys() - _HINTS):
             raise DTypeError(f"an assignment takes no argument {unknown.pop()!r}")
@@ -169,11 +182,25 @@ class Variable(TensorLike, Trackable):
         return self
 
     def assign_add(self, value: Any = None, *hints: Any, delta: Any = None, **more: Any) -> Any:
-        """Adds `value`, which TensorFlow calls `delta`."""
+        """Adds to the value, and gives the variable.
+
+        Args:
+            value: What is added. It must broadcast to the variable's shape.
+            *hints: As for `assign`.
+            delta: TensorFlow's name for `value`.
+            **more: As for `assign`.
+        """
         return self.assign(FUNCTIONS["add"](*promote(self, _either(value, delta))), **more)
 
     def assign_sub(self, value: Any = None, *hints: Any, delta: Any = None, **more: Any) -> Any:
-        """Subtracts `value`, which TensorFlow calls `delta`."""
+        """Subtracts from the value, and gives the variable.
+
+        Args:
+            value: What is subtracted. It must broadcast to the variable's shape.
+            *hints: As for `assign`.
+            delta: TensorFlow's name for `value`.
+            **more: As for `assign`.
+        """
         return self.assign(FUNCTIONS["subtract"](*promote(self, _either(value, delta))), **more)
 
     def _lk_edges(self) -> Edges:

@@ -73,10 +73,13 @@ class DataParallel:
 
 
 def set_distribution(value: DataParallel | None) -> None:
-    """Trains on all ranks from now on, or with None on each alone. Call it on every rank, early.
+    """Chooses how training is shared from now on. Call it on every rank, early.
 
     The random generators of layerkit, NumPy and Python take rank 0's state, so that a script
     without a seed still makes the same model and the same data everywhere.
+
+    Args:
+        value: A DataParallel, or None for each rank to train alone.
     """
     global _chosen
     if not isinstance(value, DataParallel | None):

@@ -54,14 +54,18 @@ def device(device_name: str) -> Iterator[None]:
     Variables move there by themselves, and can be read and saved at any time. Eager ops still run
     on the CPU. The choice holds for this thread; LAYERKIT_DEVICE sets it for the whole process.
 
-    ```python
-    with layerkit.device("gpu"):
-        model.fit(x, y)
-    ```
-
     Args:
         device_name: "cpu" for the C core; "gpu" or "tpu", or one of several such as "gpu:1"; or
             "xla:cpu" for XLA on the processor. All but "cpu" need jax.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        model = keras.Sequential([keras.layers.Dense(1)])
+        with keras.device(keras.distribution.list_devices()[0]):  # a GPU, if there is one
+            model.predict(keras.ops.ones((2, 4)))
+        ```
     """
     token = _chosen.set(Device.named(device_name))
     try:

@@ -140,7 +140,21 @@ def function(  # type: ignore[misc]
         fn: The function. Without it, the result is a decorator.
         input_signature: A `TensorSpec`, or a nest of them, for each of the first arguments. These
             are converted to its dtype, and must have its shape, in which None allows any size.
-        jit_compile, reduce_retracing: TensorFlow's hints about speed, which change nothing.
+        jit_compile: TensorFlow's hint about speed, which changes nothing.
+        reduce_retracing: Another such hint.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        @keras.function
+        def norm(x):
+            return keras.ops.sqrt(keras.ops.sum(x * x))
+
+        for _ in range(5):
+            assert float(norm(keras.tensor([3.0, 4.0]))) == 5.0
+        print(norm.explain())
+        ```
     """
     if fn is None:
         return functools.partial(function, input_signature=input_signature)

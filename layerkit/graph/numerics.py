@@ -42,6 +42,9 @@ def check_numerics(enabled: bool = True) -> None:
     """Makes the first op that gives a NaN raise, with its layer. All code then runs eagerly.
 
     It holds for this thread and for those started afterwards.
+
+    Args:
+        enabled: False turns it off again.
     """
     remove_observer(_finder)
     Context.observers = (_finder,) if enabled else ()

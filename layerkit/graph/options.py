@@ -10,7 +10,11 @@ _disabled: frozenset[str] = frozenset()
 
 
 def run_functions_eagerly(enabled: bool = True) -> None:
-    """Makes every `function`, and `fit`, `evaluate` and `predict`, run their Python each time."""
+    """Makes every `function`, and `fit`, `evaluate` and `predict`, run their Python each time.
+
+    Args:
+        enabled: False lets them be compiled again.
+    """
     global _eager
     _eager = bool(enabled)
 

@@ -41,6 +41,16 @@ def load_model(
         compile: Whether the settings of `compile` and the optimizer's state come along.
         safe_mode: Accepted for Keras scripts. No code in a file is ever run.
         part: The path of a model within a file of layerkit's, such as "gan/generator".
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+        model.save("model.keras")
+        twin = keras.models.load_model("model.keras")
+        assert twin.count_params() == 5
+        ```
     """
     if not isinstance(custom_objects, Mapping | None):
         raise ArgumentError(f"custom_objects must be a dict by name, got {custom_objects!r:.80}")
@@ -55,7 +65,12 @@ def load_model(
 
 
 def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """A model with new weights, from what `Model.to_json` gave, here or in Keras 2 or 3."""
+    """A model with new weights, from a description in JSON.
+
+    Args:
+        json_string: What `Model.to_json` gave, here or in Keras 2 or 3.
+        custom_objects: Your own classes and functions, by name.
+    """
     try:
         entry = limits.parse_json(json_string, "the JSON")
     except limits.DamagedFileError as error:

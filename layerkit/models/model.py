@@ -43,6 +43,31 @@ class Model(Trainer, Explainable):
     Make one as `Model(inputs, outputs)` from symbolic tensors, each alone or in lists and dicts, or
     subclass it and define `call`. The tensors may lie in the middle of other models, nested ones
     too, and the new model shares their layers.
+
+    Args:
+        *args: `inputs`, `outputs` and `name`, in that order. A subclass needs none.
+        **kwargs: The same by keyword, and `Layer`'s arguments.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        inputs = keras.Input((4,))
+        hidden = keras.layers.Dense(8, activation="relu")(inputs)
+        model = keras.Model(inputs, keras.layers.Dense(1)(hidden))
+
+        class Regressor(keras.Model):  # the same, as a subclass
+            def __init__(self):
+                super().__init__()
+                self.hidden = keras.layers.Dense(8, activation="relu")
+                self.head = keras.layers.Dense(1)
+
+            def call(self, inputs):
+                return self.head(self.hidden(inputs))
+
+        x = keras.ops.ones((2, 4))
+        assert model(x).shape == Regressor()(x).shape == (2, 1)
+        ```
     """
 
     _lk_family = "models"
@@ -153,7 +178,12 @@ class Model(Trainer, Explainable):
         raise ReservedNameError("`layers` is Model's own attribute: keep yours under another name")
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
-        """The layer with this name, or at this place in `layers`."""
+        """One of the model's `layers`, by name or by place.
+
+        Args:
+            name: The layer's name.
+            index: Its place in `layers`, in place of a name. A negative one counts from the end.
+        """
         layers = self.layers
         if (name is None) == (index is None):
             raise ArgumentError("get_layer takes either `name` or `index`")
@@ -234,7 +264,18 @@ class Model(Trainer, Explainable):
     def save(
         self, filepath: Any, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
     ) -> None:
-        """Writes the config, the weights and the optimizer's state. See `saving.save_model`."""
+        """Writes the config, the weights and the optimizer's state, for `load_model`.
+
+        Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound
+        weights are not replaced by NaN, nor by a model that is yet to be built.
+
+        Args:
+            filepath: A path that ends in ".h5", the native format, or in ".keras", which Keras
+                opens too. A binary file object gets the latter.
+            overwrite: Whether a file that is there may be replaced.
+            zipped: False writes the members of a ".keras" archive into a folder of any name.
+            **kwargs: `include_optimizer` and `save_format`, as for `saving.save_model`.
+        """
         from layerkit.saving.model_files import save_model  # files take a fifth of all import time
 
         save_model(self, filepath, overwrite, zipped, **kwargs)
@@ -247,10 +288,15 @@ class Model(Trainer, Explainable):
         *,
         save_format: str | None = None,
     ) -> None:
-        """Writes the weights and the optimizer's state. See `saving.save_weights`.
+        """Writes the weights and the optimizer's state, for `load_weights`.
 
-        Keras 2's `save_format` may be "h5" or "tf". Either gives the one file that `load_weights`
-        reads, which TensorFlow cannot.
+        Args:
+            filepath: A path or a binary file object. If the path ends in ".weights.h5", Keras opens
+                the file too.
+            overwrite: Whether a file that is there may be replaced.
+            max_shard_size: Must be None.
+            save_format: Keras 2's "h5" or "tf". Either gives the one file that `load_weights`
+                reads, which TensorFlow cannot.
         """
         from layerkit.saving.model_files import save_weights
 
@@ -258,7 +304,13 @@ class Model(Trainer, Explainable):
         save_weights(self, filepath, overwrite, max_shard_size)
 
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> Any:
-        """Reads the weights from a file of weights or of a model. See `saving.load_weights`."""
+        """Loads weights, and the state of a like optimizer. If it fails, nothing has changed.
+
+        Args:
+            filepath: A path or a binary file object, of weights or of a whole model.
+            skip_mismatch: Whether what does not fit is left alone, with a warning.
+            **kwargs: `by_name` and `part`, as for `saving.load_weights`.
+        """
         from layerkit.saving.weights_files import load_weights
 
         return load_weights(self, filepath, skip_mismatch, **kwargs)
@@ -306,7 +358,12 @@ class Model(Trainer, Explainable):
     def from_config(
         cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
     ) -> Any:
-        """A model with new weights, from what `get_config` gave."""
+        """A model with new weights.
+
+        Args:
+            config: What `get_config` gave.
+            custom_objects: Your own classes and functions, by name.
+        """
         from layerkit.models import functional_config
 
         with custom_object_scope(custom_objects):
@@ -356,7 +413,14 @@ def _network_for(model: Model, wanted: str) -> Network:
 
 
 class Functional(Model):
-    """What `Model(inputs, outputs)` makes: layers joined by symbolic tensors."""
+    """What `Model(inputs, outputs)` makes: layers joined by symbolic tensors.
+
+    Args:
+        inputs: A symbolic tensor, or a list or dict of them.
+        outputs: What layers and ops made of them, nested in any such way.
+        name: The model's name.
+        **kwargs: `Layer`'s other arguments, such as `trainable`.
+    """
 
     _lk_family = "src.models.functional"  # Keras exports it from nowhere else
 

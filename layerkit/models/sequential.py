@@ -31,6 +31,21 @@ class Sequential(Model):
 
     Start with an `Input`, and each layer is built as it is added. Otherwise all are built by
     `build(batch_shape)` or by the first call.
+
+    Args:
+        layers: The layers, in order. The first item may be an `Input`.
+        trainable: False freezes them all.
+        name: The model's name.
+        **kwargs: `Layer`'s other arguments.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(8, activation="relu")])
+        model.add(keras.layers.Dense(3, activation="softmax"))
+        assert model.output_shape == (None, 3)
+        ```
     """
 
     _lk_kind = Kind.SEQUENTIAL
@@ -49,7 +64,12 @@ class Sequential(Model):
         freeze_parts_if_frozen(self)
 
     def add(self, layer: Any, rebuild: bool = True) -> None:
-        """Puts a layer on the end. It is built at once if it can be, whatever `rebuild` says."""
+        """Puts a layer on the end, and builds it if the input's shape is known.
+
+        Args:
+            layer: A layer, a model, or as the first item an `Input`.
+            rebuild: Keras's hint about speed, which changes nothing.
+        """
         if isinstance(layer, SymbolicTensor) and layer._origin and not layer._origin[0].args:
             layer = layer._origin[0].operation
         if not isinstance(layer, Layer):
@@ -81,7 +101,11 @@ class Sequential(Model):
             state_grew(self)
 
     def pop(self, rebuild: bool = True) -> Layer:
-        """Takes the last layer off, and gives it."""
+        """Takes the last layer off, and gives it.
+
+        Args:
+            rebuild: Keras's hint about speed, which changes nothing.
+        """
         if not self._lk_model.layers:
             raise StateError("the Sequential has no layer to pop")
         if (network := self._lk_network) is not None:
@@ -125,11 +149,23 @@ class Sequential(Model):
         return inputs
 
     def predict_proba(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
-        """Keras 2's name for `predict`, with its `x`, `batch_size` and `verbose`."""
+        """Keras 2's name for `predict`.
+
+        Args:
+            x: The inputs, in any form that `fit` takes.
+            batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+        """
         return self.predict(x, batch_size, verbose)
 
     def predict_classes(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
-        """Like `predict_proba`, but the best class; or for one unit, whether it is above 0.5."""
+        """Keras 2's: the best class for each row, or for one unit whether it is above 0.5.
+
+        Args:
+            x: The inputs, in any form that `fit` takes.
+            batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+        """
         scores = self.predict(x, batch_size, verbose)
         return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
 

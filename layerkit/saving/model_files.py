@@ -44,10 +44,11 @@ def save_model(
 ) -> None:
     """Writes a model's config, weights and optimizer, for `load_model`.
 
-    Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound
-    weights are not replaced by NaN, nor by a model that is yet to be built.
+    Whatever goes wrong, a path holds the whole of either the old file or the new one. Sound weights
+    are not replaced by NaN, nor by a model that is yet to be built.
 
     Args:
+        model: A model, or any layer.
         filepath: A path that ends in ".h5", the native format, or in ".keras", which Keras opens
             too. A binary file object gets the latter.
         overwrite: Whether a file that is there may be replaced.
@@ -92,9 +93,10 @@ def save_weights(
     A stateful layer's states are left out. Sound weights are not replaced by NaN.
 
     Args:
+        model: A model, or any layer.
         filepath: A path or a binary file object. If the path ends in ".weights.h5", the datasets
-            take Keras's names, so that Keras opens the file too. One that does not end in ".h5"
-            is listed for `tf.train.latest_checkpoint`, as in Keras 2.
+            take Keras's names, so that Keras opens the file too. One that does not end in ".h5" is
+            listed for `tf.train.latest_checkpoint`, as in Keras 2.
         overwrite: Whether a file that is there may be replaced.
         max_shard_size: Must be None.
     """

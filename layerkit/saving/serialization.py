@@ -15,7 +15,11 @@ def get_custom_objects() -> dict[str, Any]:
 
 
 def get_registered_name(obj: Any) -> str:
-    """The name by which configs refer to a class or a function."""
+    """The name by which configs refer to a class or a function.
+
+    Args:
+        obj: The class or function. If it is registered, its name is "package>name".
+    """
     return serialization.registered_name(obj)
 
 
@@ -24,7 +28,13 @@ def get_registered_object(
     custom_objects: Mapping[str, Any] | None = None,
     module_objects: Mapping[str, Any] | None = None,
 ) -> Any:
-    """The custom class or function of this name, or None."""
+    """The custom class or function of a name, or None.
+
+    Args:
+        name: A name as `get_registered_name` gives it.
+        custom_objects: Where to look if it is not registered.
+        module_objects: Where to look last.
+    """
     found = serialization.find_custom(name)
     return (
         {**(module_objects or {}), **(custom_objects or {})}.get(name) if found is None else found
@@ -32,7 +42,11 @@ def get_registered_object(
 
 
 def serialize_keras_object(obj: Any) -> Any:
-    """A JSON-ready form of a layer, a loss, an optimizer, a named function or plain data."""
+    """A JSON-ready form of an object, without its weights.
+
+    Args:
+        obj: A layer, a loss, an optimizer or the like, a named function, or plain data.
+    """
     return serialization.serialize(obj)
 
 
@@ -43,7 +57,14 @@ def deserialize_keras_object(
     *,
     module_objects: Mapping[str, Any] | None = None,
 ) -> Any:
-    """The inverse of `serialize_keras_object`. It runs no stored code, whatever `safe_mode` is."""
+    """The inverse of `serialize_keras_object`.
+
+    Args:
+        config: What that gave.
+        custom_objects: Your own classes and functions, by name.
+        safe_mode: Accepted for Keras scripts. No stored code is ever run.
+        module_objects: More of them, which `custom_objects` overrides.
+    """
     known = {**(module_objects or {}), **(custom_objects or {})}
     if isinstance(config, str) and config in known:
         return known[config]

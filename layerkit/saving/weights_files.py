@@ -46,6 +46,7 @@ def load_weights(
     """Loads weights, and the state of a like optimizer. If it fails, nothing has changed.
 
     Args:
+        model: A model, or any layer.
         filepath: A path or a binary file object, of weights or of a whole model.
         skip_mismatch: Whether what does not fit is left alone, with a warning.
         by_name: Whether each of the model's layers takes the weights of the saved one of its name.

@@ -123,6 +123,18 @@ class Compilable(Layer):
             target_tensors: Keras 2's, and refused unless it is None.
             experimental_run_tf_function: Keras 2's hint about speed.
             experimental_steps_per_execution: Keras 2's name for `steps_per_execution`.
+
+        Example:
+            ```python
+            import layerkit as keras
+
+            model = keras.Sequential([keras.layers.Dense(10)])
+            model.compile(
+                optimizer=keras.optimizers.Adam(1e-3),
+                loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+                metrics=["accuracy"],
+            )
+            ```
         """
         if metrics is None and any(
             isinstance(x, str) or callable(x) for x in flatten(loss_weights)
@@ -167,7 +179,11 @@ class Compilable(Layer):
         }
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        """Calls `compile`. If a loss or a metric is unknown, the model can still predict."""
+        """Calls `compile`. If a loss or a metric is unknown, the model can still predict.
+
+        Args:
+            config: What `get_compile_config` gave.
+        """
         if type(self).compile is not Compilable.compile:
             warn(f"{type(self).__name__} has a compile() of its own: call it before training")
             return
@@ -237,7 +253,18 @@ class Compilable(Layer):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Any:
-        """The loss given to `compile`, plus the layers' `losses`. Subclasses may override it."""
+        """The loss given to `compile`, plus the layers' `losses`. Subclasses may override it.
+
+        Args:
+            x: One batch of inputs.
+            y: Its targets.
+            y_pred: The model's outputs for it.
+            sample_weight: Its weights, or None.
+            training: Whether this is a training step. Like `x`, it is there for a subclass to use.
+
+        Returns:
+            A scalar tensor.
+        """
         terms = [ops.sum(loss) if loss.ndim else loss for loss in map(as_float, self.losses)]
         if self._lk_compiled is not None and self._lk_compiled.arguments["loss"] is not None:
             value = self._lk_compiled.loss(outputs_of(self, y_pred), y, sample_weight)
@@ -249,7 +276,14 @@ class Compilable(Layer):
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, Any]:
-        """Updates `compile`'s metrics, and gives every metric's result."""
+        """Updates `compile`'s metrics, and gives every metric's result in a dict.
+
+        Args:
+            x: One batch of inputs.
+            y: Its targets.
+            y_pred: The model's outputs for it.
+            sample_weight: Its weights, or None.
+        """
         update_metrics(self, y, y_pred, sample_weight)
         return self.get_metrics_result()
 

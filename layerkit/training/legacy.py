@@ -73,7 +73,14 @@ class LegacyTrainer(Compilable):
         sample_weight: Any = None,
         regularization_losses: Sequence[Any] | None = None,
     ) -> Any:
-        """`compile`'s loss plus `regularization_losses`. It is also added to the logs' "loss"."""
+        """`compile`'s loss plus `regularization_losses`. It is also added to the logs' "loss".
+
+        Args:
+            y_true: A batch's targets.
+            y_pred: The model's outputs for it.
+            sample_weight: Its weights, or None.
+            regularization_losses: More terms to add, usually the model's `losses`.
+        """
         compiled = compiled_of(self)
         terms = [ops.sum(as_float(each)) for each in regularization_losses or ()]
         if compiled.arguments["loss"] is not None:
@@ -86,7 +93,11 @@ class LegacyTrainer(Compilable):
         return loss
 
     def make_predict_function(self, force: bool = False) -> None:
-        """A hint, like `force`. `predict` compiles itself when it pays, in any thread."""
+        """Keras 2's hint about speed. `predict` compiles itself when it pays, in any thread.
+
+        Args:
+            force: Changes nothing.
+        """
 
     def reset_states(self) -> None:
         """Sets the states of all stateful layers to zeros."""

@@ -61,17 +61,51 @@ class BaseTrainer(LegacyTrainer):
         return {key: item for key, item in super()._lk_save().items() if key != "steps"}
 
     def train_step(self, data: Any) -> dict[str, Any]:
-        """Trains on one batch, and gives the logs. Subclasses may override it."""
+        """Trains on one batch, and gives the logs. Subclasses may override it.
+
+        Args:
+            data: The batch: `x`, `(x, y)` or `(x, y, sample_weight)`, as tensors.
+
+        Returns:
+            A dict of the values to report, by name.
+
+        Example:
+            ```python
+            import numpy as np
+            import layerkit as keras
+
+            class Custom(keras.Sequential):
+                def train_step(self, data):
+                    x, y = data
+                    with keras.GradientTape() as tape:
+                        loss = self.compute_loss(x, y, self(x, training=True))
+                    gradients = tape.gradient(loss, self.trainable_weights)
+                    self.optimizer.apply(gradients, self.trainable_weights)
+                    return {"loss": loss}
+
+            model = Custom([keras.Input((4,)), keras.layers.Dense(1)])
+            model.compile("sgd", "mse")
+            model.fit(np.ones((8, 4)), np.ones(8))
+            ```
+        """
         x, y, sample_weight = unpack_x_y_sample_weight(data)
         return self.compute_metrics(x, y, *_train_on(self, x, y, sample_weight))
 
     def test_step(self, data: Any) -> dict[str, Any]:
-        """Evaluates one batch, and gives the logs. Subclasses may override it."""
+        """Evaluates one batch, and gives the logs. Subclasses may override it.
+
+        Args:
+            data: The batch: `x`, `(x, y)` or `(x, y, sample_weight)`, as tensors.
+        """
         x, y, sample_weight = unpack_x_y_sample_weight(data)
         return self.compute_metrics(x, y, _score_batch(self, x, y, sample_weight), sample_weight)
 
     def predict_step(self, data: Any) -> Any:
-        """Gives the outputs for one batch. Subclasses may override it."""
+        """Gives the outputs for one batch. Subclasses may override it.
+
+        Args:
+            data: The batch: `x`, `(x, y)` or `(x, y, sample_weight)`, as tensors.
+        """
         return _forward_pass(self, unpack_x_y_sample_weight(data)[0], training=False)
 
 

@@ -76,29 +76,52 @@ class Trainer(BaseTrainer):
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> History:
-        """Trains the model, and gives each epoch's logs.
+        """Trains the model, which must be compiled, for some passes over the data.
 
         Args:
-            x, y: The inputs and the targets.
+            x: The inputs: arrays, tensors, lists, pandas objects, memory-mapped arrays, h5py
+                datasets or SciPy sparse matrices, alone or in lists and dicts. Or a source of
+                batches `(x, y)` or `(x, y, sample_weight)`: a Dataset, a PyDataset, a generator or
+                another iterable.
+            y: The targets, nested as the outputs are. None if `x` gives batches.
             batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
             epochs: The number of the last epoch.
             verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for a line an epoch.
             callbacks: A list of callbacks.
-            validation_split: The fraction of the rows, taken from the end, to validate on.
-            validation_data: (x, y), (x, y, sample_weight) or batches, in place of a split.
-            shuffle: Whether each pass has a new order of rows, or of a PyDataset's batches.
-                "batch" shuffles whole batches of neighbouring rows, which suits files. "auto" is
-                True unless a layer is stateful, and so needs its rows in order.
+            validation_split: The fraction of the rows, taken from the end before any shuffle, to
+                validate on.
+            validation_data: `(x, y)`, `(x, y, sample_weight)` or batches, in place of a split.
+            shuffle: Whether each pass has a new order of rows, or of a PyDataset's batches. "batch"
+                shuffles whole batches of neighbouring rows, which suits files. "auto" is True
+                unless a layer is stateful, and so needs its rows in order.
             class_weight: A dict from classes to weights for their losses, or one for each output.
-            sample_weight: A weight for each row's or time step's loss, or one for each output.
+            sample_weight: A weight for each row's or time step's loss, or one such array for each
+                output.
             initial_epoch: How many epochs are already done.
-            steps_per_epoch: An epoch's length, if it is not one pass over the data. The next
-                epoch goes on from there.
+            steps_per_epoch: An epoch's length, if it is not one pass over the data. The next epoch
+                goes on from there.
             validation_steps: The most batches in a validation.
-            validation_batch_size: `batch_size` by default.
+            validation_batch_size: The rows in a step of validation; by default, `batch_size`.
             validation_freq: Validates after every so many epochs, or after those in a list.
-            max_queue_size, workers, use_multiprocessing: Keras 2's hints about speed. To load
-                batches in parallel, give them to the PyDataset.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+
+        Returns:
+            A History, whose `history` has a list of each epoch's values for "loss", each metric,
+            and their "val_" forms.
+
+        Example:
+            ```python
+            import numpy as np
+            import layerkit as keras
+
+            x = np.random.rand(64, 4)
+            model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+            model.compile("adam", "mse", metrics=["mae"])
+            history = model.fit(x, x.sum(axis=1), batch_size=16, epochs=2, validation_split=0.25)
+            print(history.history["val_mae"])
+            ```
         """
         require_compiled(self, "fit")
         if isinstance(shuffle, str) and shuffle == "auto":
@@ -138,9 +161,24 @@ class Trainer(BaseTrainer):
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
-        """Gives the loss; or the loss and the metrics as a list, or with `return_dict` by name.
+        """The loss and the metrics over some data, with the model in inference.
 
-        `steps` is the most batches to run. The other arguments are as for `fit`.
+        Args:
+            x: The inputs, in any form that `fit` takes.
+            y: The targets, nested as the outputs are. None if `x` gives batches.
+            batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+            sample_weight: A weight for each row's or time step's loss, or one such array for each
+                output.
+            steps: The most batches to run; by default, all.
+            callbacks: A list of callbacks.
+            return_dict: Whether to give the results by name, in a dict.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+
+        Returns:
+            The loss, or if there are metrics a list in the order of `metrics_names`, or a dict.
         """
         require_compiled(self, "evaluate")
         steps = _step_count("steps", steps)
@@ -166,10 +204,22 @@ class Trainer(BaseTrainer):
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
-        """Gives the outputs for all of `x`, as NumPy arrays. Several threads may call it at once.
+        """The outputs for all of `x`, with the model in inference.
 
-        `steps` is the most batches to run. One batch has no set-up cost and no progress bar. The
-        other arguments are as for `fit`.
+        Several threads may call it at once. One batch has no set-up cost and no progress bar.
+
+        Args:
+            x: The inputs, in any form that `fit` takes.
+            batch_size: The rows in a step, 32 by default. Batches that `x` gives keep their size.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+            steps: The most batches to run; by default, all.
+            callbacks: A list of callbacks.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+
+        Returns:
+            NumPy arrays with a row for each of the input's, nested as the model's outputs are.
         """
         if steps is None and callbacks is None:
             most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
@@ -194,9 +244,17 @@ class Trainer(BaseTrainer):
         return_dict: bool = False,
         reset_metrics: bool = True,
     ) -> Any:
-        """Takes one step, and gives this batch's loss and metrics as `evaluate` would.
+        """Takes one training step, and gives the loss and the metrics as `evaluate` does.
 
-        Without `reset_metrics`, they also cover the batches before it.
+        Args:
+            x: One batch of inputs.
+            y: Its targets.
+            sample_weight: A weight for each row's or time step's loss, or one such array for each
+                output.
+            class_weight: A dict from classes to weights for their losses, or one for each output.
+            return_dict: Whether to give the results by name, in a dict.
+            reset_metrics: Whether the metrics start afresh. If not, they also cover the batches
+                before.
         """
         require_compiled(self, "train_on_batch")
         if isinstance(self.optimizer, Optimizer):
@@ -212,13 +270,27 @@ class Trainer(BaseTrainer):
         return_dict: bool = False,
         reset_metrics: bool = True,
     ) -> Any:
-        """Gives one batch's loss and metrics, as `train_on_batch` does."""
+        """Gives one batch's loss and metrics, as `evaluate` does.
+
+        Args:
+            x: One batch of inputs.
+            y: Its targets.
+            sample_weight: A weight for each row's or time step's loss, or one such array for each
+                output.
+            return_dict: Whether to give the results by name, in a dict.
+            reset_metrics: Whether the metrics start afresh. If not, they also cover the batches
+                before.
+        """
         require_compiled(self, "test_on_batch")
         step = compiled_steps(self).test
         return _run_one(self, step, (x, y, sample_weight), return_dict, reset_metrics)
 
     def predict_on_batch(self, x: Any) -> Any:
-        """Gives the outputs for one batch, as NumPy arrays."""
+        """Gives the outputs for one batch, as NumPy arrays.
+
+        Args:
+            x: One batch of inputs.
+        """
         batch, rows = data_sources.as_one_batch(x)
         if rows:
             return _predict_rows(self, batch, rows)
@@ -242,7 +314,24 @@ class Trainer(BaseTrainer):
         shuffle: Any = "auto",
         initial_epoch: int = 0,
     ) -> History:
-        """Keras 2's `fit` for batches. `generator` is its `x`, and the rest are its arguments."""
+        """Keras 2's `fit` for batches.
+
+        Args:
+            generator: A source of batches: a generator, a PyDataset or a Dataset.
+            steps_per_epoch: An epoch's length, if it is not one pass over the data.
+            epochs: The number of the last epoch.
+            verbose: 0 for silence, 1 for a progress bar, 2 for a line an epoch.
+            callbacks: A list of callbacks.
+            validation_data: `(x, y)`, `(x, y, sample_weight)` or batches.
+            validation_steps: The most batches in a validation.
+            validation_freq: Validates after every so many epochs, or after those in a list.
+            class_weight: A dict from classes to weights for their losses, or one for each output.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+            shuffle: Whether each pass has a new order of a PyDataset's batches.
+            initial_epoch: How many epochs are already done.
+        """
         return self.fit(
             generator,
             epochs=epochs,
@@ -267,7 +356,17 @@ class Trainer(BaseTrainer):
         use_multiprocessing: bool = False,
         verbose: Any = 0,
     ) -> Any:
-        """Keras 2's `evaluate` for batches, with `generator` as its `x`."""
+        """Keras 2's `evaluate` for batches.
+
+        Args:
+            generator: A source of batches: a generator, a PyDataset or a Dataset.
+            steps: The most batches to run; by default, all.
+            callbacks: A list of callbacks.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+        """
         return self.evaluate(generator, verbose=verbose, steps=steps, callbacks=callbacks)
 
     def predict_generator(
@@ -280,7 +379,17 @@ class Trainer(BaseTrainer):
         use_multiprocessing: bool = False,
         verbose: Any = 0,
     ) -> Any:
-        """Keras 2's `predict` for batches, with `generator` as its `x`."""
+        """Keras 2's `predict` for batches.
+
+        Args:
+            generator: A source of batches: a generator, a PyDataset or a Dataset.
+            steps: The most batches to run; by default, all.
+            callbacks: A list of callbacks.
+            max_queue_size: Keras 2's hint about speed, which changes nothing.
+            workers: Another such hint. To load batches in parallel, give it to the PyDataset.
+            use_multiprocessing: Another such hint.
+            verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
+        """
         return self.predict(generator, verbose=verbose, steps=steps, callbacks=callbacks)
 
 

@@ -221,3 +221,8 @@ def test_a_profile_shows_ops_under_their_own_names():
     calls = {name: entry[0] for (_, _, name), entry in pstats.Stats(profile).stats.items()}
     assert (calls["matmul"], calls["tanh"]) == (6, 3)
     assert "add" in calls
+
+
+def test_a_reduction_keeps_its_dtype_beside_numpys_own_options():
+    total = np.sum(lk.tensor([2.0**24, 1.0]), dtype="float64", initial=0)
+    assert (total, total.dtype) == (2**24 + 1, "float64")

@@ -102,7 +102,22 @@ class BaseLayer(Trackable, Configurable):
         name: str | None = None,
         layout: Any = None,
     ) -> Variable:
-        """Makes a variable that belongs to this layer. Floats are Glorot-uniform by default."""
+        """Makes a variable that belongs to this layer, and returns it.
+
+        Args:
+            shape: Its sizes. None is a scalar.
+            initializer: An initializer, its name, or the value. By default Glorot-uniform for
+                floats, and otherwise zeros.
+            dtype: By default, the layer's.
+            trainable: Whether gradients train it. If not, the layer may assign to it itself.
+            autocast: Accepted for Keras scripts. It concerns mixed precision.
+            regularizer: A penalty on it, which is added to `losses`.
+            constraint: A function that the optimizer applies to it after each update.
+            aggregation: Accepted for Keras scripts. It concerns TensorFlow's replicas.
+            overwrite_with_gradient: Must be False.
+            name: A name for display, and the end of its `path`.
+            layout: Must be None.
+        """
         if isinstance(shape, str):
             raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
         if overwrite_with_gradient or layout is not None:
@@ -186,7 +201,11 @@ class BaseLayer(Trackable, Configurable):
         return [weight.numpy() for weight in self.weights]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
-        """Assigns one array to each weight. If any does not fit, none is assigned."""
+        """Assigns one array to each weight. If any does not fit, none is assigned.
+
+        Args:
+            weights: A list of arrays in the order of `self.weights`, as `get_weights` gives.
+        """
         targets = self.weights
         if len(weights) != len(targets):
             unbuilt = "" if self.built else " It is not built yet: call it on some data first."
@@ -202,21 +221,37 @@ class BaseLayer(Trackable, Configurable):
             target.assign(value)
 
     def save_own_variables(self, store: dict[str, Any]) -> None:
-        """Puts this layer's own weights in `store`. Override it to save further arrays."""
+        """Puts this layer's own weights in `store`. Override it to save further arrays.
+
+        Args:
+            store: A dict to fill with arrays. The weights' keys are "0", "1" and so on.
+        """
         store.update({str(at): value.numpy() for at, value in enumerate(stored_values(self))})
 
     def load_own_variables(self, store: dict[str, Any]) -> None:
-        """Takes back what `save_own_variables` stored."""
+        """Takes back what `save_own_variables` stored.
+
+        Args:
+            store: The arrays, by the keys under which they were stored.
+        """
         for at, weight in enumerate(stored_weights(self)):
             weight.assign(store[str(at)])
         if (lora := self._lk_lora) is not None:
             lora.b.assign(zeros_like(lora.b))
 
     def save_assets(self, dir_path: str) -> None:
-        """Override it to write files to this folder, which are then saved with the layer."""
+        """Override it to write files, which are then saved with the layer.
+
+        Args:
+            dir_path: The folder to write them to.
+        """
 
     def load_assets(self, dir_path: str) -> None:
-        """Override it to read the files that `save_assets` wrote."""
+        """Override it to read the files that `save_assets` wrote.
+
+        Args:
+            dir_path: The folder that holds them.
+        """
 
     def count_params(self) -> int:
         """The number of values in all the weights."""
@@ -227,7 +262,11 @@ class BaseLayer(Trackable, Configurable):
         return sum(weight.size for weight in self.weights)
 
     def add_loss(self, loss: Any) -> None:
-        """Adds a scalar to the loss of the current call."""
+        """Within `call`, adds a term to the loss that `fit` minimises.
+
+        Args:
+            loss: A scalar tensor, or a list of them. They are in `losses` until the next call.
+        """
         if callable(loss):
             raise ArgumentError("add_loss takes a tensor: compute it in the layer's `call`")
         added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))

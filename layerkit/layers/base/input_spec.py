@@ -9,12 +9,17 @@ from layerkit.core.tree import flatten
 
 
 class InputSpec(Picklable):
-    """Set one, or a list with one for each input, as a layer's `input_spec`.
+    """What a layer demands of its input. A call that does not meet it raises.
+
+    Set one, or a list with one for each input, as the layer's `input_spec`.
 
     Args:
-        dtype, ndim, max_ndim, min_ndim: Demands on the dtype and the rank.
-        shape: A demand on the sizes, where None fits any.
-        axes: The same for some axes only, as {axis: size}.
+        dtype: The dtype's name.
+        shape: The sizes, batch first, where None fits any.
+        ndim: The number of axes, the batch included.
+        max_ndim: The most axes.
+        min_ndim: The fewest axes.
+        axes: The sizes of some axes only, as `{axis: size}`.
         allow_last_axis_squeeze: Whether a last axis of size 1 may be there or not.
         name: The input's name in errors.
         optional: Whether the input may be None.

@@ -45,15 +45,35 @@ class Replaceable:
 class Layer(BaseLayer):
     """A function with state. Subclasses make weights in `build` and compute in `call`.
 
+    Call the layer itself, not its `call`: that builds it the first time, casts the inputs, and
+    fills in `training` and `mask`. Layers and variables that it holds as attributes, or in lists
+    and dicts, are trained and saved with it.
+
     Args:
         activity_regularizer: A penalty on the output, divided by the batch size.
         trainable: Whether the weights are trained.
         dtype: The dtype of the weights, to which float inputs are cast. floatx by default.
         autocast: Whether float inputs are cast.
         name: A name for display and for `get_layer`. Checkpoints do not use it.
-        input_shape, batch_input_shape, input_dim: For a first layer in a Sequential, in place of
-            an Input.
-        weights: As in Keras 2, arrays that go to `set_weights` once the layer is built.
+        **kwargs: Keras 2's. `input_shape`, `batch_input_shape` or `input_dim` stands for an Input
+            before a Sequential's first layer. `weights` goes to `set_weights` once the layer is
+            built.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        class Scale(keras.Layer):
+            def build(self, input_shape):
+                self.factor = self.add_weight(input_shape[-1:], "ones", name="factor")
+
+            def call(self, inputs):
+                return inputs * self.factor
+
+        layer = Scale()
+        assert layer(keras.ops.ones((2, 3))).shape == (2, 3)
+        assert layer.count_params() == 3
+        ```
     """
 
     _lk_family = "layers"
@@ -117,7 +137,12 @@ class Layer(BaseLayer):
             raise UnsupportedError("a layer's dtype cannot change: give `dtype` to its constructor")
 
     def build(self, input_shape: Any) -> None:
-        """Makes the weights. It runs once, before the first call, outside any tape or graph."""
+        """Makes the weights. It runs once, before the first call, outside any tape or graph.
+
+        Args:
+            input_shape: The input's shape, batch first, nested as the input is. If `call` takes
+                several tensors, `build` may take `NAME_shape` for each.
+        """
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Computes the output. It may also take `training` and `mask`, which are filled in."""
@@ -126,7 +151,10 @@ class Layer(BaseLayer):
     def compute_mask(self, inputs: Any, previous_mask: Any = None, *, mask: Any = None) -> Any:
         """The output's mask. By default the input's, if the layer sets `supports_masking`.
 
-        `mask` is another name for `previous_mask`.
+        Args:
+            inputs: What the layer was called on.
+            previous_mask: Their mask, or None.
+            mask: Another name for `previous_mask`.
         """
         return (previous_mask if mask is None else mask) if self.supports_masking else None
 
@@ -135,7 +163,12 @@ class Layer(BaseLayer):
         return not self._lk_methods.call.takes_masks and calling.masks_of(outputs) is None
 
     def compute_output_shape(self, *args: Any, **kwargs: Any) -> Any:
-        """The output's shape. Override it only if `call` needs values, and so cannot be traced."""
+        """The output's shape. Override it only if `call` needs values, and so cannot be traced.
+
+        Args:
+            *args: The shape of each of `call`'s tensors, with None for a size that is unknown.
+            **kwargs: The same by name, as `NAME_shape`.
+        """
         shapes = {name.removesuffix("_shape"): shape for name, shape in kwargs.items()}
         if not args and "input" in shapes:
             args = (shapes.pop("input"),)
@@ -250,7 +283,11 @@ class Layer(BaseLayer):
         return shapes if not shapes or list(shapes) == ["input_shape"] else {"shapes_dict": shapes}
 
     def build_from_config(self, config: dict[str, Any]) -> None:
-        """Builds the layer and its sublayers for the shapes that `get_build_config` gave."""
+        """Builds the layer and its sublayers as they were built before.
+
+        Args:
+            config: What `get_build_config` gave.
+        """
         if shapes := config.get("shapes_dict", config):
             building.rebuild(self, {k: calling.map_shapes(tuple, v) for k, v in shapes.items()})
 

@@ -116,6 +116,7 @@ class GFile:
         return self
 
     def __next__(self) -> Any:
+        """The next line."""
         if not (line := self.readline()):
             raise StopIteration
         return line
