@@ -4,14 +4,21 @@ from layerkit.compat.policies import (
     global_policy as _global_policy,
     set_global_policy as _set_global_policy,
 )
+from layerkit.console.output import (
+    disable_interactive_logging as disable_interactive_logging,
+    enable_interactive_logging as enable_interactive_logging,
+    is_interactive_logging_enabled as is_interactive_logging_enabled,
+)
 from layerkit.core.dtypes import floatx as floatx, set_floatx as set_floatx
 from layerkit.core.exports import export as _export
 from layerkit.core.settings import (
     backend as backend,
     disable_traceback_filtering as disable_traceback_filtering,
+    enable_traceback_filtering as enable_traceback_filtering,
     epsilon as epsilon,
     get_num_threads as get_num_threads,
     image_data_format as image_data_format,
+    is_traceback_filtering_enabled as is_traceback_filtering_enabled,
     isa as isa,
     set_epsilon as set_epsilon,
     set_image_data_format as set_image_data_format,

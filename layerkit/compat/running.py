@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from layerkit.compat.aliases import install
+from layerkit.core.tracebacks import shorten_traceback
 
 # What `python -m` itself calls. `runpy.run_module` would take `__main__` away again at the end,
 # while the program's threads and exit handlers may still need it.
@@ -65,6 +66,8 @@ def _reporting_as_python(program: Callable[..., object], *arguments: Any) -> int
     except SystemExit:
         raise
     except BaseException as error:
+        if isinstance(error, Exception):
+            shorten_traceback(error)
         trace = error.__traceback__
         while trace is not None and trace.tb_frame.f_globals is globals():
             trace = trace.tb_next

@@ -38,7 +38,6 @@ _ADVICE = {
     "tf.summary.write": "Use tf.summary.scalar, histogram, image, audio or text.",
     "tf.config.experimental.get_memory_info tf.config.experimental.get_memory_usage "
     "tf.config.experimental.reset_memory_stats": "Use resource.getrusage, or on a GPU nvidia-smi.",
-    "tf.debugging.enable_traceback_filtering": "Leave the call out: tracebacks are always whole.",
     "tf.autodiff.ForwardAccumulator": "Use tf.GradientTape and its jacobian.",
     "tf.RegisterGradient tf.no_gradient": "Use tf.custom_gradient or tf.stop_gradient.",
     "tf.CriticalSection": "Use threading.Lock.",

@@ -69,12 +69,18 @@ def as_array(value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise ShapeError(f"cannot make a tensor from rows of unequal length: {error}") from None
+        raise ShapeError(
+            "cannot make a tensor from rows of unequal length. Bring them to one size, as "
+            f"utils.pad_sequences does. NumPy says: {error}"
+        ) from None
     if array.dtype != object:
         return array
     for item in array.flat:
         if not isinstance(item, (*_NUMBERS, np.number, np.bool_)):
-            raise DTypeError(f"a tensor holds numbers, but got {type(item).__name__} {item!r:.60}")
+            got = f"{type(item).__name__} {item!r:.60}"
+            if item is None:
+                got = "None. Fill or drop missing values first."
+            raise DTypeError(f"a tensor holds numbers, but got {got}")
     try:
         return array.astype("float64")
     except OverflowError:

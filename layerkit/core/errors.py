@@ -5,7 +5,7 @@ import sys
 import warnings
 from types import FrameType
 
-_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class LayerkitError(Exception):
@@ -109,10 +109,15 @@ def add_context(error: BaseException, context: str) -> None:
         error.add_note(context)
 
 
+def add_advice(error: LayerkitError, advice: str) -> None:
+    """Ends the message with a way out that the code which raised it could not know."""
+    error.args = (*error.args[:-1], f"{error.message.rstrip('.')}. {advice}")
+
+
 def user_frame() -> tuple[FrameType, int]:
     """The nearest frame outside layerkit, and how many levels above the caller it is."""
     frame, levels = sys._getframe(1), 0
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame, levels = frame.f_back, levels + 1
     return frame, levels
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from layerkit.core.errors import ArgumentError, LayerkitError, SymbolicError
 from layerkit.core.option_errors import wrong_option
+from layerkit.core.tracebacks import shorten_traceback
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,7 +42,8 @@ def publish(name: str, function: F, module: str) -> F:
             return function(*args, **kwargs)
         except Redirect as redirect:
             handle = redirect.handle
-        except LayerkitError:
+        except LayerkitError as error:
+            shorten_traceback(error)
             raise
         except (TypeError, ValueError, OverflowError) as error:
             if (clearer := wrong_option(name, function, args, kwargs)) is None:

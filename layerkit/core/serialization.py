@@ -21,6 +21,7 @@ from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
 from layerkit.core.pickling import Picklable, is_built_in
 from layerkit.core.tensor import TensorLike
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import LAYER_KINDS, Trackable, kind_of, walk
 
 T = TypeVar("T")
@@ -482,6 +483,7 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
     return instance
 
 
+@with_short_traceback
 def resolve(identifier: Any, family: str) -> Any:
     """What each family's `get` does: a name, config or class becomes an object. None stays."""
     identifier = own_identifier(identifier, family)

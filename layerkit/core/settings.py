@@ -11,6 +11,7 @@ from layerkit.native.cores import usable_cores
 
 _MOST_THREADS = 1024
 _epsilon = 1e-7
+_filters_tracebacks = os.environ.get("LAYERKIT_TRACEBACK_FILTERING") not in ("off", "0")
 _image_data_format = "channels_last"
 
 
@@ -54,8 +55,21 @@ def set_image_data_format(data_format: str) -> None:
     _image_data_format = layout
 
 
+def enable_traceback_filtering() -> None:
+    """Leaves layerkit's own frames out of tracebacks, as is the default."""
+    global _filters_tracebacks
+    _filters_tracebacks = True
+
+
 def disable_traceback_filtering() -> None:
-    """Accepted for Keras scripts. Tracebacks are always whole."""
+    """Keeps tracebacks whole, as `LAYERKIT_TRACEBACK_FILTERING=off` does."""
+    global _filters_tracebacks
+    _filters_tracebacks = False
+
+
+def is_traceback_filtering_enabled() -> bool:
+    """Whether layerkit's own frames are left out of tracebacks."""
+    return _filters_tracebacks
 
 
 def get_num_threads() -> int:

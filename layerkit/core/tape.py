@@ -21,6 +21,7 @@ from layerkit.core.errors import (
 from layerkit.core.operators import op_table
 from layerkit.core.registry import Step
 from layerkit.core.tensor import Tensor, TensorLike, wrap
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.tree import flatten, is_nest, map_nest, pack_like
 from layerkit.core.variable import Variable
 
@@ -123,6 +124,7 @@ class GradientTape(Observer):
                 watched[variable] = watched[value] = self._variables[variable] = None
                 self._entries.append((None, (variable,), (), value))
 
+    @with_short_traceback
     def gradient(
         self,
         target: Any,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from layerkit.core.context import context, isolated
 from layerkit.core.errors import OutOfRangeError
+from layerkit.core.tracebacks import shorten_traceback
 from layerkit.core.trackable import Trackable
 from layerkit.core.tree import flatten
 from layerkit.data import position
@@ -98,7 +99,13 @@ class DatasetIterator(Trackable):
     def __next__(self) -> Any:
         if context.recorder is not None:
             context.recorder.refuse("it takes an element from a Dataset")
-        element = (self._cursor or self._open()).next()
+        try:
+            element = (self._cursor or self._open()).next()
+        except StopIteration:
+            raise
+        except Exception as error:
+            shorten_traceback(error)
+            raise
         self.__dict__["_given"] += 1
         if self._stage.string_tensors:
             element = (without_string_tensors if self._for_model else self._stage.shown)(element)

@@ -9,6 +9,7 @@ from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, StateError
 from layerkit.core.pickling import pickled_as
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import shorten_traceback
 from layerkit.graph import options, signature
 from layerkit.graph.compiler import Compiler, Policy
 from layerkit.graph.input_signature import InputSignature
@@ -53,17 +54,21 @@ class Function:
         return BoundFunction(own, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._specs is not None:
-            args, kwargs = self._specs.conform(args, kwargs, self._bound_arguments)
-        if options.must_run_inline():
-            return self.python_function(*args, **kwargs)
-        tensors: list[Tensor] = []
         try:
-            key = _key_of(args, kwargs, tensors)
-        except signature.NotATensorError:
-            self._compiler.runs_eagerly("an argument is text, sparse or ragged")
-            return self.python_function(*args, **kwargs)
-        return self._compiler.call(_call, (self.python_function, args, kwargs), key, tensors)
+            if self._specs is not None:
+                args, kwargs = self._specs.conform(args, kwargs, self._bound_arguments)
+            if options.must_run_inline():
+                return self.python_function(*args, **kwargs)
+            tensors: list[Tensor] = []
+            try:
+                key = _key_of(args, kwargs, tensors)
+            except signature.NotATensorError:
+                self._compiler.runs_eagerly("an argument is text, sparse or ragged")
+                return self.python_function(*args, **kwargs)
+            return self._compiler.call(_call, (self.python_function, args, kwargs), key, tensors)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     def graph(self, *args: Any, **kwargs: Any) -> Graph:
         """The optimised graph for such arguments, to print. Recording one calls the function."""

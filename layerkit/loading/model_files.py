@@ -17,6 +17,7 @@ from layerkit.core.serialization import (
     deserialize,
     values_follow,
 )
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.variable import variable_allowance
 from layerkit.layers.base.layer import Layer
 from layerkit.loading import keras_models
@@ -25,6 +26,7 @@ from layerkit.models.model import Model
 from layerkit.saving.weights_files import Part, open_any, refuse_part
 
 
+@with_short_traceback
 def load_model(
     filepath: Any,
     custom_objects: Mapping[str, Any] | None = None,

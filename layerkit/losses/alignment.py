@@ -10,6 +10,7 @@ from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree, shapes_agree
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.ops.nn.crossentropy import advice_on_targets
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,7 +48,7 @@ def aligned(y_true: Any, y_pred: Any, hint: str = "") -> tuple[Tensor, Tensor]:
     if not shapes_agree(targets._spec.shape, outputs._spec.shape):
         raise ShapeError(
             f"targets of shape {y_true.shape} do not match outputs of shape {y_pred.shape}. "
-            + (hint or "Reshape the targets, or change the size of the model's last layer.")
+            + advice_on_targets(y_true._spec.shape, y_pred._spec.shape, hint)
         )
     return targets, outputs
 

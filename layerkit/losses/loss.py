@@ -5,13 +5,14 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.context import depends_on
-from layerkit.core.conversion import as_float, as_tensor
+from layerkit.core.conversion import as_float, as_tensor, is_array_like
 from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.functions import published_name
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
 from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.tracebacks import shorten_traceback
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, pack_like
 from layerkit.core.validation import one_of
@@ -129,6 +130,11 @@ class Loss(Trackable, Configurable):
     def __init__(
         self, name: str | None = None, reduction: str | None = MEAN, dtype: Any = None
     ) -> None:
+        if is_array_like(reduction) or is_array_like(name):
+            raise ArgumentError(
+                f"{type(self).__name__} takes its options first, but got an array. Make the loss "
+                f"and then call it: {type(self).__name__}()(y_true, y_pred)."
+            )
         if reduction == Reduction.AUTO:
             reduction = MEAN
         if reduction not in _REDUCTIONS:
@@ -165,6 +171,9 @@ class Loss(Trackable, Configurable):
         current.owner = outer or self
         try:
             values = as_float(self.call(y_true, y_pred))
+        except Exception as error:
+            shorten_traceback(error)
+            raise
         finally:
             current.owner = outer
         if sample_weight is None and mask is None and values._notes is None:
@@ -307,4 +316,4 @@ class PlainLoss(FunctionLoss):
     def __init__(
         self, reduction: str | None = MEAN, name: str | None = None, dtype: Any = None
     ) -> None:
-        configure_loss(self, reduction, name or self.fn.__name__, dtype)
+        configure_loss(self, reduction, self.fn.__name__ if name is None else name, dtype)

@@ -112,7 +112,7 @@ def _use_of(start: Node, outputs: Any, sources: dict[Origin, Any]) -> Node:
     names = [x.name or x.shape for x in sources.values()]
     raise ArgumentError(
         f"the outputs depend on the Input {start.operation.name!r}, which is not among the "
-        f"model's inputs, {names}"
+        f"model's inputs, {names}. Pass Model the same Input that the first layer was called on."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.core.conversion import as_tensor
-from layerkit.core.dim import agree
+from layerkit.core.dim import agree, public_shape
 from layerkit.core.dtypes import NUMPY_DTYPES, STRING
 from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, ShapeError, add_context
 from layerkit.core.functions import rules_for
@@ -15,6 +15,7 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor, from_array
 from layerkit.core.tree import describe, flatten, is_nest, sorted_leaves
 from layerkit.layers.base.calling import attach_masks, is_text
+from layerkit.layers.base.input_spec import advice_on_data
 
 
 def match(expected: Any, given: Any) -> list[Any]:
@@ -99,10 +100,9 @@ def conform(value: Any, expected: SymbolicTensor, check_sizes: bool = True) -> A
         shape = (*shape, 1)
     pairs = zip(shape[1:], wanted.shape[1:]) if check_sizes else ()
     if len(shape) != wanted.ndim or not all(a is None or agree(a, b) for a, b in pairs):
-        unbatched = len(given) == wanted.ndim - 1
         raise ShapeError(
-            f"expected input {expected.name!r} to have shape {expected.shape}, got {given}"
-            + ". The first axis is the batch: for one example, pass x[None]." * unbatched
+            f"expected input {expected.name!r} to have shape {expected.shape}, got {given}. "
+            + advice_on_data(public_shape(given), tuple(expected.shape))
         )
     if len(shape) == len(given):
         return value
@@ -127,7 +127,10 @@ def _convert(value: Any, dtype: str) -> Any:
     if rules_for(value) is not None:  # sparse or ragged, which is for the layers to take or refuse
         return value
     if is_text(value):
-        raise DTypeError(f"expected {dtype}, got text. An Input for text has dtype='string'.")
+        raise DTypeError(
+            f"expected {dtype}, got text. Convert numbers that were read as text with "
+            "x.astype(float). An Input for text has dtype='string'."
+        )
     return as_tensor(value, dtype)
 
 

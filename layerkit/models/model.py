@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from layerkit.console.output import say
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.exports import Absent
@@ -16,6 +17,7 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.strategy import current_strategy
 from layerkit.core.symbolic import Node, SymbolicTensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import Edges, Kind, find_all, mark_changed, remembered, state_grew
 from layerkit.core.tree import flatten, sorted_leaves
 from layerkit.core.validation import one_of
@@ -90,6 +92,7 @@ class Model(Trainer, Explainable):
         vars(model)["_lk_model"] = ModelState()
         return model
 
+    @with_short_traceback
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if len(args) > 3:
             raise ArgumentError(f"Model takes inputs, outputs and a name; got {len(args)} values")
@@ -235,6 +238,7 @@ class Model(Trainer, Explainable):
         names = names_of(network) if Node in map(type, operations) else {}
         return [names.get(id(operation)) or operation.name for operation in operations]
 
+    @with_short_traceback
     def summary(
         self,
         line_length: int | None = None,
@@ -261,6 +265,7 @@ class Model(Trainer, Explainable):
                 self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
             )
 
+    @with_short_traceback
     def save(
         self, filepath: Any, overwrite: bool = True, zipped: bool | None = None, **kwargs: Any
     ) -> None:
@@ -280,6 +285,7 @@ class Model(Trainer, Explainable):
 
         save_model(self, filepath, overwrite, zipped, **kwargs)
 
+    @with_short_traceback
     def save_weights(
         self,
         filepath: Any,
@@ -303,6 +309,7 @@ class Model(Trainer, Explainable):
         one_of("save_format", save_format, (None, "h5", "hdf5", "tf", "tensorflow"))
         save_weights(self, filepath, overwrite, max_shard_size)
 
+    @with_short_traceback
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> Any:
         """Loads weights, and the state of a like optimizer. If it fails, nothing has changed.
 
@@ -315,6 +322,7 @@ class Model(Trainer, Explainable):
 
         return load_weights(self, filepath, skip_mismatch, **kwargs)
 
+    @with_short_traceback
     def export(
         self,
         filepath: Any,
@@ -339,8 +347,8 @@ class Model(Trainer, Explainable):
         from layerkit.export.onnx.exporting import export_onnx
 
         on_chief(lambda: export_onnx(self, filepath, input_signature, opset_version))
-        if verbose and is_chief():
-            print(f"Exported {self.name!r} to {filepath}")
+        if verbose:
+            say(f"Exported {self.name!r} to {filepath}")
 
     def get_config(self) -> dict[str, Any]:
         """The layers and their connections, or for a subclass its constructor's arguments."""
@@ -424,6 +432,7 @@ class Functional(Model):
 
     _lk_family = "src.models.functional"  # Keras exports it from nowhere else
 
+    @with_short_traceback
     def __init__(self, inputs: Any = None, outputs: Any = None, name: Any = None, **kwargs: Any):
         super().__init__(inputs, outputs, name, **kwargs)
 

@@ -14,6 +14,7 @@ from layerkit.core.serialization import (
 )
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import Kind, mark_changed, state_grew
 from layerkit.layers.base.advice import advise_on_padded_outputs
 from layerkit.layers.base.calling import attach_masks, is_shape
@@ -50,6 +51,7 @@ class Sequential(Model):
 
     _lk_kind = Kind.SEQUENTIAL
 
+    @with_short_traceback
     def __init__(
         self,
         layers: Iterable[Any] | None = None,
@@ -57,12 +59,15 @@ class Sequential(Model):
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
+        if isinstance(trainable, Layer):
+            raise ArgumentError("a Sequential takes its layers in one list: Sequential([a, b])")
         super().__init__(trainable=trainable, name=name, **kwargs)
         self._lk_layer.cast_to = None  # the Input or the first layer knows better
         for layer in [layers] if isinstance(layers, Layer) else layers or ():
             self.add(layer)
         freeze_parts_if_frozen(self)
 
+    @with_short_traceback
     def add(self, layer: Any, rebuild: bool = True) -> None:
         """Puts a layer on the end, and builds it if the input's shape is known.
 
@@ -75,6 +80,8 @@ class Sequential(Model):
         if not isinstance(layer, Layer):
             refuse_foreign(layer, "a layer")
             hint = " Call the class to make one." if isinstance(layer, type) else ""
+            if isinstance(layer, SymbolicTensor):
+                hint = " Add the layer without calling it, or use Model(inputs, outputs)."
             raise ArgumentError(f"a Sequential holds layers, got {layer!r:.80}.{hint}")
         state = self._lk_model
         is_first = not state.layers and state.input_layer is None
@@ -113,6 +120,7 @@ class Sequential(Model):
         mark_changed(self)
         return self._lk_model.layers.pop()
 
+    @with_short_traceback
     def build(self, input_shape: Any = None) -> None:
         """Builds every layer for inputs of this shape, which includes the batch size."""
         if not self._lk_model.layers:

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from layerkit.console.output import encodable
 from layerkit.core.errors import ArgumentError
 from layerkit.core.protocols import is_model
 from layerkit.core.symbolic import Node
@@ -41,7 +42,7 @@ def print_summary(
         lines.append(_total("Optimizer", model.optimizer.variables))
     is_unicode = print_fn or "utf" in (getattr(sys.stdout, "encoding", None) or "utf").lower()
     for line in lines:
-        (print_fn or print)(line if is_unicode else line.translate(_TO_ASCII))
+        (print_fn or print)(line if is_unicode else encodable(line.translate(_TO_ASCII)))
 
 
 def _has_branches(model: Any) -> bool:

@@ -22,6 +22,7 @@ from layerkit.core.serialization import serialize
 from layerkit.core.settings import epsilon
 from layerkit.core.tape import GradientTape
 from layerkit.core.tensor import Tensor, TensorLike
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import Edges
 from layerkit.core.tree import flatten
 from layerkit.core.variable import Variable
@@ -288,6 +289,7 @@ class Optimizer(BaseOptimizer):
         """Takes one step, as in Keras 2. The arguments are those of `compute_gradients`."""
         self.apply_gradients(self.compute_gradients(loss, var_list, tape))
 
+    @with_short_traceback
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
     ) -> Variable:

@@ -14,7 +14,11 @@ from layerkit.core.conversion import promote
 from layerkit.core.dtype_objects import DType
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.exports import export as _export
-from layerkit.core.settings import disable_traceback_filtering
+from layerkit.core.settings import (
+    disable_traceback_filtering,
+    enable_traceback_filtering,
+    is_traceback_filtering_enabled,
+)
 from layerkit.core.tensor import TensorLike
 from layerkit.graph.numerics import check_numerics as _check_every_op
 from layerkit.ops.strings.string_tensor import is_textual
@@ -31,6 +35,7 @@ __all__ = [
     *("assert_same_float_dtype", "assert_scalar", "assert_shapes", "assert_type"),
     *("check_numerics", "disable_check_numerics", "enable_check_numerics", "is_numeric_tensor"),
     "disable_traceback_filtering",
+    "enable_traceback_filtering",
     "get_log_device_placement",
     "is_traceback_filtering_enabled",
     "set_log_device_placement",
@@ -122,18 +127,13 @@ def check_numerics(tensor: Any, message: str, name: str | None = None) -> Any:
 
 
 def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int = 50) -> None:
-    """Makes the first op that gives a NaN raise. The traceback is whole, whatever the limits."""
+    """Makes the first op that gives a NaN raise. The limits on the traceback change nothing."""
     _check_every_op(True)
 
 
 def disable_check_numerics() -> None:
     """Undoes `enable_check_numerics`."""
     _check_every_op(False)
-
-
-def is_traceback_filtering_enabled() -> bool:
-    """Always false, since tracebacks are whole."""
-    return False
 
 
 def _require_rank(x: Any, holds: Callable[[int], bool], wanted: str, message: Any) -> None:

@@ -11,6 +11,7 @@ from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError, StateError, warn
 from layerkit.core.pickling import Picklable
 from layerkit.core.serialization import UnknownObjectError, deserialize, resolve, serialize
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import remembered, walk
 from layerkit.core.tree import convert_sequences, flatten, map_nest
 from layerkit.core.validation import one_of, refuse, whole_number
@@ -87,6 +88,7 @@ class Compilable(Layer):
     steps_per_execution = 1
     jit_compile: Any = "auto"
 
+    @with_short_traceback
     def compile(
         self,
         optimizer: Any = "rmsprop",

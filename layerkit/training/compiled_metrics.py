@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from layerkit.core.context import isolated
+from layerkit.core.errors import ShapeError, add_context
 from layerkit.core.tree import flatten
 from layerkit.metrics import accuracy
 from layerkit.metrics.metric import Metric
@@ -113,6 +114,8 @@ class CompiledMetrics(Metric):
                     metric.update_state(y_true, y_pred)
             except Exception as error:
                 require_target(y_true, outputs, place)
+                if isinstance(error, ShapeError):
+                    add_context(error, f"in the metric {type(metric).__name__}")
                 name_the_output(error, outputs, place)
                 raise
 

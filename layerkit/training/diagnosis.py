@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_context
+from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, add_advice, add_context
 from layerkit.core.functions import rules_for
 from layerkit.core.tree import flatten
 from layerkit.training.data_adapters.feeds import Feed
@@ -18,6 +18,7 @@ def explain(error: LayerkitError, feed: Feed) -> None:
         add_context(error, f"the columns {feed.text_columns} hold text")
     if isinstance(error, ShapeError) and feed.is_unbatched():
         add_context(error, "with a Dataset on which batch() was not called")
+        add_advice(error, "To give the model batches, pass dataset.batch(32).")
 
 
 def non_finite_loss(logs: dict[str, Any]) -> float | None:

@@ -10,7 +10,7 @@ import numpy as np
 from layerkit.callbacks.callback_list import CallbackList, find_callback
 from layerkit.callbacks.progbar_logger import clear_bar
 from layerkit.callbacks.terminate_on_nan import TerminateOnNaN, stop_training
-from layerkit.core.errors import ArgumentError, LayerkitError, warn
+from layerkit.core.errors import ArgumentError, LayerkitError, add_context, warn
 from layerkit.core.tree import map_nest
 from layerkit.core.validation import one_of
 from layerkit.training.batch_loop import EvaluationLoop, PredictionLoop, TrainingLoop
@@ -152,9 +152,13 @@ class Training:
         feed.end_epoch()
         self._step.end_epoch()
         if self._validation is not None and progress.validates(epoch):
-            scores = run_evaluation(
-                self._test_step, self._validation[0], hooks, self._validation[1]
-            )
+            try:
+                scores = run_evaluation(
+                    self._test_step, self._validation[0], hooks, self._validation[1]
+                )
+            except ArgumentError as error:
+                add_context(error, "in the validation data")
+                raise
             if scores is None:
                 self._warn_once("validation", f"validation_data {_RAN_OUT}")
             logs.update({f"val_{key}": value for key, value in (scores or {}).items()})

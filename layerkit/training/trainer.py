@@ -10,6 +10,7 @@ import numpy as np
 from layerkit.callbacks.callback_list import find_or_add
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
+from layerkit.core.tracebacks import shorten_traceback, with_short_traceback
 from layerkit.core.validation import whole_number
 from layerkit.graph.steps import CompiledStep
 from layerkit.metrics.metric import metrics_by_key, totals_kept
@@ -54,6 +55,7 @@ class Trainer(BaseTrainer):
     def history(self, value: Any) -> None:
         self._lk_history = HistoryLink(value) if isinstance(value, History) else value
 
+    @with_short_traceback
     def fit(
         self,
         x: Any = None,
@@ -147,6 +149,7 @@ class Trainer(BaseTrainer):
             loops.Training(self, hooks, feed, steps, weights, tests).run(first, epochs, frequency)
         return find_or_add(hooks, History)
 
+    @with_short_traceback
     def evaluate(
         self,
         x: Any = None,
@@ -221,20 +224,25 @@ class Trainer(BaseTrainer):
         Returns:
             NumPy arrays with a row for each of the input's, nested as the model's outputs are.
         """
-        if steps is None and callbacks is None:
-            most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
-            batch, rows = data_sources.as_one_batch(x)
-            if rows and type(most) is int and rows <= most:
-                return _predict_rows(self, batch, rows)
-        steps = _step_count("steps", steps)
-        feed = data_sources.make_feed(self, x, None, None, batch_size, steps)
-        verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
-        params = {"epochs": 1, "steps": steps or feed.steps}
-        with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
-            step = make_runner(self, compiled_steps(self).predict, feed, predicts=True)
-            step.start([feed], "predict")
-            return loops.run_prediction(step, feed, hooks, steps)
+        try:
+            if steps is None and callbacks is None:
+                most = DEFAULT_BATCH_SIZE if batch_size is None else batch_size
+                batch, rows = data_sources.as_one_batch(x)
+                if rows and type(most) is int and rows <= most:
+                    return _predict_rows(self, batch, rows)
+            steps = _step_count("steps", steps)
+            feed = data_sources.make_feed(self, x, None, None, batch_size, steps)
+            verbose = 0 if feed.steps == 1 and verbose in ("auto", 1, 2) else verbose
+            params = {"epochs": 1, "steps": steps or feed.steps}
+            with loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
+                step = make_runner(self, compiled_steps(self).predict, feed, predicts=True)
+                step.start([feed], "predict")
+                return loops.run_prediction(step, feed, hooks, steps)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
+    @with_short_traceback
     def train_on_batch(
         self,
         x: Any,
@@ -262,6 +270,7 @@ class Trainer(BaseTrainer):
         step = compiled_steps(self).train(read_class_weight(class_weight), False)
         return _run_one(self, step, (x, y, sample_weight), return_dict, reset_metrics)
 
+    @with_short_traceback
     def test_on_batch(
         self,
         x: Any,
@@ -291,11 +300,15 @@ class Trainer(BaseTrainer):
         Args:
             x: One batch of inputs.
         """
-        batch, rows = data_sources.as_one_batch(x)
-        if rows:
-            return _predict_rows(self, batch, rows)
-        step = Runner(self, compiled_steps(self).predict, predicts=True)
-        return step.run_batch(step.read((x,)))
+        try:
+            batch, rows = data_sources.as_one_batch(x)
+            if rows:
+                return _predict_rows(self, batch, rows)
+            step = Runner(self, compiled_steps(self).predict, predicts=True)
+            return step.run_batch(step.read((x,)))
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     def fit_generator(
         self,

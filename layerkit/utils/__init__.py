@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:  # imported on first use
+    from layerkit.console.output import (
+        disable_interactive_logging as disable_interactive_logging,
+        enable_interactive_logging as enable_interactive_logging,
+        is_interactive_logging_enabled as is_interactive_logging_enabled,
+    )
     from layerkit.core.dtypes import standardize_dtype as standardize_dtype
     from layerkit.core.serialization import (
         custom_object_scope as custom_object_scope,

@@ -3,9 +3,11 @@
 import functools
 import inspect
 import numbers
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NoReturn
 
-from layerkit.core.errors import ArgumentError, UnsupportedError
+from layerkit.core.errors import ArgumentError, DTypeError, UnsupportedError
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.validation import data_format_of as data_format_of
 
 
@@ -39,6 +41,27 @@ def check_flags(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None
     """Refuses text for any option of a built-in constructor that is true or false."""
     for name, place in _flags_of(cls.__init__).items():
         flag(args[place] if place < len(args) else kwargs.get(name), name)
+
+
+def refuse_input(cls: type, first: Any) -> None:
+    """For `Flatten(x)` in place of `Flatten()(x)`. `first` is a constructor's first argument."""
+    tensor = first[0] if isinstance(first, list | tuple) and first else first
+    if type(tensor) is SymbolicTensor and tensor.ndim > 1:
+        raise DTypeError(
+            f"{cls.__name__} takes its options first, but got a tensor of shape {tensor.shape}. "
+            f"Make the layer and then call it: {cls.__name__}(...)(x)."
+        )
+
+
+def refuse_unknown(cls: Any, names: Collection[str]) -> NoReturn:
+    import difflib
+
+    known = inspect.signature(cls.__init__).parameters
+    near = [match for name in names for match in difflib.get_close_matches(name, known, 1, 0.7)]
+    raise ArgumentError(
+        f"{cls.__name__} has no argument {', '.join(map(repr, names))}"
+        + (f". Did you mean {', '.join(map(repr, near))}?" if near else "")
+    )
 
 
 def refuse_quantization(kwargs: dict[str, Any]) -> None:

@@ -14,12 +14,13 @@ from layerkit.core.pickling import is_built_in
 from layerkit.core.serialization import resolve, serialize
 from layerkit.core.symbolic import Node, SymbolicTensor, without_history
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import shorten_traceback
 from layerkit.core.trackable import MODEL_KINDS, Kind, kind_of, state_grew
 from layerkit.core.tree import flatten, map_nest
 from layerkit.core.validation import one_of
 from layerkit.layers.base import building, calling
 from layerkit.layers.base.advice import follow_padding
-from layerkit.layers.base.arguments import check_flags, flag
+from layerkit.layers.base.arguments import check_flags, flag, refuse_input, refuse_unknown
 from layerkit.layers.base.base_layer import BaseLayer
 from layerkit.layers.base.network import Network
 from layerkit.layers.base.nodes import add_node, first_node
@@ -94,6 +95,8 @@ class Layer(BaseLayer):
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if (args or kwargs) and is_built_in(cls.__init__):
             check_flags(cls, args, kwargs)
+            if args and cls._lk_kind not in MODEL_KINDS:
+                refuse_input(cls, args[0])
         return super().__new__(cls, *args, **kwargs)
 
     def __init__(
@@ -111,9 +114,7 @@ class Layer(BaseLayer):
         if self._lk_kind not in MODEL_KINDS and (first := kwargs.pop("weights", None)) is not None:
             self._lk_given_weights = tuple(np.array(value) for value in first)
         if kwargs:
-            raise ArgumentError(
-                f"{type(self).__name__} has no argument {', '.join(map(repr, kwargs))}"
-            )
+            refuse_unknown(type(self), kwargs)
         if name is not None and not isinstance(name, str):
             raise ArgumentError(f"a layer's name must be a string, got {name!r}")
         self.name = name or unique_name(snake_case(type(self).__name__))
@@ -182,37 +183,41 @@ class Layer(BaseLayer):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            cast_to = self._lk_layer.cast_to
-        except AttributeError:
-            raise StateError(
-                f"{type(self).__name__}.__init__ must call super().__init__()"
-            ) from None
-        if (
-            len(args) == 1
-            and type(x := args[0]) is Tensor
-            and (x._notes is None or "mask" not in x._notes)
-            and (x._spec.dtype == cast_to or cast_to is None or not x._spec.is_float)
-            and (not kwargs or (len(kwargs) == 1 and "training" in kwargs))
-        ):
-            return run(self, self.call, args, kwargs, True)
-        if len(args) == 1 and type(args[0]) is np.ndarray and kwargs.keys() <= {"training"}:
-            plain = not self._lk_layer.converts_inputs and self.input_spec is None
-            return run(self, self.call, args, kwargs, plain)
-        if len(args) == 1 and not kwargs and calling.is_plain_list(args[0], cast_to):
-            return run(self, self.call, (args[0].copy(),), kwargs, True)
-        args, kwargs = self._lk_methods.call.normalise(args, kwargs)
-        leaves = flatten((args, kwargs))
-        if SymbolicTensor not in map(type, leaves):
-            if not (noted := [x for x in leaves if type(x) is Tensor and x._notes]):
-                return run(self, self.call, args, kwargs)
-            outputs = run(self, self.call, args, dict(kwargs))
-            return follow_padding(self, args, kwargs, noted, outputs)
-        if context.symbolic:
-            return trace(self, args, kwargs)
-        with isolated(symbolic=True):
-            bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
-            node = Node(self, args, kwargs, trace(self, bare_args, bare_kwargs))
-        return add_node(self, node).outputs
+            try:
+                cast_to = self._lk_layer.cast_to
+            except AttributeError:
+                raise StateError(
+                    f"{type(self).__name__}.__init__ must call super().__init__()"
+                ) from None
+            if (
+                len(args) == 1
+                and type(x := args[0]) is Tensor
+                and (x._notes is None or "mask" not in x._notes)
+                and (x._spec.dtype == cast_to or cast_to is None or not x._spec.is_float)
+                and (not kwargs or (len(kwargs) == 1 and "training" in kwargs))
+            ):
+                return run(self, self.call, args, kwargs, True)
+            if len(args) == 1 and type(args[0]) is np.ndarray and kwargs.keys() <= {"training"}:
+                plain = not self._lk_layer.converts_inputs and self.input_spec is None
+                return run(self, self.call, args, kwargs, plain)
+            if len(args) == 1 and not kwargs and calling.is_plain_list(args[0], cast_to):
+                return run(self, self.call, (args[0].copy(),), kwargs, True)
+            args, kwargs = self._lk_methods.call.normalise(args, kwargs)
+            leaves = flatten((args, kwargs))
+            if SymbolicTensor not in map(type, leaves):
+                if not (noted := [x for x in leaves if type(x) is Tensor and x._notes]):
+                    return run(self, self.call, args, kwargs)
+                outputs = run(self, self.call, args, dict(kwargs))
+                return follow_padding(self, args, kwargs, noted, outputs)
+            if context.symbolic:
+                return trace(self, args, kwargs)
+            with isolated(symbolic=True):
+                bare_args, bare_kwargs = map_nest(without_history, (args, kwargs))
+                node = Node(self, args, kwargs, trace(self, bare_args, bare_kwargs))
+            return add_node(self, node).outputs
+        except Exception as error:
+            shorten_traceback(error)
+            raise
 
     def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
         """Within `call`, reports a running mean in the logs, as Keras 2 did.

@@ -40,5 +40,5 @@ def first_node(layer: BaseLayer, wanted: str) -> Node:
         return add_node(layer, Node(layer, (), {}, tensor))
     raise NoHistoryError(
         f"the layer {layer.name!r} has no {wanted}, since it is not part of a model that was "
-        "built from an Input"
+        "built from an Input. Start the model with one."
     )

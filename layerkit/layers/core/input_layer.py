@@ -6,6 +6,7 @@ from typing import Any
 
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.symbolic import SymbolicTensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import as_int
 from layerkit.layers.base.layer import Layer
 
@@ -85,6 +86,7 @@ def _batch_shape(shape: Any, batch_size: Any, batch_shape: Any) -> tuple[int | N
     return sizes
 
 
+@with_short_traceback
 def Input(
     shape: Sequence[int | None] | None = None,
     batch_size: int | None = None,

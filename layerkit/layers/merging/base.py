@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from layerkit import ops
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, ShapeError, add_advice
 from layerkit.core.tree import describe, is_nest
 from layerkit.layers.base.masks import SavesMaskSettings, mask_over_features
 
@@ -41,7 +41,11 @@ class ElementwiseMerge(BaseMerge):
     def call(self, inputs: Any) -> Any:
         inputs = checked_inputs(self, inputs)
         rank = max(x.ndim for x in inputs)
-        return self._lk_merge([_of_rank(x, rank) for x in inputs])
+        try:
+            return self._lk_merge([_of_rank(x, rank) for x in inputs])
+        except ShapeError as error:
+            add_advice(error, "Bring the inputs to one shape, as with a Dense, or use Concatenate.")
+            raise
 
     def _lk_merge(self, inputs: list[Any]) -> Any:
         return functools.reduce(type(self)._lk_combine, map(widened, inputs))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit import ops
+from layerkit.core.errors import ShapeError, add_advice
 from layerkit.core.validation import as_axis, as_int
 from layerkit.layers.merging.base import BaseMerge, checked_inputs
 
@@ -27,7 +28,11 @@ class Concatenate(BaseMerge):
         self.axis = as_int(axis, "`axis`")
 
     def call(self, inputs: Any) -> Any:
-        return ops.concatenate(checked_inputs(self, inputs), self.axis)
+        try:
+            return ops.concatenate(checked_inputs(self, inputs), self.axis)
+        except ShapeError as error:
+            add_advice(error, "Pad, crop or pool them to equal sizes, or choose another axis.")
+            raise
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """Joined steps keep their masks. With joined features, a step is masked if it is in all."""

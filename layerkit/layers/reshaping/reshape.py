@@ -44,6 +44,7 @@ class Reshape(Layer):
         if not agree(count, math.prod(target)):
             raise ShapeError(
                 f"cannot reshape examples of shape {public_shape(tuple(sizes))}, which hold "
-                f"{count} values, to {self.target_shape}"
+                f"{count} values, to {self.target_shape}. The new sizes leave out the batch, "
+                f"and must multiply to {count}; one of them may be -1."
             )
         return reshape(inputs, (batch, *target))

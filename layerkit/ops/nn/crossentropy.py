@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
-from layerkit.core.dim import public_shape, shapes_agree
+from layerkit.core.dim import Shape, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import ITEM_BYTES
 from layerkit.core.errors import (
@@ -159,11 +159,29 @@ def labels_for(target: Any, scores: Tensor, axis: int = -1) -> Tensor:
         if given[place : place + 1] == (1,):
             if shapes_agree(squeezed := given[:place] + given[place + 1 :], wanted):
                 return reshape(labels, squeezed)
-    hint = " For one-hot targets, use the version without 'sparse'."
+    advice = "For one-hot targets, use the version without 'sparse'."
     raise ShapeError(
         f"expected integer labels of shape {public_shape(wanted)} for outputs of shape "
-        f"{scores.shape}, got {labels.shape}.{hint if shapes_agree(given, shape) else ''}"
+        f"{scores.shape}, got {labels.shape}. "
+        + (advice if shapes_agree(given, shape) else advice_on_targets(given, shape))
     )
+
+
+def advice_on_targets(targets: Shape, outputs: Shape, for_labels: str = "") -> str:
+    """The way out when these shapes differ. `for_labels` is that for one number a row."""
+    if shapes_agree(targets, outputs[:-1]) or shapes_agree(targets, (*outputs[:-1], 1)):
+        return for_labels or (
+            "For one target a row, give the model's last layer one unit. For class numbers, use "
+            "a 'sparse' loss and the metric \"accuracy\"."
+        )
+    if len(outputs) > max(len(targets), 2):
+        return (
+            "The outputs still have axes for steps or pixels: put a Flatten or a global pooling "
+            "before the last layer, or leave out the last return_sequences=True."
+        )
+    if len(targets) > 1 and shapes_agree(targets[:-1], outputs[:-1]):
+        return f"Change the size of the model's last layer to {targets[-1]}, or change the targets."
+    return "Reshape the targets, or change the size of the model's last layer."
 
 
 def noted_logits(output: Any, axis: int | None = None) -> Tensor | None:

@@ -58,6 +58,8 @@ def index_fault(index: int, length: int, /, axis: int, wraps: bool, **_: Any) ->
     return OutOfRangeError(
         f"index {index} is out of range for axis {axis} of size {length}: it must be in "
         f"[{-length * wraps}, {length})"
+        + ". An Embedding's input_dim must be above the largest id."
+        * (not wraps and index > 0)
     )
 
 

@@ -57,7 +57,7 @@ def as_columns(given: Any, what: str, parts: int | None = None, trained: Any = N
         raise
     if not what.startswith("x") and is_text(column):
         raise DTypeError(
-            f"{what} holds text, such as {column.flat[0]!r:.40}. Turn labels into numbers first, "
+            f"{what} holds text, such as {column.item(0)!r:.40}. Turn labels into numbers first, "
             "with layers.StringLookup or numpy.unique(labels, return_inverse=True)."
         )
     return column
@@ -170,8 +170,13 @@ def count_rows(columns: Any) -> int:
     if not sizes:
         raise ShapeError("there is no data: pass it as `x`")
     if len({size for _, size in sizes}) > 1:
-        listed = ", ".join(f"{size} in {name}" for name, size in sizes)
-        raise ShapeError(f"all the data must have the same number of rows, got {listed}")
+        listed = ", ".join(f"{size} in {name}" for name, size in dict.fromkeys(sizes))
+        advice = (
+            "Each array in a list counts as an input or an output: join rows with np.stack."
+            if len(sizes) > 2 * len(names)
+            else "The first axis of each counts the examples, so check how they were split."
+        )
+        raise ShapeError(f"all the data must have the same number of rows, got {listed}. {advice}")
     return int(sizes[0][1])
 
 
