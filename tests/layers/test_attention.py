@@ -77,3 +77,13 @@ def test_several_axes_are_attended_as_one():
 def test_mistakes_are_named(action, words):
     with pytest.raises(errors.ArgumentError, match=words):
         action()
+
+
+def test_an_activity_regularizer_counts_each_projection_once():
+    original = L.MultiHeadAttention(2, 3, activity_regularizer=lk.regularizers.L2(0.5))
+    layer = L.MultiHeadAttention.from_config(original.get_config())
+    output, _ = layer(X, X, return_attention_scores=True)
+    losses = layer.losses
+    parts = [layer.query_dense(X), layer.key_dense(X), layer.value_dense(X), output]
+    wanted = [0.5 * np.sum(np.square(part)) / len(X) for part in parts]
+    np.testing.assert_allclose(sorted(map(float, losses)), sorted(wanted), rtol=1e-5)

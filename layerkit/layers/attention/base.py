@@ -14,7 +14,7 @@ from layerkit.ops.nn import attention
 
 _SUBLAYER_ARGUMENTS = (
     *("kernel_initializer", "kernel_regularizer", "kernel_constraint"),
-    *("bias_initializer", "bias_regularizer", "bias_constraint", "activity_regularizer"),
+    *("bias_initializer", "bias_regularizer", "bias_constraint"),
 )
 
 
@@ -24,6 +24,7 @@ class ProjectedAttention(Layer):
     use_bias: bool
     use_gate: bool
     sliding_window: int | None
+    _lk_projection_penalty: Any = None  # an activity regularizer for the projections alone
     _query_dense: Any
     _key_dense: Any
     _gate_dense: Any
@@ -121,6 +122,7 @@ def _projection(
         name=name,
         dtype=attention.dtype,
         trainable=attention._lk_trainable,
+        activity_regularizer=attention._lk_projection_penalty or attention.activity_regularizer,
         **{argument: getattr(attention, argument) for argument in _SUBLAYER_ARGUMENTS},
     )
     layer.build(tuple(shape))

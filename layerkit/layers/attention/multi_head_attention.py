@@ -31,7 +31,7 @@ class MultiHeadAttention(ProjectedAttention):
         bias_initializer: The initial values of their biases.
         kernel_regularizer: A penalty on the projections' kernels.
         bias_regularizer: A penalty on their biases.
-        activity_regularizer: A penalty on the output, and on that of each projection.
+        activity_regularizer: A penalty on the output of each projection, the last included.
         kernel_constraint: Applied to the projections' kernels after each update.
         bias_constraint: Applied to their biases after each update.
         use_gate: Whether a sigmoid of a projection of the query scales each head's output.
@@ -96,6 +96,12 @@ class MultiHeadAttention(ProjectedAttention):
         self.attention_axes = (
             None if attention_axes is None else as_sizes(attention_axes, "an axis")
         )
+        # The last projection gives the output, which would otherwise be penalised twice.
+        self._lk_projection_penalty, self.activity_regularizer = self.activity_regularizer, None
+
+    def _lk_config_value(self, name: str) -> Any:
+        is_penalty = name == "activity_regularizer"
+        return super()._lk_config_value("_lk_projection_penalty" if is_penalty else name)
 
     # Keras's files know these four by their public names, and its subclasses by the private ones.
     _query_dense = property(lambda self: self.query_dense)
