@@ -1,10 +1,9 @@
 // The buffer pool: free lists by size class, so that a steady loop never calls the system.
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "runtime.h"
+#include "system.h"
 
 #define MIB ((int64_t)1 << 20)
 #define LARGEST_REQUEST ((int64_t)1 << 48)
@@ -49,7 +48,7 @@ static void shrink_idle_to(int64_t bytes) {
             header *block = pool.idle[size_class];
             pool.idle[size_class] = block->next_idle;
             pool.stats.idle_bytes -= block->capacity;
-            free(block);
+            lk_system_free(block);
         }
     }
 }
@@ -57,20 +56,14 @@ static void shrink_idle_to(int64_t bytes) {
 static bool is_huge(int64_t capacity) { return capacity >= 2 * HUGE_PAGE; }
 
 static void advise(void *block, int64_t capacity, bool huge_pages) {
-#ifdef MADV_HUGEPAGE
     if (is_huge(capacity))
-        madvise(block, sizeof(header) + (size_t)capacity,
-                huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-#else
-    (void)block, (void)capacity, (void)huge_pages;
-#endif
+        lk_system_use_huge_pages(block, sizeof(header) + (size_t)capacity, huge_pages);
 }
 
 static header *ask_system(int64_t capacity) {
-    void *block;
     size_t alignment = is_huge(capacity) ? HUGE_PAGE : LK_ALIGNMENT;
-    if (posix_memalign(&block, alignment, sizeof(header) + (size_t)capacity)) return NULL;
-    advise(block, capacity, true);
+    void *block = lk_system_allocate(sizeof(header) + (size_t)capacity, alignment);
+    if (block) advise(block, capacity, true);
     return block;
 }
 
@@ -135,7 +128,7 @@ void lk_buffer_release(void *buffer) {
         pool.stats.idle_bytes += block->capacity;
     }
     lk_unlock(&pool.lock);
-    if (!keep) free(block);
+    if (!keep) lk_system_free(block);
 }
 
 lk_pool_stats lk_pool_read_stats(void) {
@@ -165,5 +158,5 @@ static void after_fork(void) { lk_unlock(&pool.lock); }
 __attribute__((constructor)) static void start_pool(void) {
     const char *setting = getenv("LAYERKIT_POOL");
     pool.disabled = setting && !strcmp(setting, "off");
-    pthread_atfork(before_fork, after_fork, after_fork);
+    lk_system_at_fork(before_fork, after_fork, after_fork);
 }

@@ -1,7 +1,4 @@
 // Thread teams: waiting, locks, barriers, faults and the floating-point mode.
-#include <pthread.h>
-#include <sched.h>
-
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -10,6 +7,7 @@
 #endif
 
 #include "runtime.h"
+#include "system.h"
 
 enum { SPINS_BEFORE_YIELDING = 256 };
 
@@ -28,7 +26,7 @@ lk_status lk_set_fault(lk_fault fault) {
 
 void lk_relax(int *turns) {
     if (*turns >= SPINS_BEFORE_YIELDING) {
-        sched_yield();
+        lk_system_yield();
         return;
     }
     ++*turns;
@@ -102,7 +100,7 @@ static void in_forked_child(void) {
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    lk_system_at_fork(NULL, NULL, in_forked_child);
 }
 
 // Round to nearest and flush denormals, whatever the caller had chosen. Returns the old mode.

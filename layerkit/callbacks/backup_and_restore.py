@@ -19,6 +19,7 @@ from layerkit.checkpoint.replacing import NonFiniteWeightsError
 from layerkit.core.errors import ArgumentError, CheckpointError, StateError, add_context
 from layerkit.core.trackable import Trackable
 from layerkit.distribution.group import active, is_chief, on_chief
+from layerkit.native import system
 
 
 class GlobalStreams(Trackable):
@@ -212,8 +213,7 @@ def _save(callback: BackupAndRestore) -> None:
 
 
 def _unmark(callback: BackupAndRestore) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(callback._lk_finished_path)
+    system.remove(callback._lk_finished_path)
 
 
 def _delete(callback: BackupAndRestore) -> None:

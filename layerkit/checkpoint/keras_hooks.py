@@ -57,7 +57,7 @@ class KerasHooks(Trackable):
             return
         with tempfile.TemporaryDirectory() as folder:
             for name, content in state["assets"].items():
-                if Path(name).is_absolute() or ".." in Path(name).parts:
+                if Path(name).anchor or ".." in Path(name).parts:
                     raise ValueError(f"the asset {name!r} would lie outside its folder")
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(content)

@@ -1,6 +1,5 @@
 """CheckpointManager: a folder of numbered checkpoints, of which the latest few are kept."""
 
-import contextlib
 import json
 import operator
 import os
@@ -23,6 +22,7 @@ from layerkit.checkpoint.io.limits import (
 from layerkit.checkpoint.io.source import open_source
 from layerkit.core.errors import ArgumentError, CheckpointError, warn
 from layerkit.distribution.group import is_chief, on_chief
+from layerkit.native import system
 
 
 class CheckpointManager:
@@ -71,7 +71,7 @@ class CheckpointManager:
             raise ArgumentError(f"max_to_keep must be positive or None, got {max_to_keep!r}")
         if checkpoint_interval is not None and step_counter is None:
             raise ArgumentError("checkpoint_interval needs a step_counter")
-        if not checkpoint_name or os.sep in checkpoint_name:
+        if not checkpoint_name or os.path.basename(checkpoint_name) != checkpoint_name:
             raise ArgumentError(f"checkpoint_name must be a file's name, got {checkpoint_name!r}")
         self.checkpoint, self.directory = checkpoint, os.fspath(directory)
         self.checkpoint_interval = checkpoint_interval
@@ -169,8 +169,7 @@ class CheckpointManager:
         index = {"order": order, "kept": sorted(kept), "kept_at": kept_at}
         write(self._index_path, [json.dumps(index).encode()])
         for number in set(old) - kept:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self._path(number))
+            system.discard(self._path(number))  # if it is in use, the next save tries again
 
     def _newest_that_passes(self, attempt: Callable[[str], Any]) -> str | None:
         order = self._survey()[0]
@@ -203,8 +202,7 @@ class CheckpointManager:
     def _remove_all(self) -> None:
         """Oldest first, so that a kill meanwhile leaves the newest."""
         for path in [*map(self._path, self._survey()[0]), self._index_path]:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+            system.remove(path)
 
 
 def _verify(path: str) -> None:

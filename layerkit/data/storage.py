@@ -19,6 +19,7 @@ from layerkit.core.errors import DataFileError, DTypeError, LayerkitError, Unsup
 from layerkit.core.tree import children
 from layerkit.data.files import naming_errors, opened
 from layerkit.data.stage import SKIPPED, Elements, Run, Stage, Wanted
+from layerkit.native import system
 from layerkit.ops.sparse.composite import as_values
 from layerkit.ops.sparse.ragged_tensor import RaggedTensor
 from layerkit.ops.sparse.sparse_tensor import SparseTensor
@@ -46,12 +47,7 @@ class DiskCache(Stage):
         if self.kept is not None:
             file, ends = self.kept
             for index, (start, end) in enumerate(zip(ends, ends[1:])):  # noqa: RUF007
-                is_read = wanted(index)
-                yield (
-                    pickle.loads(os.pread(file.fileno(), end - start, start))
-                    if is_read
-                    else SKIPPED
-                )
+                yield _unpickled(file.fileno(), start, end) if wanted(index) else SKIPPED
             return
         with contextlib.ExitStack() as unfinished, self.sources[0].read(run.first()) as elements:
             with naming_errors("keep a cache in", self.folder):
@@ -63,6 +59,11 @@ class DiskCache(Stage):
                 yield element
             weakref.finalize(self, unfinished.pop_all().close)
         self.kept = file, ends
+
+
+def _unpickled(descriptor: int, start: int, end: int) -> Any:
+    system.read_at(descriptor, start, content := memoryview(bytearray(end - start)))
+    return pickle.loads(content)
 
 
 def _outline(part: Any, chunks: list[bytes]) -> Any:
@@ -139,19 +140,19 @@ def save_elements(
                     file.write(json.dumps(_outline(element, chunks)).encode() + b"\n")
                     file.writelines(chunks)
             raw.flush()
-            os.fsync(raw.fileno())
-        with open(path + ".json", "x") as text:
+            system.sync(raw.fileno())
+        with open(path + ".json", "x", encoding="ascii") as text:
             facts = {"file": name, "count": count, "string_tensors": text_tensors}
             json.dump({"format": _FORMAT, **facts}, text)
             text.flush()
-            os.fsync(text.fileno())
-        os.replace(path + ".json", description)
+            system.sync(text.fileno())
+        system.replace(path + ".json", description)
     except Exception:
         for each in filter(os.path.exists, (path, path + ".json")):
             os.remove(each)
         raise
-    if old is not None and os.path.exists(old):
-        os.remove(old)
+    if old is not None:
+        system.discard(old)
 
 
 class Saved(Stage):

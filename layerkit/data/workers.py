@@ -12,6 +12,9 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
+from layerkit.core.errors import StateError
+from layerkit.native import system
+
 _END = object()
 _process_function: Callable[[Any], Any]
 
@@ -35,10 +38,20 @@ def map_in_threads(
 def map_in_processes(
     function: Callable[[Any], Any], items: Iterable[Any], workers: int, ahead: int
 ) -> Generator[Any, None, None]:
-    from concurrent.futures import ProcessPoolExecutor  # slow to import
+    """They start as `multiprocessing` is set to start them: on Windows and macOS, by spawning."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor  # slow to import
 
+    workers = min(workers, system.MOST_WORKER_PROCESSES)
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
-    return _in_order(pool, _call_in_worker, items, ahead)
+    try:
+        yield from _in_order(pool, _call_in_worker, items, ahead)
+    except BrokenProcessPool as error:
+        raise StateError(
+            "a worker process ended abruptly: it was killed, or could not start. Where workers "
+            "are spawned, as on Windows and macOS, they import the program again. Define the "
+            "dataset's class at the top level of a file, and put the training under "
+            '`if __name__ == "__main__":`; or pass use_multiprocessing=False.'
+        ) from error
 
 
 def read_ahead(items: Iterator[Any], ahead: int) -> Generator[Any, None, None]:

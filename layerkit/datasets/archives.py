@@ -15,6 +15,7 @@ import zlib
 from typing import IO, Any
 
 from layerkit.core.errors import DataFileError
+from layerkit.native import system
 
 # An archive may unpack to a fixed allowance, and a multiple of its own size on top of that.
 FREE_BYTES, BYTES_PER_BYTE = 2**31, 200
@@ -69,7 +70,10 @@ class _Target:
             raise DataFileError(
                 f"{self.archive} has {name!r}, which would be written outside its folder"
             )
-        return "/".join(part for part in parts if part not in ("", "."))
+        parts = [part for part in parts if part not in ("", ".")]
+        if not all(map(system.is_plain_name, parts)):
+            raise DataFileError(f"{self.archive} has {name!r}, which no file here can be called")
+        return "/".join(parts)
 
     def add_folder(self, name: str) -> None:
         os.makedirs(os.path.join(self._folder, self.place_of(name)), exist_ok=True)

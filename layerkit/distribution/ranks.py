@@ -1,7 +1,6 @@
 """The processes of an MPI job, and the few exchanges between them."""
 
 import itertools
-import os
 import pickle
 import time
 import zlib
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.errors import StateError
+from layerkit.native import system
 
 T = TypeVar("T")
 
@@ -23,7 +23,8 @@ def _wait(request: Any) -> None:
     """Unlike MPI's own wait, this sees Ctrl-C, and leaves the core to ranks that have work."""
     start = time.monotonic()
     while not request.Test():
-        os.sched_yield() if time.monotonic() - start < _SECONDS_AWAKE else time.sleep(_NAP_SECONDS)
+        is_awake = time.monotonic() - start < _SECONDS_AWAKE
+        system.yield_core() if is_awake else time.sleep(_NAP_SECONDS)
 
 
 class Ranks:

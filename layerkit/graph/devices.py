@@ -16,6 +16,7 @@ from layerkit.core.errors import (
 )
 from layerkit.graph.engines.engine import JAX_PACKAGES, Engine
 from layerkit.graph.engines.native import NATIVE
+from layerkit.native import system
 
 # TensorFlow's spellings, such as "/device:GPU:0", are taken too.
 _NAME = re.compile(r"/?(?:device:)?(cpu|gpu|tpu|xla:cpu)(?::([0-9]{1,9}))?", re.IGNORECASE)
@@ -155,4 +156,4 @@ def _after_fork() -> None:
     _engines.clear()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+system.at_fork(after_in_child=_after_fork)

@@ -4,14 +4,14 @@ import ctypes
 import math
 import os
 
-from layerkit.native import extension
+from layerkit.native import extension, system
 
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 
 def _words_in(path: str) -> list[str]:
     try:
-        with open(path) as file:
+        with open(path, encoding="utf-8") as file:
             return file.read().split()
     except OSError:
         return []
@@ -46,7 +46,7 @@ def _cpus_of_openmp_places() -> set[int]:
 def usable_cores() -> int:
     """Physical cores within the affinity mask and the cgroup quota, which OpenMP cannot see."""
     if not hasattr(os, "sched_getaffinity"):
-        return os.cpu_count() or 1
+        return system.physical_cores() or os.cpu_count() or 1
     topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
     cpus = _cpus_of_openmp_places() or os.sched_getaffinity(0)
     cores = {tuple(_words_in(topology.format(cpu))) or cpu for cpu in cpus}

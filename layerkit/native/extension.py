@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 from typing import Any
 
 # An idle libgomp thread spins for milliseconds by default, which starves other processes. This
@@ -10,6 +11,8 @@ _SPIN_COUNT = "4000"
 
 
 def _load() -> Any:
+    if sys.platform == "darwin":  # or libomp ends a process in which PyTorch has a copy of it too
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
     tuned = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
     if tuned:
         os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT

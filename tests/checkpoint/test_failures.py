@@ -3,9 +3,9 @@
 import errno
 import io
 import itertools
+import multiprocessing
 import os
 import random
-import signal
 import warnings
 import zipfile
 
@@ -16,6 +16,7 @@ import layerkit as lk
 from layerkit.checkpoint.io import atomic
 from layerkit.errors import CheckpointError, LayerkitWarning
 from tests.checkpoint.helpers import ENDINGS, bits, stack
+from tests.systems import die, needs_links
 
 CALLS = ("open", "write", "fsync", "replace", "unlink")
 
@@ -79,25 +80,27 @@ def test_a_failure_at_each_call(tmp_path, monkeypatch, ending, action):
     assert calls.index("fsync") < calls.index("replace") and calls[-1] == "fsync"
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_kill_at_each_call_of_a_manager(tmp_path, monkeypatch):
-    def manager_for(step):
-        return lk.CheckpointManager(lk.Checkpoint(step=step), tmp_path, max_to_keep=1)
+def manager_for(step, folder):
+    return lk.CheckpointManager(lk.Checkpoint(step=step), folder, max_to_keep=1)
 
+
+def die_in_a_save(folder, nth):
+    manager = manager_for("new", folder)
+    disturb(pytest.MonkeyPatch(), nth, die)
+    manager.save()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_kill_at_each_call_of_a_manager(tmp_path):
     outcomes = set()
     for nth in itertools.count(1):
-        manager_for("old").save()
-        if (child := os.fork()) == 0:
-            try:
-                manager = manager_for("new")
-                disturb(monkeypatch, nth, lambda: os.kill(os.getpid(), signal.SIGKILL))
-                manager.save()
-            finally:
-                os._exit(0)
-        _, status = os.waitpid(child, 0)
-        (manager := manager_for("neither")).restore_or_initialize()
+        manager_for("old", tmp_path).save()
+        (child := multiprocessing.Process(target=die_in_a_save, args=(tmp_path, nth))).start()
+        child.join()
+        assert abs(child.exitcode) in (0, 9)
+        (manager := manager_for("neither", tmp_path)).restore_or_initialize()
         assert not [name for name in os.listdir(tmp_path) if name.endswith(".partial")]
-        if not status:
+        if not child.exitcode:
             break
         outcomes.add(manager.checkpoint.step)
     assert outcomes == {"old", "new"} and manager.checkpoint.step == "new"
@@ -111,6 +114,7 @@ def test_a_save_under_way_is_no_leftover(tmp_path):
     assert (tmp_path / "slow").read_bytes() == b"content"
 
 
+@needs_links
 def test_a_link_and_a_mode_are_kept(tmp_path):
     stack(3).save(real := tmp_path / "real.h5")
     real.chmod(0o600)

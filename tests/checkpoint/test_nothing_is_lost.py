@@ -16,6 +16,7 @@ import layerkit as lk
 from layerkit import callbacks, layers, ops
 from layerkit.errors import ArgumentError, CheckpointError, LayerkitWarning
 from tests.checkpoint.helpers import ENDINGS, X, Y, bits, noise, regressor, stack
+from tests.systems import needs_links
 
 
 @pytest.fixture(autouse=True)
@@ -358,12 +359,11 @@ def test_a_reader_takes_the_file_that_replaced_the_one_it_wanted():
                 writer.save()
             return super().restore(path)
 
-    assert (
-        lk.CheckpointManager(Slow(v=lk.Variable(0.0)), ".").restore_or_initialize() == "./ckpt-2.h5"
-    )
+    restored = lk.CheckpointManager(Slow(v=lk.Variable(0.0)), ".").restore_or_initialize()
+    assert restored == os.path.join(".", "ckpt-2.h5")
 
 
-@pytest.mark.parametrize("call", ["os.preadv", "os.listdir"])
+@pytest.mark.parametrize("call", ["layerkit.native.system.read_at", "os.listdir"])
 def test_a_lost_mount_is_neither_damage_nor_a_fresh_start(call):
     (manager := lk.CheckpointManager(lk.Checkpoint(v=lk.Variable(1.0)), ".")).save()
     fault = OSError(errno.ENOTCONN, os.strerror(errno.ENOTCONN))
@@ -397,6 +397,7 @@ def test_a_file_loads_after_hdf5_died_with_it_open():
     assert bits(lk.models.load_model("a.h5")) == bits(model)
 
 
+@needs_links
 def test_a_folder_of_links_into_one_cache_loads():
     (model := stack(2)).save_weights("a.weights.h5")
     Path("blobs").mkdir(), Path("snapshot").mkdir()

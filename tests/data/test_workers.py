@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import random
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -77,3 +79,37 @@ def test_py_dataset_workers(count, processes):
     with pytest.raises(KeyError, match="past the end"):
         list(batches_in_order(source, [4, 5]))
     assert not workers() and not multiprocessing.active_children()
+
+
+SPAWNING = """
+import multiprocessing, numpy as np, layerkit as lk
+
+class Noisy(lk.utils.PyDataset):
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return np.random.rand(), float(lk.random.uniform(()))
+
+def draws(**options):
+    lk.utils.set_random_seed(1)
+    return list(Noisy(**options))
+
+multiprocessing.set_start_method("spawn", force=True)
+if GUARD:
+    print(draws(workers=1, use_multiprocessing=True) == draws())
+"""
+
+
+def spawning(folder, guard):
+    (script := folder / "train.py").write_text(SPAWNING.replace("GUARD", guard))
+    return subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=200)
+
+
+def test_spawned_workers_make_the_same_batches(tmp_path):
+    done = spawning(tmp_path, '__name__ == "__main__"')
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_a_program_that_cannot_be_imported_again_is_told_why(tmp_path):
+    assert 'under `if __name__ == "__main__":`' in spawning(tmp_path, "True").stderr

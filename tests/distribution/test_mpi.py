@@ -11,6 +11,7 @@ import pytest
 import layerkit as lk
 from layerkit.distribution.launch import share_of_cores
 from layerkit.native.cores import usable_cores
+from tests.systems import needs_mpich
 
 JOB = Path(__file__).with_name("job.py")
 
@@ -32,6 +33,7 @@ def backups(tmp_path_factory):
     return folder
 
 
+@needs_mpich
 @pytest.mark.parametrize(
     ("ranks", "scenarios"),
     [
@@ -49,6 +51,7 @@ def test_ranks_resume_and_give_one_processs_results(ranks, scenarios, backups, t
     assert f"done on {size} with {max(1, usable_cores() // size)} threads" in job.stdout
 
 
+@needs_mpich
 @pytest.mark.parametrize(
     ("scenario", "words"),
     [
@@ -61,6 +64,7 @@ def test_a_fault_on_one_rank_ends_the_job_with_its_cause(scenario, words, tmp_pa
     assert job.returncode and all(word in job.stderr for word in words), job.stderr
 
 
+@needs_mpich
 def test_a_rank_that_never_joins_is_not_waited_for(tmp_path, monkeypatch):
     monkeypatch.setenv("LAYERKIT_JOIN_SECONDS", "1")
     job = launch(2, "absent", tmp_path)

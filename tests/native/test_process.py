@@ -12,6 +12,7 @@ import pytest
 import layerkit as lk
 from layerkit.native import lib
 from layerkit.native.cores import cgroup_quota, usable_cores
+from tests.systems import needs_fork
 
 PRODUCT = "lk.ops.sum(lk.ops.ones((300, 300)) @ lk.ops.ones((300, 300))).item()"
 
@@ -80,6 +81,7 @@ def test_denormals_are_flushed_in_kernels_and_nowhere_else():
     assert np.all(tiny * np.float32(1e-10) > 0)
 
 
+@needs_fork
 def test_a_fork_works_while_another_thread_is_writing():
     code = f"""
         import os, threading, warnings, layerkit as lk
@@ -102,13 +104,13 @@ def test_a_fork_works_while_another_thread_is_writing():
 
 def test_ctrl_c_is_never_swallowed_by_small_ops():
     code = """
-        import signal, time, layerkit as lk
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        import time, layerkit as lk
+        from tests.systems import press_ctrl_c_after
         x, caught = lk.ops.ones((4, 4)), 0
         x + x
         for _ in range(100):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.0005)
+                press_ctrl_c_after(0.0005)
                 end = time.monotonic() + 5
                 while time.monotonic() < end:
                     x + x

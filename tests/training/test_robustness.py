@@ -14,6 +14,7 @@ import pytest
 
 import layerkit as lk
 from layerkit.native import lib
+from tests.systems import needs_fork, press_ctrl_c_after
 from tests.training.helpers import regressor, table
 
 
@@ -30,6 +31,7 @@ def test_threads_that_race_to_compile_get_the_serial_answers():
             assert all(np.array_equal(each, model.predict(share, verbose=0)) for each in answers)
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_predicts(threads):
     threads(2)
@@ -40,6 +42,7 @@ def test_a_forked_child_predicts(threads):
     model.fit(x, y, batch_size=256, verbose=0)
     wanted = model.predict(x, batch_size=256, verbose=0)
     if (child := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(20)
         os._exit(not np.array_equal(model.predict(x, batch_size=256, verbose=0), wanted))
     assert os.waitpid(child, 0)[1] == 0
@@ -49,13 +52,9 @@ def test_ctrl_c_stops_a_compiled_epoch_and_leaves_the_model_usable():
     model, rows = regressor(), 2**22
     x, y = np.zeros((rows, 4), "uint8"), np.ones(rows, "uint8")
     model.fit(x[:8], y[:8], batch_size=1, verbose=0)
-    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    ring = lk.callbacks.LambdaCallback(lambda *_: signal.setitimer(signal.ITIMER_REAL, 0.1))
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            model.fit(x, y, batch_size=1, callbacks=[ring], verbose=0)
-    finally:
-        signal.signal(signal.SIGALRM, earlier)
+    ring = lk.callbacks.LambdaCallback(lambda *_: press_ctrl_c_after(0.1))
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(x, y, batch_size=1, callbacks=[ring], verbose=0)
     assert int(model.optimizer.iterations) < rows / 4
     losses = model.fit(*table(256), epochs=5, verbose=0).history["loss"]
     assert losses[-1] < losses[0]

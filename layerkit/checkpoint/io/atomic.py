@@ -1,10 +1,9 @@
 """Replaces a file so that, whatever happens, its path holds the whole old one or the whole new."""
 
 import contextlib
-import errno
-import fcntl
 import io
 import os
+import platform
 import re
 import stat
 import time
@@ -14,6 +13,7 @@ from typing import Any
 
 from layerkit.checkpoint.io.source import is_stream
 from layerkit.core.errors import CheckpointError, LayerkitError, warn
+from layerkit.native import system
 
 # The writer's host and process, and then a random part. layerkit 0.1.0 had only the last.
 _UNFINISHED = re.compile(r"\.layerkit-(?:([0-9a-f]{8})-([0-9]{1,9})-)?[0-9a-f]{16}\.partial")
@@ -63,21 +63,19 @@ def replacing(target: Any) -> Iterator[Any]:
         return
     path = os.path.realpath(target)
     folder = os.path.dirname(path)
-    if os.path.exists(path) and not os.path.isfile(path):
+    if _is_special(path):
         raise CheckpointError(f"cannot save to {os.fsdecode(target)}, which is not a regular file")
     try:
         os.makedirs(folder, exist_ok=True)
         clear_leftovers(folder)
-        with _locked_temporary(folder) as (temporary, descriptor):
-            with contextlib.suppress(OSError):  # there is no old file, or no modes on this disk
-                os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode))
-            with _TemporaryFile(
-                descriptor
-            ) as raw:  # closed first, so that a failure flushes nothing
+        with _locked_temporary(path) as (temporary, file):
+            with _TemporaryFile(file.fileno()) as raw:  # closed first, so a failure flushes nothing
                 yield (stream := io.BufferedWriter(raw, 2**18))
                 stream.flush()
-            os.fsync(descriptor)
-            os.replace(temporary, path)
+            system.sync(file.fileno())
+            if system.IS_WINDOWS:  # which moves no open file, and lets no one read a locked one
+                file.close()
+            system.replace(temporary, path)
     except OSError as error:
         if isinstance(error, LayerkitError):
             raise
@@ -87,7 +85,17 @@ def replacing(target: Any) -> Iterator[Any]:
         )
         failure.errno = error.errno
         raise failure from error
-    _sync_folder(folder)
+    try:
+        system.sync_folder(folder)
+    except OSError as error:  # the new file is in place by now, so this is no failed save
+        warn(f"could not sync {folder} ({error.strerror}): a power cut may undo this save")
+
+
+def _is_special(path: str) -> bool:
+    try:
+        return not stat.S_ISREG(os.stat(path).st_mode)
+    except OSError:
+        return False
 
 
 def write(target: Any, pieces: Iterable[Any]) -> None:
@@ -100,28 +108,28 @@ def write(target: Any, pieces: Iterable[Any]) -> None:
 
 
 @contextlib.contextmanager
-def _locked_temporary(folder: str) -> Iterator[tuple[str, int]]:
+def _locked_temporary(path: str) -> Iterator[tuple[str, io.FileIO]]:
     """The lock ends with the process, which is how a leftover is told from a save under way."""
     while True:
         name = f".layerkit-{_host()}-{os.getpid()}-{os.urandom(8).hex()}.partial"
-        temporary = os.path.join(folder, name)
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        temporary = os.path.join(os.path.dirname(path), name)
+        file = io.FileIO(system.create(temporary, like=path), "w")
         try:
             _own_temporaries.add(name)
-            with contextlib.suppress(OSError):  # some network disks have no locks
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            system.lock(file.fileno(), wait=True)  # some network disks have no locks
             if os.path.exists(temporary):  # or else another save cleared it before it was locked
-                yield temporary, descriptor
+                yield temporary, file
                 return
         finally:
             with contextlib.suppress(OSError):
+                file.close()
+            with contextlib.suppress(OSError):
                 os.unlink(temporary)
-            os.close(descriptor)
             _own_temporaries.discard(name)
 
 
 def _host() -> str:
-    return f"{zlib.crc32(os.uname().nodename.encode()):08x}"
+    return f"{zlib.crc32(platform.node().encode()):08x}"
 
 
 def _may_be_in_use(path: str, host: str | None, process: str | None) -> bool:
@@ -132,11 +140,7 @@ def _may_be_in_use(path: str, host: str | None, process: str | None) -> bool:
         return True
     if int(process) == os.getpid():
         return os.path.basename(path) in _own_temporaries
-    try:
-        os.kill(int(process), 0)  # sends nothing
-    except ProcessLookupError:
-        return False
-    return True
+    return system.is_running(int(process))
 
 
 def clear_leftovers(folder: str) -> None:
@@ -146,19 +150,6 @@ def clear_leftovers(folder: str) -> None:
             path = os.path.join(folder, match[0])
             with contextlib.suppress(OSError):
                 if not _may_be_in_use(path, match[1], match[2]):
-                    with open(path, "r+b", buffering=0) as leftover:
-                        fcntl.flock(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        os.unlink(path)
-
-
-def _sync_folder(folder: str) -> None:
-    """The new file is in place by now, so a failure here is not a failed save."""
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
-            warn(f"could not sync {folder} ({error.strerror}): a power cut may undo this save")
+                    with io.FileIO(system.open_existing(path, writable=True), "r+") as leftover:
+                        if system.lock(leftover.fileno(), wait=False):
+                            os.unlink(path)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import stat
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +17,9 @@ from layerkit.checkpoint.io.limits import (
     unreadable,
 )
 from layerkit.core.errors import ArgumentError, CheckpointError
+from layerkit.native import system
 
+_URL = re.compile(r"(?<!^[a-zA-Z])://")  # a single letter is one of Windows's drives
 _SIGNATURE_PLACES = (0, 512, 1024, 2048)  # HDF5 may follow a block of the user's own
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _OTHER_FORMATS = {
@@ -84,7 +87,7 @@ class Source(io.RawIOBase):
 def is_stream(target: Any, method: str) -> bool:
     """Whether this is a file object with that method. Anything else must be a path."""
     if isinstance(target, str | os.PathLike):
-        if "://" in os.fsdecode(target):
+        if _URL.search(os.fsdecode(target)):
             raise ArgumentError(f"layerkit reads and writes local files only, got {target!r}")
         return False
     if not hasattr(target, method) or isinstance(target, io.TextIOBase):
@@ -117,7 +120,7 @@ def open_source(target: Any) -> Iterator[Source]:
         return
     name = os.fsdecode(target)
     try:
-        descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not block us
+        descriptor = system.open_existing(name)
     except (FileNotFoundError, NotADirectoryError):
         raise MissingFileError(f"there is no file at {name}") from None
     except OSError as error:
@@ -125,7 +128,7 @@ def open_source(target: Any) -> Iterator[Source]:
 
     def read(offset: int, view: memoryview) -> int:
         try:
-            return os.preadv(descriptor, [view], offset)
+            return system.read_at(descriptor, offset, view)
         except OSError as error:
             raise unreadable(name, error) from error
 

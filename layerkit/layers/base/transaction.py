@@ -1,7 +1,6 @@
 """A layer is built under a lock, and a build that fails leaves it as it was."""
 
 import contextlib
-import os
 import threading
 import weakref
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 from layerkit.core.trackable import mark_changed, walk
 from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.native import system
 
 _FIELDS = ("added_weights", "build_shapes")
 
@@ -66,7 +66,7 @@ def _forget_locks() -> None:
     _locks, _table_lock = weakref.WeakValueDictionary(), threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_locks)
+system.at_fork(after_in_child=_forget_locks)
 
 
 def lock_of(layer: BaseLayer) -> contextlib.AbstractContextManager[Any]:

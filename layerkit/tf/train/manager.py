@@ -1,6 +1,5 @@
 """`tf.train.CheckpointManager`."""
 
-import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from layerkit.checkpoint.listing import CheckpointState, write_state
 from layerkit.core.errors import ArgumentError
 from layerkit.core.validation import whole_number
 from layerkit.distribution.group import is_chief, on_chief
+from layerkit.native import system
 from layerkit.tf.train import folders
 from layerkit.tf.train.checkpoint import Checkpoint, CheckpointOptions
 
@@ -120,8 +120,10 @@ class CheckpointManager:
         state = CheckpointState(list(times), list(times.values()), kept_at)
         write_state(self.directory, state)
         for path in unwanted:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+            system.discard(path)
+        if in_use := {path: kept_at for path in unwanted if os.path.exists(path)}:  # on Windows
+            times = in_use | times  # so that the next save tries again
+            write_state(self.directory, CheckpointState(list(times), list(times.values()), kept_at))
 
     def sync(self) -> None:
         """Waits for the last save, which has ended by the time that it returns."""

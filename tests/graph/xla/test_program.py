@@ -1,6 +1,5 @@
 """`function` on a device: variables, faults, threads, signals and forks."""
 
-import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +12,7 @@ from layerkit.errors import LayerkitWarning
 from layerkit.graph.engines.engine import Queue
 from layerkit.graph.steps import CompiledStep
 from tests.graph.xla.helpers import X, assert_close, run_python
+from tests.systems import needs_fork
 
 
 def test_eager_code_and_both_engines_see_one_value(device):
@@ -170,7 +170,7 @@ def test_ctrl_c_in_mid_step_loses_no_variable(device, dispatched):
     with lk.device(device):
         bump()
         compiled = dispatched[0].compiled
-        dispatched[0].compiled = lambda *a: (compiled(*a), os.kill(os.getpid(), signal.SIGINT))[0]
+        dispatched[0].compiled = lambda *a: (compiled(*a), signal.raise_signal(signal.SIGINT))[0]
         with pytest.raises(KeyboardInterrupt):
             bump()
     assert float(total) == 2
@@ -178,7 +178,8 @@ def test_ctrl_c_in_mid_step_loses_no_variable(device, dispatched):
 
 
 FORKING = """
-import numpy as np, layerkit as lk
+import multiprocessing, numpy as np, layerkit as lk
+multiprocessing.set_start_method("fork")
 model = lk.Sequential([lk.Input((1,)), lk.layers.Dense(1)])
 model.compile("sgd", "mse")
 
@@ -195,6 +196,7 @@ print(model.evaluate(Own(workers=2, use_multiprocessing=True), verbose=0))
 """
 
 
+@needs_fork
 def test_worker_processes_see_the_devices_values(device):
     assert float(run_python(FORKING, LAYERKIT_DEVICE=device)) == pytest.approx(1, abs=1e-6)
 

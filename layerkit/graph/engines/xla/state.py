@@ -1,7 +1,6 @@
 """Variables' values on a device, and the rules that keep them from being lost."""
 
 import contextlib
-import os
 import signal
 import threading
 import weakref
@@ -14,7 +13,7 @@ import numpy as np
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor, TensorLike, array_over, from_array, own
 from layerkit.core.variable import Variable
-from layerkit.native import lib
+from layerkit.native import lib, system
 
 # A step uses up its variables' arrays and gives new ones. Nobody may look in between.
 LOCK = threading.RLock()
@@ -114,4 +113,4 @@ def _in_child() -> None:
     LOCK.release()
 
 
-os.register_at_fork(before=_before_fork, after_in_parent=LOCK.release, after_in_child=_in_child)
+system.at_fork(before=_before_fork, after_in_parent=LOCK.release, after_in_child=_in_child)

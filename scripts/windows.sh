@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Builds the Windows wheel with MinGW, installs it in Windows's Python under Wine, and tests it.
+# The arguments go to pytest. All that it sets up stays in build/windows, for the next run.
+. scripts/common.sh
+work=$PWD/build/windows
+mingw=x86_64-w64-mingw32-gcc-posix
+version=3.11
+need "On Debian: apt-get install wine wine64 gcc-mingw-w64-x86-64-posix" wine "$mingw"
+mkdir -p "$work"
+
+# Wine's folder holds a link to the whole disk, so it is kept away from tools that walk the project.
+export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/layerkit/wine WINEDEBUG=-all
+# Wine's own C library lacks functions that NumPy calls, so Python's copy of Microsoft's goes first.
+export WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d"
+
+set_up_wine() {
+    [ ! -e "$WINEPREFIX/.ready" ] || return 0
+    mkdir -p "$WINEPREFIX"
+    wine winecfg -v win10
+    touch "$WINEPREFIX/.ready"
+}
+
+install_dependencies() {
+    "$BIN/uv" pip install --quiet --target "$work/python/Lib/site-packages" --only-binary :all: \
+        --python "$BIN/python" --python-platform windows --python-version $version \
+        -r pyproject.toml --extra test pip
+}
+
+build_windows_wheel() {
+    CC=${WINDOWS_CC:-$mingw} LAYERKIT_WINDOWS_PYTHON=$work/python \
+        build_wheel "$BIN/python" "$work" win_amd64
+    keep_wheel "$work"/wheel/*.whl
+}
+
+windows_python() {
+    wine "$work/python/python.exe" "$@" < /dev/null 2>&1 | cat # Wine gives Python no other kind of file
+}
+
+conda_forge "$work/python" --platform win-64 python=$version
+(set_up_wine && install_dependencies) &
+build_windows_wheel
+wait $!
+windows_python -m pip install --quiet --no-index --no-deps --force-reinstall --no-compile \
+    --no-warn-script-location "$work"/wheel/*.whl
+windows_python -m pip check
+
+copy_tests "$work/project"
+rm -rf "$work/files"
+mkdir -p "$work"/files/{linux,windows}
+"$BIN/python" -m tests.checkpoint.test_other_systems "$work/files/linux"
+(
+    cd "$work/project"
+    windows_python -m layerkit info
+    windows_python -m tests.checkpoint.test_other_systems "$work/files/windows"
+    LAYERKIT_FOREIGN_FILES=$work/files/linux windows_python -m pytest -q "$@"
+)
+LAYERKIT_FOREIGN_FILES=$work/files/windows "$BIN/pytest" -q tests/checkpoint/test_other_systems.py
