@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 C_FILES := $(shell find core_c -name '*.[ch]')
 
-.PHONY: build demo test lint format sanitize portability package bench clean
+.PHONY: build demo test lint docs format sanitize portability package bench clean
 
 build: $(VENV)/.runtime
 	$(BIN)/python setup.py --quiet build_ext --inplace
@@ -27,6 +27,10 @@ format: build $(VENV)/.lint
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
 	$(BIN)/clang-format -i $(C_FILES)
+
+docs: build $(VENV)/.docs
+	$(BIN)/python -m docs.scripts.gather
+	$(BIN)/zensical build --strict --clean
 
 # Python itself is not instrumented, so the runtime is preloaded and its own leaks are not reported.
 sanitize: $(VENV)/.test
@@ -64,6 +68,6 @@ $(VENV)/.runtime: pyproject.toml
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.runtime
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: $(VENV)/.runtime
 	$(BIN)/pip install --quiet --no-build-isolation --editable ".[$*]"
 	touch $@

@@ -7,13 +7,11 @@ import inspect
 import re
 import warnings
 from collections import defaultdict
-from types import ModuleType
 
 import pytest
 
 import layerkit
-import layerkit.tf
-from layerkit.core.context import Observer
+from docs.scripts.public_names import is_ours, public_members, public_objects
 
 # TensorFlow's names and Keras 2's mean what they mean there, so a summary is enough.
 SUMMARY_ONLY = ("layerkit.tf.", "layerkit.tf_ops.", "layerkit.compat.")
@@ -21,44 +19,15 @@ OPERANDS = {"x", "y", "x1", "x2"}  # a function of these alone, such as `sin`, n
 USUAL_CALL_ARGUMENTS = {"inputs", "training", "mask"}
 
 
-def is_ours(item):
-    return str(getattr(item, "__module__", "")).startswith("layerkit.")
-
-
-def public_objects(package):
-    """Each public class and function, with the first name under which it is met."""
-    found, modules = {}, [package]
-    for module in modules:
-        for name in dir(module):
-            item = getattr(module, name)
-            if isinstance(item, ModuleType):
-                if item not in modules and item.__name__.startswith("layerkit."):
-                    modules.append(item)
-            elif is_ours(item) and (inspect.isclass(item) or inspect.isroutine(item)):
-                found.setdefault(item, f"{module.__name__}.{name}")
-    return found
-
-
-def public_members(cls, public):
-    """The methods and properties that a class introduces, with those of its private bases."""
-    described = [base for base in cls.__mro__[1:] if base in public or not is_ours(base)]
-    described += [Observer] * issubclass(cls, Observer)  # its hooks are dispatch's alone
-    for name in dir(cls):
-        if not name.startswith("_") and not any(hasattr(base, name) for base in described):
-            member = inspect.getattr_static(cls, name)
-            if isinstance(member, property) and member.__doc__ != member.fget.__doc__:
-                continue  # it was given its docstring as an argument
-            member = getattr(member, "fget", None) or getattr(member, "__func__", member)
-            if inspect.isfunction(member) and is_ours(member):
-                yield member, name
-
-
 def names_by_file():
-    public = public_objects(layerkit.tf) | public_objects(layerkit)
+    public = public_objects()
     names = dict(public)
     for cls in filter(inspect.isclass, public):
         for member, name in public_members(cls, public):
-            names.setdefault(member, f"{public[cls]}.{name}")
+            # A property may have been given its docstring as an argument.
+            static = inspect.getattr_static(cls, name)
+            if not isinstance(static, property) or static.__doc__ == member.__doc__:
+                names.setdefault(member, f"{public[cls]}.{name}")
     files = defaultdict(dict)
     for item, name in names.items():
         files[inspect.unwrap(item).__module__][name] = item

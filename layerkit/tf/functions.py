@@ -177,10 +177,9 @@ def function(
     Args:
         func: The function. Without it, the result is a decorator.
         input_signature: A `TensorSpec`, or a nest of them, for each of the first arguments.
-        autograph, jit_compile, reduce_retracing, experimental_implements,
-        experimental_autograph_options, experimental_attributes, experimental_relax_shapes,
-        experimental_compile: Hints to TensorFlow's compiler, which change nothing.
         experimental_follow_type_hints: Must be off.
+
+    The other arguments are hints to TensorFlow's compiler, and change nothing.
     """
     refuse("experimental_follow_type_hints", experimental_follow_type_hints, "use input_signature")
     if func is None:

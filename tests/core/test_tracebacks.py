@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,22 +13,7 @@ from layerkit import ops
 from layerkit.core.errors import ShapeError
 
 X = np.ones((4, 3), "float32")
-PROGRAM = """
-import numpy as np
-import keras
-
-class Residual(keras.Model):
-    def __init__(self):
-        super().__init__()
-        self.dense = keras.layers.Dense(4)
-
-    def call(self, x):
-        return self.dense(x) + x
-
-model = Residual()
-model.compile("adam", "mse")
-model.fit(np.ones((8, 3)), np.ones((8, 4)))
-"""
+PAGE = Path(__file__).parents[2] / "docs" / "debugging.md"
 
 
 def frames_of(action, kind):
@@ -111,10 +98,15 @@ def test_a_function_that_catches_an_error_is_still_compiled():
 
 
 @pytest.mark.parametrize("setting", ["", "off"])
-def test_a_shape_error_takes_a_few_lines_unless_the_environment_says(setting, tmp_path):
-    (script := tmp_path / "train.py").write_text(PROGRAM)
+def test_a_shape_error_prints_as_in_the_manual_unless_filtering_is_off(setting, tmp_path):
+    program, shown = re.findall(r"```\w+\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[:2]
+    (script := tmp_path / "train.py").write_text(program)
     environment = {**os.environ, "LAYERKIT_TRACEBACK_FILTERING": setting}
     command = [sys.executable, "-m", "layerkit", "run", script]
-    lines = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
-    assert "return self.dense(x) + x" in lines and "ShapeError: in layer 'residual'" in lines
-    assert (len(lines.splitlines()) <= 8) == (not setting)
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+
+    def words(text):  # less the marks under a line, which vary with Python's version
+        return re.sub(r"[~^]", "", text.replace(str(script), script.name)).split()
+
+    assert words(printed)[-30:] == words(shown)[-30:]
+    assert (words(printed) == words(shown)) == (not setting)

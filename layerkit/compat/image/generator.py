@@ -128,10 +128,10 @@ class ImageDataGenerator(Augmenter):
             classes: Those to use, in the order of their numbers. Rows of others are left out.
             class_mode: As in `flow_from_directory`; or "raw" for the values of `y_col` as they
                 are, or "multi_output" for a list with those of each column in it.
-            target_size, color_mode, batch_size, shuffle, seed, save_to_dir, save_prefix,
-            save_format, interpolation, keep_aspect_ratio: As in `flow_from_directory`.
             subset: "training" or "validation". No file is in both.
             validate_filenames: Whether rows whose file is not there are left out, with a warning.
+
+        The other arguments are those of `flow_from_directory`.
         """
         class_mode = "raw" if class_mode == "other" else class_mode  # its first name
         return DataFrameIterator(

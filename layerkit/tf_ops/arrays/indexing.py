@@ -262,7 +262,7 @@ def dynamic_partition(
 
 @published("dynamic_stitch")
 def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
-    """The rows y with y[indices[k][i]] = data[k][i]. It reads the largest index."""
+    """The rows y with `y[indices[k][i]] = data[k][i]`. It reads the largest index."""
     if len(indices) != len(data):
         raise ShapeError(f"dynamic_stitch: got {len(indices)} indices for {len(data)} tensors")
     pairs = [(as_indices(places), as_tensor(x)) for places, x in zip(indices, data)]
