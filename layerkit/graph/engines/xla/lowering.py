@@ -16,6 +16,7 @@ from layerkit.graph.engines.xla.rules import (  # noqa: F401  (the rules registe
     convolution,
     elementwise,
     fourier,
+    generation,
     hashing,
     indexing,
     labels,
