@@ -28,6 +28,7 @@ _gc, _read, _release = ffi.gc, lib.lk_cell_read, lib.lk_buffer_release
 
 class _Allowance(threading.local):
     bytes_left: int | None = None
+    skips_initializers = False
 
 
 _allowance = _Allowance()
@@ -42,6 +43,16 @@ def variable_allowance(most_bytes: int) -> Iterator[None]:
         yield
     finally:
         _allowance.bytes_left, context.most_bytes = outer, outer_most
+
+
+@contextlib.contextmanager
+def initializers_skipped() -> Iterator[None]:
+    """The block's variables start as zeros, for a loader that is about to fill every one."""
+    outer, _allowance.skips_initializers = _allowance.skips_initializers, True
+    try:
+        yield
+    finally:
+        _allowance.skips_initializers = outer
 
 
 def _spend(spec: Spec) -> None:
@@ -129,6 +140,11 @@ class Variable(TensorLike, Trackable):
         self.path = "/".join(filter(None, (layer_path(context.frame), self.name)))
         self.aggregation, self.synchronization = aggregation, synchronization
         self.trainable = self._made_trainable = bool(trainable)
+        if _allowance.skips_initializers and callable(initializer) and shape is not None:
+            self._spec = intern_spec(tuple(shape), standardize_dtype(dtype))
+            _spend(self._spec)
+            self._cell = _new_cell(ffi.NULL, self._spec)
+            return
         with isolated():
             value = _first_value(initializer, shape, dtype)
             contents = ffi.from_buffer(value._view())

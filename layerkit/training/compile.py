@@ -9,7 +9,7 @@ from layerkit import ops
 from layerkit.core.context import depends_on, isolated
 from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError, StateError, warn
-from layerkit.core.pickling import Picklable
+from layerkit.core.pickling import Picklable, is_built_in
 from layerkit.core.serialization import UnknownObjectError, deserialize, resolve, serialize
 from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import remembered, walk
@@ -186,7 +186,7 @@ class Compilable(Layer):
         Args:
             config: What `get_compile_config` gave.
         """
-        if type(self).compile is not Compilable.compile:
+        if not is_built_in(type(self).compile):
             warn(f"{type(self).__name__} has a compile() of its own: call it before training")
             return
         arguments, unknown = {}, {}

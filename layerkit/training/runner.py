@@ -93,6 +93,7 @@ class Runner:
         return 1, self.run_batch(batches.data, queue)
 
     def run_batch(self, batch: Any, queue: Queue | None = None) -> Any:
+        batch = self.model._lk_prepare_batch(batch)
         if not columns.is_ready(batch):
             x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
             x = self._read_text(self._sparse_or_dense(x))

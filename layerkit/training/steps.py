@@ -57,6 +57,10 @@ class BaseTrainer(LegacyTrainer):
         """None means that the model cannot be split where its text ends, and is called whole."""
         return None
 
+    def _lk_prepare_batch(self, batch: Any) -> Any:
+        """A chance to change a batch before the step, where it may be text and be of any shape."""
+        return batch
+
     def _lk_save(self) -> dict[str, Any]:
         return {key: item for key, item in super()._lk_save().items() if key != "steps"}
 
