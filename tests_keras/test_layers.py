@@ -6,6 +6,7 @@ from scipy import stats
 
 import layerkit as lk
 from tests.layers.first_weights import FIRST_WEIGHTS, built_from
+from tests.layers.harness import assert_close, scramble
 
 keras = pytest.importorskip("keras")
 X = np.random.default_rng(0).normal(size=(8, 4)).astype("float32")
@@ -61,3 +62,47 @@ def test_kerass_other_objects_are_refused_by_name():
     ):
         with pytest.raises(lk.errors.DTypeError, match=r"keras's \w+, .*Import it"):
             action()
+
+
+TRAINED = {
+    "lora_dense": (lambda layers: layers.Dense(3, "tanh", lora_rank=2, lora_alpha=5), (4,)),
+    "lora_einsum": (
+        lambda layers: layers.EinsumDense("abc,cde->abde", (3, 2, 4), lora_rank=2),
+        (3, 5),
+    ),
+    "lora_embedding": (lambda layers: layers.Embedding(4, 3, lora_rank=2), (5,)),
+    "lora_reversible": (lambda layers: layers.ReversibleEmbedding(4, 3, lora_rank=2), (5,)),
+    "lora_conv": (lambda layers: layers.Conv2D(4, 2, groups=2, lora_rank=3), (3, 3, 4)),
+    "ternary": (lambda layers: layers.TernaryDense(3), (4,)),
+    "ternary_fixed": (lambda layers: layers.TernaryDense(3, 0.2, "tanh"), (4,)),
+    "stft": (lambda layers: layers.STFTSpectrogram("magnitude", 6), (14, 2)),
+}
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_a_layer_trains_as_in_keras_and_its_files_cross_over(name, tmp_path):
+    make, shape = TRAINED[name]
+    x = np.random.default_rng(0).integers(0, 4, (8, *shape)).astype("float32")
+    ours, theirs = (each.Sequential([each.Input(shape), make(each.layers)]) for each in (lk, keras))
+    assert [w.name for w in ours.weights] == [w.name for w in theirs.weights]
+    scramble(ours)
+    theirs.set_weights(ours.get_weights())
+    for model, stem in ((ours, "ours"), (theirs, "theirs")):
+        model.compile("sgd", "mse")
+        model.fit(x, np.ones((8, *ours.output_shape[1:])), 4, 2, verbose=0, shuffle=False)
+        model.save(tmp_path / f"{stem}.keras")
+        model.save(tmp_path / f"{stem}.h5")
+    assert_close(ours.get_weights(), theirs.get_weights())
+    for loaded in (
+        keras.models.load_model(tmp_path / "ours.keras"),
+        lk.models.load_model(tmp_path / "theirs.keras"),
+        lk.models.load_model(tmp_path / "theirs.h5"),
+    ):
+        assert_close(loaded.predict(x, verbose=0), ours(x))
+
+
+@pytest.mark.parametrize("scaling", ["density", "spectrum", None])
+@pytest.mark.parametrize("side", ["real", "imag"])
+def test_stft_kernels(side, scaling):
+    kernels = [x.initializers.STFT(side, "hamming", scaling, True)((12, 1, 9)) for x in (lk, keras)]
+    assert_close(*kernels)

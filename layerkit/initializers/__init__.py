@@ -26,6 +26,7 @@ from layerkit.initializers.serialization import (
     get as get,
     serialize as serialize,
 )
+from layerkit.initializers.stft import STFT as STFT
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal

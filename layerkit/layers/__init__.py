@@ -58,6 +58,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.core.input_layer import Input as Input, InputLayer as InputLayer
     from layerkit.layers.core.lambda_layer import Lambda as Lambda
     from layerkit.layers.core.masking import Masking as Masking
+    from layerkit.layers.core.ternary_dense import TernaryDense as TernaryDense
     from layerkit.layers.core.wrapper import Wrapper as Wrapper
     from layerkit.layers.image.random_size import (
         RandomHeight as RandomHeight,
@@ -131,8 +132,10 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.preprocessing.category_encoding import CategoryEncoding as CategoryEncoding
     from layerkit.layers.preprocessing.center_crop import CenterCrop as CenterCrop
     from layerkit.layers.preprocessing.discretization import Discretization as Discretization
+    from layerkit.layers.preprocessing.hashed_crossing import HashedCrossing as HashedCrossing
     from layerkit.layers.preprocessing.hashing import Hashing as Hashing
     from layerkit.layers.preprocessing.integer_lookup import IntegerLookup as IntegerLookup
+    from layerkit.layers.preprocessing.mel_spectrogram import MelSpectrogram as MelSpectrogram
     from layerkit.layers.preprocessing.normalization import Normalization as Normalization
     from layerkit.layers.preprocessing.pipeline import Pipeline as Pipeline
     from layerkit.layers.preprocessing.random_brightness import RandomBrightness as RandomBrightness
@@ -146,6 +149,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.preprocessing.random_zoom import RandomZoom as RandomZoom
     from layerkit.layers.preprocessing.rescaling import Rescaling as Rescaling
     from layerkit.layers.preprocessing.resizing import Resizing as Resizing
+    from layerkit.layers.preprocessing.stft_spectrogram import STFTSpectrogram as STFTSpectrogram
     from layerkit.layers.preprocessing.string_lookup import StringLookup as StringLookup
     from layerkit.layers.preprocessing.text_vectorization import (
         TextVectorization as TextVectorization,

@@ -163,6 +163,15 @@ def _mel(hertz: Any) -> Tensor:
     return 1127 * ops.log1p(as_tensor(hertz, "float64") / 700)
 
 
+def mel_weights(bands: Any, bins: Any, nyquist: Any, lowest: float, highest: float) -> Tensor:
+    """In float64, the weight in each band of each frequency from 0 to `nyquist`."""
+    bins, bands = as_positive(bins, "num_spectrogram_bins"), as_positive(bands, "num_mel_bins")
+    mels = _mel(ops.linspace(0 * nyquist, nyquist, bins, dtype="float64"))
+    low, high = _mel(lowest), _mel(highest)
+    places = (mels[:, None] - low) / (high - low) * (bands + 1)
+    return ops.relu(1 - ops.abs(places - 1 - iota(bands)))
+
+
 @published("signal.linear_to_mel_weight_matrix")
 def linear_to_mel_weight_matrix(
     num_mel_bins: Any = 20,
@@ -179,18 +188,9 @@ def linear_to_mel_weight_matrix(
         (nyquist >= upper_edge_hertz) & (0 <= lower_edge_hertz < upper_edge_hertz),
         f"the edges {lower_edge_hertz} and {upper_edge_hertz} must rise, within half the rate",
     )
-    mels = _mel(
-        ops.linspace(
-            0 * nyquist,
-            nyquist,
-            as_positive(num_spectrogram_bins, "num_spectrogram_bins"),
-            dtype="float64",
-        )
-    )
-    count = as_positive(num_mel_bins, "num_mel_bins")
-    low, high = _mel(lower_edge_hertz), _mel(upper_edge_hertz)
-    places = (mels[:, None] - low) / (high - low) * (count + 1)
-    return as_tensor(ops.relu(1 - ops.abs(places - 1 - iota(count))), dtype_name(dtype))
+    edges = (lower_edge_hertz, upper_edge_hertz)
+    weights = mel_weights(num_mel_bins, num_spectrogram_bins, nyquist, *edges)
+    return as_tensor(weights, dtype_name(dtype))
 
 
 @published("signal.mfccs_from_log_mel_spectrograms")

@@ -92,3 +92,19 @@ for name, make, sizes in [
     ("spatial_dropout3d", lambda: layers.SpatialDropout3D(0.4), (2, 1, 2, 9)),
 ]:
     case(name, make, floats(*sizes), reference=same, mask="keeps", random=True)
+
+
+def ternary(x, kernel, bias):
+    scale = abs(kernel).mean()
+    return np.tanh(x @ (np.sign(kernel) * (abs(kernel) > scale / 2)) * scale + bias)
+
+
+# The gradient is not the function's own, so finite differences cannot check it.
+case(
+    "ternary_dense",
+    lambda: layers.TernaryDense(4, activation="tanh"),
+    floats(3, 5),
+    reference=ternary,
+    mask="keeps",
+    gradients=False,
+)
