@@ -193,10 +193,13 @@ class Capture(NodeTable):
                     self.nodes[number]["slots"].append([owner, name, held])
 
     def add_configs(self) -> dict[str, str]:
-        """Gives each model its config. Returns what the root's leaves to `custom_objects`."""
+        """Gives each model, and a layer at the root, its config.
+
+        Returns what the root's leaves to `custom_objects`.
+        """
         left_out_of_root: dict[str, str] = {}
         for node, item in zip(self.nodes, self.objects):
-            if not is_model(item):
+            if not (is_model(item) or (node is self.nodes[0] and is_layer(item))):
                 continue
             with leaving_out() as left_out:
                 try:  # parsed as deep as it will lie in the manifest

@@ -8,6 +8,7 @@ import collections
 import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 from layerkit.core.functions import FUNCTIONS
@@ -43,8 +44,15 @@ class _Classes(Mapping[str, Any]):
     """The classes that a package exports. Where it imports them on first use, so does a look-up."""
 
     def __init__(self, package: str) -> None:
-        self._module = importlib.import_module(f"layerkit.{package}")
-        self._names = dict.fromkeys(x for x in dir(self._module) if not x.startswith("_"))
+        self._package = package
+
+    @functools.cached_property
+    def _module(self) -> ModuleType:
+        return importlib.import_module(f"layerkit.{self._package}")
+
+    @functools.cached_property
+    def _names(self) -> dict[str, None]:
+        return dict.fromkeys(x for x in dir(self._module) if not x.startswith("_"))
 
     def __getitem__(self, name: str) -> Any:
         found = getattr(self._module, name) if name in self._names else None
@@ -80,7 +88,7 @@ def _activations() -> Table:
 def _layers() -> Table:
     from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 
-    tables: list[Any] = [_Classes("models"), _Classes("layers")]
+    tables: list[Any] = [_Classes(x) for x in ("models", "layers", "utils.feature_space")]
     return collections.ChainMap({"AddLoss": AddLoss, "AddMetric": AddMetric}, *tables)
 
 

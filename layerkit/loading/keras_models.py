@@ -7,6 +7,7 @@ from layerkit.checkpoint.io.source import Source
 from layerkit.core.errors import CheckpointError, warn
 from layerkit.core.serialization import custom_object_scope, deserialize
 from layerkit.core.trackable import find_all
+from layerkit.layers.base.layer import Layer
 from layerkit.layers.preprocessing.vocabulary import VocabularyLayer
 from layerkit.loading.keras_compile_config import compile_arguments
 from layerkit.models.model import Model
@@ -34,11 +35,12 @@ def load_keras_model(source: Source | str, compile: bool = True) -> Any:
         upgrader = Upgrader(file)
         with allowance_for(file):
             model, entry = _rebuilt(file.config, upgrader)
-            if not isinstance(model, Model):
+            if not isinstance(model, Layer):
                 raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
             build_by_weights(model, file)
         matching = WeightMatching(model, file, _order_in(entry))
-        by_name = all(layer.name in file.layers for layer in model.layers if layer.weights)
+        layers = model.layers if isinstance(model, Model) else []
+        by_name = all(layer.name in file.layers for layer in layers if layer.weights)
         matching.match_weights(skip_mismatch=False, by_name=by_name)
         if compile and file.compile_config:
             _compile(model, file, upgrader)
@@ -64,9 +66,9 @@ def model_from_keras_2(entry: dict[str, Any]) -> Any:
 
 def _rebuilt(config: Any, upgrader: Upgrader) -> tuple[Any, Any]:
     """The model, and the upgraded entry that it was made from."""
-    entry = upgrader.value(plain_data(config), family="models")
+    entry = upgrader.value(plain_data(config), family="layers")
     with custom_object_scope({"TensorFlowOp": TensorFlowOp}):
-        return deserialize(entry, "models"), entry
+        return deserialize(entry, "layers"), entry
 
 
 def _warn_of_what_is_left(file: KerasFile, upgrader: Upgrader) -> None:

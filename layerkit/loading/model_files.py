@@ -98,7 +98,7 @@ def _rebuild(restore: Restore, compile: bool) -> Any:
         with variable_allowance(limits.most_expanded_bytes(manifest.total_bytes)):
             context.most_bytes = max(context.most_bytes or 0, limits.MOST_TENSOR_BYTES)
             with values_follow():
-                model = deserialize(entry, "models")
+                model = deserialize(entry, "layers")
             if isinstance(model, Layer):
                 enable_saved_lora(restore, model)
                 tie_weights(restore, model)  # before the optimizer makes a slot for each

@@ -16,12 +16,13 @@ from layerkit.core.tensor import Tensor, from_array
 from layerkit.core.tree import describe, flatten, is_nest, sorted_leaves
 from layerkit.layers.base.calling import attach_masks, is_text
 from layerkit.layers.base.input_spec import advice_on_data
+from layerkit.training.data_adapters import frames
 
 
 def match(expected: Any, given: Any) -> list[Any]:
     """The part of `given` for each sorted leaf of `expected`. Dicts go by key, or Input's name."""
-    if hasattr(given, "columns") and len(sorted_leaves(expected)) > 1:
-        given = {name: given[name] for name in given.columns}
+    if frames.is_frame(given):
+        given = frames.columns_for(expected, given)
     if isinstance(given, Mapping):
         return _match_keys(expected, given)
     if not is_nest(expected):
@@ -68,7 +69,8 @@ def _match_keys(expected: Any, given: Mapping[Any, Any]) -> list[Any]:
         wanted = {x.name: x for x in sorted_leaves(expected)}
     unknown = [key for key in given if key not in wanted]
     missing = [key for key, part in wanted.items() if key not in given and not _optional(part)]
-    if unknown or missing:
+    # Other columns are passed over, as in Keras, unless one may be a misspelt optional input.
+    if missing or (unknown and not wanted.keys() <= given.keys()):
         faults = [f"{unknown} unknown"] * bool(unknown) + [f"{missing} missing"] * bool(missing)
         raise ArgumentError(
             f"the model's inputs are {list(wanted)}, but the dict has {' and '.join(faults)}"

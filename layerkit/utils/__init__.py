@@ -34,6 +34,7 @@ if TYPE_CHECKING:  # imported on first use
         pad_sequences as pad_sequences,
         to_categorical as to_categorical,
     )
+    from layerkit.utils.feature_space import FeatureSpace as FeatureSpace
     from layerkit.utils.image_dataset import (
         image_dataset_from_directory as image_dataset_from_directory,
     )

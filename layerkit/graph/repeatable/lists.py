@@ -73,7 +73,7 @@ _REPEATABLE_PARTS = tuple(
         *("initializers", "regularizers", "constraints", "metrics", "optimizers", "layers"),
         *("training", "models", "summary", "backend", "tf_ops", "tf", "compat.backend"),
         *("data.packing", "data.signature", "utils.arrays", "utils.keras_tensors"),
-        "checkpoint.built_flag",
+        *("checkpoint.built_flag", "utils.feature_space", "utils.features"),
     )
 )
 # Within those, these read or write files or settings.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layerkit.console.progress_bar import track
 from layerkit.core.conversion import is_array_like
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.text import holds_text
@@ -44,20 +45,38 @@ def pieces(data: Any, steps: int | None = None) -> Iterator[Any]:
             )
         yield data
         return
-    if steps is not None:
-        whole_number("steps", steps)
-    elif (isinstance(data, Dataset) and data.cardinality() == INFINITE) or (
-        isinstance(data, PyDataset) and data.num_batches is None
-    ):
-        raise ArgumentError("adapt needs an end to its data: use `take`, or leave out `repeat`")
-    elif isinstance(data, Sized) and not isinstance(data, Dataset):
-        if isinstance(data, Iterator) or hasattr(data, "__getitem__"):  # it may go round for ever
-            steps = len(data)
-    for batch in itertools.islice(data._whole() if isinstance(data, Dataset) else data, steps):
-        inputs = batch[0] if isinstance(batch, tuple) else batch
-        if isinstance(inputs, dict | tuple):
+    for batch in batches(data, steps):
+        if isinstance(inputs := inputs_in(batch), dict | tuple):
             raise ArgumentError("adapt takes one input, but the data has several: pick it in a map")
         yield inputs
+
+
+def batches(stream: Any, steps: int | None = None) -> Iterator[Any]:
+    """One pass over a stream, or its first `steps` batches."""
+    if steps is not None:
+        whole_number("steps", steps)
+    elif (isinstance(stream, Dataset) and stream.cardinality() == INFINITE) or (
+        isinstance(stream, PyDataset) and stream.num_batches is None
+    ):
+        raise ArgumentError("adapt needs an end to its data: use `take`, or leave out `repeat`")
+    elif isinstance(stream, Sized) and not isinstance(stream, Dataset):
+        if isinstance(stream, Iterator) or hasattr(stream, "__getitem__"):  # it may never end
+            steps = len(stream)
+    return itertools.islice(stream._whole() if isinstance(stream, Dataset) else stream, steps)
+
+
+def length_of(stream: Any) -> int | None:
+    """The number of batches, if it is known."""
+    if isinstance(stream, Dataset):
+        return count if (count := int(stream.cardinality())) > 0 else None
+    if isinstance(stream, PyDataset):
+        return stream.num_batches
+    return len(stream) if isinstance(stream, list | tuple) else None
+
+
+def inputs_in(batch: Any) -> Any:
+    """A batch less any labels."""
+    return batch[0] if isinstance(batch, tuple) else batch
 
 
 def numbers(piece: Any) -> Any:
@@ -69,10 +88,11 @@ def numbers(piece: Any) -> Any:
     return as_numbers(piece)
 
 
-def finite_chunks(array: Any, most_values: int, piece: Any) -> Iterator[NDArray[Any]]:
+def finite_chunks(array: Any, most_values: int, piece: Any, title: str) -> Iterator[NDArray[Any]]:
     """Slices along the first axis. `piece` is where they came from, for its columns' names."""
     rows = max(most_values * len(array) // max(array.size, 1), 1)
-    for start in range(0, len(array), rows):
+    starts = range(0, len(array), rows)
+    for start in track(starts, title, len(starts), "chunk"):
         chunk = np.asarray(array[start : start + rows])
         if not np.isfinite(chunk).all():
             place = np.argwhere(~np.isfinite(chunk))[0]

@@ -12,16 +12,18 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import whole_number
 from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.adaptable import AdaptableLayer, adapt, progress_title
 from layerkit.layers.preprocessing.category_encoding import (
     CategoricalLayer,
     encode,
     float_dtype_of,
+    on_values,
 )
 
 _CHUNK_VALUES = 2**24
 
 
-class Discretization(CategoricalLayer):
+class Discretization(CategoricalLayer, AdaptableLayer):
     """The bin of each value. A bin holds its lower boundary, and not its upper one.
 
     Args:
@@ -29,6 +31,15 @@ class Discretization(CategoricalLayer):
         num_bins: In their place, the number of equally full bins that `adapt` makes.
         epsilon: The error allowed in those quantiles, as a share of the data.
         output_mode: "int" for the bins, or an encoding as in CategoryEncoding.
+        sparse: Whether an encoding is a SparseTensor.
+        dtype: The float dtype in which values are compared and encodings are given.
+        name: A name for display.
+
+    Input shape:
+        Any, dense, ragged or sparse.
+
+    Output shape:
+        The input's for "int", and otherwise as in CategoryEncoding.
     """
 
     _lk_untracked = frozenset({"_lk_boundaries"})
@@ -69,30 +80,43 @@ class Discretization(CategoricalLayer):
         self._lk_version += 1
 
     def adapt(self, data: Any, steps: int | None = None) -> None:
-        """Sets the boundaries to quantiles of an array, a list, or `steps` batches of a dataset."""
+        """Sets the boundaries to quantiles of the data.
+
+        Args:
+            data: An array, a list or a table; or a Dataset or other source of batches.
+            steps: The most batches to read from such a source.
+        """
+        adapt(self, data, steps)
+
+    @property
+    def _lk_is_adapted(self) -> bool:
+        return self._lk_boundaries is not None
+
+    def _lk_tallied(self, tally: Any, piece: Any) -> Any:
         if self.num_bins is None:
             raise StateError("this layer was given its bin_boundaries: to adapt, give it num_bins")
-        sketch = np.empty((2, 0))
-        for piece in adapt_data.pieces(data, steps):
-            array = adapt_data.numbers(piece)
-            array = array if array.ndim else array[None]
-            for chunk in adapt_data.finite_chunks(array, _CHUNK_VALUES, piece):
-                both = np.concatenate([sketch, _sketch(chunk, self.epsilon)], axis=1)
-                sketch = _thinned(both[:, both[0].argsort()], round(1 / self.epsilon))
-        if not sketch.size:
-            raise ArgumentError("cannot adapt to data that is empty")
-        self.bin_boundaries = _thinned(sketch, self.num_bins)[0, :-1].astype(float_dtype_of(self))
+        sketch, array = np.empty((2, 0)) if tally is None else tally, adapt_data.numbers(piece)
+        array = array if array.ndim else array[None]
+        for chunk in adapt_data.finite_chunks(array, _CHUNK_VALUES, piece, progress_title(self)):
+            both = np.concatenate([sketch, _sketch(chunk, self.epsilon)], axis=1)
+            sketch = _thinned(both[:, both[0].argsort()], round(1 / self.epsilon))
+        return sketch
 
-    def call(self, inputs: Any) -> Tensor:
+    def _lk_take(self, tally: Any) -> None:
+        if tally is None or not tally.size or self.num_bins is None:
+            raise ArgumentError("cannot adapt to data that is empty")
+        self.bin_boundaries = _thinned(tally, self.num_bins)[0, :-1].astype(float_dtype_of(self))
+
+    def call(self, inputs: Any) -> Any:
+        dtype = float_dtype_of(self)
         if self._lk_boundaries is not None:
-            dtype = float_dtype_of(self)
-            bins = ops.digitize(ops.cast(inputs, dtype), ops.cast(self._lk_boundaries, dtype))
+            boundaries = ops.cast(self._lk_boundaries, dtype)
+            bins = on_values(lambda x: ops.digitize(ops.cast(x, dtype), boundaries), inputs)
         elif isinstance(inputs, SymbolicTensor):
             bins = ops.cast(inputs, "int32")
         else:
             raise StateError("there are no bin boundaries yet: call adapt first")
-        depth = self.num_bins or len(self._lk_boundaries) + 1  # type: ignore[arg-type]
-        return encode(bins, self.output_mode, depth, float_dtype_of(self))
+        return encode(self, bins, bin_count(self), dtype)
 
     def get_checkpoint_state(self) -> Any:
         return None if self.num_bins is None else {"bin_boundaries": self.bin_boundaries}
@@ -113,6 +137,10 @@ class Discretization(CategoricalLayer):
         layer = super().from_config({**config, "bin_boundaries": None})
         layer.bin_boundaries = config.get("bin_boundaries")
         return layer
+
+
+def bin_count(layer: Discretization) -> int:
+    return layer.num_bins or len(layer._lk_boundaries) + 1  # type: ignore[arg-type]
 
 
 # A sketch is a row of rising values over a row that says how many of the data each stands for.

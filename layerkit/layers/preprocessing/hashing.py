@@ -1,5 +1,6 @@
 """Categories as bins, with no vocabulary."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,36 @@ from layerkit.layers.preprocessing.category_encoding import (
     as_ids,
     encode,
     is_text,
+    on_values,
 )
 from layerkit.ops.nn.categories import as_salt, hash_integers, hash_text
 
 
-class Hashing(CategoricalLayer):
+class BinningLayer(CategoricalLayer):
+    """Gives one of `num_bins` bins, or an encoding of it, in the layer's dtype."""
+
+    def __init__(self, num_bins: int, output_mode: str, sparse: bool, **kwargs: Any) -> None:
+        super().__init__(output_mode, sparse, **kwargs)
+        self.num_bins = whole_number("num_bins", num_bins)
+
+    def _lk_common_config(self) -> dict[str, Any]:
+        config = super()._lk_common_config()
+        if self.output_mode == "int":  # for which Keras refuses a float dtype
+            config["dtype"] = _integer_dtype(self)
+        return config
+
+
+def _integer_dtype(layer: BinningLayer) -> str:
+    return "int32" if layer.dtype == "int32" and layer.num_bins <= 2**31 else "int64"
+
+
+def encode_bins(layer: BinningLayer, bins: Any) -> Any:
+    if layer.output_mode == "int":
+        return on_values(lambda values: ops.cast(values, _integer_dtype(layer)), bins)
+    return encode(layer, bins, layer.num_bins, layer.dtype)
+
+
+class Hashing(BinningLayer):
     """hash(x) % num_bins for text or whole numbers: the same bins on any machine, and in Keras.
 
     Args:
@@ -26,6 +52,14 @@ class Hashing(CategoricalLayer):
         mask_value: An input that alone gets bin 0.
         salt: A number or a pair of them, for SipHash with that key in place of FarmHash.
         output_mode: "int" for the bins, or an encoding as in CategoryEncoding.
+        sparse: Whether an encoding is a SparseTensor.
+        dtype: That of the output: "int64" or "int32" for bins, and floatx by default otherwise.
+
+    Input shape:
+        Any, dense, ragged or sparse.
+
+    Output shape:
+        The input's for "int", and otherwise as in CategoryEncoding.
     """
 
     def __init__(
@@ -37,25 +71,11 @@ class Hashing(CategoricalLayer):
         sparse: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(output_mode, sparse, **kwargs)
-        self.num_bins = whole_number("num_bins", num_bins)
+        super().__init__(num_bins, output_mode, sparse, **kwargs)
         self.mask_value, self.salt = mask_value, as_salt(salt)
 
-    def _lk_common_config(self) -> dict[str, Any]:
-        config = super()._lk_common_config()
-        if self.output_mode == "int":  # for which Keras refuses a float dtype
-            config["dtype"] = _integer_dtype(self)
-        return config
-
-    def call(self, inputs: Any) -> Tensor:
-        bins = _bins(self, inputs)
-        if self.output_mode == "int":
-            return ops.cast(bins, _integer_dtype(self))
-        return encode(bins, self.output_mode, self.num_bins, self.dtype)
-
-
-def _integer_dtype(layer: Hashing) -> str:
-    return "int32" if layer.dtype == "int32" and layer.num_bins <= 2**31 else "int64"
+    def call(self, inputs: Any) -> Any:
+        return encode_bins(self, on_values(functools.partial(_bins, self), inputs))
 
 
 def _bins(layer: Hashing, inputs: Any) -> Tensor:

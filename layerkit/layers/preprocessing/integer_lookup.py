@@ -12,7 +12,7 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of
 from layerkit.layers.preprocessing import adapt_data
-from layerkit.layers.preprocessing.category_encoding import as_ids, is_text
+from layerkit.layers.preprocessing.category_encoding import as_ids, is_text, on_values
 from layerkit.layers.preprocessing.string_lookup import checked_invert
 from layerkit.layers.preprocessing.vocabulary import (
     VocabularyLayer,
@@ -31,11 +31,30 @@ from layerkit.ops.nn.categories import (
 
 
 class IntegerLookup(VocabularyLayer):
-    """Each whole number's place in a vocabulary. Most arguments are StringLookup's.
+    """Each whole number's place in a vocabulary, which is given or comes from `adapt`.
 
     Args:
+        max_tokens: The largest size of the vocabulary, special tokens included.
+        num_oov_indices: Among how many numbers unknown values are spread. With 0 they are errors.
+        mask_token: A value that gets the number 0, and that encodings leave out.
+        oov_token: What stands for unknown values in the vocabulary.
+        vocabulary: A sequence of values, or the path of a text file with one a line.
+        idf_weights: For "tf_idf", a weight for each value of `vocabulary`.
+        invert: Whether to turn places back into values instead.
+        output_mode: "int" for the places; "one_hot", "multi_hot" or "count", as in
+            CategoryEncoding; or "tf_idf" for counts times weights that favour rare values.
+        pad_to_max_tokens: Whether encodings have `max_tokens` columns, however few are used.
+        sparse: Whether an encoding is a SparseTensor.
+        name: A name for display.
         vocabulary_dtype: "int64", the only choice.
-        oov_method: How unknown numbers are spread: "floormod" by remainder, or "farmhash".
+        oov_method: How unknown values are spread: "floormod" by remainder, or "farmhash".
+        salt: As in Hashing, for "farmhash".
+
+    Input shape:
+        Any, dense, ragged or sparse.
+
+    Output shape:
+        The input's for "int", and otherwise as in CategoryEncoding.
     """
 
     _lk_token_type = int
@@ -84,26 +103,27 @@ class IntegerLookup(VocabularyLayer):
         order = first + np.argsort(tokens[first:-1])
         self._lk_table = [as_tensor(x) for x in (tokens, tokens[order], np.append(order, -1))]
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Any:
         if is_text(inputs):
             raise DTypeError("expected whole numbers, got text: for that use StringLookup")
-        x = as_ids(inputs)
-        if isinstance(x, SymbolicTensor) and self._lk_tokens is None:
-            return encode_ids(self, x)
-        require_vocabulary(self)
-        tokens, rising, order = self._lk_table
-        if self.invert:
-            return ops.take(tokens, ops.where((x >= 0) & (x < len(tokens)), x, -1))
-        places = ops.take(order, ops.searchsorted(rising, x))
-        found = (ops.take(tokens, places) == x) & (places >= 0)
-        if self.mask_token is not None:
-            masked = x == self.mask_token
-            places, found = ops.where(masked, first_oov_index(self) - 1, places), found | masked
-        if not self.num_oov_indices:
-            return encode_ids(
-                self, apply(REQUIRE_FOUND, (ops.where(found, places, UNKNOWN_PLACE), x))
-            )
-        return encode_ids(self, ops.where(found, places, _number_for_unknown(self, x)))
+        return encode_ids(self, on_values(lambda x: _look_up(self, as_ids(x)), inputs))
+
+
+def _look_up(layer: IntegerLookup, x: Tensor) -> Tensor:
+    if isinstance(x, SymbolicTensor) and layer._lk_tokens is None:
+        return x
+    require_vocabulary(layer)
+    tokens, rising, order = layer._lk_table
+    if layer.invert:
+        return ops.take(tokens, ops.where((x >= 0) & (x < len(tokens)), x, -1))
+    places = ops.take(order, ops.searchsorted(rising, x))
+    found = (ops.take(tokens, places) == x) & (places >= 0)
+    if layer.mask_token is not None:
+        masked = x == layer.mask_token
+        places, found = ops.where(masked, first_oov_index(layer) - 1, places), found | masked
+    if not layer.num_oov_indices:
+        return apply(REQUIRE_FOUND, (ops.where(found, places, UNKNOWN_PLACE), x))
+    return ops.where(found, places, _number_for_unknown(layer, x))
 
 
 def _number_for_unknown(layer: IntegerLookup, x: Tensor) -> Any:

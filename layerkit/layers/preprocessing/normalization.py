@@ -1,5 +1,6 @@
 """The Normalization layer."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -16,15 +17,15 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis
 from layerkit.data.batching import Batch
 from layerkit.data.dataset import Dataset
-from layerkit.layers.base.layer import Layer
 from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.adaptable import AdaptableLayer, adapt, progress_title
 from layerkit.layers.preprocessing.rescaling import plain_numbers
 
 _CHUNK_VALUES = 2**20
 _ROUNDING = 2.0**-50
 
 
-class Normalization(Layer):
+class Normalization(AdaptableLayer):
     """(x - mean) / sqrt(variance), with statistics that are given or come from `adapt`.
 
     A feature that is constant gets the variance 1, so that a later change in it is not magnified.
@@ -32,8 +33,21 @@ class Normalization(Layer):
     Args:
         axis: The axis or axes along which each place has its own statistics. None gives one mean
             and one variance.
-        mean, variance: Fixed statistics, in place of `adapt`.
+        mean: A fixed mean, in place of `adapt`: a number, or one for each place.
+        variance: The variance that goes with it.
         invert: Whether to undo the normalization instead.
+
+    Output shape:
+        The input's.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        layer = keras.layers.Normalization()
+        layer.adapt([[1.0, 10.0], [3.0, 30.0]])
+        assert layer([[3.0, 20.0]]).tolist() == [[1.0, 0.0]]
+        ```
     """
 
     supports_masking = True
@@ -99,13 +113,27 @@ class Normalization(Layer):
         return ops.reshape(_statistics(self)[1], self._lk_layout)
 
     def adapt(self, data: Any) -> None:
-        """Sets the statistics to those of an array, a list, a table or a dataset."""
+        """Sets the statistics to those of the data.
+
+        Args:
+            data: An array, a list or a table; or a Dataset or other source of batches.
+        """
+        stages = data._stage.upstream() if isinstance(data, Dataset) else None
+        if stages and not any(isinstance(stage, Batch) for stage in stages):
+            data = map(functools.partial(_example_as_batch, self), adapt_data.pieces(data))
+        adapt(self, data)
+
+    @property
+    def _lk_is_adapted(self) -> bool:
+        return bool(self.built or self._lk_given["mean"] is not None or self._lk_restore)
+
+    def _lk_tallied(self, tally: Any, piece: Any) -> Any:
         if self._lk_given["mean"] is not None:
             raise StateError("this layer was given its mean and variance, so it cannot adapt")
-        seen, mean, squares = 0, as_tensor(0, "float64"), as_tensor(0, "float64")
-        least, most = as_tensor(math.inf, "float64"), as_tensor(-math.inf, "float64")
+        firsts = (as_tensor(x, "float64") for x in (0, 0, math.inf, -math.inf))
+        seen, mean, squares, least, most = tally or (0, *firsts)
         with isolated():
-            for chunk in _chunks(self, data):
+            for chunk in _chunks(self, piece):
                 x = as_tensor(chunk, "float64")
                 axes = tuple(set(range(x.ndim)) - set(_kept_axes(self, x.ndim)))
                 count = math.prod(x.shape[axis] for axis in axes)
@@ -115,8 +143,13 @@ class Normalization(Layer):
                 seen, mean = total, mean + shift * (count / total)
                 least = ops.minimum(least, ops.min(x, axes))
                 most = ops.maximum(most, ops.max(x, axes))
-            if not seen:
-                raise ArgumentError("cannot adapt to data that is empty")
+        return seen, mean, squares, least, most
+
+    def _lk_take(self, tally: Any) -> None:
+        if tally is None or not tally[0]:
+            raise ArgumentError("cannot adapt to data that is empty")
+        seen, mean, squares, least, most = tally
+        with isolated():
             self.adapt_mean.assign(mean)
             # Values that differ only by rounding, as 0.1 + 0.2 and 0.3 do, are constant too.
             is_constant = most - least <= abs(mean) * _ROUNDING
@@ -156,22 +189,24 @@ def _statistics(layer: Normalization) -> list[Any]:
     return layer._lk_fixed or [layer.adapt_mean, layer.adapt_variance]
 
 
-def _chunks(layer: Normalization, data: Any) -> Iterator[Any]:
-    stages = data._stage.upstream() if isinstance(data, Dataset) else None
-    is_unbatched = stages and not any(isinstance(stage, Batch) for stage in stages)
-    for piece in adapt_data.pieces(data):
-        array = adapt_data.numbers(piece)
-        if not array.ndim or (array.ndim == 1 and is_unbatched):
-            array = np.reshape(array, (1, -1) if layer.axis else -1)
-        elif array.ndim == 1 and layer.axis:  # a column, or one example of a known width
-            array = np.reshape(array, (-1, math.prod(layer._lk_layout) if layer.built else 1))
-        kept = _kept_axes(layer, array.ndim)
-        if not layer.built:
-            layer.build((array.shape[0] if 0 in kept else None, *array.shape[1:]))
-        _check(layer, array.shape)
-        if array.size:
-            most = array.size if 0 in kept else _CHUNK_VALUES
-            yield from adapt_data.finite_chunks(array, most, piece)
+def _example_as_batch(layer: Normalization, example: Any) -> Any:
+    array = adapt_data.numbers(example)
+    return np.reshape(array, (1, -1) if layer.axis else -1) if array.ndim <= 1 else array
+
+
+def _chunks(layer: Normalization, piece: Any) -> Iterator[Any]:
+    array = adapt_data.numbers(piece)
+    if not array.ndim:
+        array = _example_as_batch(layer, array)
+    elif array.ndim == 1 and layer.axis:  # a column, or one example of a known width
+        array = np.reshape(array, (-1, math.prod(layer._lk_layout) if layer.built else 1))
+    kept = _kept_axes(layer, array.ndim)
+    if not layer.built:
+        layer.build((array.shape[0] if 0 in kept else None, *array.shape[1:]))
+    _check(layer, array.shape)
+    if array.size:
+        most = array.size if 0 in kept else _CHUNK_VALUES
+        yield from adapt_data.finite_chunks(array, most, piece, progress_title(layer))
 
 
 def _check(layer: Normalization, shape: tuple[Any, ...]) -> None:

@@ -8,7 +8,14 @@ from layerkit.layers.base.layer import Layer
 
 
 class Pipeline(Layer):
-    """Calls its layers in turn. Unlike Sequential it is no model, and takes any shape of input."""
+    """Calls its layers in turn. Unlike Sequential it is no model, and takes any shape of input.
+
+    Random layers in it are in training mode by default, as `Dataset.map` needs.
+
+    Args:
+        layers: The layers, in order.
+        name: A name for display.
+    """
 
     def __init__(self, layers: Iterable[Layer], name: str | None = None, **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)

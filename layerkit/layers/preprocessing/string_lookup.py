@@ -1,5 +1,6 @@
 """Strings as their places in a vocabulary."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -14,7 +15,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.text import as_text
 from layerkit.core.validation import one_of
 from layerkit.data.text_files import check_encoding
-from layerkit.layers.preprocessing.category_encoding import as_ids
+from layerkit.layers.preprocessing.category_encoding import as_ids, on_values
 from layerkit.layers.preprocessing.vocabulary import (
     VocabularyLayer,
     encode_ids,
@@ -82,16 +83,33 @@ class StringLookup(TextLayer):
 
     Args:
         max_tokens: The largest size of the vocabulary, special tokens included.
-        num_oov_indices: Among how many numbers unknown strings are hashed. With 0 they are errors.
+        num_oov_indices: Among how many numbers unknown strings are spread. With 0 they are errors.
         mask_token: A string that gets the number 0, and that encodings leave out.
         oov_token: What stands for unknown strings in the vocabulary.
-        vocabulary: A sequence of strings, or the path of a file with one a line.
+        vocabulary: A sequence of strings, or the path of a text file with one a line.
         idf_weights: For "tf_idf", a weight for each string of `vocabulary`.
-        invert: Whether to turn numbers into strings instead.
-        output_mode: "int", an encoding as in CategoryEncoding, or "tf_idf".
-        pad_to_max_tokens: Whether encodings have `max_tokens` columns.
+        invert: Whether to turn places back into strings instead.
+        output_mode: "int" for the places; "one_hot", "multi_hot" or "count", as in
+            CategoryEncoding; or "tf_idf" for counts times weights that favour rare strings.
+        pad_to_max_tokens: Whether encodings have `max_tokens` columns, however few are used.
+        sparse: Whether an encoding is a SparseTensor.
+        name: A name for display.
         encoding: That of inputs which are bytes, and of a vocabulary file.
-        salt: As in Hashing, for unknown strings.
+        salt: As in Hashing, for spreading unknown strings.
+
+    Input shape:
+        Any, dense, ragged or sparse.
+
+    Output shape:
+        The input's for "int", and otherwise as in CategoryEncoding.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        lookup = keras.layers.StringLookup(vocabulary=["red", "green"])
+        assert lookup(["green", "mauve", "red"]).tolist() == [2, 0, 1]
+        ```
     """
 
     _lk_untracked = frozenset({"_lk_tokens_by_number"})
@@ -140,16 +158,18 @@ class StringLookup(TextLayer):
         return tokens
 
     def call(self, inputs: Any) -> Any:
-        if isinstance(inputs, SymbolicTensor):
-            outputs = SymbolicTensor(inputs._spec.shape, STRING if self.invert else "int64")
-            return encode_ids(self, outputs)
-        if not self.invert:
-            ids = look_up_text(self, self._lk_as_tokens(inputs)).reshape(np.shape(inputs))
-            return encode_ids(self, as_tensor(ids))
-        require_vocabulary(self)
-        ids, tokens = np.asarray(as_ids(inputs)), self._lk_tokens_by_number
-        return as_result(tokens[np.where((ids >= 0) & (ids < len(tokens)), ids, -1)])
+        return encode_ids(self, on_values(functools.partial(_look_up, self), inputs))
 
     def _lk_make_table(self) -> None:
         super()._lk_make_table()
         self._lk_tokens_by_number = np.array([*self.get_vocabulary(), self.oov_token], object)
+
+
+def _look_up(layer: StringLookup, inputs: Any) -> Any:
+    if isinstance(inputs, SymbolicTensor):
+        return SymbolicTensor(inputs._spec.shape, STRING if layer.invert else "int64")
+    if not layer.invert:
+        return as_tensor(look_up_text(layer, layer._lk_as_tokens(inputs)).reshape(np.shape(inputs)))
+    require_vocabulary(layer)
+    ids, tokens = np.asarray(as_ids(inputs)), layer._lk_tokens_by_number
+    return as_result(tokens[np.where((ids >= 0) & (ids < len(tokens)), ids, -1)])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit import ops
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.symbolic import SymbolicTensor
@@ -16,7 +17,12 @@ from layerkit.data.dataset import Dataset
 from layerkit.data.text_files import check_encoding
 from layerkit.layers.preprocessing import adapt_data, text_rules
 from layerkit.layers.preprocessing.string_lookup import TextLayer, look_up_text
-from layerkit.layers.preprocessing.vocabulary import encode_ids, first_oov_index, start_vocabulary
+from layerkit.layers.preprocessing.vocabulary import (
+    encode_ids,
+    first_oov_index,
+    rows_in,
+    start_vocabulary,
+)
 from layerkit.ops.sparse.ragged_tensor import RaggedTensor
 
 
@@ -38,7 +44,29 @@ class TextVectorization(TextLayer):
         output_sequence_length: In "int" mode, the length to pad or cut to. By default that of the
             batch's longest text.
         ragged: In "int" mode, whether to give a batch as a RaggedTensor, with no padding.
-        pad_to_max_tokens, vocabulary, idf_weights, encoding: As in StringLookup.
+        pad_to_max_tokens: Whether encodings have `max_tokens` columns, however few are used.
+        vocabulary: A sequence of tokens, or the path of a text file with one a line, in place of
+            `adapt`.
+        idf_weights: For "tf_idf", a weight for each token of `vocabulary`.
+        sparse: Whether an encoding is a SparseTensor.
+        encoding: That of inputs which are bytes, and of a vocabulary file.
+        name: A name for display.
+
+    Input shape:
+        `(batch,)` or `(batch, 1)` texts. With `split=None`, `(batch, tokens)`.
+
+    Output shape:
+        `(batch, length)` for "int", and `(batch, vocabulary_size)` for "multi_hot", "count" and
+        "tf_idf".
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        vectorize = keras.layers.TextVectorization(output_sequence_length=4)
+        vectorize.adapt(["The cat sat.", "The cat", "the"])
+        assert vectorize(["the dog sat"]).tolist() == [[2, 1, 4, 0]]
+        ```
     """
 
     _lk_own_config = ("unicode",)
@@ -90,7 +118,13 @@ class TextVectorization(TextLayer):
         self.unicode = self.unicode if unicode is None else bool(unicode)
 
     def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
-        """Sets the tokens, from a sequence or a file with one a line, and any "tf_idf" weights."""
+        """Sets the tokens.
+
+        Args:
+            vocabulary: A sequence of tokens, or the path of a text file with one a line. It may
+                start with the special tokens.
+            idf_weights: For "tf_idf", a weight for each of them.
+        """
         super().set_vocabulary(vocabulary, idf_weights)
         self.unicode = all(_survives_unicode(self, token) for token in self._lk_tokens or ())
 
@@ -123,17 +157,33 @@ class TextVectorization(TextLayer):
     def adapt(  # type: ignore[override]
         self, data: Any, batch_size: int | None = None, steps: int | None = None
     ) -> None:
-        """Takes the commonest tokens of some texts, or of their first `steps` batches."""
+        """Takes the commonest tokens of some texts as the vocabulary.
+
+        Args:
+            data: An array, a list or a table's column; or a Dataset or other source of batches.
+            batch_size: With `steps`, the size of the batches that an array is cut into.
+            steps: The most batches to read.
+        """
         if steps is not None and not adapt_data.is_stream(data):
             data = Dataset.from_tensor_slices(data).batch(batch_size or 32)
+        super().adapt(data, steps)
+
+    def _lk_tallied(self, tally: Any, piece: Any) -> Any:
         before, self.unicode = self.unicode, True
         try:
-            super().adapt(data, steps)
-        except BaseException:
+            return super()._lk_tallied(tally, piece)
+        finally:
             self.unicode = before
-            raise
+
+    def _lk_take(self, tally: Any) -> None:
+        super()._lk_take(tally)
+        self.unicode = True
 
     def call(self, inputs: Any) -> Any:
+        if isinstance(inputs, RaggedTensor):
+            if self.output_mode in ("int", "one_hot") or isinstance(inputs.values, RaggedTensor):
+                return inputs.with_values(self(inputs.values))
+            return ops.stack([self(row) for row in rows_in(inputs)])
         length = self.output_sequence_length
         shape = inputs._spec.shape if isinstance(inputs, Tensor) else np.shape(inputs)
         rows = _rows_shape(self, shape)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from layerkit import ops
+from layerkit.console.progress_bar import track
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ArgumentError, DataFileError, StateError
 from layerkit.core.serialization import deserialize
@@ -19,19 +20,21 @@ from layerkit.core.text import as_text, holds_text
 from layerkit.core.validation import whole_number
 from layerkit.data.text_files import read_text
 from layerkit.layers.preprocessing import adapt_data
+from layerkit.layers.preprocessing.adaptable import AdaptableLayer, adapt, progress_title
 from layerkit.layers.preprocessing.category_encoding import (
     ENCODINGS,
     CategoricalLayer,
     encode,
     float_dtype_of,
-    rows_in,
+    on_values,
 )
 from layerkit.ops.sparse.ragged_tensor import RaggedTensor
+from layerkit.ops.sparse.sparse_tensor import SparseTensor
 
 MOST_LINES, MOST_CHARACTERS_IN_A_LINE = 50_000_000, 2**20
 
 
-class VocabularyLayer(CategoricalLayer):
+class VocabularyLayer(CategoricalLayer, AdaptableLayer):
     """Numbers its tokens after the special ones: the mask in "int" mode, then the unknowns."""
 
     _lk_modes = ("int", *ENCODINGS, "tf_idf")
@@ -54,11 +57,7 @@ class VocabularyLayer(CategoricalLayer):
         sparse: bool,
         **kwargs: Any,
     ) -> None:
-        super().__init__(
-            {"binary": "multi_hot", "tf-idf": "tf_idf"}.get(output_mode, output_mode),
-            sparse,
-            **kwargs,
-        )
+        super().__init__(output_mode, sparse, **kwargs)
         self.num_oov_indices = whole_number("num_oov_indices", num_oov_indices, least=0)
         self.mask_token, self.oov_token = mask_token, oov_token
         least = max(len(special_tokens(self)), 2)
@@ -70,7 +69,11 @@ class VocabularyLayer(CategoricalLayer):
         self.pad_to_max_tokens = pad_to_max_tokens
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
-        """The tokens, each at its own number. Without the special ones, the rest move up."""
+        """The tokens, each at its own number.
+
+        Args:
+            include_special_tokens: False leaves out the mask and the unknowns, so the rest move up.
+        """
         return (special_tokens(self) if include_special_tokens else []) + (self._lk_tokens or [])
 
     def vocabulary_size(self) -> int:
@@ -80,7 +83,13 @@ class VocabularyLayer(CategoricalLayer):
         return len(special_tokens(self)) + len(self._lk_tokens or ())
 
     def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
-        """Sets the tokens, from a sequence or a file with one a line, and any "tf_idf" weights."""
+        """Sets the tokens.
+
+        Args:
+            vocabulary: A sequence of tokens, or the path of a text file with one a line. It may
+                start with the special tokens.
+            idf_weights: For "tf_idf", a weight for each of them.
+        """
         if (idf_weights is None) == (self.output_mode == "tf_idf"):
             raise ArgumentError('give idf_weights if output_mode is "tf_idf", and only then')
         is_file = isinstance(vocabulary, str | os.PathLike)
@@ -136,20 +145,37 @@ class VocabularyLayer(CategoricalLayer):
         return (tokens[start : start + length] for start in range(0, len(tokens), length))
 
     def adapt(self, data: Any, steps: int | None = None) -> None:
-        """Takes the commonest tokens of an array, a list, or `steps` batches of a dataset."""
-        counts: collections.Counter[Any] = collections.Counter()
-        documents_with: collections.Counter[Any] = collections.Counter()
-        documents = 0
+        """Takes the commonest tokens of the data as the vocabulary.
+
+        Args:
+            data: An array, a list or a table's column; or a Dataset or other source of batches.
+            steps: The most batches to read from such a source.
+        """
         if self.output_mode == "tf_idf" and not adapt_data.is_stream(data):
             if len(_shape_of(data)) == 1:  # a column, in which each item is one document
                 data = np.reshape(as_text(data) if holds_text(data) else np.asarray(data), (-1, 1))
-        for piece in adapt_data.pieces(data, steps):
-            parts = rows_in(piece) if isinstance(piece, RaggedTensor) else [piece]
-            for tokens in itertools.chain.from_iterable(map(self._lk_documents, parts)):
-                documents += 1
-                counts.update(tokens)
-                if self.output_mode == "tf_idf":
-                    documents_with.update(set(tokens))
+        adapt(self, data, steps)
+
+    def finalize_state(self) -> None:
+        super().finalize_state()
+        self.reset_state()  # as in Keras
+
+    @property
+    def _lk_is_adapted(self) -> bool:
+        return self._lk_tokens is not None
+
+    def _lk_tallied(self, tally: Any, piece: Any) -> Any:
+        counts, documents_with, documents = tally or _no_counts()
+        each = itertools.chain.from_iterable(map(self._lk_documents, rows_in(piece)))
+        for tokens in track(each, progress_title(self), unit="row"):
+            documents += 1
+            counts.update(tokens)
+            if self.output_mode == "tf_idf":
+                documents_with.update(set(tokens))
+        return counts, documents_with, documents
+
+    def _lk_take(self, tally: Any) -> None:
+        counts, documents_with, documents = tally or _no_counts()
         for token in _reserved_tokens(self):
             del counts[token]
         if not counts:
@@ -193,6 +219,24 @@ class VocabularyLayer(CategoricalLayer):
         install_vocabulary(
             self, None if tokens is None else self._lk_as_tokens(tokens), state["idf_weights"]
         )
+
+
+def _no_counts() -> tuple[collections.Counter[Any], collections.Counter[Any], int]:
+    """How often each token occurs, in how many documents it does, and the number of documents."""
+    return collections.Counter(), collections.Counter(), 0
+
+
+def rows_in(x: Any) -> list[Any]:
+    """The innermost rows of a ragged or sparse tensor, or anything else whole."""
+    if isinstance(x, SparseTensor):
+        rows = x._flat(range(x.ndim - 1))
+        order = ops.argsort(rows)
+        x = RaggedTensor.from_value_rowids(x.values[order], rows[order], math.prod(x.shape[:-1]))
+    if not isinstance(x, RaggedTensor):
+        return [x]
+    if isinstance(x.values, RaggedTensor):
+        return rows_in(x.values)
+    return [x.values[start:end] for start, end in itertools.pairwise(x.row_splits.tolist())]
 
 
 def start_vocabulary(layer: VocabularyLayer, vocabulary: Any, idf_weights: Any) -> None:
@@ -247,7 +291,7 @@ def require_vocabulary(layer: VocabularyLayer) -> None:
         raise StateError("there is no vocabulary yet: call adapt or set_vocabulary first")
 
 
-def encode_ids(layer: VocabularyLayer, ids: Tensor) -> Tensor:
+def encode_ids(layer: VocabularyLayer, ids: Any) -> Any:
     """In modes other than "int", the mask's number is -1, and counts for nothing."""
     if layer.output_mode == "int":
         return ids
@@ -261,7 +305,8 @@ def encode_ids(layer: VocabularyLayer, ids: Tensor) -> Tensor:
     elif is_unknown:
         require_vocabulary(layer)
     dtype = float_dtype_of(layer) if layer.output_mode == "tf_idf" else "int64"
-    encoded = encode(ops.maximum(ids, 0), layer.output_mode, depth, dtype, ids >= 0)
+    is_counted = on_values(lambda x: x >= 0, ids)
+    encoded = encode(layer, on_values(lambda x: ops.maximum(x, 0), ids), depth, dtype, is_counted)
     if layer._lk_idf is None:
         return encoded
     return encoded * ops.pad(layer._lk_idf, [(0, depth - layer._lk_idf.size)])

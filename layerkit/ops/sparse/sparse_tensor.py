@@ -246,9 +246,9 @@ def _rows(x: SparseTensor, key: Any) -> Any:
 
 
 @register_rule(ops.concatenate, SparseTensor)
-def _concatenate(xs: Any, axis: int = 0) -> SparseTensor:
+def _concatenate(xs: Any, axis: int = 0) -> Any:
     if not all(isinstance(x, SparseTensor) for x in xs):
-        raise DTypeError("sparse tensors can be joined only with each other")
+        return ops.concatenate([_dense(x) for x in xs], axis)
     (axis,), shapes = as_axes(axis, xs[0].ndim), [x.shape for x in xs]
     if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) > 1:
         raise ShapeError(f"the shapes {shapes} may differ only along axis {axis}")

@@ -16,6 +16,8 @@ _CLASSES: dict[str, tuple[str, Config]] = {
     "CuDNNGRU": ("GRU", {"reset_after": True}),
     "CuDNNLSTM": ("LSTM", {}),
     "Model": ("Functional", {}),
+    "TFDConcat": ("Concatenate", {}),
+    "TFDIdentity": ("Identity", {}),
     "ThresholdedReLU": ("ReLU", {}),
     "UnifiedGRU": ("GRU", {}),
     "UnifiedLSTM": ("LSTM", {}),

@@ -75,6 +75,8 @@ def to_columns(arity: Arity, x: Any, y: Any, sample_weight: Any) -> tuple[Any, A
     trained = getattr(getattr(arity.model, "_lk_shuffling", None), "column_names", None)
     if frames.is_frame(x):
         x = frames.split_among_inputs(arity.model, x)
+    if frames.is_frame(y):
+        y = frames.split_among_outputs(arity.model, y)
     return (
         as_columns(x, "x", arity.inputs, trained),
         as_columns(y, "y", arity.outputs, trained),
@@ -100,7 +102,7 @@ def _as_column(given: Any) -> Any:
         return given
     if isinstance(given, TensorLike):
         return given._as_tensor()._view()
-    if hasattr(given, "iloc"):
+    if frames.is_pandas(given):
         return _from_pandas(given)
     if not isinstance(given, np.ndarray | np.generic) and hasattr(given, "__getitem__"):
         if is_numeric(given) and hasattr(given, "shape"):  # such as an h5py dataset: not read yet

@@ -3,29 +3,51 @@
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
+from layerkit.core.trackable import find_all
 from layerkit.core.tree import flatten
+from layerkit.layers.base.base_layer import BaseLayer
+from layerkit.layers.base.layer import network_of
+
+
+def is_pandas(value: Any) -> bool:
+    return hasattr(value, "iloc")
 
 
 def is_frame(value: Any) -> bool:
-    return hasattr(value, "iloc") and value.ndim == 2
+    return is_pandas(value) and value.ndim == 2
 
 
-def split_among_inputs(model: Any, frame: Any) -> Any:
+def split_among_inputs(model: BaseLayer, frame: Any) -> Any:
     """A column for each of a model's named inputs, if it has them; or else the frame."""
-    network = getattr(model, "_lk_network", None)
-    inputs: Any = None if network is None else network.inputs
-    is_dict = isinstance(inputs, dict)
-    names = list(inputs) if is_dict else [x.name for x in flatten(inputs) if x is not None]
-    if not (is_dict or len(names) > 1):
+    if (network := network_of(model)) is not None:
+        return columns_for(network.inputs, frame)
+    reads_columns = any(layer._lk_reads_columns for layer in find_all(model, BaseLayer))
+    return dict(frame.items()) if reads_columns else frame
+
+
+def columns_for(inputs: Any, frame: Any) -> Any:
+    """The columns that these symbolic inputs name, nested as they are. A lone one may take all."""
+    is_dict, leaves = isinstance(inputs, dict), [x for x in flatten(inputs) if x is not None]
+    names = list(inputs) if is_dict else [x.name for x in leaves]
+    missing = [name for name in names if name not in frame.columns]
+    if len(names) == 1 and (missing or leaves[0].shape[1:] not in ((), (1,))):
         return frame
-    if missing := [name for name in names if name not in frame.columns]:
-        if len(names) == 1:
-            return frame
+    if missing:
         raise ArgumentError(
             f"the model has the inputs {names}, but the DataFrame has no columns {missing}. Pass "
             "a dict or a list, with the columns for each input."
         )
-    return {name: frame[name] for name in names} if is_dict else [frame[name] for name in names]
+    columns = {name: frame[name] for name in names}
+    return columns if is_dict else [*columns.values()] if len(names) > 1 else frame[names]
+
+
+def split_among_outputs(model: Any, frame: Any) -> Any:
+    """A column of targets for each of several outputs, if the frame has all their names."""
+    network = network_of(model)
+    if network is None or len(flatten(network.outputs)) < 2:
+        return frame
+    names = list(network.outputs if isinstance(network.outputs, dict) else model.output_names)
+    return {name: frame[name] for name in names} if set(names) <= set(frame.columns) else frame
 
 
 def names_in(given: Any, what: str) -> dict[str, list[Any]]:

@@ -91,3 +91,10 @@ case(
     text(["A b!", "c", "b b a c"], 1),
     **UNEXPORTED,
 )
+case("HashedCrossing", lambda: layers.HashedCrossing(7), [integers(9, 1)] * 2, **UNEXPORTED)
+case(
+    "HashedCrossing text",
+    lambda: layers.HashedCrossing(5, "one_hot"),
+    [text(["a", "b", "c"], 1), integers(9, 1)],
+    **UNEXPORTED,
+)
