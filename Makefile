@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 C_FILES := $(shell find core_c -name '*.[ch]')
 
-.PHONY: build demo test lint docs format sanitize portability package bench clean
+.PHONY: build demo test lint docs format sanitize portability bench clean
+.PHONY: wheel package versions windows windows-quick
 
 build: $(VENV)/.runtime
 	$(BIN)/python setup.py --quiet build_ext --inplace
@@ -52,8 +53,23 @@ portability: build $(VENV)/.test
 	CC=aarch64-linux-gnu-gcc $(call REPLAY,aarch64)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/replay build/calls.bin
 
-package: $(VENV)/.runtime
-	PYTHON=$(PYTHON) tests/check_package.sh
+# These need micromamba, and the last two Wine and MinGW too. TESTS narrows what pytest runs.
+wheel: $(VENV)/.package
+	BIN=$(BIN) scripts/linux_wheel.sh
+
+package: wheel
+	BIN=$(BIN) scripts/package.sh
+
+versions: wheel
+	BIN=$(BIN) scripts/versions.sh oldest -n auto $(TESTS)
+	BIN=$(BIN) scripts/versions.sh newest -n auto $(TESTS)
+
+windows: build $(VENV)/.test $(VENV)/.package
+	BIN=$(BIN) scripts/windows.sh -n auto $(TESTS)
+
+windows-quick: TESTS = tests/native/test_system.py tests/native/test_pool.py tests/ops/test_table.py \
+    tests/checkpoint/test_sharing.py tests/checkpoint/test_other_systems.py
+windows-quick: windows
 
 bench: build
 	$(BIN)/python -m benchmarks
@@ -68,6 +84,6 @@ $(VENV)/.runtime: pyproject.toml
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: $(VENV)/.runtime
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.package: $(VENV)/.%: $(VENV)/.runtime
 	$(BIN)/pip install --quiet --no-build-isolation --editable ".[$*]"
 	touch $@

@@ -8,6 +8,7 @@ nav:
   - Manual:
       - layerkit: index.md
       - Start:
+          - Installing: install.md
           - Run your program: tensorflow.md
           - Tutorial: tutorial.md
           - Coming from Keras: keras.md

@@ -1,6 +1,13 @@
 # What the scripts in this folder share. `make` runs them from the project's root.
 set -euo pipefail
 BIN=$(cd "${BIN:-.venv/bin}" && pwd)
+OLDEST_PYTHON=$(sed -n 's/^requires-python = ">=\(.*\)"/\1/p' pyproject.toml)
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
+}
 
 # need ADVICE PROGRAM...
 need() {
@@ -24,8 +31,7 @@ build_wheel() {
     rm -rf "$2/wheel" "$2/staging"
     printf '[build]\nbuild_base=%s\n[bdist_wheel]\nplat_name=%s\n' "$2/staging" "$3" > "$2/setup.cfg"
     DIST_EXTRA_CONFIG=$2/setup.cfg LAYERKIT_BUILD_DIR=${2#"$PWD"/}/objects \
-        "$BIN/uv" build --wheel --python "$1" --out-dir "$2/wheel" . > "$2/build.log" 2>&1 ||
-        { cat "$2/build.log" >&2; exit 1; }
+        quietly "$BIN/uv" build --wheel --python "$1" --out-dir "$2/wheel" .
 }
 
 # keep_wheel WHEEL
@@ -33,6 +39,10 @@ keep_wheel() {
     [ "$(wc -c < "$1")" -lt 5000000 ] || { echo "$1 is over 5 MB" >&2; exit 1; }
     mkdir -p dist
     cp "$1" dist
+}
+
+readme_example() {
+    awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' README.md
 }
 
 # copy_tests FOLDER: all but the package, so that tests run there import the installed one.

@@ -16,7 +16,7 @@ export WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe,winemenubuilder.exe,mscoree,ms
 set_up_wine() {
     [ ! -e "$WINEPREFIX/.ready" ] || return 0
     mkdir -p "$WINEPREFIX"
-    wine winecfg -v win10
+    quietly wine winecfg -v win10
     touch "$WINEPREFIX/.ready"
 }
 
@@ -27,13 +27,14 @@ install_dependencies() {
 }
 
 build_windows_wheel() {
-    CC=${WINDOWS_CC:-$mingw} LAYERKIT_WINDOWS_PYTHON=$work/python \
+    CC="${CC_WRAPPER:-} $mingw" LAYERKIT_WINDOWS_PYTHON=$work/python \
         build_wheel "$BIN/python" "$work" win_amd64
     keep_wheel "$work"/wheel/*.whl
 }
 
+# Under Wine, Python can fail to start on standard streams that are not pipes.
 windows_python() {
-    wine "$work/python/python.exe" "$@" < /dev/null 2>&1 | cat # Wine gives Python no other kind of file
+    true | wine "$work/python/python.exe" "$@" 2>&1 | cat
 }
 
 conda_forge "$work/python" --platform win-64 python=$version
@@ -50,7 +51,9 @@ mkdir -p "$work"/files/{linux,windows}
 "$BIN/python" -m tests.checkpoint.test_other_systems "$work/files/linux"
 (
     cd "$work/project"
-    windows_python -m layerkit info
+    windows_python -m layerkit info | sed -n 1,3p
+    readme_example > "$work/files/example.py"
+    (cd "$work/files" && windows_python -W error example.py | tail -n 1)
     windows_python -m tests.checkpoint.test_other_systems "$work/files/windows"
     LAYERKIT_FOREIGN_FILES=$work/files/linux windows_python -m pytest -q "$@"
 )

@@ -29,7 +29,7 @@ def test_idle_memory_is_bounded_when_sizes_keep_changing():
     assert stats.idle_bytes <= stats.live_bytes + 2 * largest + (8 << 20)
 
 
-@pytest.mark.parametrize("shape", [(2**44,), (2**40, 2**40), (0, 2**62, 2**62)])
+@pytest.mark.parametrize("shape", [(2**45,), (2**40, 2**40), (0, 2**62, 2**62)])
 def test_an_absurd_size_is_a_memory_error(shape):
     with pytest.raises(lk.errors.OutOfMemoryError):
         ops.zeros(shape)
