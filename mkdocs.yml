@@ -3,6 +3,8 @@ site_name: layerkit
 site_description: The Keras API for CPUs, on a small C core
 docs_dir: build/manual
 site_dir: build/site
+use_directory_urls: false  # so that the pages also open from disk
+extra_css: [site.css]
 
 nav:
   - Manual:
@@ -21,7 +23,8 @@ nav:
       - Save and resume:
           - Saving and checkpoints: checkpoints.md
           - Keras's files: keras-files.md
-      - Deploy: deployment.md
+      - Deploy:
+          - ONNX and other libraries: deployment.md
       - Go faster:
           - Performance: performance.md
           - Graphs: graphs.md

@@ -27,8 +27,7 @@ def gather():
     shutil.copy(ROOT / "LICENSE", PAGES)
     for page in PAGES.glob("*.md"):
         page.write_text(for_the_site(page.read_text("utf-8")), "utf-8")
-    for folder in ("examples", "reference"):
-        (PAGES / folder).mkdir()
+    (PAGES / "examples").mkdir()
     for example in (ROOT / "examples").glob("*.py"):
         text = f"# {example.name}\n\n````python\n{example.read_text('utf-8')}````\n"
         (PAGES / "examples" / f"{example.stem}.md").write_text(text, "utf-8")

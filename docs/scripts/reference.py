@@ -6,6 +6,7 @@ of a private base class. So it is given stubs of the objects as `help` shows the
 
 import ast
 import inspect
+import re
 from collections import defaultdict
 
 from docs.scripts.public_names import is_ours, public_members, public_modules, public_objects
@@ -14,37 +15,44 @@ MOST_ON_A_PAGE = 100
 
 
 def write_reference(folder, stubs):
-    public, modules = public_objects(), public_modules()
-    names_by_id = {id(item): name for item, name in public.items()}
-    contents = []
-    for module, items in sorted(modules.items(), key=lambda pair: _order(pair[0])):
-        own = {n: x for n, x in items.items() if names_by_id.get(id(x)) == f"{module}.{n}"}
-        stub = stubs.joinpath(*module.split("."), "__init__.py")
-        stub.parent.mkdir(parents=True, exist_ok=True)
-        _write(stub, [line for name, item in own.items() for line in _stub(name, item, public)])
-        if not items:
-            continue
-        lines = [f"# {module}", ""]
-        contents.append(f"- [{module.removeprefix('layerkit.')}]({module}.md)")
-        for family, names in _families(module, own).items():
-            entries = [f"::: {module}.{name}\n" for name in names]
-            if family:
-                _write(
-                    folder / (page := f"{module}-{family}.md"), [f"# {module}: {family}", *entries]
-                )
-                links = ", ".join(f"[`{name}`][{module}.{name}]" for name in names)
-                entries = [f"## [{family}]({page})", links, ""]
-                contents.append(f"    - [{family}]({page})")
-            lines += entries
-        others = {name: names_by_id.get(id(x)) for name, x in items.items() if name not in own}
-        lines += ["## Other names", ""] * bool(others)
-        lines += [f"- `{n}`" + f" is [`{same}`][{same}]" * bool(same) for n, same in others.items()]
-        _write(folder / f"{module}.md", lines)
-    _write(folder / "SUMMARY.md", contents)
+    public = public_objects()
+    best_names = {id(item): name for item, name in public.items()}  # a constant may have no hash
+    contents = {"Keras": [], "TensorFlow": []}
+    for module, items in sorted(public_modules().items()):
+        same_as = {name: best_names.get(id(item)) for name, item in items.items()}
+        own = {name: items[name] for name in items if same_as[name] == f"{module}.{name}"}
+        stub = [line for name, item in own.items() for line in _stub(name, item, public)]
+        _write(stubs.joinpath(*module.split("."), "__init__.py"), ["import layerkit", *stub])
+        others = {name: best for name, best in same_as.items() if name not in own}
+        entries = _write_pages(folder, module, _families(module, own), others)
+        is_tensorflow = f"{module}.".startswith("layerkit.tf.")
+        depth = max(module.count(".") - is_tensorflow, 1)
+        contents["TensorFlow" if is_tensorflow else "Keras"] += [
+            "    " * depth + entry for entry in entries
+        ]
+    summary = [line for title, entries in contents.items() for line in (f"- {title}", *entries)]
+    _write(folder / "SUMMARY.md", summary)
 
 
-def _order(module):
-    return module.startswith("layerkit.tf"), module
+def _write_pages(folder, module, families, others):
+    """Writes a module's page and those of its families, and gives their lines of the contents."""
+    lines, contents = [f"# {module}", ""], [f"- [{module.rpartition('.')[2]}]({module}.md)"]
+    for family, names in families.items():
+        entries = [f"::: {module}.{name}\n" for name in names]
+        if family:
+            page = f"{module}-{family}.md"
+            _write(folder / page, [f"# {module}: {family}", *entries])
+            contents.append(f"    - [{family.capitalize()}]({page})")
+            links = ", ".join(f"[`{name}`][{module}.{name}]" for name in names)
+            entries = [f"## {family.capitalize()}", links, ""]
+        lines += entries
+    if others:
+        lines += ["## Other names", ""]
+        lines += [
+            f"- `{x}` is [`{best}`][{best}]" if best else f"- `{x}`" for x, best in others.items()
+        ]
+    _write(folder / f"{module}.md", lines)
+    return contents
 
 
 def _families(module, items):
@@ -61,7 +69,7 @@ def _stub(name, item, public):
     if not inspect.isclass(item):
         return _function(name, item, item)
     bases = [public[base] for base in item.__mro__[1:] if base in public][:1]
-    lines = [repr(inspect.cleandoc(item.__doc__ or ""))]
+    lines = [_docstring(item)]
     if is_ours(item.__init__):
         lines.append(f"def __init__{_signature(item.__init__)}: ...")
     for member, member_name in public_members(item, public):
@@ -75,7 +83,17 @@ def _stub(name, item, public):
 
 
 def _function(name, function, documented):
-    return [f"def {name}{_signature(function)}: {inspect.cleandoc(documented.__doc__ or '')!r}"]
+    return [f"def {name}{_signature(function)}: {_docstring(documented)}"]
+
+
+def _docstring(item):
+    """As a literal. mkdocstrings knows no `Call arguments:`, so its entries become a list."""
+
+    def listed(section):
+        return re.sub(r"^    ([*\w]+):", r"    - **`\1`**:", section[0], flags=re.MULTILINE)
+
+    text = inspect.cleandoc(item.__doc__ or "")
+    return repr(re.sub(r"^Call arguments:(\n    .*)+", listed, text, flags=re.MULTILINE))
 
 
 def _signature(function):
@@ -84,7 +102,7 @@ def _signature(function):
         each.replace(annotation=each.empty, default=_shown(each.default))
         for each in inspect.signature(function).parameters.values()
     ]
-    return str(inspect.Signature(parameters))
+    return str(inspect.Signature(parameters)).replace("=Ellipsis", "=...")
 
 
 def _shown(default):
@@ -96,4 +114,5 @@ def _shown(default):
 
 
 def _write(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
