@@ -18,6 +18,7 @@ nav:
           - Layers and models: models.md
           - Training: training.md
           - Data: data.md
+          - Pretrained image models: vision.md
           - Tensors and gradients: eager.md
           - When something is wrong: debugging.md
       - Save and resume:

@@ -16,6 +16,7 @@ from layerkit.ops import convert_to_tensor as _convert_to_tensor
 if TYPE_CHECKING:  # imported on first use
     from layerkit import (
         activations as activations,
+        applications as applications,
         backend as backend,
         callbacks as callbacks,
         compat as compat,

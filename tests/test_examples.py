@@ -28,6 +28,9 @@ OUTCOMES = {
     ),
     "export_onnx": lambda g, text: g["accuracy"] > 0.85 and g["difference"] < 1e-5,
     "fashion_mnist": lambda g, text: g["accuracy"] > 0.85 and g["digest"][:16] in text,
+    "fine_tune": lambda g, text: (
+        g["accuracy"] > 0.9 and 2 < len(g["model"].trainable_weights) < len(g["base"].weights) / 10
+    ),
     "gan": lambda g, text: g["accuracy"] > 0.8 and g["picture"].stat().st_size > 1000,
     "language_model": lambda g, text: g["perplexity"] < 2 and " plus " in g["sample"],
     "line_search": lambda g, text: np.allclose(g["x"], 1),

@@ -21,6 +21,7 @@ ROOTS = {
 
 # Paths that are other names for a namespace.
 _SAME = {
+    "keras.applications.mobilenetv2": "keras.applications.mobilenet_v2",
     "keras.objectives": "keras.losses",
     "keras.optimizer_v2": "keras.optimizers",
     "keras.optimizers.learning_rate_schedule": "keras.optimizers.schedules",
@@ -68,8 +69,6 @@ _PARTS = {
 
 # The modules behind the namespaces that layerkit has under no such path of its own.
 _SOURCES = {
-    "keras.applications": (),
-    "keras.applications.efficientnet": ("layerkit.compat.applications",),
     "keras.engine": ("layerkit.layers", "layerkit.models", "layerkit.utils", "layerkit"),
     "keras.utils.legacy": ("layerkit.compat.plain_configs",),
     "tensorflow.python": (),
@@ -127,8 +126,7 @@ class Namespace(NamedTuple):
         """What `import *` takes."""
         listed = [getattr(module, "__all__", dir(module)) for module in _sources(self.path)]
         left_out = _ONLY_IN_LAYERKIT.split() if self.path == "keras" else ()
-        starred = [x for names in listed for x in names if x in self and x not in left_out]
-        return [*starred, "applications"] if self.path == "keras" else starred
+        return [x for names in listed for x in names if x in self and x not in left_out]
 
     def __contains__(self, name: object) -> bool:
         return name in _holders(self.path)

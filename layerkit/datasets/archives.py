@@ -14,6 +14,7 @@ import zipfile
 import zlib
 from typing import IO, Any
 
+from layerkit.console.progress_bar import ProgressBar
 from layerkit.core.errors import DataFileError
 from layerkit.native import system
 
@@ -44,11 +45,12 @@ class _Target:
         files: The CRC-32 of each file that has been written, by its path in the folder.
     """
 
-    def __init__(self, archive: str, folder: str) -> None:
+    def __init__(self, archive: str, folder: str, bar: ProgressBar) -> None:
         self.archive, self._folder, size = archive, folder, os.path.getsize(archive)
         self._most_bytes = min(most_unpacked_bytes(size), shutil.disk_usage(folder).free)
         self._most_members = FREE_MEMBERS + size // BYTES_PER_MEMBER
         self._bytes = self._members = 0
+        self._bar = bar
         self.files: dict[str, int] = {}
 
     def expect(self, members: int, size: int) -> None:
@@ -83,7 +85,7 @@ class _Target:
         self.add_folder(posixpath.dirname(place))
         with contents, open(os.path.join(self._folder, place), "wb") as file:
             while block := contents.read(_BLOCK_BYTES):
-                file.write(block)
+                self._bar.advance(file.write(block))
                 crc = zlib.crc32(block, crc)
         self.files[place] = crc
 
@@ -174,11 +176,13 @@ _FORMATS = {"tar": (_is_tar, _unpack_tar), "zip": (zipfile.is_zipfile, _unpack_z
 
 def unpack(path: str, folder: str, formats: list[str]) -> dict[str, int]:
     """Fills an empty folder. Gives the CRC-32 of each file, by its path there."""
-    target = _Target(path, folder)
+    bar = ProgressBar(f"Unpacking {os.path.basename(path)}", unit="B")
+    target = _Target(path, folder, bar)
     try:
         for recognises, read in map(_FORMATS.__getitem__, formats):
             if recognises(path):
-                read(target)
+                with bar:
+                    read(target)
                 return target.files
     except DataFileError:
         raise

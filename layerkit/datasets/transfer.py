@@ -3,12 +3,11 @@
 import gzip
 import mimetypes
 import os
-import sys
 from typing import Any
 from urllib.request import urlopen
 
+from layerkit.console.progress_bar import ProgressBar
 from layerkit.datasets.archives import most_unpacked_bytes
-from layerkit.distribution.group import is_chief
 
 _BLOCK_BYTES = 2**18
 _TIMEOUT_SECONDS = 30
@@ -16,24 +15,15 @@ _TIMEOUT_SECONDS = 30
 
 def copy_from(origin: str, path: str) -> Any:
     """Writes the reply's body as it comes, and gives its headers."""
-    from tqdm import tqdm
-
     with urlopen(origin, timeout=_TIMEOUT_SECONDS) as response, open(path, "wb") as file:
         if response.status not in (None, 200, 203):  # a local file has none
             raise OSError(f"the server answered {response.status}, and did not send the whole file")
         size = int(response.headers.get("Content-Length") or 0)
-        style: dict[str, Any] = {
-            "unit": "B",
-            "unit_scale": True,
-            # A log keeps every line.
-            "mininterval": 0.1 if getattr(sys.stderr, "isatty", bool)() else 10,
-            "disable": not is_chief() or sys.stderr is None,
-        }
-        with tqdm(desc=os.path.basename(path), total=size or None, **style) as bar:
+        with ProgressBar(f"Downloading {os.path.basename(path)}", size or None, unit="B") as bar:
             while block := response.read(_BLOCK_BYTES):
-                bar.update(file.write(block))
-        if file.tell() < size:
-            raise OSError(f"the connection ended after {file.tell():,} of {size:,} bytes")
+                bar.advance(file.write(block))
+            if file.tell() < size:
+                raise OSError(f"the connection ended after {file.tell():,} of {size:,} bytes")
         return response.headers
 
 

@@ -85,6 +85,12 @@ def _activations() -> Table:
     return {**_classes_and_functions("activations"), "legacy_hard_sigmoid": legacy_hard_sigmoid}
 
 
+def _applications() -> Table:
+    from layerkit.applications import pixels, scaling
+
+    return {item.__name__: item for item in (*pixels.FUNCTIONS, *scaling.LAYERS)}
+
+
 def _layers() -> Table:
     from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 
@@ -120,6 +126,7 @@ _TABLES: dict[str, Callable[[], Table]] = {
     "optimizers": lambda: _Classes("optimizers"),
     "models": lambda: _Classes("models"),
     "src.models.functional": lambda: {"Functional": _Classes("models")["Functional"]},
+    "applications": _applications,
     "interop": _tensorflow_ops,
 }
 FAMILIES = tuple(_TABLES)

@@ -65,13 +65,3 @@ def test_a_program_that_lacks_nothing_passes(check, tmp_path):
         ["layerkit lacks none of the 3 Keras and TensorFlow names in 1 file."],
     )
     assert check("absent.py")[0] == 1
-
-
-def test_a_name_that_is_only_there_for_an_add_ons_import_counts_as_absent(python):
-    program = "import keras\nkeras.applications.efficientnet.EfficientNetB0()"
-    status, listed, _ = python("-m", "layerkit", "check", "a.py", files={"a.py": program})
-    assert status == 1
-    assert "EfficientNetB0" in listed
-    status, _, error = python("-m", "layerkit", "run", "a.py")
-    assert status == 1
-    assert "layerkit lacks EfficientNet" in error

@@ -138,3 +138,23 @@ def test_private_files_are_not_offered(path):
 def test_importing_an_absent_name_from_layerkit_gives_the_way_out():
     with pytest.raises(ImportError, match=r"layerkit lacks it\. Use LSTM or GRU"):
         from layerkit.layers import CuDNNLSTM  # noqa: F401
+
+
+def test_applications_are_imported_by_keras_and_tensorflow_paths(python):
+    program = """if True:
+        import keras.applications.imagenet_utils
+        import layerkit
+        import tensorflow as tf
+        from keras.applications.mobilenetv2 import MobileNetV2
+        from keras.src.applications.resnet import ResNet50
+        from tensorflow.keras.applications import *
+        from tensorflow.keras.applications.vgg16 import preprocess_input
+        from tensorflow.python.keras.applications.xception import decode_predictions
+
+        ours = layerkit.applications
+        assert MobileNetV2 is ours.MobileNetV2 is tf.keras.applications.MobileNetV2
+        assert ResNet50 is ours.ResNet50 and EfficientNetB0 is ours.efficientnet.EfficientNetB0
+        assert preprocess_input is ours.vgg16.preprocess_input
+        assert decode_predictions is keras.applications.imagenet_utils.decode_predictions
+    """
+    assert python(*RUN, "a.py", files={"a.py": program}) == (0, "", "")

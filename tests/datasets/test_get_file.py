@@ -2,6 +2,7 @@ import contextlib
 import gzip
 import hashlib
 import io
+import itertools
 import socket
 import tarfile
 import zipfile
@@ -10,6 +11,7 @@ from unittest import mock
 
 import pytest
 
+from layerkit.console import progress_bar
 from layerkit.datasets import archives
 from layerkit.errors import ArgumentError, DataFileError, LayerkitWarning
 from layerkit.utils import Progbar, get_file
@@ -63,7 +65,7 @@ def test_a_file_is_fetched_once(server, cache, capsys, check):
     assert paths == {str(cache / "rows.csv")}
     assert contents_of(cache) == {"rows.csv": TEXT}
     assert server.asked == ["rows.csv"]
-    assert "100%" in capsys.readouterr().err
+    assert capsys.readouterr() == ("", "")  # it was too quick for a bar
 
 
 def test_the_place_is_chosen_and_a_download_forced(server, tmp_path):
@@ -262,9 +264,11 @@ def test_an_archive_past_a_limit_is_refused(server, monkeypatch, pack):
             get_file(name, server.url + name, extract=True)
 
 
-def test_progress_needs_only_write_and_flush(server):
+def test_progress_needs_only_write_and_flush(server, monkeypatch):
+    monkeypatch.setattr(progress_bar, "perf_counter", itertools.count(step=60).__next__)  # slow
     server.files["a"], stream = TEXT, mock.Mock(spec=["write", "flush"])
     with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream):
         get_file(origin=server.url + "a")
         Progbar(1).update(1)
-    assert "100%" in (written := str(stream.write.call_args_list)) and "1/1" in written
+    written = str(stream.write.call_args_list)
+    assert "Downloading a" in written and "1/1" in written

@@ -74,6 +74,7 @@ _REPEATABLE_PARTS = tuple(
         *("training", "models", "summary", "backend", "tf_ops", "tf", "compat.backend"),
         *("data.packing", "data.signature", "utils.arrays", "utils.keras_tensors"),
         *("checkpoint.built_flag", "utils.feature_space", "utils.features"),
+        *("applications.pixels", "applications.scaling"),
     )
 )
 # Within those, these read or write files or settings.
