@@ -14,6 +14,7 @@ VECTOR_BLOCK(minimum, 2, vmin_or_nan(x, y));
 VECTOR_BLOCK(negative, 1, -x);
 VECTOR_BLOCK(square, 1, (x * x));
 VECTOR_BLOCK(relu, 1, vmax(vsplat(0), x));
+VECTOR_BLOCK(relu6, 1, vmin(vsplat(6), vmax(vsplat(0), x)));
 VECTOR_BLOCK(sign, 1, vselect(x > 0, vsplat(1), vselect(x < vsplat(0), -vsplat(1), x)));
 
 ELEMENT_BLOCK(equal, 2, uint8_t, x == y);

@@ -35,15 +35,35 @@ static inputs inputs_of(const attention *p, void *const *operands) {
                     operands + 3 + p->has_mask + p->has_dropout};
 }
 
-static block block_at(const attention *p, int64_t sample, int64_t head, int64_t first) {
-    int64_t rows = lk_min(p->block, p->queries - first);
-    bool cut = p->causal && !(p->spreads && p->has_mask);
-    return (block){sample,
-                   head,
-                   first,
-                   rows,
-                   cut ? lk_min(p->keys, first + rows) : p->keys,
-                   (sample * p->queries + first) * p->heads + head};
+static const uint8_t *mask_of(const attention *p, const inputs *in, const block *b, int64_t query) {
+    const int64_t *steps = p->mask_steps;
+    return in->mask ? in->mask + b->sample * steps[0] + b->head * steps[1] + query * steps[2]
+                    : NULL;
+}
+
+// Keys past the last that a block's mask allows, such as padding, have weights of zero.
+static int64_t keys_in_use(const attention *p, const inputs *in, const block *b) {
+    int64_t most = 0;
+    for (int64_t i = 0; i < b->rows && most < b->keys; i++) {
+        const uint8_t *mask = mask_of(p, in, b, b->first + i);
+        int64_t end = p->causal ? lk_min(b->keys, b->first + i + 1) : b->keys;
+        while (end > 0 && !mask[end - 1]) end--;
+        if (!end && p->spreads) return p->keys;
+        most = lk_max(most, end);
+        if (!p->mask_steps[2] && !p->causal) break;
+    }
+    return most;
+}
+
+static block block_at(const attention *p, const inputs *in, int64_t head, int64_t first) {
+    int64_t sample = head / p->heads, rows = lk_min(p->block, p->queries - first);
+    block b = {sample, head % p->heads, first,
+               rows,   p->keys,         (sample * p->queries + first) * p->heads + head % p->heads};
+    if (in->mask)
+        b.keys = keys_in_use(p, in, &b);
+    else if (p->causal)
+        b.keys = lk_min(p->keys, first + rows);
+    return b;
 }
 
 static int64_t either_way_size(int64_t keys, int64_t size) {
@@ -98,7 +118,13 @@ INLINE vmask allowed_from(const uint8_t *mask, int64_t left) {
         memcpy(&bytes, mask, LANES);
     else
         for (int i = 0; i < left; i++) bytes[i] = mask[i];
+#if defined(LK_FLOAT32) && VECTOR_BYTES == 32 // gcc would widen the lanes one by one
+    return (vmask)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes)) != 0;
+#elif defined(LK_FLOAT32) && defined(__AVX512F__)
+    return (vmask)_mm512_cvtepu8_epi32((__m128i)bytes) != 0;
+#else
     return __builtin_convertvector(bytes, vmask) != 0;
+#endif
 }
 
 // Turns a query's scores into weights, and says whether it could see any key.
@@ -122,7 +148,7 @@ INLINE bool softmax_row(const attention *p, element *row, int64_t keys, int64_t 
     }
     element peak = vmax_lanes(highest);
     for (int64_t i = 0; i < seen; i += LANES) {
-        vec power = vexp(vload(row + i) - peak);
+        vec power = vexp_bounded(vload(row + i) - peak);
         vstore(row + i, power);
         total += power;
     }
@@ -134,10 +160,8 @@ INLINE bool softmax_row(const attention *p, element *row, int64_t keys, int64_t 
 
 static bool softmax_of(const attention *p, const inputs *in, const block *b, element *row,
                        int64_t query) {
-    const int64_t *steps = p->mask_steps;
-    int64_t offset = b->sample * steps[0] + b->head * steps[1] + query * steps[2];
     return softmax_row(p, row, b->keys, p->causal ? lk_min(b->keys, query + 1) : b->keys,
-                       in->mask ? in->mask + offset : NULL);
+                       mask_of(p, in, b, query));
 }
 
 INLINE void drop(const attention *p, const inputs *in, const block *b, element *row,
@@ -178,7 +202,7 @@ static void run(const attention *p, void *const *operands, lk_worker *worker) {
         }
         // From both ends in turn, since causal attention costs more for later queries.
         int64_t turn = unit % blocks, index = turn % 2 ? blocks - 1 - turn / 2 : turn / 2;
-        block b = block_at(p, head / p->heads, head % p->heads, index * p->block);
+        block b = block_at(p, &in, head, index * p->block);
         score(p, &b, weights, in.query, &keys);
         for (int64_t i = 0; i < b.rows; i++) {
             element *row = weights + i * spread_step(p->keys);
@@ -250,7 +274,7 @@ static void run_gradient(const attention *p, void *const *operands, lk_worker *w
         element *d_values = cleared_head(p, in.rest[3], p->value_size, pair);
         for (int64_t head = pair * group; head < (pair + 1) * group; head++) {
             for (int64_t first = 0; first < p->queries; first += p->block) {
-                block b = block_at(p, head / p->heads, head % p->heads, first);
+                block b = block_at(p, &in, head, first);
                 score(p, &b, weights, in.query, &keys_across);
                 score(p, &b, gradients, upstream, &values);
                 for (int64_t i = 0; i < b.rows; i++) {

@@ -3,10 +3,9 @@
 #include "support/product.h"
 #include "support/windows.h"
 
-// Operands: the source, the weights, the bias, the gate and the addend if there are any, the
-// target. `activation` is an elementwise function other than ReLU, or 0.
-LK_PARAMS(convolution, int64_t groups, transposed, has_bias, has_gate, has_addend, relu, activation,
-          packs, thin, box_pixels, windows[];);
+// Operands: the source, the weights, the epilogue's, the target.
+LK_PARAMS(convolution, LK_EPILOGUE_FIELDS int64_t groups, transposed, packs, thin, box_pixels,
+          windows[];);
 
 enum {
     BOX_BYTES = 256 << 10,
@@ -46,7 +45,8 @@ static void prepare(convolution *p, lk_needs *needs) {
     bool scattered = l.windows->target_channels > PANEL_COLUMNS || l.columns % LANES;
     p->packs = p->transposed || (scattered && pixels >= PIXELS_WORTH_PACKING);
     p->box_pixels = lk_pixels_within(l.windows, BOX_BYTES, 256);
-    needs->scratch_bytes = lk_sweep_bytes(l.windows, p->box_pixels) + 2 * l.taps * 8;
+    needs->scratch_bytes = lk_sweep_bytes(l.windows, p->box_pixels) + 2 * l.taps * 8 +
+                           lk_epilogue_bytes(p, l.windows->target_channels);
     needs->shared_bytes = p->packs ? packed_at(&l, p->groups, 0) * ELEMENT_BYTES : 0;
     needs->nanoseconds =
         (double)p->groups * lk_product_nanoseconds(pixels, l.columns, l.taps * l.depth / phases);
@@ -83,7 +83,7 @@ static void pack(const convolution *p, const layout *l, const element *weights, 
 static void multiply_patch(lk_panel *panel, const layout *l, const lk_patch *patch, int64_t joined,
                            int64_t *tables) {
     int64_t *reaches = tables, *places = tables + l->taps, tap = 0;
-    lk_epilogue epilogue = panel->epilogue;
+    const lk_epilogue *epilogue = panel->epilogue;
     panel->depth = joined * l->depth;
     panel->a_segments = reaches;
     panel->b_segments = places;
@@ -95,7 +95,7 @@ static void multiply_patch(lk_panel *panel, const layout *l, const lk_patch *pat
             places[count] = patch->places[tap] * l->depth * panel->b_step;
         }
         panel->segments = count;
-        panel->epilogue = tap == patch->taps ? epilogue : (lk_epilogue){0};
+        panel->epilogue = tap == patch->taps ? epilogue : NULL;
         lk_multiply_panel(panel);
     } while (tap < patch->taps);
 }
@@ -142,8 +142,8 @@ INLINE void multiply_dots(const lk_panel *panel, int64_t depth, const lk_patch *
     if (k < depth) add_dots(sums, a, panel->b, depth, patch, k, depth % LANES, tall, columns);
     UNROLLED for (int i = 0; i < tall; i++) {
         UNROLLED for (int j = 0; j < columns; j++) {
-            int64_t at = patch->targets[pixel + i] + j;
-            panel->c[at] = lk_finish(&panel->epilogue, vsum_lanes(sums[i][j]), j, at);
+            int64_t at = patch->targets[pixel + i];
+            panel->c[at + j] = lk_finish(panel->epilogue, vsum_lanes(sums[i][j]), at, j);
         }
     }
 }
@@ -173,10 +173,9 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     layout l = layout_of(p);
     const lk_windows *w = l.windows;
     const element *source = operands[0], *weights = operands[1];
-    const element *bias = p->has_bias ? operands[2] : NULL;
-    const element *gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
-    const element *addend = p->has_addend ? operands[2 + p->has_bias + p->has_gate] : NULL;
-    element *target = operands[2 + p->has_bias + p->has_gate + p->has_addend];
+    lk_epilogue whole;
+    char *scratch = worker->scratch;
+    element *target = lk_read_epilogue(&whole, p, operands, w->target_channels, &scratch);
     if (p->thin)
         pack_thin(p, &l, weights, worker);
     else if (p->packs)
@@ -187,15 +186,16 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     lk_range pixels = lk_split_pixels(w, worker->thread / across, worker->threads / across);
     const lk_axis *last = &w->axes[SPATIAL_AXES - 1];
     bool taps_adjoin = p->groups == 1 && last->tap_reach == 1 && last->place_step == 1;
-    int64_t *tables = (int64_t *)((char *)worker->scratch + lk_sweep_bytes(w, p->box_pixels));
-    lk_sweep sweep = {w, pixels, p->box_pixels, worker->scratch, source, .target = target};
-    sweep.others[0] = gate, sweep.others[1] = addend;
+    int64_t *tables = (int64_t *)(scratch + lk_sweep_bytes(w, p->box_pixels));
+    lk_sweep sweep = {w, pixels, p->box_pixels, scratch, source, .target = target};
+    sweep.others[0] = whole.gate, sweep.others[whole.gate != NULL] = whole.addend;
     sweep.tiles_per_pixel = (double)(panels.end - panels.begin) / 8;
     for (const lk_patch *patch; (patch = lk_next_patch(&sweep));) {
         for (int64_t unit = panels.begin; unit < panels.end; unit++) {
             int64_t group = unit / l.panels;
             lk_range columns = columns_of(&l, unit % l.panels);
             int64_t channel = group * l.columns + columns.begin;
+            lk_epilogue epilogue = lk_epilogue_from(whole, channel, channel);
             lk_panel panel = {
                 .rows = patch->pixels,
                 .columns = columns.end - columns.begin,
@@ -207,8 +207,7 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
                 .c = target + channel,
                 .c_rows = patch->targets,
                 .ahead = patch->ahead,
-                .epilogue = {bias ? bias + channel : NULL, p->relu,
-                             addend ? addend + channel : NULL, gate ? gate + channel : NULL},
+                .epilogue = &epilogue,
             };
             if (p->thin) {
                 panel.b = worker->shared;
@@ -227,9 +226,9 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
         lk_barrier(worker);
         pixels = lk_split_pixels(w, worker->thread, worker->threads);
     }
-    element *mine = target + pixels.begin * w->target_channels;
-    int64_t count = (pixels.end - pixels.begin) * w->target_channels;
-    ((lk_block)(intptr_t)p->activation)(count, mine, mine, NULL, NULL);
+    int64_t channels = w->target_channels;
+    lk_activate(&whole, target + pixels.begin * channels, pixels.end - pixels.begin, channels,
+                channels);
 }
 
 LK_KERNEL(convolution, convolution, prepare, run);

@@ -32,7 +32,7 @@ INLINE vec narrow_exponentials(const element *x, int64_t rows, int64_t classes,
     vec top = vsplat(LK_LOWEST), sum = vsplat(0);
     for (int64_t c = 0; c < classes; c++) top = vmax(top, vload(tile[c]));
     for (int64_t c = 0; c < classes; c++) {
-        vec e = vexp(vload(tile[c]) - top);
+        vec e = vexp_bounded(vload(tile[c]) - top);
         vstore(tile[c], e);
         sum += e;
     }
@@ -48,12 +48,12 @@ INLINE element wide_exponentials(const element *x, int64_t classes, element *out
     top = vsplat(*largest = vmax_lanes(top));
     int64_t c = 0;
     for (; c + LANES <= classes; c += LANES) {
-        vec e = vexp(vload(x + c) - top);
+        vec e = vexp_bounded(vload(x + c) - top);
         if (out) vstore(out + c, e);
         sum += e;
     }
     if (c < classes) { // the last vector overlaps the one before it
-        vec e = vexp(vload(x + classes - LANES) - top);
+        vec e = vexp_bounded(vload(x + classes - LANES) - top);
         if (out) vstore(out + classes - LANES, e);
         sum += vselect(vfirst(LANES - (classes - c)), vsplat(0), e);
     }

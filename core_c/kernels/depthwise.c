@@ -6,20 +6,19 @@
 enum { BOX_BYTES = 256 << 10, TALL = 6 };
 
 // The operands are those of convolution.c and convolution_weights.c.
-LK_PARAMS(depthwise, int64_t groups, transposed, has_bias, has_gate, relu, activation, parts,
-          box_pixels, windows[];);
+LK_PARAMS(depthwise, LK_EPILOGUE_FIELDS int64_t groups, transposed, parts, box_pixels, windows[];);
 
 typedef struct {
     int64_t tap_step;
-    const element *source, *weights, *bias, *gate, *gradient;
+    const element *source, *weights, *gate, *gradient;
     element *target, *sums, *bias_sums;
-    bool relu;
+    lk_epilogue epilogue;
 } job;
 
 static void prepare(depthwise *p, lk_needs *needs) {
     const lk_windows *w = (const lk_windows *)p->windows;
     p->box_pixels = lk_pixels_within(w, BOX_BYTES, 256);
-    needs->scratch_bytes = lk_sweep_bytes(w, p->box_pixels);
+    needs->scratch_bytes = lk_sweep_bytes(w, p->box_pixels) + lk_epilogue_bytes(p, p->groups);
     needs->nanoseconds =
         0.04 * (double)lk_target_pixels(w) * (double)p->groups * (double)(lk_window_taps(w) + 2);
 }
@@ -37,33 +36,26 @@ INLINE void convolve_vector(const job *j, const lk_patch *patch, int64_t pixel, 
         UNROLLED for (int i = 0; i < tall; i++) sums[i] =
             vfma(vload_up_to(from + patch->sources[pixel + i], left), weight, sums[i]);
     }
-    UNROLLED for (int i = 0; i < tall; i++) {
-        int64_t at = patch->targets[pixel + i] + c;
-        if (j->bias) sums[i] += vload_up_to(j->bias + c, left);
-        if (j->relu) sums[i] = vmax(vsplat(0), sums[i]);
-        vstore_up_to(j->target + at, gated(j, sums[i], at, left), left);
-    }
+    const int64_t *targets = patch->targets + pixel;
+    lk_finish_vectors(&j->epilogue, sums, targets, tall, c, left);
+    UNROLLED for (int i = 0; i < tall; i++) vstore_up_to(j->target + targets[i] + c, sums[i], left);
 }
 
 static void run(const depthwise *p, void *const *operands, lk_worker *worker) {
     const lk_windows *w = (const lk_windows *)p->windows;
     int64_t channels = p->groups, last_tap = (lk_window_taps(w) - 1) * channels;
-    const job j = {
+    job j = {
         .tap_step = p->transposed ? -channels : channels,
         .source = operands[0],
         .weights = (element *)operands[1] + (p->transposed ? last_tap : 0),
-        .bias = p->has_bias ? operands[2] : NULL,
-        .gate = p->has_gate ? operands[2 + p->has_bias] : NULL,
-        .target = operands[2 + p->has_bias + p->has_gate],
-        .relu = p->relu,
     };
+    char *scratch = worker->scratch;
+    j.target = lk_read_epilogue(&j.epilogue, p, operands, channels, &scratch);
     lk_range pixels = lk_split_pixels(w, worker->thread, worker->threads);
-    lk_sweep sweep = {w, pixels, p->box_pixels, worker->scratch, j.source, .target = j.target};
+    lk_sweep sweep = {w, pixels, p->box_pixels, scratch, j.source, .target = j.target};
     FOR_EACH_VECTOR(&sweep, channels, TALL, convolve_vector, &j)
-    if (!p->activation) return;
-    element *mine = j.target + pixels.begin * channels;
-    int64_t count = (pixels.end - pixels.begin) * channels;
-    ((lk_block)(intptr_t)p->activation)(count, mine, mine, NULL, NULL);
+    lk_activate(&j.epilogue, j.target + pixels.begin * channels, pixels.end - pixels.begin,
+                channels, channels);
 }
 
 LK_KERNEL(depthwise, depthwise, prepare, run);

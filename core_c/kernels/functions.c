@@ -22,11 +22,12 @@ VECTOR_BLOCK(leaky_relu, 2, vselect(x > 0, x, x *y));
 
 // x is the gradient of the result, and y the activation's result.
 VECTOR_BLOCK(relu_gradient, 2, vselect(y > 0, x, vsplat(0)));
+VECTOR_BLOCK(relu6_gradient, 2, vselect((y > 0) & (y < 6), x, vsplat(0)));
 VECTOR_BLOCK(tanh_gradient, 2, (x * (1 - y * y)));
 VECTOR_BLOCK(sigmoid_gradient, 2, (x * (y * (1 - y))));
 
 INLINE vec gelu_slope(vec x) {
-    vec density = vexp(x * x * (element)-0.5) * (element)0.39894228040143268;
+    vec density = vexp_bounded(x * x * (element)-0.5) * (element)0.39894228040143268;
     return vfma(x, density, vnormal_cdf(x));
 }
 
@@ -49,6 +50,12 @@ INLINE vec tanh_gelu_slope(vec x) {
     return gate + gate * (1 - gate) * near * (LINEAR + 3 * CUBIC * near * near);
 }
 
+INLINE vec hard_silu_slope(vec x) {
+    return vselect(x <= -3, vsplat(0), vselect(x >= 3, vsplat(1), x / 3 + (element)0.5));
+}
+
+VECTOR_BLOCK(hard_silu, 1, (x * (vmin(vsplat(6), vmax(vsplat(0), x + 3)) / 6)));
+VECTOR_BLOCK(hard_silu_gradient, 2, (x * hard_silu_slope(y)));
 VECTOR_BLOCK(silu, 1, (x * vsigmoid(x)));
 VECTOR_BLOCK(silu_gradient, 2, (x * silu_slope(y)));
 VECTOR_BLOCK(tanh_gelu, 1, (x * tanh_gelu_gate(x)));

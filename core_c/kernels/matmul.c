@@ -1,11 +1,13 @@
-// Batched matrix products with a fused bias, activation or ReLU gradient, shared among a team.
+// Batched matrix products with an epilogue, shared among a team.
 // Dtypes: float32 float64
+#include "support/partials.h"
 #include "support/product.h"
 
-// Operands: a, b, the bias and the gate if there are any, the result. `activation` is an
-// elementwise function other than ReLU, or 0.
-LK_PARAMS(matmul, int64_t batch, rows, columns, depth, transpose_a, transpose_b, has_bias, has_gate,
-          relu, activation, depth_parts, swapped;);
+enum { PARTIALS_BYTES = 1 << 20 };
+
+// Operands: a, b, the epilogue's, the result.
+LK_PARAMS(matmul, LK_EPILOGUE_FIELDS int64_t batch, rows, columns, depth, transpose_a, transpose_b,
+          depth_parts, swapped;);
 
 static lk_product product_of(const matmul *p) {
     return (lk_product){
@@ -28,8 +30,8 @@ static bool uses_dots(const matmul *p) {
 }
 
 INLINE void finish_dot(const lk_product *p, int64_t row, int64_t column, vec products) {
-    int64_t at = row * p->c_step + column;
-    p->c[at] = lk_finish(&p->epilogue, vsum_lanes(products), column, at);
+    int64_t at = row * p->c_step;
+    p->c[at + column] = lk_finish(&p->epilogue, vsum_lanes(products), at, column);
 }
 
 // `count` neighbouring results down a column, or along a row. Each row of `b` is a column.
@@ -59,13 +61,15 @@ static void multiply_by_dots(const lk_product *p, element *scratch) {
         for (; column + 8 <= p->columns; column += 8) multiply_dots(p, b, row, column, 8, false);
         for (; column < p->columns; column++) multiply_dots(p, b, row, column, 1, false);
     }
+    lk_activate(&p->epilogue, p->c, p->rows, p->columns, p->c_step);
 }
 
 static void prepare(matmul *p, lk_needs *needs) {
     // A weight gradient can be too small to share out, over a long sum. Then the sum is cut.
     bool plain = !p->has_bias && !p->has_gate && !p->relu && !p->activation;
-    bool long_sum = plain && p->transpose_a && p->batch == 1 && p->rows * p->columns <= 8192;
-    p->depth_parts = long_sum ? lk_max(1, lk_min(32, p->depth / 1024 * 2)) : 1;
+    int64_t affordable = PARTIALS_BYTES / ELEMENT_BYTES / lk_max(1, p->rows * p->columns);
+    bool long_sum = plain && p->transpose_a && p->batch == 1;
+    p->depth_parts = long_sum ? lk_parts_up_to(lk_min(lk_min(32, affordable), p->depth / 512)) : 1;
     if (plain && p->transpose_a && p->columns == 1) { // as one row, which fills the lanes
         p->columns = p->rows;
         p->rows = p->swapped = 1;
@@ -80,6 +84,7 @@ static void prepare(matmul *p, lk_needs *needs) {
         needs->scratch_bytes = p->transpose_b ? 0 : p->depth * p->columns * ELEMENT_BYTES;
         needs->nanoseconds = 0.06 * (double)(p->batch * p->rows * p->columns) * (double)p->depth;
     }
+    needs->scratch_bytes += lk_epilogue_bytes(p, p->columns);
 }
 
 static void multiply_by_depth(const matmul *p, const lk_product *whole, lk_worker *worker) {
@@ -96,22 +101,7 @@ static void multiply_by_depth(const matmul *p, const lk_product *whole, lk_worke
         lk_multiply(&piece, worker->scratch);
     }
     lk_barrier(worker);
-    mine = lk_share(size, LANES, worker);
-    for (int64_t i = mine.begin; i < mine.end; i += LANES) {
-        vec sum = vsplat(0);
-        for (int64_t part = 0; part < p->depth_parts; part++)
-            sum += vload_up_to(partials + part * size + i, size - i);
-        vstore_up_to(whole->c + i, sum, size - i);
-    }
-}
-
-static void activate(lk_block function, const lk_product *done) {
-    bool contiguous = done->columns == done->c_step;
-    int64_t length = contiguous ? done->rows * done->columns : done->columns;
-    for (int64_t row = 0; row < (contiguous ? 1 : done->rows); row++) {
-        element *values = done->c + row * done->c_step;
-        function(length, values, values, NULL, NULL);
-    }
+    lk_add_parts(whole->c, partials, p->depth_parts, size, size, worker);
 }
 
 static void run(const matmul *p, void *const *operands, lk_worker *worker) {
@@ -119,10 +109,8 @@ static void run(const matmul *p, void *const *operands, lk_worker *worker) {
     lk_product first = product_of(p);
     first.a = operands[p->swapped];
     first.b = operands[!p->swapped];
-    first.epilogue.bias = p->has_bias ? operands[2] : NULL;
-    first.epilogue.relu = p->relu;
-    first.epilogue.gate = p->has_gate ? operands[2 + p->has_bias] : NULL;
-    first.c = operands[2 + p->has_bias + p->has_gate];
+    char *scratch = worker->scratch;
+    first.c = lk_read_epilogue(&first.epilogue, p, operands, p->columns, &scratch);
     if (p->depth_parts > 1) {
         multiply_by_depth(p, &first, worker);
         return;
@@ -137,13 +125,12 @@ static void run(const matmul *p, void *const *operands, lk_worker *worker) {
         product.a += matrix * p->rows * p->depth;
         product.b += matrix * p->depth * p->columns;
         product.c += matrix * p->rows * p->columns;
-        if (p->has_gate) product.epilogue.gate += matrix * p->rows * p->columns;
+        product.epilogue = lk_epilogue_from(first.epilogue, 0, product.c - first.c);
         product = lk_product_piece(&product, unit % pieces, pieces);
         if (uses_dots(p))
-            multiply_by_dots(&product, worker->scratch);
+            multiply_by_dots(&product, (element *)scratch);
         else
-            lk_multiply(&product, worker->scratch);
-        if (p->activation) activate((lk_block)(intptr_t)p->activation, &product);
+            lk_multiply(&product, scratch);
     }
 }
 

@@ -14,52 +14,44 @@ INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int6
 }
 
 // Only the last vector of a ragged tile is short.
+INLINE int64_t lanes_of(int part, int vectors, bool ragged, int64_t last) {
+    return ragged && part == vectors - 1 ? last & (LANES - 1) : LANES;
+}
+
 INLINE vec load_part(const element *from, int part, int vectors, bool ragged, int64_t last) {
-    from += part * LANES;
-    return ragged && part == vectors - 1 ? vload_first(from, last) : vload(from);
+    return vload_up_to(from + part * LANES, lanes_of(part, vectors, ragged, last));
 }
 
-// Hides a value from the optimiser, which would otherwise give each row a counter of its own and
-// run out of registers.
-#define OPAQUE(value) __asm__("" : "+r"(value))
+typedef vec tile[PANEL_VECTORS][LINE_ROWS];
 
-typedef vec tile[LINE_ROWS][PANEL_VECTORS];
-
-// Left to choose among the forms of the instruction, gcc moves sums about until some are spilled.
-INLINE void add_product(vec *sum, vec a, vec b) {
-#if defined(LK_FLOAT32) && VECTOR_BYTES == 32
-    __asm__("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
-#else
-    *sum = vfma(a, b, *sum);
-#endif
-}
-
-INLINE void add_step(tile sums, const element *const *a, int64_t at, const element *b, int rows,
-                     int vectors, bool ragged, int64_t last) {
+INLINE void add_step(tile sums, const element *const *a, int64_t at, const element *b,
+                     element *copy, int rows, int vectors, bool ragged, int64_t last) {
     vec across[PANEL_VECTORS];
     UNROLLED for (int j = 0; j < vectors; j++) across[j] = load_part(b, j, vectors, ragged, last);
+    if (copy) UNROLLED for (int j = 0; j < vectors; j++) vstore(copy + j * LANES, across[j]);
     const element *line = a[0] + at;
     if (rows == LINE_ROWS) OPAQUE(line);
     UNROLLED for (int i = 0; i < rows; i++) {
         vec down = vsplat(rows == LINE_ROWS ? line[i] : a[i][at]);
-        UNROLLED for (int j = 0; j < vectors; j++) add_product(&sums[i][j], down, across[j]);
+        UNROLLED for (int j = 0; j < vectors; j++) add_product(&sums[j][i], down, across[j]);
     }
 }
 
-INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors, bool ragged) {
+INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors, bool ragged,
+                          bool packs) {
     OPAQUE(p);
     OPAQUE(row);
     int64_t last = p->columns - (vectors - 1) * LANES;
     int64_t offsets[LINE_ROWS];
     tile sums;
     UNROLLED for (int i = 0; i < rows; i++) {
-        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vsplat(0);
+        UNROLLED for (int j = 0; j < vectors; j++) sums[j][i] = vsplat(0);
     }
     if (p->accumulate) {
         find_rows(offsets, p->c_rows, p->c_row_step, row, rows);
         UNROLLED for (int i = 0; i < rows; i++) {
             const element *c = p->c + offsets[i];
-            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] =
+            UNROLLED for (int j = 0; j < vectors; j++) sums[j][i] =
                 load_part(c, j, vectors, ragged, last);
         }
     }
@@ -71,9 +63,18 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
         if (rows < LINE_ROWS) OPAQUE(a[i]);
     }
     int64_t b_step = p->b_step;
-    if (p->depth == 1 && p->a_segments && !p->b_segments) {
+    if (packs) {
+        element *copy = p->packed_b, *end = copy + p->depth * vectors * LANES;
+        for (int64_t at = 0, a_step = p->a_step; copy != end; copy += vectors * LANES) {
+            if (!copy) __builtin_unreachable();
+            add_step(sums, a, at, b, copy, rows, vectors, ragged, last);
+            at += a_step;
+            b += b_step;
+            OPAQUE(at);
+        }
+    } else if (p->depth == 1 && p->a_segments && !p->b_segments) {
         for (const int64_t *at = p->a_segments, *end = at + p->segments; at != end; at++) {
-            add_step(sums, a, *at, b, rows, vectors, ragged, last);
+            add_step(sums, a, *at, b, NULL, rows, vectors, ragged, last);
             b += b_step;
         }
     } else if (p->depth) {
@@ -84,14 +85,14 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
             if (rows >= 6 && rows < LINE_ROWS && !ragged && a_step == 1 && b_step == width) {
                 for (; left >= STEPS_AT_ONCE; left -= STEPS_AT_ONCE) {
                     UNROLLED for (int k = 0; k < STEPS_AT_ONCE; k++)
-                        add_step(sums, a, at + k, b + k * width, rows, vectors, false, 0);
+                        add_step(sums, a, at + k, b + k * width, NULL, rows, vectors, false, 0);
                     at += STEPS_AT_ONCE;
                     b += STEPS_AT_ONCE * width;
                     OPAQUE(at);
                 }
             }
             for (; left; left--) {
-                add_step(sums, a, at, b, rows, vectors, ragged, last);
+                add_step(sums, a, at, b, NULL, rows, vectors, ragged, last);
                 at += a_step;
                 b += b_step;
                 OPAQUE(at);
@@ -102,71 +103,66 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
 
     OPAQUE(p);
     OPAQUE(row);
-    if (p->epilogue.bias) {
-        UNROLLED for (int j = 0; j < vectors; j++) {
-            vec bias = load_part(p->epilogue.bias, j, vectors, ragged, last);
-            UNROLLED for (int i = 0; i < rows; i++) sums[i][j] += bias;
-        }
-    }
-    if (p->epilogue.relu) {
-        UNROLLED for (int i = 0; i < rows; i++) {
-            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vmax(vsplat(0), sums[i][j]);
-        }
-    }
     find_rows(offsets, p->c_rows, p->c_row_step, row, rows);
-    if (p->epilogue.gate) {
-        if (p->epilogue.addend) {
-            UNROLLED for (int i = 0; i < rows; i++) {
-                const element *addend = p->epilogue.addend + offsets[i];
-                UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] +=
-                    load_part(addend, j, vectors, ragged, last);
-            }
-        }
-        UNROLLED for (int i = 0; i < rows; i++) {
-            UNROLLED for (int j = 0; j < vectors; j++) {
-                vec gate = load_part(p->epilogue.gate + offsets[i], j, vectors, ragged, last);
-                sums[i][j] = vselect(gate > 0, sums[i][j], vsplat(0));
-            }
-        }
+    if (p->epilogue) {
+        UNROLLED for (int j = 0; j < vectors; j++) lk_finish_vectors(
+            p->epilogue, sums[j], offsets, rows, j * LANES, lanes_of(j, vectors, ragged, last));
     }
     element *c = p->c;
     UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) {
             if (ragged && j == vectors - 1)
-                vstore_first(c + offsets[i] + j * LANES, sums[i][j], last);
+                vstore_first(c + offsets[i] + j * LANES, sums[j][i], last);
             else
-                vstore(c + offsets[i] + j * LANES, sums[i][j]);
+                vstore(c + offsets[i] + j * LANES, sums[j][i]);
         }
     }
 }
 
-// A tile starts with its sums so far, so they are asked for while the tile before it works.
-INLINE void fetch_rows(const lk_panel *p, int64_t row, int rows, int vectors) {
-    uintptr_t step = (uintptr_t)p->c_row_step * ELEMENT_BYTES, line = (uintptr_t)p->c + row * step;
+INLINE void fetch_rows(const element *first, int64_t row_step, int rows, int vectors) {
+    uintptr_t step = (uintptr_t)row_step * ELEMENT_BYTES, line = (uintptr_t)first;
     UNROLLED for (int i = 0; i < rows; i++, line += step) {
         UNROLLED for (int at = 0; at < vectors * VECTOR_BYTES; at += 64) __builtin_prefetch(
             (const char *)(line + at + lk_min(64, vectors * VECTOR_BYTES - at) - 1));
     }
 }
 
+// What a tile reads or writes of the result is asked for while the tile before it works.
+INLINE void fetch_results(const lk_panel *p, int64_t row, int rows, int vectors) {
+    int64_t step = p->c_row_step;
+    fetch_rows(p->c + row * step, step, rows, vectors);
+    if (!p->epilogue) return;
+    if (p->epilogue->addend) fetch_rows(p->epilogue->addend + row * step, step, rows, vectors);
+    if (p->epilogue->gate) fetch_rows(p->epilogue->gate + row * step, step, rows, vectors);
+}
+
 INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     int tall = (TALLEST + 1) * vectors < VECTOR_REGISTERS ? TALLEST : 6;
     int64_t row = 0;
+    lk_panel rest;
+    if (p->packed_b) {
+        if (p->fetches_c) fetch_results(p, PACKING_ROWS, tall, vectors);
+        multiply_tile(p, 0, PACKING_ROWS, vectors, ragged, true);
+        rest = *p;
+        rest.b = p->packed_b, rest.b_step = vectors * LANES;
+        p = &rest, row = PACKING_ROWS;
+    }
     if (vectors == 1 && VECTOR_REGISTERS > LINE_ROWS && p->a_run && p->a_run % LINE_ROWS == 0) {
         for (; row < p->rows; row += LINE_ROWS) {
             for (int i = 0; p->ahead && i < LINE_ROWS / TALLEST; i++) lk_fetch_more(p->ahead);
-            multiply_tile(p, row, LINE_ROWS, vectors, ragged);
+            multiply_tile(p, row, LINE_ROWS, vectors, ragged, false);
         }
     }
-    // Eight rows left make two tiles of four, which run better than one of six and one of two.
-    for (; p->rows - row >= tall && (tall == TALLEST || p->rows - row != 8); row += tall) {
+    // A tile of one or two rows waits on its own sums, so 7 and 8 rows go as 4 + 3 and 4 + 4.
+    for (; p->rows - row == tall || p->rows - row > (tall == 6 ? 8 : tall); row += tall) {
         if (p->ahead) lk_fetch_more(p->ahead);
-        if (p->fetches_c) fetch_rows(p, row + tall, tall, vectors);
-        multiply_tile(p, row, tall, vectors, ragged);
+        if (p->fetches_c) fetch_results(p, row + tall, tall, vectors);
+        multiply_tile(p, row, tall, vectors, ragged, false);
     }
-    for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged);
-    for (; p->rows - row >= 2; row += 2) multiply_tile(p, row, 2, vectors, ragged);
-    if (row < p->rows) multiply_tile(p, row, 1, vectors, ragged);
+    for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged, false);
+    if (p->rows - row == 3) multiply_tile(p, row, 3, vectors, ragged, false);
+    if (p->rows - row == 2) multiply_tile(p, row, 2, vectors, ragged, false);
+    if (p->rows - row == 1) multiply_tile(p, row, 1, vectors, ragged, false);
 }
 
 #define PANELS_OF(vectors)                                                                         \

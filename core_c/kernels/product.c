@@ -7,10 +7,12 @@
 // each panel of that block passes it.
 enum {
     DEPTH_BLOCK = 1024 / ELEMENT_BYTES,
-    ROW_BLOCK = VECTOR_BYTES == 64 ? 384 : 192,
+    ROW_BLOCK = VECTOR_BYTES == 64 ? 384 : 216,
     COLUMN_BLOCK = 1024,
-    FEW_COLUMNS = 64,
-    ROWS_WORTH_PACKING = 48,
+    FEW_ROWS = 48,
+    TILE_ROWS = 6,
+    SMALL_B_BYTES = 32 << 10,
+    ROWS_WORTH_PACKING = 12,
     ROWS_AT_ONCE = 8, // as many runs through memory as the prefetcher follows well
     CACHED_BYTES = 64 << 10,
 };
@@ -62,15 +64,6 @@ void lk_transpose(element *to, int64_t to_step, const element *from, int64_t fro
             to[j * to_step + i] = from[i * from_step + j];
 }
 
-// The size of the fewest near-equal blocks that are no larger than `limit`.
-static int64_t even_block(int64_t size, int64_t limit, int64_t grain) {
-    if (size <= limit) return size;
-    return lk_round_up(lk_ceil_div(size, lk_ceil_div(size, limit)), grain);
-}
-
-// An odd number of cache lines, so that the rows of a tile fall in different sets.
-static int64_t padded(int64_t length) { return (lk_ceil_div(length, 16) | 1) * 16; }
-
 // Rows that lie a large power of two apart compete for a few of the cache's sets.
 static bool collides(int64_t step) { return step * ELEMENT_BYTES % 1024 == 0; }
 
@@ -80,15 +73,13 @@ static bool packs_a(const lk_product *p) {
 }
 
 static bool packs_b(const lk_product *p) {
-    bool scattered = p->b_step > PANEL_COLUMNS && p->depth * p->b_step > 8192;
-    return p->transpose_b || (scattered && p->rows >= ROWS_WORTH_PACKING);
+    return p->transpose_b || (p->b_step > PANEL_COLUMNS && p->rows >= ROWS_WORTH_PACKING);
 }
 
-// How many columns of `b` are packed together. For a single block of rows they are packed just
-// before their use, and only so many that each read takes in a few cache lines.
+// How many columns of `b` are packed together. A single block of rows needs each panel just once.
 static int64_t column_block(const lk_product *p) {
-    int64_t few = p->transpose_b ? PANEL_COLUMNS : FEW_COLUMNS;
-    return lk_min(lk_round_up(p->columns, PANEL_COLUMNS), p->rows > ROW_BLOCK ? COLUMN_BLOCK : few);
+    return lk_min(lk_round_up(p->columns, PANEL_COLUMNS),
+                  p->rows > ROW_BLOCK ? COLUMN_BLOCK : PANEL_COLUMNS);
 }
 
 static int64_t room_for_b(const lk_product *p) {
@@ -97,7 +88,7 @@ static int64_t room_for_b(const lk_product *p) {
 
 int64_t lk_product_scratch_bytes(const lk_product *p) {
     int64_t depth = lk_min(p->depth, DEPTH_BLOCK);
-    int64_t for_a = packs_a(p) ? lk_min(p->rows, ROW_BLOCK) * padded(depth) : 0;
+    int64_t for_a = packs_a(p) ? lk_min(p->rows, ROW_BLOCK) * spread_step(depth) : 0;
     return (room_for_b(p) + for_a) * ELEMENT_BYTES;
 }
 
@@ -105,7 +96,7 @@ static void choose_a(const lk_product *p, lk_panel *panel, int64_t row, int64_t 
     const element *a = p->a + (p->transpose_a ? k * p->a_step + row : row * p->a_step + k);
     bool packs = packs_a(p), across = p->transpose_a && !packs;
     panel->a = packs ? room : a;
-    panel->a_row_step = packs ? padded(panel->depth) : across ? 1 : p->a_step;
+    panel->a_row_step = packs ? spread_step(panel->depth) : across ? 1 : p->a_step;
     panel->a_step = across ? p->a_step : 1;
     if (packs && p->transpose_a)
         lk_transpose(room, panel->a_row_step, a, p->a_step, panel->depth, panel->rows);
@@ -114,55 +105,93 @@ static void choose_a(const lk_product *p, lk_panel *panel, int64_t row, int64_t 
             copy_elements(room + i * panel->a_row_step, a + i * p->a_step, panel->depth);
 }
 
-static int64_t packed_step(const lk_product *p) {
-    return lk_min(PANEL_COLUMNS, lk_round_up(p->columns, LANES));
+// The block of a matrix that a later step needs, to be asked for over `tiles` tiles.
+static lk_stream block_stream(const element *matrix, int64_t step, bool transposed, lk_range rows,
+                              lk_range columns, int64_t tiles) {
+    lk_range runs = transposed ? columns : rows, along = transposed ? rows : columns;
+    int64_t count = runs.end - runs.begin, width = (along.end - along.begin) * ELEMENT_BYTES;
+    int64_t pitch = step * ELEMENT_BYTES;
+    const char *first = (const char *)(matrix + runs.begin * step + along.begin);
+    lk_stream stream = {first, first + count * pitch, lk_ceil_div(count, tiles) * pitch, width,
+                        pitch};
+    if (width == pitch) stream.pitch = 0, stream.bytes_per_tile = count * pitch / tiles;
+    return stream;
 }
 
-// Lays some columns of `b` out panel after panel, from its `k`th row on.
-static void pack_b(const lk_product *p, int64_t k, int64_t depth, lk_range columns, element *room) {
-    int64_t width = columns.end - columns.begin, whole = width - width % PANEL_COLUMNS;
-    int64_t step = packed_step(p);
-    if (p->transpose_b) {
-        const element *b = p->b + columns.begin * p->b_step + k;
-        for (int64_t j = 0; j < width; j += PANEL_COLUMNS)
-            lk_transpose(room + j * depth, step, b + j * p->b_step, p->b_step,
-                         lk_min(PANEL_COLUMNS, width - j), depth);
-        return;
-    }
-    for (int64_t top = 0; top < depth; top += ROWS_AT_ONCE) {
-        int64_t rows = lk_min(ROWS_AT_ONCE, depth - top);
-        const element *b = p->b + (k + top) * p->b_step + columns.begin;
-        element *to = room + top * step;
-        for (int64_t j = 0; j < whole; j += PANEL_COLUMNS)
-            for (int64_t i = 0; i < rows; i++) {
-                UNROLLED for (int v = 0; v < PANEL_COLUMNS; v += LANES) vstore(
-                    to + j * depth + i * PANEL_COLUMNS + v, vload(b + i * p->b_step + j + v));
-            }
-        for (int64_t i = 0; i < rows && whole < width; i++)
-            copy_elements(to + whole * depth + i * step, b + i * p->b_step + whole, width - whole);
-    }
+// The blocks of a product run in the order of depth, columns and rows.
+typedef struct {
+    lk_range depth, columns, rows;
+} block;
+
+// Moves on to the next range of the same length, and says whether it had to start again.
+static bool wraps(lk_range *range, int64_t length, int64_t size) {
+    range->begin = range->end < size ? range->end : 0;
+    range->end = lk_min(range->begin + length, size);
+    return range->begin == 0;
 }
 
-static lk_epilogue epilogue_at(const lk_product *p, int64_t row, int64_t column) {
-    lk_epilogue epilogue = p->epilogue;
-    if (epilogue.bias) epilogue.bias += column;
-    if (epilogue.addend) epilogue.addend += row * p->c_step + column;
-    if (epilogue.gate) epilogue.gate += row * p->c_step + column;
-    return epilogue;
+static int64_t tiles_in(lk_range rows) {
+    return lk_max(1, (rows.end - rows.begin - 3) / TILE_ROWS - 1);
 }
 
-// `panel` has its `a`. `packed` holds these columns of `b`, unless it is NULL.
-static void multiply_block(const lk_product *p, lk_panel *panel, int64_t row, int64_t k,
-                           lk_range columns, const element *packed) {
-    panel->b_step = packed ? packed_step(p) : p->b_step;
+static lk_stream stream_of_a(const lk_product *p, const block *now, const block *next) {
+    bool moves = next->depth.begin != now->depth.begin || next->rows.begin != now->rows.begin;
+    if (!moves || next->rows.begin == p->rows || p->rows * p->depth * ELEMENT_BYTES <= CACHED_BYTES)
+        return (lk_stream){0};
+    int64_t panels = lk_ceil_div(now->columns.end - now->columns.begin, PANEL_COLUMNS);
+    return block_stream(p->a, p->a_step, p->transpose_a, next->rows, next->depth,
+                        tiles_in(now->rows) * panels);
+}
+
+// The panel of `b` after the one at `column`, if that will be its first use.
+static lk_stream stream_of_b(const lk_product *p, const block *now, const block *next,
+                             int64_t column) {
+    column += PANEL_COLUMNS;
+    const block *user = column < now->columns.end ? now : next;
+    if (user->rows.begin || p->depth * p->columns * ELEMENT_BYTES <= CACHED_BYTES)
+        return (lk_stream){0};
+    if (user == next) column = next->columns.begin;
+    lk_range columns = {column, lk_min(column + PANEL_COLUMNS, p->columns)};
+    return block_stream(p->b, p->b_step, p->transpose_b, user->depth, columns, tiles_in(now->rows));
+}
+
+// Points `panel` at its part of `b`, which the first block of rows packs into `room` if that is
+// not NULL.
+static void choose_b(const lk_product *p, lk_panel *panel, const block *now, int64_t column,
+                     element *room) {
+    int64_t k = now->depth.begin, width = lk_round_up(panel->columns, LANES);
+    bool is_first = now->rows.begin == 0;
+    if (room && is_first && p->transpose_b)
+        lk_transpose(room, width, p->b + column * p->b_step + k, p->b_step, panel->columns,
+                     panel->depth);
+    bool is_packed = room && (!is_first || p->transpose_b);
+    panel->b = is_packed ? room : p->b + k * p->b_step + column;
+    panel->b_step = is_packed ? width : p->b_step;
+    panel->packed_b = is_packed ? NULL : room;
+}
+
+// `panel` has its `a`. `packed` is the room for the block's part of `b`, or NULL.
+static void multiply_block(const lk_product *p, lk_panel *panel, const block *now,
+                           const block *next, element *packed) {
+    lk_range columns = now->columns;
+    int64_t first = now->rows.begin * p->c_step;
+    bool finishes = now->depth.end == p->depth;
+    lk_epilogue epilogue;
+    panel->epilogue = finishes ? &epilogue : NULL;
+    lk_stream ahead[3] = {stream_of_a(p, now, next)}, *ahead_b = ahead + (ahead->end != NULL);
     for (int64_t column = columns.begin; column < columns.end; column += PANEL_COLUMNS) {
         panel->columns = lk_min(PANEL_COLUMNS, columns.end - column);
-        panel->b = packed ? packed + (column - columns.begin) * panel->depth
-                          : p->b + k * p->b_step + column;
-        panel->c = p->c + row * p->c_step + column;
-        if (k + panel->depth == p->depth) panel->epilogue = epilogue_at(p, row, column);
+        choose_b(p, panel, now, column, packed);
+        if (packed && p->rows > ROW_BLOCK) packed += PANEL_COLUMNS * panel->depth;
+        *ahead_b = stream_of_b(p, now, next, column);
+        panel->ahead = ahead->end ? ahead : NULL;
+        panel->c = p->c + first + column;
+        epilogue = lk_epilogue_from(p->epilogue, column, first + column);
         lk_multiply_panel(panel);
     }
+    if (finishes)
+        lk_activate(&p->epilogue, p->c + first + columns.begin, panel->rows,
+                    columns.end - columns.begin, p->c_step);
 }
 
 INLINE void add_to_sums(element *c, const vec *factors, const element *b, int64_t b_step,
@@ -196,42 +225,46 @@ static int64_t stream_b(const lk_product *p) {
     return k;
 }
 
+// Where sums are short, writing them is most of the work. Whole rows are then finished a few at a
+// time, so that the result is written in order.
+static int64_t row_block(const lk_product *p, int64_t depth, int64_t columns) {
+    bool in_order = p->rows > ROW_BLOCK && depth * columns * ELEMENT_BYTES <= SMALL_B_BYTES;
+    return even_block(p->rows, in_order ? FEW_ROWS : ROW_BLOCK, 24);
+}
+
 void lk_multiply(const lk_product *p, void *scratch) {
-    int64_t depth_block = even_block(p->depth, DEPTH_BLOCK, 16);
-    int64_t row_block = even_block(p->rows, ROW_BLOCK, 24);
+    if (!p->rows || !p->columns) return;
     element *packed = packs_b(p) ? scratch : NULL;
     element *room_for_a = packs_a(p) ? (element *)scratch + room_for_b(p) : NULL;
-    int64_t width = packed ? column_block(p) : p->columns, k = stream_b(p);
-    do { // at least once, since an empty sum is still a result
-        lk_panel panel = {
-            .depth = lk_min(depth_block, p->depth - k),
-            .c_row_step = p->c_step,
-            .accumulate = p->accumulate || k > 0,
-            .fetches_c = p->rows * p->columns * ELEMENT_BYTES > CACHED_BYTES,
-        };
-        for (int64_t column = 0; column < p->columns; column += width) {
-            lk_range columns = {column, lk_min(column + width, p->columns)};
-            if (packed) pack_b(p, k, panel.depth, columns, packed);
-            for (int64_t row = 0; row < p->rows; row += row_block) {
-                panel.rows = lk_min(row_block, p->rows - row);
-                if (column == 0 || row_block < p->rows) choose_a(p, &panel, row, k, room_for_a);
-                multiply_block(p, &panel, row, k, columns, packed);
-            }
-        }
-        k += depth_block;
-    } while (k < p->depth);
+    int64_t deep = even_block(p->depth, DEPTH_BLOCK, 16), k = stream_b(p);
+    int64_t wide = packed && p->rows > ROW_BLOCK ? column_block(p) : p->columns,
+            tall = row_block(p, deep, wide);
+    block next = {{k, lk_min(k + deep, p->depth)}, {0, lk_min(wide, p->columns)}, {0, tall}};
+    lk_panel panel = {.c_row_step = p->c_step,
+                      .fetches_c = p->rows * p->columns * ELEMENT_BYTES > CACHED_BYTES};
+    for (bool is_last = false; !is_last;) { // at least once, since an empty sum is still a result
+        block now = next;
+        is_last = wraps(&next.rows, tall, p->rows) && wraps(&next.columns, wide, p->columns) &&
+                  wraps(&next.depth, deep, p->depth);
+        if (is_last) next.rows = (lk_range){p->rows, p->rows};
+        panel.rows = now.rows.end - now.rows.begin;
+        panel.depth = now.depth.end - now.depth.begin;
+        panel.accumulate = p->accumulate || now.depth.begin > 0;
+        if (now.columns.begin == 0 || tall < p->rows)
+            choose_a(p, &panel, now.rows.begin, now.depth.begin, room_for_a);
+        multiply_block(p, &panel, &now, &next, packed);
+    }
 }
 
 enum { ROW_GRAIN = 2 };
 
-// How many ways to cut the columns so that the busiest thread is done soonest. A thread pays for
-// its tiles, and for bringing in its rows of `a` and its columns of `b`.
-static int64_t column_parts(const lk_product *p, int64_t parts) {
+// A thread pays for its tiles, and for bringing in its rows of `a` and its columns of `b`.
+int64_t lk_column_parts(int64_t all_rows, int64_t all_columns, int64_t parts) {
     int64_t best = 1, least = INT64_MAX;
     for (int64_t across = 1; across <= parts; across++) {
         if (parts % across) continue;
-        int64_t rows = lk_split(p->rows, ROW_GRAIN, 0, parts / across).end;
-        int64_t columns = lk_round_up(lk_split(p->columns, LANES, 0, across).end, LANES);
+        int64_t rows = lk_split(all_rows, ROW_GRAIN, 0, parts / across).end;
+        int64_t columns = lk_round_up(lk_split(all_columns, LANES, 0, across).end, LANES);
         int64_t cost = rows * columns + 8 * (rows + columns);
         if (cost < least) best = across, least = cost;
     }
@@ -240,7 +273,7 @@ static int64_t column_parts(const lk_product *p, int64_t parts) {
 
 lk_product lk_product_piece(const lk_product *p, int64_t part, int64_t parts) {
     if (parts == 1) return *p;
-    int64_t across = column_parts(p, parts);
+    int64_t across = lk_column_parts(p->rows, p->columns, parts);
     lk_range rows = lk_split(p->rows, ROW_GRAIN, part / across, parts / across);
     lk_range columns = lk_split(p->columns, LANES, part % across, across);
     lk_product piece = *p;
@@ -249,6 +282,6 @@ lk_product lk_product_piece(const lk_product *p, int64_t part, int64_t parts) {
     piece.a += rows.begin * (p->transpose_a ? 1 : p->a_step);
     piece.b += columns.begin * (p->transpose_b ? p->b_step : 1);
     piece.c += rows.begin * p->c_step + columns.begin;
-    piece.epilogue = epilogue_at(p, rows.begin, columns.begin);
+    piece.epilogue = lk_epilogue_from(p->epilogue, columns.begin, piece.c - p->c);
     return piece;
 }

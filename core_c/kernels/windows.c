@@ -20,7 +20,7 @@ static lk_stream next_part(const lk_sweep *sweep, const element *tensor, int64_t
     const char *start = (const char *)tensor;
     return (lk_stream){start + (int64_t)(each * (double)first),
                        start + (int64_t)(each * (double)lk_min(first + count, pixels)),
-                       (int64_t)(each / sweep->tiles_per_pixel)};
+                       .bytes_per_tile = (int64_t)(each / sweep->tiles_per_pixel)};
 }
 
 // Takes the largest box that starts the pixels left: whole images, planes or lines if it can.

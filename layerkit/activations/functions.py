@@ -29,6 +29,8 @@ def relu(
     if not threshold and max_value is None:
         return ops.leaky_relu(x, negative_slope) if negative_slope else ops.relu(x)
     x = as_float(x)
+    if not (threshold or negative_slope) and isinstance(max_value, int | float) and max_value == 6:
+        return ops.relu6(x)
     y = ops.where(x > threshold, x, 0) if threshold else ops.relu(x)
     if max_value is not None:
         y = ops.clip(y, 0, max_value)

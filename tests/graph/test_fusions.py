@@ -6,18 +6,61 @@ import pytest
 import layerkit as lk
 from layerkit import layers, ops
 from layerkit.core.settings import available_isas
+from layerkit.ops.nn.convolution import convolve
+from layerkit.ops.nn.windows import Window
 
 RNG = np.random.default_rng(0)
-X = lk.tensor(RNG.standard_normal((3, 6, 7, 19)), "float32")
+X = lk.tensor(RNG.standard_normal((3, 11, 12, 19)), "float32")
 KERNEL = lk.tensor(RNG.standard_normal((3, 3, 19, 19)), "float32")
 BIAS = lk.tensor(RNG.standard_normal(19), "float32")
 BATCH_NORM, LAYER_NORM = layers.BatchNormalization(), layers.LayerNormalization()
 
+BATCH_NORM.build(X.shape)
+for weight in BATCH_NORM.weights:
+    weight.assign(RNG.uniform(0.5, 2, 19))
+SAME = Window((3, 3), (1, 1), "same", (1, 1))
+
+
+def depthwise(x, **options):
+    return ops.depthwise_conv(x, KERNEL[..., :1], padding="same", **options)
+
+
+PRODUCTS = {
+    "fused_conv-plain": lambda x: ops.conv(x, KERNEL[:1], padding="same"),
+    "fused_conv-winograd": lambda x: ops.conv(x, KERNEL, padding="same"),
+    "fused_conv-pointwise": lambda x: ops.conv(x, KERNEL[:1, :1]),
+    "fused_conv-sliding": depthwise,
+    "fused_conv-depthwise": lambda x: depthwise(x, dilation_rate=2),
+    "fused_conv_transpose": lambda x: ops.conv_transpose(x, KERNEL, padding="same"),
+    "fused_matmul": lambda x: x @ KERNEL[0, 0],
+    "fused_batch_norm": lambda x: BATCH_NORM(x, training=True),
+    "fused_batch_norm_inference": BATCH_NORM,
+}
+ENDINGS = {
+    "relu": lambda y, x: ops.relu(y),
+    "relu6": lambda y, x: ops.relu6(y),
+    "silu": lambda y, x: ops.silu(y),
+    "sum": lambda y, x: x + y,
+    "sum-relu6": lambda y, x: ops.relu6(y + x),
+    "sum-gelu": lambda y, x: ops.gelu(y + x, False),
+}
 CASES = {
-    "conv": lambda x: ops.tanh(ops.conv(x, KERNEL) + BIAS),
-    "conv_transpose": lambda x: ops.relu(BIAS + ops.conv_transpose(x, KERNEL, 2)),
-    "fused_batch_norm": lambda x: ops.relu(x + BATCH_NORM(x, training=True)),
-    "fused_batch_norm_inference": lambda x: ops.relu(BATCH_NORM(x) + x),
+    f"{name}-{ending}": lambda x, product=product, end=end: end(product(x), x)
+    for name, product in PRODUCTS.items()
+    for ending, end in ENDINGS.items()
+}
+CASES |= {
+    f"{name}-whole": lambda x, product=product: ops.hard_silu(BATCH_NORM(product(x) + BIAS) + x)
+    for name, product in PRODUCTS.items()
+    if "norm" not in name
+}
+CASES |= {
+    "fused_conv-tanh": lambda x: ops.tanh(ops.conv(x, KERNEL) + BIAS),
+    "fused_conv-thin": lambda x: ops.sigmoid(ops.conv(x, KERNEL[..., :2]) + BIAS[:2]),
+    "fused_conv-relu-first": lambda x: ops.relu(
+        x + BATCH_NORM(convolve(x, KERNEL, SAME, 1, BIAS, "relu"))
+    ),
+    "fused_conv_transpose-strided": lambda x: ops.relu(BIAS + ops.conv_transpose(x, KERNEL, 2)),
     "fused_layer_norm": lambda x: LAYER_NORM(x + ops.square(x)),
 }
 
@@ -35,14 +78,28 @@ def with_gradient(body):
 @pytest.mark.parametrize("name", CASES)
 def test_fusion(name):
     names = [node.op.name for node in lk.function(CASES[name]).graph(X).nodes]
-    assert name in names
-    assert not {"add", "relu", "tanh"} & set(names)
-    step = with_gradient(CASES[name])
+    assert [
+        each for each in names if each not in ("read", "reshape", "square", "blend_moments")
+    ] == [name.partition("-")[0]]
+    for step in (CASES[name], with_gradient(CASES[name])):
+        compiled = lk.function(step)
+        compiled(X), compiled(X)
+        assert "compiled" in compiled.explain()
+        for got, expected in zip(compiled(X), step(X)):
+            assert got.numpy().tobytes() == expected.numpy().tobytes()
+
+
+@pytest.mark.parametrize("activation", [ops.relu6, ops.silu, ops.hard_silu, ops.gelu])
+def test_a_norms_gradient_works_out_the_activations_input_again(activation):
+    step = with_gradient(lambda x: activation(BATCH_NORM(x, training=True)))
     compiled = lk.function(step)
+    names = {node.op.name for node in compiled.graph(X).nodes}
+    assert names - {"read", "blend_moments", "stop_gradient"} == {
+        "fused_batch_norm",
+        "fused_batch_norm_gradient",
+    }
     compiled(X), compiled(X)
-    assert "compiled" in compiled.explain()
-    for got, expected in zip(compiled(X), step(X)):
-        assert got.numpy().tobytes() == expected.numpy().tobytes()
+    np.testing.assert_array_equal(compiled(X)[1], step(X)[1])
 
 
 @pytest.mark.parametrize("follow", [lambda y: ops.max_pool(y, 2), lambda y: ops.conv(y, KERNEL)])
@@ -70,6 +127,6 @@ def test_a_shortcuts_gradient_joins_a_convolutions(size, strides, channels, grou
         total = ops.sum(ops.square(ops.conv(y, kernel, strides, "same"))) + ops.sum(ops.sin(y))
     with lk.profile() as profile:
         joined = tape.gradient(total, x)
-    assert ("relu_gradient" in profile.by_op) == (groups > 1)
+    assert "relu_gradient" not in profile.by_op
     apart, _ = tape.gradient(total, [x, y])  # asking for y's keeps the sum and the gate apart
     np.testing.assert_array_equal(joined, apart)

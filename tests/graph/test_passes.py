@@ -27,7 +27,12 @@ def op_names(body, *disabled):
             ["exp", "matmul"],
         ),
         ("common_subexpressions", lambda x: [ops.sum(x), ops.sum(x)], ["sum"], ["sum", "sum"]),
-        ("fusion", lambda x: ops.relu(x @ KERNEL + BIAS), ["matmul"], ["matmul", "elementwise"]),
+        (
+            "fusion",
+            lambda x: ops.relu(x @ KERNEL + BIAS),
+            ["fused_matmul"],
+            ["matmul", "elementwise"],
+        ),
         ("chains", lambda x: ops.exp(x * x), ["elementwise"], ["multiply", "exp"]),
     ],
 )
@@ -54,7 +59,7 @@ def test_a_graph_reads_well():
     assert str(graph).splitlines() == [
         "graph(%0: float32[3, 4]):",
         "  %1: float32[4, 4] = read(@kernel)",
-        "  %2: float32[3, 4] = matmul(%0, %1, activation=tanh)",
+        "  %2: float32[3, 4] = fused_matmul(%0, %1, epilogue=tanh)",
         "  %3: float32[3, 4] = multiply(%2, 2.)",
         "  return %3",
     ]

@@ -9,9 +9,6 @@ typedef struct {
     int64_t depth, width;
 } lk_packed;
 
-// Rows this far apart start on cache lines that fall in different sets.
-static inline int64_t spread_step(int64_t length) { return (lk_ceil_div(length, 16) | 1) * 16; }
-
 static inline lk_packed packed_at(element *room, int64_t depth, int64_t columns) {
     return (lk_packed){room, depth,
                        columns > PANEL_COLUMNS ? PANEL_COLUMNS : lk_round_up(columns, LANES)};

@@ -5,28 +5,33 @@
 #ifndef LK_PRODUCT_H
 #define LK_PRODUCT_H
 
-#include "simd.h"
+#include "epilogue.h"
 
 // A tile of sums fills the registers: 6 or 8 rows of up to this many vectors.
 #define PANEL_VECTORS (VECTOR_REGISTERS / 8)
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
+enum { PACKING_ROWS = 6 };
 
-// What happens to each finished sum, in this order. The last two are laid out as the result is.
-typedef struct {
-    const element *bias;
-    bool relu;
-    const element *addend; // only beside a gate
-    const element *gate;   // zeroes the result where the gate is not positive
-} lk_epilogue;
+// Hides a value from the optimiser, which would otherwise give each row a counter of its own and
+// run out of registers.
+#define OPAQUE(value) __asm__("" : "+r"(value))
 
-// The epilogue for one sum, which is in `column` and goes to offset `at` of the result.
-INLINE element lk_finish(const lk_epilogue *epilogue, element sum, int64_t column, int64_t at) {
-    if (epilogue->bias) sum += epilogue->bias[column];
-    // In vectors, since a branch on a sum's sign cannot be predicted.
-    vec result = vmax(vsplat(epilogue->relu ? 0 : LK_LOWEST), vsplat(sum));
-    if (epilogue->addend) result += epilogue->addend[at];
-    if (epilogue->gate) result = vselect(vsplat(epilogue->gate[at]) > 0, result, vsplat(0));
-    return result[0];
+// Left to choose among the forms of the instruction, gcc moves sums about until some are spilled.
+INLINE void add_product(vec *sum, vec a, vec b) {
+#if defined(LK_FLOAT32) && (VECTOR_BYTES == 32 || defined(__AVX512F__))
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(*sum) : "v"(a), "v"(b));
+#else
+    *sum = vfma(a, b, *sum);
+#endif
+}
+
+// Rows this far apart start on cache lines that fall in different sets.
+static inline int64_t spread_step(int64_t length) { return (lk_ceil_div(length, 16) | 1) * 16; }
+
+// The size of the fewest near-equal blocks that are no larger than `limit`.
+static inline int64_t even_block(int64_t size, int64_t limit, int64_t grain) {
+    if (size <= limit) return size;
+    return lk_round_up(lk_ceil_div(size, lk_ceil_div(size, limit)), grain);
 }
 
 // Memory that will be needed next. Each tile asks for a few more cache lines of it, so that the
@@ -34,15 +39,24 @@ INLINE element lk_finish(const lk_epilogue *epilogue, element sum, int64_t colum
 typedef struct {
     const char *next, *end;
     int64_t bytes_per_tile;
+    int64_t width, pitch; // unless 0, it comes in runs of `width` bytes that start `pitch` apart
 } lk_stream;
+
+INLINE void lk_fetch_run(const void *start, int64_t bytes) {
+    const char *line = (const char *)((uintptr_t)start & -64), *end = (const char *)start + bytes;
+    for (; line < end; line += 64) __builtin_prefetch(line, 0, 2);
+}
 
 // The first stream whose `end` is NULL ends the list.
 INLINE void lk_fetch_more(lk_stream *streams) {
     for (lk_stream *stream = streams; stream->end; stream++) {
-        const char *line = stream->next;
-        const char *end = line + lk_min(stream->bytes_per_tile, stream->end - line);
-        for (; line < end; line += 64) __builtin_prefetch(line, 0, 2);
-        stream->next = line;
+        const char *run = stream->next;
+        const char *end = run + lk_min(stream->bytes_per_tile, stream->end - run);
+        if (stream->pitch)
+            for (; run < end; run += stream->pitch) lk_fetch_run(run, stream->width);
+        else
+            for (; run < end; run += 64) __builtin_prefetch(run, 0, 2);
+        stream->next = run;
     }
 }
 
@@ -59,13 +73,16 @@ typedef struct {
     const element *b;
     int64_t b_step;
     const int64_t *b_segments; // replaces s * depth * b_step unless NULL
+    // Unless NULL, the first tile copies `b` here as it reads it, in rows of whole vectors, and the
+    // rest read the copy. It needs PACKING_ROWS rows, and no tables.
+    element *packed_b;
     element *c;
     int64_t c_row_step;
-    const int64_t *c_rows; // replaces i * c_row_step unless NULL
-    bool accumulate;       // continue the sums that are in c
-    bool fetches_c;        // c is unlikely to be in the cache, and has no table
-    lk_epilogue epilogue;
-    lk_stream *ahead; // a list, or NULL
+    const int64_t *c_rows;       // replaces i * c_row_step unless NULL
+    bool accumulate;             // continue the sums that are in c
+    bool fetches_c;              // c is unlikely to be in the cache, and has no table
+    const lk_epilogue *epilogue; // or NULL. Its activation is left to the caller.
+    lk_stream *ahead;            // a list, or NULL
 } lk_panel;
 
 #define lk_multiply_panel LK_PER_BUILD(lk_multiply_panel)
@@ -87,6 +104,11 @@ int64_t lk_product_scratch_bytes(const lk_product *product);
 
 #define lk_multiply LK_PER_BUILD(lk_multiply)
 void lk_multiply(const lk_product *product, void *scratch);
+
+// How many ways to cut the columns of a product so that the busiest of `parts` threads is done
+// soonest. Its rows are cut the other `parts` / that ways.
+#define lk_column_parts LK_PER_BUILD(lk_column_parts)
+int64_t lk_column_parts(int64_t rows, int64_t columns, int64_t parts);
 
 // The piece of a product that falls to one of `parts` threads. It may be empty.
 #define lk_product_piece LK_PER_BUILD(lk_product_piece)

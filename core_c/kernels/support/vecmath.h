@@ -44,6 +44,7 @@ INLINE vec vfloor(vec x) {
 #ifdef LK_FLOAT64
 
 DEFINE_BY_LANE(vexp, exp)
+DEFINE_BY_LANE(vexp_bounded, exp)
 DEFINE_BY_LANE(vexpm1, expm1)
 DEFINE_BY_LANE(vlog, log)
 DEFINE_BY_LANE(vlog1p, log1p)
@@ -53,6 +54,7 @@ DEFINE_BY_LANE(vsin, sin)
 DEFINE_BY_LANE(vcos, cos)
 DEFINE_BY_LANE(verfc, erfc)
 
+INLINE vec vsigmoid(vec x) { return 1 / (1 + vexp(-x)); }
 INLINE vec vnormal_cdf(vec x) { return 0.5 * verfc(x * -0.70710678118654752); }
 
 #else
@@ -71,13 +73,13 @@ INLINE vec horner(vec x, const float *coefficients, int count) {
 #define LN2_LOW (-2.12194440e-4f)
 #define ROUNDER 12582912.0f // adding 1.5 * 2^23 leaves an integer in the low bits
 
+#define EXP_TAIL 1.395052184e-3f, 8.368908422e-3f, 4.166620534e-2f, 1.666651868e-1f, 0.5f
+
 // Splits x into n ln 2 + r, and returns e^r - 1.
 INLINE vec exp_fraction(vec x, vec *n) {
     *n = vfma(x, vsplat(1.44269504f), vsplat(ROUNDER)) - ROUNDER;
     vec r = vfma(*n, vsplat(-LN2_LOW), vfma(*n, vsplat(-LN2_HIGH), x));
-    vec tail =
-        POLYNOMIAL(r, 1.395052184e-3f, 8.368908422e-3f, 4.166620534e-2f, 1.666651868e-1f, 0.5f);
-    return vfma(tail, r * r, r);
+    return vfma(POLYNOMIAL(r, EXP_TAIL), r * r, r);
 }
 
 INLINE vec times_two_to(vec x, vec n) {
@@ -92,6 +94,18 @@ INLINE vec times_two_to(vec x, vec n) {
 INLINE vec vexp(vec x) {
     vec n, fraction = exp_fraction(vmin(vsplat(89), vmax(vsplat(-104), x)), &n);
     return times_two_to(fraction + 1, n);
+}
+
+// e^r 2^n, where `biased` is n + 127 + ROUNDER. The lowest n, -127, gives zero.
+INLINE vec scaled_exp(vec r, vec biased) {
+    return POLYNOMIAL(r, EXP_TAIL, 1.0f, 1.0f) * (vec)((vmask)biased << 23);
+}
+
+// For x up to 88, in half of vexp's instructions.
+INLINE vec vexp_bounded(vec x) {
+    x = vmax(vsplat(-88), x);
+    vec biased = vfma(x, vsplat(1.44269504f), vsplat(ROUNDER + 127)), n = biased - (ROUNDER + 127);
+    return scaled_exp(vfma(n, vsplat(-LN2_LOW), vfma(n, vsplat(-LN2_HIGH), x)), biased);
 }
 
 INLINE vec vexpm1(vec x) {
@@ -121,14 +135,17 @@ INLINE vec vtanh(vec x) {
     return vwith_sign(grown / (grown + 2), x);
 }
 
+// Below -88 the result is a denormal, which is flushed.
+INLINE vec vsigmoid(vec x) { return 1 / (1 + vexp_bounded(vmin(vsplat(88), -x))); }
+
 // erfc for x >= 0, with a small absolute error.
 INLINE vec erfc_of_size(vec x) {
     vec t = vmin(vsplat(4), x);
     vec log2 =
         t * POLYNOMIAL(t, -1.928093964e-5f, 2.307583612e-4f, -8.066121236e-4f, -1.847539957e-3f,
                        2.913641677e-2f, -1.488511257e-1f, -9.183467897e-1f, -1.627912789f);
-    vec n, fraction = exp_fraction(log2 * 0.69314718f, &n);
-    return vselect(x >= 4, vsplat(0), times_two_to(fraction + 1, n));
+    vec biased = log2 + (ROUNDER + 127), r = (log2 - (biased - (ROUNDER + 127))) * 0.69314718f;
+    return vselect(x >= 4, vsplat(0), scaled_exp(r, biased));
 }
 
 INLINE vec verf(vec x) {
@@ -164,7 +181,6 @@ INLINE vec vcos(vec x) { return shifted_sine(x, 1); }
 
 #endif
 
-INLINE vec vsigmoid(vec x) { return 1 / (1 + vexp(-x)); }
 INLINE vec vsoftplus(vec x) { return vmax(vsplat(0), x) + vlog1p(vexp(-vabs(x))); }
 
 #endif

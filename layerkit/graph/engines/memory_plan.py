@@ -10,6 +10,7 @@ from layerkit.graph.ir import READ, Graph, Node, Site, Value
 from layerkit.ops.numpy.elementwise import Elementwise
 
 _ALIGNMENT = 64
+_SMALL_ARENA = 64 * 2**20
 
 COPY = Op("copy", rule=lambda x: x, kernel=lambda x, _: Kernel("copy", "any", bytes=x.nbytes, to=1))
 
@@ -19,13 +20,32 @@ def _aligned(size: int) -> int:
 
 
 class _Arena:
-    """Hands out offsets, each from the smallest gap that fits."""
+    """Hands out offsets.
+
+    Memory is best reused for a value of the same size. Threads split that as they did the last one,
+    so each writes what is already in its own cache. Once the arena is large, the smallest gap that
+    fits serves too.
+    """
 
     def __init__(self) -> None:
         self.size = 0
+        self._unused: dict[int, list[int]] = defaultdict(list)  # offsets, by size
         self._gaps: list[tuple[int, int]] = []  # (start, end), in order and never touching
 
     def take(self, size: int) -> int:
+        if self._unused[size]:
+            return self._unused[size].pop()
+        has_gap = any(end - start >= size for start, end in self._gaps)
+        if not has_gap and self.size + size > _SMALL_ARENA:
+            for each, starts in self._unused.items():
+                while starts:
+                    self._add_gap(starts.pop(), each)
+        return self._take_gap(size)
+
+    def give_back(self, start: int, size: int) -> None:
+        self._unused[size].append(start)
+
+    def _take_gap(self, size: int) -> int:
         size = _aligned(size)
         fitting = [gap for gap in self._gaps if gap[1] - gap[0] >= size]
         gap = min(fitting, key=lambda gap: gap[1] - gap[0], default=None)
@@ -35,10 +55,10 @@ class _Arena:
         if gap:
             self._gaps.remove(gap)
         self.size = max(self.size, start + size)
-        self.give_back(start + size, end - start - size)
+        self._add_gap(start + size, end - start - size)
         return start
 
-    def give_back(self, start: int, size: int) -> None:
+    def _add_gap(self, start: int, size: int) -> None:
         if size <= 0:
             return
         end, index = start + _aligned(size), bisect.bisect(self._gaps, (start,))

@@ -1,31 +1,36 @@
-"""Folds residual sums and ReLUs into batch and layer normalization."""
+"""Folds residual sums and activations into batch and layer normalization, and their gradients."""
 
 from typing import Any
 
-from layerkit.core.registry import Kernel, Op
+from layerkit.core.registry import Kernel, Op, block_function
 from layerkit.core.spec import Spec
-from layerkit.graph.ir import Node, Value
+from layerkit.graph.ir import Node
+from layerkit.graph.passes.epilogues import Fusable
 from layerkit.graph.passes.fusion import Editor, rewrite
 from layerkit.ops.nn import normalization as plain
+from layerkit.ops.nn.activations import RELU6, RELU6_GRADIENT, SELF_GATED
 from layerkit.ops.numpy.arithmetic import ADD
-from layerkit.ops.numpy.fused_activations import RELU
+from layerkit.ops.numpy.fused_activations import RELU, RELU_GRADIENT
+
+_NORMS = Fusable(plain.BATCH_NORM, plain.BATCH_NORM_INFERENCE)
+# A rectifier's gradient is given its result, and comes out the same from its input.
+_RECTIFIERS: dict[Op, Op] = {RELU_GRADIENT: RELU, RELU6_GRADIENT: RELU6}
 
 
-def _with_ending(op: Op, plain_inputs: int) -> Op:
-    """`op`, followed by the addition of a last input if there is one, and then perhaps a ReLU."""
-
-    def kernel(_: Any, *inputs: Spec, **params: Any) -> Kernel:
-        has_residual = len(inputs) > plain_inputs
-        return plain.batch_norm_kernel(op.name, inputs[0], has_residual=has_residual, **params)
-
-    name = f"fused_{op.name}"
-    return Op(name, attributes=["epsilon", "relu"], rule=op.rule, kernel=kernel, flops=op.flops)
+def _gradient_kernel(_: Any, g: Spec, *__: Spec, epsilon: float, slope: Op) -> Kernel:
+    function = block_function(slope.name, g.dtype)
+    return plain.batch_norm_kernel("batch_norm_gradient", g, epsilon=epsilon, activation=function)
 
 
-_FUSED = {
-    plain.BATCH_NORM: _with_ending(plain.BATCH_NORM, 3),
-    plain.BATCH_NORM_INFERENCE: _with_ending(plain.BATCH_NORM_INFERENCE, 5),
-}
+# An activation's gradient and then the norm's. Its last input is beta, with which it works the
+# activation's input out again. That is cheaper than keeping it.
+_GRADIENT_THROUGH_ACTIVATION = Op(
+    "fused_batch_norm_gradient",
+    attributes=["epsilon", "slope"],
+    rule=lambda *inputs, epsilon, slope: plain.BATCH_NORM_GRADIENT.rule(*inputs, epsilon=epsilon),
+    kernel=_gradient_kernel,
+    flops=plain.BATCH_NORM_GRADIENT.flops,
+)
 # Normalizes the sum of its first and last inputs, and gives that sum as a last output.
 _LAYER_NORM_OF_SUM = Op(
     "fused_layer_norm",
@@ -38,27 +43,25 @@ _LAYER_NORM_OF_SUM = Op(
 )
 
 
-def _normalizer(editor: Editor, value: Value, *ops: Op) -> Node | None:
-    node = editor.private_producer(value, *ops)
-    return node if node and value is node.outputs[0] else None
-
-
-@rewrite(ADD)
-def _fold_residual(editor: Editor, node: Node) -> None:
-    for result, residual in (node.inputs, node.inputs[::-1]):
-        norm = _normalizer(editor, result, *_FUSED)
-        if norm and residual.spec.shape == result.spec.shape:
-            inputs, outputs = [*norm.inputs, residual], [*node.outputs, *norm.outputs[1:]]
-            attributes = (*norm.attributes, False)
-            if editor.replace([norm, node], _FUSED[norm.op], inputs, attributes, outputs):
-                return
-
-
-@rewrite(RELU)
-def _fold_relu(editor: Editor, node: Node) -> None:
-    if norm := _normalizer(editor, node.inputs[0], *_FUSED, *_FUSED.values()):
-        op, outputs = _FUSED.get(norm.op, norm.op), [*node.outputs, *norm.outputs[1:]]
-        editor.replace([norm, node], op, norm.inputs, (norm.attributes[0], True), outputs)
+@rewrite(plain.BATCH_NORM_GRADIENT)
+def _fold_activation_gradient(editor: Editor, node: Node) -> None:
+    upstream, x, gamma, mean, variance = node.inputs
+    slope = editor.private_producer(upstream, *_RECTIFIERS, *SELF_GATED.values())
+    norm = editor.producer(mean, plain.BATCH_NORM, _NORMS.fused[plain.BATCH_NORM])
+    if not (slope and norm and slope.inputs[1] is norm.outputs[0] and len(norm.inputs) == 3):
+        return
+    epilogue = norm.op.named(norm.attributes).get("epilogue")
+    if (epilogue and epilogue.activation) is not _RECTIFIERS.get(slope.op):
+        return
+    if norm.inputs[:2] == [x, gamma] and slope.inputs[0].spec.shape == x.spec.shape:
+        inputs = [slope.inputs[0], x, gamma, mean, variance, norm.inputs[2]]
+        attributes = (*node.attributes, slope.op)
+        editor.replace(
+            [slope, node], _GRADIENT_THROUGH_ACTIVATION, inputs, attributes, node.outputs
+        )
+        for user in editor.consumers(norm.outputs[0]):  # which may now be the only one
+            if user.op in SELF_GATED:
+                _NORMS.fold_activation(editor, user)
 
 
 @rewrite(plain.LAYER_NORM)

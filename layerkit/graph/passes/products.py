@@ -1,15 +1,13 @@
-"""Folds transposes, biases, activations and ReLU gradients into products and convolutions."""
+"""Folds transposes, biases and ReLU gradients into products and convolutions."""
 
 from layerkit.core.registry import Op
 from layerkit.graph.ir import Node, Value
 from layerkit.graph.passes.fusion import Editor, rewrite
-from layerkit.ops.nn.activations import GELU
 from layerkit.ops.nn.convolution_records import CONV, CONV_TRANSPOSE
 from layerkit.ops.numpy.arithmetic import ADD
-from layerkit.ops.numpy.fused_activations import RELU, RELU_GRADIENT, SIGMOID
+from layerkit.ops.numpy.fused_activations import RELU_GRADIENT
 from layerkit.ops.numpy.matrix_product import GATED_MATMUL, MATMUL
 from layerkit.ops.numpy.shapes import TRANSPOSE
-from layerkit.ops.numpy.trigonometry import TANH
 
 
 def _open_product(editor: Editor, value: Value, *convolutions: Op) -> Node | None:
@@ -44,14 +42,6 @@ def _fold_bias(editor: Editor, node: Node) -> None:
             inputs = [*product.inputs, bias]
             editor.replace([product, node], product.op, inputs, product.attributes, node.outputs)
             return
-
-
-@rewrite(RELU, SIGMOID, TANH, GELU)
-def _fold_activation(editor: Editor, node: Node) -> None:
-    if product := _open_product(editor, node.inputs[0], CONV, CONV_TRANSPOSE):
-        options = {**product.op.named(product.attributes), "activation": node.op.name}
-        attributes = tuple(options.values())
-        editor.replace([product, node], product.op, product.inputs, attributes, node.outputs)
 
 
 @rewrite(RELU_GRADIENT)

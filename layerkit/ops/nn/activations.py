@@ -6,6 +6,7 @@ from typing import Any
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import agree
 from layerkit.core.errors import ShapeError
+from layerkit.core.registry import Op
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis
 from layerkit.ops.numpy.arithmetic import absolute, clip, minimum, square
@@ -34,17 +35,36 @@ def _silu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
     return h * g * gate * (1 - gate) * (2 + x * (1 - 2 * gate))
 
 
-def _smooth_gate(name: str, curvature: Any) -> Elementwise:
-    """An activation whose fused gradient takes the upstream gradient and the input."""
+def _hard_silu_curvature(h: Tensor, _: Tensor, g: Tensor, x: Tensor) -> Tensor:
+    return where(absolute(x) < 3, h * g / 3, 0)
+
+
+# Activations of the form x * gate(x), each with a fused gradient of the upstream gradient and x.
+SELF_GATED: dict[Op, Op] = {}
+
+
+def _self_gated(name: str, curvature: Any, nanoseconds: float = 0.6) -> Elementwise:
     gradient: Elementwise = Elementwise(
-        f"{name}_gradient", lambda h, _, g, x: binary(gradient, h, x), curvature, nanoseconds=0.8
+        f"{name}_gradient",
+        lambda h, _, g, x: binary(gradient, h, x),
+        curvature,
+        nanoseconds=nanoseconds + 0.2,
     )
-    return Elementwise(name, lambda g, y, x: binary(gradient, g, x), nanoseconds=0.6)
+    op = Elementwise(name, lambda g, y, x: binary(gradient, g, x), nanoseconds=nanoseconds)
+    SELF_GATED[op] = gradient
+    return op
 
 
-GELU = _smooth_gate("gelu", _gelu_curvature)
-TANH_GELU = _smooth_gate("tanh_gelu", _tanh_gelu_curvature)
-SILU = _smooth_gate("silu", _silu_curvature)
+GELU = _self_gated("gelu", _gelu_curvature)
+TANH_GELU = _self_gated("tanh_gelu", _tanh_gelu_curvature)
+SILU = _self_gated("silu", _silu_curvature)
+HARD_SILU = _self_gated("hard_silu", _hard_silu_curvature, 0.2)
+RELU6 = Elementwise("relu6", lambda g, y, x: binary(RELU6_GRADIENT, g, y))
+RELU6_GRADIENT: Elementwise = Elementwise(
+    "relu6_gradient", lambda h, _, g, y: binary(RELU6_GRADIENT, h, y), None
+)
+# The rectifiers, each with its highest result.
+CEILINGS: dict[Op, float] = {RELU: math.inf, RELU6: 6.0}
 ELU = Elementwise(
     "elu",
     lambda g, y, x, alpha: where(x > 0, g, g * (y + alpha)),
@@ -129,8 +149,7 @@ def celu(x: Any, alpha: Any = 1.0) -> Tensor:
 
 def relu6(x: Any) -> Tensor:
     """x held between 0 and 6."""
-    x = relu(x)
-    return where(x >= 6, 6, x)
+    return unary(RELU6, x)
 
 
 def hard_sigmoid(x: Any) -> Tensor:
@@ -140,8 +159,7 @@ def hard_sigmoid(x: Any) -> Tensor:
 
 def hard_silu(x: Any) -> Tensor:
     """x * hard_sigmoid(x)"""
-    x = as_float(x)
-    return x * hard_sigmoid(x)
+    return unary_float(HARD_SILU, x)
 
 
 def hard_tanh(x: Any) -> Tensor:

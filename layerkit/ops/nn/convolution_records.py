@@ -10,17 +10,17 @@ from typing import Any
 from layerkit.core.dim import Shape, agree, is_known, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import DTypeError, ShapeError
-from layerkit.core.registry import Kernel, Op, Step, block_function
+from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
-from layerkit.ops.nn.windows import (
-    Window,
-    with_image,
-)
+from layerkit.ops.nn.convolution_kernels import conv_kernel, is_pointwise, weights_gradient_kernel
+from layerkit.ops.nn.windows import Window, with_image
 from layerkit.ops.numpy.flipping import flip
 from layerkit.ops.numpy.fused_activations import check_gate, may_gate, through_activation
+from layerkit.ops.numpy.matrix_product import as_rows, product
 from layerkit.ops.numpy.reductions import SUM
-from layerkit.ops.numpy.shapes import broadcast_to, swapaxes
+from layerkit.ops.numpy.shapes import broadcast_to, reshape, swapaxes
+from layerkit.ops.numpy.slice_records import SLICE
 
 
 def _check_dtypes(*specs: Spec | None) -> None:
@@ -89,36 +89,6 @@ def kernel_gradient_rule(
     return Spec(shape, x.dtype), Spec(shape[-1:], x.dtype)
 
 
-def _family(x: Spec, y: Spec, groups: int) -> str:
-    return "depthwise" if 1 < groups == x.shape[-1] == y.shape[-1] else "convolution"
-
-
-def conv_kernel(
-    output: Spec,
-    x: Spec,
-    _: Spec,
-    bias: Spec | None = None,
-    *,
-    window: Window,
-    groups: int,
-    activation: str | None,
-    image: Shape | None = None,
-) -> Kernel:
-    """The convolution's kernel, or its transpose's if `image` is given."""
-    transposed = image is not None
-    large, small = (output, x) if transposed else (x, output)
-    return Kernel(
-        _family(x, output, groups),
-        x.dtype,
-        groups=groups,
-        transposed=transposed,
-        has_bias=bias is not None,
-        relu=activation == "relu",
-        activation=0 if activation in (None, "relu") else block_function(activation, x.dtype),
-        windows=window.table(large.shape, small.shape, transposed),
-    )
-
-
 def _gated_kernel(
     output: Spec, g: Spec, weights: Spec, gate: Spec, addend: Spec | None = None, **attributes: Any
 ) -> Kernel:
@@ -135,21 +105,7 @@ def _gated_rule(
     output = transpose_rule(g, weights, image=gate.shape[1:-1], **attributes)
     check_gate(gate, output)
     check_gate(addend, output)
-    if addend is not None and attributes["groups"] != 1:
-        raise ShapeError("a grouped convolution's gradient takes no addend")
     return output
-
-
-def _kernel_gradient_kernel(
-    _: Any, x: Spec, g: Spec, gate: Spec | None = None, *, window: Window, groups: int
-) -> Kernel:
-    return Kernel(
-        _family(x, g, groups) + "_weights",
-        x.dtype,
-        groups=groups,
-        has_gate=gate is not None,
-        windows=window.table(x.shape, g.shape),
-    )
 
 
 def conv_flops(result: Spec, kernel: Spec) -> int:
@@ -170,6 +126,15 @@ def _mirrored_kernel_gradient(x: Tensor, g: Tensor, window: Window) -> Tensor:
     return swapaxes(flip(mirrored, tuple(range(len(pads)))), -1, -2)
 
 
+def _pointwise_kernel_gradient(x: Tensor, g: Tensor, window: Window) -> Tensor:
+    shape = (*g._spec.shape[:-1], x._spec.shape[-1])
+    if max(window.strides) > 1:
+        x = apply(SLICE, (x,), ((0,) * len(shape), shape, (1, *window.strides, 1)))
+    return reshape(
+        product(as_rows(x), as_rows(g), True), (*window.size, shape[-1], g._spec.shape[-1])
+    )
+
+
 def _conv_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
     (x, kernel, *bias), (window, groups, activation) = step.inputs, step.attributes
     gradients: list[Tensor | None] = [None] * 3
@@ -178,13 +143,15 @@ def _conv_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
         gradients[1:] = apply(CONV_KERNEL_GRADIENT, (x, g, step.output), (window, groups))
         return gradients
     g = through_activation(step, g, activation)
-    if step.needed[1] and _has_few_filters(kernel._spec, window, groups):
+    if step.needed[1] and groups == 1 and is_pointwise(window):
+        gradients[1] = _pointwise_kernel_gradient(x, g, window)
+    elif step.needed[1] and _has_few_filters(kernel._spec, window, groups):
         gradients[1] = _mirrored_kernel_gradient(x, g, window)
     elif step.needed[1]:
         gradients[1:] = apply(CONV_KERNEL_GRADIENT, (x, g), (window, groups))
     if bias and step.needed[2] and gradients[2] is None:
         gradients[2] = apply(SUM, (g,), (0, g._spec.ndim - 1, False))
-    if step.needed[0] and may_gate(step, x, adds_earlier=groups == 1):
+    if step.needed[0] and may_gate(step, x, adds_earlier=True):
         operands = (g, kernel, x, *step.take_earlier(x))
         gradients[0] = step.gated = apply(GATED_CONV_TRANSPOSE, operands, (window, groups))
     elif step.needed[0]:
@@ -249,7 +216,7 @@ CONV_KERNEL_GRADIENT = Op(
     "conv_kernel_gradient",
     attributes=["window", "groups"],
     rule=kernel_gradient_rule,
-    kernel=_kernel_gradient_kernel,
+    kernel=weights_gradient_kernel,
     gradient=_kernel_gradient_gradient,
     flops=lambda outputs, x, g, *_, **__: conv_flops(g, outputs[0]),
 )

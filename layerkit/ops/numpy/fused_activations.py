@@ -9,7 +9,7 @@ from typing import Any
 from layerkit.core.dim import shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import ShapeError
-from layerkit.core.registry import Step
+from layerkit.core.registry import Step, block_function
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.elementwise import Elementwise, binary
@@ -36,6 +36,13 @@ SIGMOID_GRADIENT: Elementwise = Elementwise(
 # The activations that a product can apply under a tape: their gradients need only the result.
 FUSED_ACTIVATIONS = {"relu": RELU_GRADIENT, "sigmoid": SIGMOID_GRADIENT, "tanh": TANH_GRADIENT}
 _PRODUCTS = ("matmul", "conv", "conv_transpose")
+
+
+def activation_params(activation: str | None, dtype: str) -> dict[str, int]:
+    """An activation, as the epilogue of a kernel takes it."""
+    if activation in (None, "relu"):
+        return {"relu": activation == "relu"}
+    return {"activation": block_function(activation, dtype)}
 
 
 def check_gate(gate: Spec | None, gated: Spec) -> None:

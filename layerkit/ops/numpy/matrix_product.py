@@ -8,12 +8,17 @@ from layerkit.core.dim import agree, public_shape, shapes_agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import COMPLEX
 from layerkit.core.errors import DTypeError, ShapeError
-from layerkit.core.registry import Kernel, Op, Step, block_function
+from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.numpy.complex_records import from_parts, parts_of
 from layerkit.ops.numpy.elementwise import broadcast_shapes
-from layerkit.ops.numpy.fused_activations import check_gate, may_gate, through_activation
+from layerkit.ops.numpy.fused_activations import (
+    activation_params,
+    check_gate,
+    may_gate,
+    through_activation,
+)
 from layerkit.ops.numpy.reductions import SUM, sum
 from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, squeeze
 
@@ -61,8 +66,7 @@ def matmul_kernel(
         transpose_a=transpose_a,
         transpose_b=transpose_b,
         has_bias=bias is not None,
-        relu=activation == "relu",
-        activation=0 if activation in (None, "relu") else block_function(activation, a.dtype),
+        **activation_params(activation, a.dtype),
     )
 
 
@@ -70,7 +74,7 @@ def matmul_flops(output: Spec, a: Spec, *_: Spec, transpose_a: bool, **__: Any) 
     return int(2 * output.size * _matrix(a, transpose_a)[1])
 
 
-def _as_rows(x: Tensor) -> Tensor:
+def as_rows(x: Tensor) -> Tensor:
     return reshape(x, (math.prod(x._spec.shape[:-1]), x._spec.shape[-1]))
 
 
@@ -90,7 +94,7 @@ def _matmul_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
         gradients[2] = apply(SUM, (g,), (0, g._spec.ndim - 1, False))
     if step.needed[1]:
         if a._spec.ndim > b._spec.ndim:
-            a, g = _as_rows(a), _as_rows(g)
+            a, g = as_rows(a), as_rows(g)
         if transpose_b:
             gradients[1] = product(g, a, True, transpose_a)
         else:
