@@ -26,20 +26,31 @@ class SymbolicTensor(Tensor):
     """A shape and a dtype with no values: what `Input` gives, and layers make of it.
 
     Args:
-        shape: The sizes, batch first, with None for any that varies.
-        dtype: The dtype.
-        name: A label.
+        shape: Its sizes, with None for any that is unknown.
+        dtype: The dtype of the values that it stands for.
+        name: A name for display.
+        sparse: Whether those may come as a SparseTensor.
+        ragged: Whether they may come as a RaggedTensor.
     """
 
-    # _origin is (node, index among its outputs' sorted leaves), or None within a layer's call.
-    __slots__ = ("name",)
-    sparse = ragged = False
+    # `_origin` is (node, index among its outputs' sorted leaves), or None within a layer's call.
+    __slots__ = ("name", "sparse", "ragged")
 
-    def __init__(self, shape: Shape, dtype: Any = "float32", name: str | None = None) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        dtype: Any = "float32",
+        name: str | None = None,
+        *,
+        sparse: bool = False,
+        ragged: bool = False,
+    ) -> None:
+        if sparse and ragged:
+            raise ArgumentError("a tensor cannot be both `sparse` and `ragged`")
         sizes = tuple(Dim.unknown() if size is None else size for size in shape)
         self._spec = Spec(sizes, standardize_dtype(dtype))
         self._notes = self._origin = None
-        self.name = name
+        self.name, self.sparse, self.ragged = name, bool(sparse), bool(ragged)
 
     @property
     def shape(self) -> TensorShape:
@@ -151,6 +162,8 @@ def _stand_in(value: Any) -> Any:
     if not isinstance(value, Tensor):
         return value
     copy = SymbolicTensor(value._spec.shape, value.dtype, getattr(value, "name", None))
+    if type(value) is SymbolicTensor:
+        copy.sparse, copy.ragged = value.sparse, value.ragged
     if value._notes and (mask := value._notes.get("mask")) is not None:
         copy._keras_mask = _stand_in(mask)
     if (formulas := formulas_of(value)) is not None:

@@ -22,7 +22,7 @@ class Activation(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, activation: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -20,7 +20,7 @@ class ELU(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -21,7 +21,7 @@ class LeakyReLU(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, negative_slope: float = 0.3, **kwargs: Any) -> None:
         negative_slope = kwargs.pop("alpha", negative_slope)

@@ -23,7 +23,7 @@ class ReLU(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(
         self,

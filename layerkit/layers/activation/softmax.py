@@ -29,7 +29,7 @@ class Softmax(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, axis: int | Sequence[int] = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -44,6 +44,7 @@ class BaseLayer(Trackable, Configurable):
     _lk_given_weights: tuple[Any, ...] | None = None  # the `weights` argument, until it is built
     _lk_mixes_steps = False  # whether a padded step, unless it is masked, changes other results
     _lk_reads_columns = False  # whether it takes a table as a dict of columns
+    _lk_is_stateless = False  # whether it needs no `build`, and so is `built` from the start
     _lk_trainable = True  # outside the record, so that graphs watch it
 
     name: str

@@ -49,7 +49,7 @@ def marking_built(build: Callable[..., Any], empty: bool = False) -> Callable[..
                     with isolated():
                         self.set_weights(self._lk_given_weights)
                     self._lk_given_weights = None
-                self._lk_layer.build_shapes = shapes
+                self._lk_layer.build_shapes, self._lk_layer.awaits_shapes = shapes, False
                 vars(self)["built"] = BuiltForThisThread()
                 state_grew(self)
                 self.built = True
@@ -94,7 +94,7 @@ def _is_done(layer: BaseLayer, shapes: dict[str, Any]) -> bool:
 def build_for(layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     """Builds the layer for the arguments of its first call, unless another thread just has."""
     with lock_of(layer):
-        if not layer.built:
+        if not layer.built or layer._lk_layer.awaits_shapes:
             _build_for(layer, args, kwargs)
 
 
@@ -122,7 +122,7 @@ def _build_for(layer: BaseLayer, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 def rebuild(layer: BaseLayer, shapes: dict[str, Any]) -> None:
     build = type(layer).build
-    if not layer.built:
+    if not layer.built or layer._lk_layer.awaits_shapes:
         if not layer._lk_methods.build and len(shapes) > 1:
             layer.build(None)
             layer._lk_layer.build_shapes = shapes

@@ -124,6 +124,8 @@ class Layer(BaseLayer):
         state.cast_to = state.dtype if autocast and state.dtype in FLOATS else None
         self._lk_trainable = flag(trainable, "trainable")
         self.activity_regularizer = resolve(activity_regularizer, "regularizers")
+        if self._lk_is_stateless and is_built_in(type(self).build):
+            self.built = state.awaits_shapes = True
 
     compute_dtype = variable_dtype = input_dtype = BaseLayer.dtype
 

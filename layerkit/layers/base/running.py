@@ -48,7 +48,7 @@ def run(
             note_call(layer, serial)
         if not plain:
             args, kwargs = _prepare(layer, args, kwargs)
-        if not layer.built:
+        if not layer.built or state.awaits_shapes:
             building.build_for(layer, args, kwargs)
         if (input_spec := layer.input_spec) is not None:
             spec = args[0]._spec if plain and type(args[0]) is Tensor else None

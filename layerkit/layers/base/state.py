@@ -37,6 +37,7 @@ class LayerState:
     # The rest is not saved.
     nodes: list[weakref.ref[Node]] = field(default_factory=list)  # its symbolic calls
     accepted: tuple[Spec | None, Any] = (None, None)  # the last to pass, and the `input_spec`
+    awaits_shapes: bool = False  # it has been `built` from the start, but has met no input
     advised_on_mask: bool = False
     must_trace: bool = False  # whether `call` is run even if the class declares its outputs
 

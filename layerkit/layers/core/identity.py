@@ -12,7 +12,7 @@ class Identity(Layer):
         **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def call(self, inputs: Any) -> Any:
         return inputs

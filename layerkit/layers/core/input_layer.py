@@ -56,7 +56,7 @@ class InputLayer(Layer):
         self.sparse, self.ragged, self.optional = bool(sparse), False, bool(optional)
         self.built = True
         sizes = self.batch_shape if input_tensor is None else input_tensor._spec.shape
-        self._lk_layer.input_tensor = SymbolicTensor(sizes, self.dtype, self.name)
+        self._lk_layer.input_tensor = SymbolicTensor(sizes, self.dtype, self.name, sparse=self.sparse)
 
     @property
     def input(self) -> Any:

@@ -23,6 +23,8 @@ class Masking(Layer):
         The same, with a mask of shape `(batch, steps)`.
     """
 
+    _lk_is_stateless = True
+
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.mask_value = mask_value

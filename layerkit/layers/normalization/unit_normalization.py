@@ -25,7 +25,7 @@ class UnitNormalization(Layer):
         The same.
     """
 
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, axis: Any = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)

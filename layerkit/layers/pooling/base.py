@@ -13,6 +13,7 @@ from layerkit.ops.nn.windows import Window, from_channels_last, to_channels_last
 
 
 class BasePooling(Layer):
+    _lk_is_stateless = True
     _lk_mixes_steps = True
     _lk_rank: ClassVar[int]
     _lk_pool: Callable[[Tensor, Window], Tensor]

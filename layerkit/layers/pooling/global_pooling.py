@@ -13,6 +13,7 @@ from layerkit.layers.base.masks import fitted
 
 
 class _GlobalPooling(Layer):
+    _lk_is_stateless = True
     _lk_mixes_steps = True
     _lk_rank: ClassVar[int]
     _lk_reduce: Callable[..., Tensor]

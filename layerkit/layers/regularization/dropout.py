@@ -15,7 +15,7 @@ _SELU_FLOOR = -1.0507009873554805 * 1.6732632423543772  # what selu tends to, fa
 
 
 class RandomLayer(Layer):
-    supports_masking = True
+    supports_masking = _lk_is_stateless = True
 
     def __init__(self, seed: int | None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
