@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 ABSENT = {
-    "ops": {"eig", "gammainc", "polar"},
+    "ops": set(),
     "ops.image": {"elastic_transform", "reconstruct_patches", "scale_and_translate"},
     "random": set(),
 }

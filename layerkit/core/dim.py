@@ -160,3 +160,11 @@ def shapes_agree(first: Shape, second: Shape) -> bool:
 
 def public_shape(shape: Shape) -> tuple[Any, ...]:
     return tuple(None if type(size) is Dim else size for size in shape)
+
+
+def smaller(first: Size, second: Size) -> Size:
+    """`min` of two sizes. Where one is unknown, it is a formula that an exporter can evaluate."""
+    if first == second or is_known(first, second):
+        return first if first == second else min(first, second)
+    first_is_larger = (2 * first + 1) // (first + second + 1)  # 1 or 0
+    return first + first_is_larger * (second - first)

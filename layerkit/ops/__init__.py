@@ -19,6 +19,7 @@ from layerkit.ops.core.vectorization import vectorize as vectorize
 from layerkit.ops.image.folding import fold as fold, unfold as unfold
 from layerkit.ops.linalg.decompositions import (
     cholesky as cholesky,
+    eig as eig,
     eigh as eigh,
     lu_factor as lu_factor,
     qr as qr,
@@ -140,6 +141,7 @@ from layerkit.ops.numpy.complex_numbers import (
     conjugate as conjugate,
     imag as imag,
     isreal as isreal,
+    polar as polar,
     real as real,
     view_as_complex as view_as_complex,
     view_as_real as view_as_real,
@@ -354,6 +356,7 @@ from layerkit.ops.numpy.special import (
     erf as erf,
     erfc as erfc,
     erfinv as erfinv,
+    gammainc as gammainc,
     i0 as i0,
     lgamma as lgamma,
 )

@@ -56,6 +56,7 @@ from layerkit.tf_ops.nn.convolution import (
 )
 from layerkit.tf_ops.nn.ctc import (
     collapse_repeated as collapse_repeated,
+    ctc_beam_search_decoder as ctc_beam_search_decoder,
     ctc_greedy_decoder as ctc_greedy_decoder,
     ctc_loss as ctc_loss,
 )

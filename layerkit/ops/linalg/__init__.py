@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from layerkit.ops import jvp as jvp
     from layerkit.ops.linalg.decompositions import (
         cholesky as cholesky,
+        eig as eig,
         eigh as eigh,
         lu_factor as lu_factor,
         qr as qr,

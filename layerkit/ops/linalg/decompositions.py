@@ -8,6 +8,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import check_choice
 from layerkit.ops.linalg.records import (
     CHOLESKY,
+    EIG,
     EIGH,
     LU,
     QR,
@@ -16,6 +17,7 @@ from layerkit.ops.linalg.records import (
     symmetric_part,
     transposed,
 )
+from layerkit.ops.numpy.complex_numbers import view_as_complex
 from layerkit.ops.numpy.creation import triu
 
 
@@ -43,6 +45,20 @@ def cholesky(x: Any, upper: bool = False) -> Tensor:
     x, dtype = as_float64_matrices(x, square=True)
     lower = apply(CHOLESKY, (symmetric_part(x),))
     return as_tensor(transposed(lower) if upper else lower, dtype)
+
+
+def eig(x: Any) -> tuple[Tensor, Tensor]:
+    """The eigenvalues and eigenvectors of any real square matrix. They have no gradient.
+
+    Args:
+        x: (..., n, n).
+
+    Returns:
+        The values (..., n) by rising real part, and vectors of length 1 as the columns of
+        (..., n, n). Both are complex64.
+    """
+    values, vectors = apply(EIG, (as_float64_matrices(x, square=True)[0],))
+    return view_as_complex(values), view_as_complex(vectors)
 
 
 def eigh(x: Any) -> tuple[Tensor, Tensor]:

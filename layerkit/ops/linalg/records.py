@@ -69,6 +69,11 @@ def _svd_rule(x: Spec, kept: int) -> tuple[Spec, ...]:
     return _like(x, rows, kept), _like(x, columns), _like(x, columns, columns)
 
 
+def _eig_rule(x: Spec) -> tuple[Spec, ...]:
+    size = _square(x).shape[-1]
+    return _like(x, size, 2), _like(x, size, size, 2)
+
+
 def _op(name: str, attributes: list[str], rule: Any, gradient: Any, fault: Any = None) -> Op:
     def kernel(_: Any, *inputs: Spec, **how: Any) -> Kernel:
         *batch, rows, columns = inputs[-1].shape
@@ -154,6 +159,10 @@ def _svd_gradient(
     return (u @ inner + divide_no_nan(by_u - u @ left, across)) @ vh
 
 
+def _no_eig_gradient(*_: Any) -> list[Tensor]:
+    raise UnsupportedError("eig has no gradient. For a symmetric matrix, use eigh.")
+
+
 def _not_positive(row: int, _: int) -> ArgumentError:
     return ArgumentError(
         f"the matrix is not positive definite, from row {row} on. If rounding did that, add a "
@@ -170,3 +179,5 @@ EIGH = _op("eigh", [], lambda x: (_like(_square(x), x.shape[-1]), x), _with_zero
 # These two take no more columns than rows, and give `kept` columns of the left basis.
 QR = _op("qr", ["kept"], _qr_rule, _with_zeros(_qr_gradient))
 SVD = _op("svd", ["kept"], _svd_rule, _with_zeros(_svd_gradient))
+# Gives the values and the vectors with a last axis for their real and imaginary parts.
+EIG = _op("eig", [], _eig_rule, _no_eig_gradient)

@@ -4,9 +4,10 @@ from typing import Any
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dim import shapes_agree
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
-from layerkit.core.validation import as_int
+from layerkit.core.validation import as_int, as_positive, check_choice
+from layerkit.ops.nn.ctc_beam_search import beam_search
 from layerkit.ops.nn.log_sums import logsumexp
 from layerkit.ops.nn.softmaxes import log_softmax
 from layerkit.ops.numpy.creation import iota, ones_like
@@ -15,7 +16,7 @@ from layerkit.ops.numpy.joining import stack
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.padding import pad
 from layerkit.ops.numpy.reductions import argmax, max, sum
-from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape
+from layerkit.ops.numpy.shapes import broadcast_to, expand_dims, reshape, swapaxes
 from layerkit.ops.numpy.sorting import argsort
 from layerkit.ops.numpy.splitting import unstack
 
@@ -74,28 +75,37 @@ def ctc_decode(
     merge_repeated: bool = True,
     mask_index: int | None = 0,
 ) -> tuple[Tensor, Tensor]:
-    """The likeliest class of each step, less blanks and repeats.
+    """The likeliest label sequences, with the blanks and the repeats of their steps taken out.
 
     Args:
-        inputs: Scores, `(batch, steps, classes)`.
-        sequence_lengths: How many steps of each row count, `(batch,)`.
-        strategy: Must be "greedy".
-        beam_width: Not used by that strategy.
-        top_paths: Nor is this.
-        merge_repeated: Whether a run of one class gives one label.
-        mask_index: The class that stands for no label. None is the last.
+        inputs: Logits (batch, steps, classes).
+        sequence_lengths: How many steps of each example count.
+        strategy: "greedy" takes the best class of each step. "beam_search" adds up all the ways to
+            spread a sequence over the steps, and so may find a likelier one.
+        beam_width: How many sequences the search keeps at each step.
+        top_paths: How many of them it gives.
+        merge_repeated: Whether the greedy strategy counts a run of one class as one label.
+        mask_index: The class that stands for no label. None means the last.
 
     Returns:
-        Labels `(1, batch, steps)`, padded with -1, and minus the sum of their scores, `(batch, 1)`.
+        Labels (paths, batch, steps), padded with -1, and their scores (batch, paths). A search
+        gives log-probabilities, the best first. The greedy path has minus the sum of its logits.
     """
-    if strategy != "greedy":
-        raise UnsupportedError(f"ctc_decode: the only strategy is 'greedy', got {strategy!r}")
+    check_choice(strategy, ("greedy", "beam_search"), "strategy")
     logits = as_float(inputs)
     if logits.ndim != 3:
         raise ShapeError(f"ctc_decode: expected (batch, steps, classes), got shape {logits.shape}")
     batch, steps, classes = logits._spec.shape
-    counted, labels = iota(steps) < _lengths(sequence_lengths, batch), argmax(logits, -1)
-    kept = counted & (labels != (classes - 1 if mask_index is None else mask_index))
+    counted = iota(steps) < _lengths(sequence_lengths, batch)
+    blank = -1 if mask_index is None else as_int(mask_index, "mask_index")
+    blank += classes if blank < 0 else 0
+    if strategy == "beam_search":
+        if as_positive(top_paths, "top_paths") > as_positive(beam_width, "beam_width"):
+            raise ArgumentError(f"top_paths={top_paths} is more than beam_width={beam_width}")
+        labels, scores = beam_search(log_softmax(logits), counted, beam_width, blank)
+        return swapaxes(labels[:, :top_paths], 0, 1), scores[:, :top_paths]
+    labels = argmax(logits, -1)
+    kept = counted & (labels != blank)
     if merge_repeated:
         kept &= labels != pad(labels, [(0, 0), (1, 0)], constant_values=-1)[:, :-1]
     labels = take_along_axis(where(kept, labels, -1), argsort(~kept), -1)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         logaddexp as logaddexp,
         logaddexp2 as logaddexp2,
         matrix_power as matrix_power,
+        polar as polar,
         slogdet as slogdet,
         vectorize as vectorize,
         view_as_complex as view_as_complex,
@@ -267,6 +268,7 @@ if TYPE_CHECKING:
         erf as erf,
         erfc as erfc,
         erfinv as erfinv,
+        gammainc as gammainc,
         i0 as i0,
         lgamma as lgamma,
     )

@@ -15,7 +15,7 @@ from layerkit.ops.numpy.creation import zeros_like
 from layerkit.ops.numpy.floats import signbit
 from layerkit.ops.numpy.joining import stack
 from layerkit.ops.numpy.logic import where
-from layerkit.ops.numpy.trigonometry import arctan2
+from layerkit.ops.numpy.trigonometry import arctan2, cos, sin
 
 
 def real(x: Any) -> Tensor:
@@ -55,6 +55,17 @@ def view_as_complex(x: Any) -> Tensor:
     if not x.ndim or not agree(x._spec.shape[-1], 2):
         raise ShapeError(f"view_as_complex: the last axis must have size 2, got shape {x.shape}")
     return from_parts(x[..., 0], x[..., 1])
+
+
+def polar(abs_: Any, angle: Any) -> Tensor:
+    """The complex64 numbers abs_ * (cos(angle) + i sin(angle)).
+
+    Args:
+        abs_: Their absolute values.
+        angle: Their angles in radians, which broadcast with `abs_`.
+    """
+    length, angle = as_tensor(abs_, "float32"), as_tensor(angle, "float32")
+    return from_parts(length * cos(angle), length * sin(angle))
 
 
 def view_as_real(x: Any) -> Tensor:

@@ -20,6 +20,7 @@ from layerkit.ops.numpy.ranges import linspace
 from layerkit.ops.numpy.reductions import any, max, min, sum, summable
 from layerkit.ops.numpy.segments import segment_sum
 from layerkit.ops.numpy.shapes import broadcast_to, moveaxis, ravel, reshape
+from layerkit.ops.numpy.slice_records import slice_axis
 from layerkit.ops.numpy.sorting import argsort, nonzero, searchsorted, sort
 
 
@@ -119,28 +120,30 @@ def unique(
     """
     x = as_tensor(x)
     items = ravel(x) if axis is None else moveaxis(x, axis, 0)
-    check_places(len(items))
-    rows = reshape(items, (len(items), math.prod(items.shape[1:])))
-    order = iota(len(rows))
-    for column in reversed(range(rows.shape[1] if len(rows) else 0)):
+    count, *others = items._spec.shape
+    check_places(count)
+    rows, order = reshape(items, (count, math.prod(others))), iota(count)
+    for column in reversed(range(math.prod(others) if count != 0 else 0)):
         order = take(order, argsort(take(rows[:, column], order)))
     rows = take(rows, order, 0)
     later, earlier = rows[1:], rows[:-1]
     differs = any((later != earlier) & ((later == later) | (earlier == earlier)), 1)
-    is_first = pad(differs, (builtins.min(len(rows), 1), 0), constant_values=True)
+    is_first = pad(differs, (int(count != 0), 0), constant_values=True)
     first, groups = take(order, nonzero(is_first)[0]), cumsum(is_first) - 1
 
     def sized(y: Tensor, fill: Any) -> Tensor:
         if size is None:
             return y
-        missing = builtins.max(as_size(size) - len(y), 0)
-        return pad(y[:size], [(0, missing)] + [(0, 0)] * (y.ndim - 1), constant_values=fill)
+        padded = pad(y, [(0, as_size(size))] + [(0, 0)] * (y.ndim - 1), constant_values=fill)
+        return slice_axis(padded, 0, 0, as_size(size))
 
     results = [moveaxis(sized(take(items, first, 0), fill_value), 0, axis or 0)]
     if return_index:
         results.append(sized(first, 1))
     if return_inverse:
-        results.append(reshape(take(groups, argsort(order)), x.shape if axis is None else -1))
+        results.append(
+            reshape(take(groups, argsort(order)), x._spec.shape if axis is None else count)
+        )
     if return_counts:
-        results.append(sized(bincount(groups), 0))
+        results.append(sized(segment_sum(ones(count, "int32"), groups, first.size), 0))
     return tuple(results) if len(results) > 1 else results[0]

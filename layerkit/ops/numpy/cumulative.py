@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import is_known
 from layerkit.core.dispatch import apply
@@ -63,6 +64,8 @@ def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
     """
     x, axis = _along(x, axis, dtype)
     length, reach = x._spec.shape[axis], 1
+    if not is_known(length) and not context.observers:  # no exporter: only the shape is wanted
+        return cumsum(x, axis, dtype)
     while reach < length:  # by doubling, whose gradient needs no division by a zero
         rest = length - reach
         products = slice_axis(x, axis, reach, rest) * slice_axis(x, axis, 0, rest)

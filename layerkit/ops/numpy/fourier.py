@@ -226,7 +226,7 @@ def istft(
     start = fft_length // 2 if center else 0
     return signal[
         ...,
-        start : signal.shape[-1] - start if length is None else start + as_int(length, "length"),
+        start : (-start or None) if length is None else start + as_int(length, "length"),
     ]
 
 

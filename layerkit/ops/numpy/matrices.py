@@ -3,6 +3,7 @@
 from typing import Any
 
 from layerkit.core.conversion import as_tensor, promote
+from layerkit.core.dim import smaller
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axis, as_int, as_size, check_choice
@@ -30,8 +31,11 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """
     x, offset = moveaxis(x, (axis1, axis2), (-2, -1)), as_int(offset, "offset")
     *rest, rows, columns = x._spec.shape
-    row, column = max(-offset, 0), max(offset, 0)
-    count = rows if rows == columns and not offset else max(min(rows - row, columns - column), 0)
+    row, column = (
+        smaller(skipped, size) if skipped > 0 else 0
+        for skipped, size in ((-offset, rows), (offset, columns))
+    )
+    count = smaller(rows - row, columns - column)
     places = iota(count, rows * columns) * (columns + 1) + (
         row * columns + column if count != 0 else 0
     )

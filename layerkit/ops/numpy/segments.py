@@ -22,7 +22,7 @@ def _segments(x: Tensor, segment_ids: Any, num_segments: Any, combine: str, neut
     ids = as_indices(segment_ids)
     if ids.ndim != 1 or not x.ndim:
         raise ShapeError(f"expected a segment id for each row of {x.shape}, got shape {ids.shape}")
-    count = int(max(ids, initial=-1)) + 1 if num_segments is None else as_size(num_segments)
+    count = as_size(max(ids, initial=-1) + 1 if num_segments is None else num_segments)
     shape = (count, *x._spec.shape[1:])
     if count == 0:
         return zeros(shape, x.dtype)

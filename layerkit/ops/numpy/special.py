@@ -125,6 +125,11 @@ def in_float64(op: Elementwise, *inputs: Any) -> Tensor:
     return as_tensor(apply(op, tuple(as_tensor(x, "float64") for x in given)), given[0].dtype)
 
 
+def gammainc(x1: Any, x2: Any) -> Tensor:
+    """The regularized lower incomplete gamma function P(x1, x2). Only `x2` has a gradient."""
+    return in_float64(IGAMMA, x1, x2)
+
+
 def i0(x: Any) -> Tensor:
     """The modified Bessel function of order 0: the mean of exp(x cos t) over a half turn."""
     x = as_float(x)

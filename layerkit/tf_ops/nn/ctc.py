@@ -61,10 +61,29 @@ def ctc_greedy_decoder(
     (labels,), scores = ops.ctc_decode(
         x, sequence_length, merge_repeated=merge_repeated, mask_index=blank
     )
+    return [_without_padding(labels)], scores
+
+
+@published("nn.ctc_beam_search_decoder")
+def ctc_beam_search_decoder(
+    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1
+) -> tuple[list[SparseTensor], Tensor]:
+    """The `top_paths` likeliest sequences for (steps, batch, classes), whose blank is the last.
+
+    Gives a SparseTensor for each path, and their log-probabilities (batch, top_paths).
+    """
+    x, blank = _batch_major(inputs, True, -1)
+    paths, scores = ops.ctc_decode(
+        x, sequence_length, "beam_search", beam_width, top_paths, mask_index=blank
+    )
+    return list(map(_without_padding, paths)), scores
+
+
+def _without_padding(labels: Tensor) -> SparseTensor:
     rows, columns = ops.nonzero(labels >= 0)
     shape = (len(labels), int(ops.max(columns, initial=-1)) + 1)
     values = as_tensor(labels[rows, columns], "int64")
-    return [SparseTensor(ops.stack([rows, columns], 1), values, shape)], scores
+    return SparseTensor(ops.stack([rows, columns], 1), values, shape)
 
 
 @published("nn.collapse_repeated")

@@ -82,3 +82,18 @@ composed("require", lambda x: require(x == x, "NaN") or x, np.copy, lambda d: [d
 composed(
     "digamma", special.digamma, scipy.special.digamma, lambda d: [d.uniform(0.1, 0.9, 9) - 2], 1
 )
+composed(
+    "gammainc",
+    lambda x: ops.gammainc(1.5, x),
+    lambda x: scipy.special.gammainc(1.5, x),
+    lambda d: [d.uniform(0.1, 9, d.size())],
+    order=1,
+)
+composed(
+    "polar",
+    lambda a, b: ops.cast(ops.view_as_real(ops.polar(a, b)), a.dtype),
+    lambda a, b: np.stack([a * np.cos(b), a * np.sin(b)], -1),
+    lambda d: [d.normal(3, 1), d.normal(d.size())],
+    order=0,
+    reference_dtype="float32",
+)

@@ -64,6 +64,26 @@ for inputs in (tall, wide):
     like(np.linalg, "qr pinv", inputs, row_options=LOOSE if inputs is tall else COMPOSED)
     row(f"svd-{inputs.__name__}", our_svd, numpy_svd, inputs, **LOOSE)
 row("eigh", our_eigh, numpy_eigh, positive, tolerance=2e-4)
+
+
+def eigenvalue_sums(x, eig, library):
+    """The sums of their first three powers, which do not depend on their order."""
+    values = eig(x)[0]
+    return [
+        library.real(library.sum(y, -1))
+        for y in (values, values * values, values * values * values)
+    ]
+
+
+row(
+    "eig",
+    lambda x: [ops.cast(y, x.dtype) for y in eigenvalue_sums(x, ops.eig, ops)],
+    lambda x: eigenvalue_sums(x, np.linalg.eig, np),
+    square,
+    order=0,
+    reference_dtype="float32",
+    **LOOSE,
+)
 like(np.linalg, "solve", system, row_options=LOOSE)
 like(np.linalg, "inv det slogdet", square, row_options=COMPOSED)
 like(np.linalg, "qr", tall, "complete", row_options={**COMPOSED, "order": 0})

@@ -98,6 +98,7 @@ row("nn.ctc_loss", ints([[1, 2], [3, 0]]), normal(5, 2, 4), ints([2, 1]), ints([
 row(
     "nn.ctc_loss", ints([[1, 1]]), normal(1, 5, 3), ints([2]), ints([5]), False, blank_index=-1
 ).but(tolerance=1e-4)
+row("nn.ctc_beam_search_decoder", normal(5, 2, 3), ints([5, 3]), 64, 2).but(**READS, **NO_GRADIENT)
 row("nn.ctc_greedy_decoder", normal(6, 2, 3), ints([6, 4])).but(**READS, **NO_GRADIENT)
 row("nn.collapse_repeated", ints([[1, 1, 2, 1], [3, 3, 3, 4]]), ints([4, 3])).but(**READS)
 row("nn.embedding_lookup", normal(5, 3), integers(5, 2, 2), 1.0)

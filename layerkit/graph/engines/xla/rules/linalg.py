@@ -37,6 +37,19 @@ def _first_bad_pivot(x: Array) -> Fault:
     return fault._replace(failed=jnp.bool_(True))
 
 
+@lowers("eig")
+def _eig(x: Array) -> tuple[Array, ...]:
+    """With the kernel's order of the values, and its choice of each vector's phase."""
+    values, vectors = jnp.linalg.eig(x)
+    order = jnp.argsort(values.real + 1e-6 * values.imag)
+    values = jnp.take_along_axis(values, order, -1)
+    vectors = jnp.take_along_axis(vectors, order[..., None, :], -1)
+    largest = jnp.take_along_axis(vectors, jnp.argmax(abs(vectors), -2, keepdims=True), -2)
+    return tuple(
+        jnp.stack([z.real, z.imag], -1) for z in (values, vectors * abs(largest) / largest)
+    )
+
+
 @lowers("eigh")
 def _eigh(x: Array) -> tuple[Array, Array]:
     values, columns = jnp.linalg.eigh(x)
