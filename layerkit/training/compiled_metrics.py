@@ -82,7 +82,7 @@ class CompiledMetrics(Metric):
         return form.accuracy(name=name)
 
     def _convention(self, outputs: Outputs, place: int) -> Convention:
-        return convention_of(outputs.spread(self.loss.given, "loss")[place])
+        return convention_of(self.loss.loss_at(outputs, place))
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         outputs = Outputs(y_pred, lambda: self.layer_names)

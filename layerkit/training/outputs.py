@@ -22,18 +22,19 @@ class Outputs:
     """One batch's outputs, flat. Their names are worked out only if something is given by name.
 
     Attributes:
+        nest: The outputs as the model gave them.
         tensors: The outputs, with a dict's in the order of its sorted keys.
     """
 
     def __init__(self, nest: Any, layer_names: Callable[[], Sequence[str] | None]) -> None:
-        self._nest, self._layer_names = nest, layer_names
+        self.nest, self._layer_names = nest, layer_names
         self._is_single = nest is not None and not is_nest(nest)
         self.tensors = [nest] if self._is_single else [tensor for _, tensor, _ in self._found]
 
     @functools.cached_property
     def _found(self) -> list[tuple[Path, Any, str]]:
         """Each output's path, tensor and layer's name."""
-        leaves, layer_names = list(_leaves(self._nest)), self._layer_names()
+        leaves, layer_names = list(_leaves(self.nest)), self._layer_names()
         if layer_names is None or len(layer_names) != len(leaves):
             layer_names = [""] * len(leaves)
         found = [(*leaf, name) for leaf, name in zip(leaves, layer_names) if leaf[1] is not None]
@@ -59,7 +60,7 @@ class Outputs:
     def pack(self, values: Sequence[Any]) -> Any:
         """One value for each output, in the outputs' structure."""
         by_path = dict(zip(self._paths, values))
-        return pack_like(self._nest, [by_path.get(path) for path, _ in _leaves(self._nest)])
+        return pack_like(self.nest, [by_path.get(path) for path, _ in _leaves(self.nest)])
 
     def targets(self, y: Any, losses: Any = None) -> list[Any]:
         """Each output's target, or None. The only output takes a whole nest, for a custom loss."""
@@ -105,7 +106,7 @@ class Outputs:
             return found
         if several and len(found) == 1 and not isinstance(given, dict):
             return [given]
-        waiting: list[tuple[Path, Any, Any]] = [((), self._nest, given)]
+        waiting: list[tuple[Path, Any, Any]] = [((), self.nest, given)]
         while waiting:
             path, outputs, value = waiting.pop()
             places = [i for i, other in enumerate(self._paths) if other[: len(path)] == path]
