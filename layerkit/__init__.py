@@ -24,10 +24,12 @@ if TYPE_CHECKING:  # imported on first use
         constraints as constraints,
         data as data,
         datasets as datasets,
+        distillation as distillation,
         distribution as distribution,
         errors as errors,
         initializers as initializers,
         layers as layers,
+        legacy as legacy,
         losses as losses,
         metrics as metrics,
         mixed_precision as mixed_precision,
@@ -54,9 +56,10 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.graph.user_op import register_op as register_op
     from layerkit.initializers import Initializer as Initializer
     from layerkit.layers import Input as Input, InputSpec as InputSpec, Layer as Layer
+    from layerkit.layers.base.operation import Operation as Operation
     from layerkit.losses import Loss as Loss
     from layerkit.metrics import Metric as Metric
-    from layerkit.models import Model as Model, Sequential as Sequential
+    from layerkit.models import Function as Function, Model as Model, Sequential as Sequential
     from layerkit.ops.sparse.ragged_tensor import RaggedTensor as RaggedTensor
     from layerkit.ops.sparse.sparse_tensor import SparseTensor as SparseTensor
     from layerkit.optimizers import Optimizer as Optimizer

@@ -107,9 +107,9 @@ def lists_to_tuples(structure: Any) -> Any:
     return convert_sequences(structure, tuple)
 
 
-def assert_same_structure(a: Any, b: Any) -> None:
+def assert_same_structure(a: Any, b: Any, check_types: bool | None = None) -> None:
     """Raises unless `a` and `b` have the same types, lengths and keys at every level."""
-    nest.assert_same_structure(a, b)
+    nest.assert_same_structure(a, b, check_types is not False)
 
 
 def assert_same_paths(a: Any, b: Any) -> None:

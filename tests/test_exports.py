@@ -16,6 +16,7 @@ import jedi
 import pytest
 
 import layerkit
+from layerkit.core.absent import KERAS_NAMES
 
 PACKAGE = Path(layerkit.__file__).parent
 PAGE = Path(__file__).parent.parent / "docs" / "keras.md"
@@ -129,12 +130,10 @@ def test_a_misspelt_name_gets_a_suggestion():
         layerkit.Sequentail  # noqa: B018
 
 
-def test_what_the_page_calls_absent_is_absent():
+@pytest.mark.parametrize("paths", KERAS_NAMES, ids=lambda paths: paths.split()[0])
+def test_an_absent_name_gives_the_reason_that_the_page_has(paths):
     importlib.import_module("layerkit.export")  # private, and an attribute once it is imported
-    rows = re.findall(r"^\| `keras([.\w]*)` \| (.*?) \|", PAGE.read_text(), re.MULTILINE)
-    assert rows
-    for path, names in rows:
-        module = functools.reduce(getattr, path.split(".")[1:], layerkit)
-        for name in re.findall(r"`([.\w]+)`", names):
-            with pytest.raises(AttributeError, match=r"docs/keras\.md"):
-                functools.reduce(getattr, name.split("."), module)
+    assert KERAS_NAMES[paths] in PAGE.read_text("utf-8")
+    for path in paths.split():
+        with pytest.raises(AttributeError, match=re.escape(KERAS_NAMES[paths])):
+            functools.reduce(getattr, path.split("."), layerkit)

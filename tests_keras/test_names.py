@@ -1,25 +1,18 @@
-"""Each of Keras's public names exists here, or is on the page for Keras users."""
-
-from pathlib import Path
-from types import ModuleType
+"""Each of Keras's public names exists here, or is on the page for Keras users with its reason."""
 
 import pytest
 
-import layerkit
-
-keras = pytest.importorskip("keras")
-PAGE = Path(__file__).parent.parent / "docs" / "keras.md"
+compare_names = pytest.importorskip("tests_keras.compare_names")
 
 
-def test_every_absent_name_is_listed():
-    listed = PAGE.read_text().partition("## What is absent")[2]
-    pairs, unlisted = [(keras, layerkit)], []
-    for theirs, ours in pairs:
-        for name in dir(theirs):
-            if name.startswith("_") or name == "src":
-                continue
-            if not hasattr(ours, name):
-                unlisted += [f"{theirs.__name__}.{name}"] * (f"`{name}`" not in listed)
-            elif isinstance(member := getattr(theirs, name), ModuleType):
-                pairs.append((member, getattr(ours, name)))
-    assert unlisted == []
+def test_the_reasons_are_for_just_the_absent_names():
+    assert compare_names.unexplained() == []
+
+
+def test_the_page_is_what_the_script_writes():
+    written = compare_names.WRITTEN.search(compare_names.PAGE.read_text("utf-8"))[0]
+    assert written == compare_names.section()
+
+
+def test_a_lacking_argument_is_found():
+    assert compare_names.lacking_arguments(lambda x, a=1, b=2: x, lambda y, b=2: y) == ["a"]

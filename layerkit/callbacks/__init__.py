@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.callbacks.model_checkpoint import ModelCheckpoint as ModelCheckpoint
     from layerkit.callbacks.progbar_logger import ProgbarLogger as ProgbarLogger
     from layerkit.callbacks.reduce_lr_on_plateau import ReduceLROnPlateau as ReduceLROnPlateau
+    from layerkit.callbacks.remote_monitor import RemoteMonitor as RemoteMonitor
     from layerkit.callbacks.swap_ema_weights import SwapEMAWeights as SwapEMAWeights
     from layerkit.callbacks.tensorboard import TensorBoard as TensorBoard
     from layerkit.callbacks.terminate_on_nan import TerminateOnNaN as TerminateOnNaN

@@ -40,6 +40,7 @@ class EarlyStopping(MonitorCallback):
     stopped_epoch: int
     best_weights: list[Any] | None
 
+    _lk_epoch = 0
     _lk_resumed = ("best", "best_epoch", "best_weights", "stopped_epoch", "wait")
 
     def __init__(
@@ -60,11 +61,20 @@ class EarlyStopping(MonitorCallback):
         self.restore_best_weights, self.start_from_epoch = restore_best_weights, start_from_epoch
         _start_afresh(self)
 
+    def get_monitor_value(self, logs: Logs) -> float | None:
+        """The value to judge this epoch by, or None to skip it. A subclass may compute its own.
+
+        Args:
+            logs: The epoch's logs.
+        """
+        return monitored_value(self, logs, self._lk_epoch)
+
     def on_train_begin(self, logs: Logs = None) -> None:
         _start_afresh(self)
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        value = monitored_value(self, logs, epoch)
+        self._lk_epoch = epoch
+        value = self.get_monitor_value(logs)
         if value is None or epoch < self.start_from_epoch:
             return
         self.wait += 1

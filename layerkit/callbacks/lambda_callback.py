@@ -41,7 +41,7 @@ class LambdaCallback(Callback):
         }
         known = [name for name in vars(Callback) if name.startswith("on_")]
         for name, function in hooks.items():
-            if name not in known:
+            if name.startswith("on_") and name not in known:
                 raise ArgumentError(f"there is no hook {name!r}. These exist: {', '.join(known)}")
             if function is None:
                 continue

@@ -2,16 +2,19 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
+from layerkit import ops
 from layerkit.callbacks.callback import Callback, Logs
 from layerkit.callbacks.foreign_callback import ForeignCallback
 from layerkit.core.errors import ArgumentError
 from layerkit.core.pickling import is_built_in
 from layerkit.core.protocols import is_model
 from layerkit.core.validation import one_of
+from layerkit.layers.base.layer import Replaceable
 from layerkit.metrics.metric import metrics_by_key
 
 # For keys that no metric of a known direction stands behind, by the last word of the key.
@@ -31,6 +34,11 @@ class MonitorCallback(Callback):
         self.mode = one_of("mode", mode, ("auto", "min", "max"))
         self.min_delta = abs(min_delta)
         self.best: float | None = None
+
+    @Replaceable
+    def monitor_op(self) -> Callable[[Any, Any], Any]:
+        """`ops.greater` if the value should rise, or else `ops.less`."""
+        return ops.greater if improving_sign(self) > 0 else ops.less
 
     def _lk_after_last_epoch(self) -> None:
         fault, self._lk_key_fault = self._lk_key_fault, None

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import textwrap
 import time
 from typing import Any
 
@@ -12,8 +13,10 @@ import numpy as np
 from layerkit.callbacks.callback import Callback, Logs, Mode
 from layerkit.core.errors import ArgumentError
 from layerkit.core.trackable import find_all
+from layerkit.core.tree import flatten
 from layerkit.core.validation import refuse, whole_number
 from layerkit.distribution.group import is_chief
+from layerkit.graph.profiler import Profile
 from layerkit.layers.core.embedding import Embedding
 from layerkit.summary import recording
 from layerkit.summary.values import strings_value
@@ -31,7 +34,8 @@ class TensorBoard(Callback):
         write_steps_per_second: Whether the speed of training is written.
         update_freq: "epoch"; or "batch" or a number of batches, to write that often as well. Only
             then are `summary` calls within the training step written here too.
-        profile_batch: 0, the only choice.
+        profile_batch: The batch to time, counted from 1 in each `fit`, or the first and the last
+            as a pair or as "10,20". 0 is none. The Text page gets `layerkit.profile`'s table.
         embeddings_freq: Every how many epochs Embedding tables are written, for the Projector.
         embeddings_metadata: A file with a line for each row, or a dict of them by layer name.
         write_grads: Keras 2's, and must be off.
@@ -40,6 +44,7 @@ class TensorBoard(Callback):
 
     _lk_untracked = frozenset(
         {"_lk_writers", "_lk_batch_scope", "_lk_epoch_start", "_lk_steps_in_epoch", "_lk_has_graph"}
+        | {"_lk_profiled", "_lk_profile", "_lk_batches"}
     )
     _lk_resumed = ("_lk_steps",)
     _lk_labels = {"_lk_steps": "_steps"}
@@ -60,7 +65,6 @@ class TensorBoard(Callback):
         batch_size: int | None = None,
     ) -> None:
         refuse("write_grads", write_grads, "log them with summary.histogram in a train_step")
-        refuse("profile_batch", profile_batch, "time the ops with layerkit.profile")
         if update_freq not in ("epoch", "batch"):
             whole_number('update_freq, if not "epoch" or "batch",', update_freq)
         self.log_dir = os.fspath(log_dir)
@@ -70,6 +74,8 @@ class TensorBoard(Callback):
         self.update_freq = 1 if update_freq == "batch" else update_freq
         self.embeddings_freq = whole_number("embeddings_freq", embeddings_freq, least=0)
         self.embeddings_metadata = embeddings_metadata
+        self._lk_profiled, self._lk_profile = _batches_to_profile(profile_batch), Profile()
+        self._lk_batches = 0  # in this `fit`
         self._lk_writers: dict[str, SummaryWriter] = {}
         self._lk_batch_scope = contextlib.ExitStack()
         self._lk_steps = self._lk_steps_in_epoch = 0
@@ -78,10 +84,10 @@ class TensorBoard(Callback):
     def _lk_needs_batches(self, mode: Mode) -> bool:
         # Where the length of an epoch is unknown, its steps must be counted.
         counts = self.write_steps_per_second and not (self.params or {}).get("steps")
-        return mode == "train" and (self.update_freq != "epoch" or counts)
+        return mode == "train" and bool(self.update_freq != "epoch" or counts or self._lk_profiled)
 
     def on_train_begin(self, logs: Logs = None) -> None:
-        self._lk_has_graph = False
+        self._lk_has_graph, self._lk_batches, self._lk_profile = False, 0, Profile()
         self._lk_steps = max(self._lk_steps, _steps_before(self))
         _writer(self, "train")  # so that a missing package or folder shows before any training
 
@@ -94,11 +100,16 @@ class TensorBoard(Callback):
         self._lk_batch_scope.close()
         if _is_due(self):
             self._lk_batch_scope.enter_context(_writer(self, "train").as_default(self._lk_steps))
+        self._lk_batches += 1
+        if self._lk_batches in self._lk_profiled:
+            self._lk_batch_scope.enter_context(self._lk_profile)
 
     def on_train_batch_end(self, batch: int, logs: Logs = None) -> None:
         self._lk_batch_scope.close()
         if _is_due(self):
             _write(self, "train", "batch_%s", logs or {}, self._lk_steps)
+        if self._lk_batches + 1 == self._lk_profiled.stop:
+            _write_profile(self)
 
     def on_test_end(self, logs: Logs = None) -> None:
         if (optimizer := getattr(self.model, "optimizer", None)) is not None:
@@ -129,10 +140,33 @@ class TensorBoard(Callback):
         if self.embeddings_freq and epoch % self.embeddings_freq == 0:
             _write_embeddings(self)
 
+    def _lk_broken_off(self) -> None:
+        self._lk_batch_scope.close()
+
     def on_train_end(self, logs: Logs = None) -> None:
         self._lk_batch_scope.close()
+        if self._lk_batches in self._lk_profiled[:-1]:  # training ended within the range
+            _write_profile(self)
         while self._lk_writers:
             self._lk_writers.popitem()[1].close()
+
+
+def _batches_to_profile(given: Any) -> range:
+    ends = given.split(",") if isinstance(given, str) else flatten(given or 0)
+    if len(ends) > 2 or not all(str(end).strip().isdecimal() for end in ends):
+        raise ArgumentError(
+            f"profile_batch must be a batch's number or a pair of them, got {given!r:.60}"
+        )
+    first, last = int(ends[0]), int(ends[-1])
+    if first > last:
+        raise ArgumentError(f"profile_batch must give the earlier batch first, got {given!r}")
+    return range(first, last + 1) if first else range(0)
+
+
+def _write_profile(callback: TensorBoard) -> None:
+    table = textwrap.indent(str(callback._lk_profile), "    ")  # Markdown's block of plain text
+    with _writer(callback, "train").as_default(callback._lk_steps):
+        recording.text("profile", table)
 
 
 def _steps_before(callback: TensorBoard) -> int:

@@ -70,7 +70,6 @@ _PARTS = {
 # The modules behind the namespaces that layerkit has under no such path of its own.
 _SOURCES = {
     "keras.engine": ("layerkit.layers", "layerkit.models", "layerkit.utils", "layerkit"),
-    "keras.utils.legacy": ("layerkit.compat.plain_configs",),
     "tensorflow.python": (),
     "tensorflow.python.client": ("layerkit.compat.tensorflow_internals",),
     "tensorflow.python.eager": ("layerkit.compat.tensorflow_internals", "layerkit.tf"),
@@ -141,7 +140,9 @@ class Namespace(NamedTuple):
         is_internal = self.is_internal or name in ("src", "python", "optimizer_v2")
         if path in _SAME or path in _SOURCES:
             return Namespace(_SAME.get(path, path), is_internal)
-        if name in self:
+        if name in self and not (
+            is_internal and path == "keras.legacy"
+        ):  # which has all of Keras 2
             if isinstance(self.value(name), ModuleType):
                 return Namespace(path, is_internal)
             if not is_internal:

@@ -11,7 +11,37 @@ _NO_SESSIONS = "TensorFlow 1's graphs and sessions are left out: compute on tens
 _NO_RECORDS = "TFRecord files are left out: read CSV, text, image or NumPy files."
 _NO_SAVED_MODEL = 'SavedModel is left out: use model.save("m.keras"), or model.export for ONNX.'
 
-# The way out, for names that are given by their paths below `layerkit`.
+# Why Keras's names are absent, by their paths below it. A module stands for all that it holds.
+# tests_keras/compare_names.py checks this against Keras, and writes it into the manual.
+KERAS_NAMES = {
+    "quantizers Quantizer dtype_policies.AWQDTypePolicy "
+    "dtype_policies.GPTQDTypePolicy dtype_policies.Int4DTypePolicy "
+    "dtype_policies.QuantizedDTypePolicy dtype_policies.QuantizedFloat8DTypePolicy": (
+        "Weights are plain floats. To quantize a model, export it to ONNX and do it there."
+    ),
+    "layers.FlaxLayer layers.JaxLayer layers.TorchModuleWrapper": "They run another framework.",
+    "layers.TFSMLayer export.ExportArchive": _NO_SAVED_MODEL,
+    "StatelessScope SymbolicScope": (
+        "They serve the tracing of Keras's backends. Use `GradientTape` and `function`."
+    ),
+    "remat RematScope": (
+        "A tape keeps what it needs. To save memory, use a smaller batch with an optimizer's "
+        "`gradient_accumulation_steps`."
+    ),
+    "distribution.DeviceMesh distribution.LayoutMap distribution.ModelParallel "
+    "distribution.TensorLayout distribution.distribute_tensor": (
+        "Every device holds the whole model: use `DataParallel`."
+    ),
+    "callbacks.OrbaxCheckpoint": "Use `ModelCheckpoint` or `BackupAndRestore`.",
+    "saving.KerasFileEditor": "Use `layerkit inspect`, and `load_weights(part=)` to load a piece.",
+    "config.set_backend": "There is one backend. `device` chooses a GPU or a TPU.",
+    "config.x64_mode config.set_x64_mode": "Ops always keep 64-bit arrays as they are.",
+    "config.enable_unsafe_deserialization": (
+        "Code in a file is never run. Pass a lambda in `custom_objects`, under its layer's name."
+    ),
+}
+
+# The way out, for other names that are given by their paths below `layerkit`.
 _ADVICE = {
     "tf.Session tf.InteractiveSession tf.Graph tf.GraphDef tf.GraphKeys tf.placeholder "
     "tf.placeholder_with_default tf.get_default_graph tf.ConfigProto "
@@ -23,10 +53,10 @@ _ADVICE = {
     "tf.io.FixedLenSequenceFeature tf.io.VarLenFeature tf.io.parse_example "
     "tf.io.parse_single_example tf.train.Example tf.train.SequenceExample tf.train.Feature "
     "tf.train.Features tf.train.BytesList tf.train.FloatList tf.train.Int64List": _NO_RECORDS,
-    "tf.saved_model layers.TFSMLayer export": _NO_SAVED_MODEL,
+    "tf.saved_model export": _NO_SAVED_MODEL,
     "tf.lite": 'For a small runtime, write ONNX with model.export("m.onnx").',
     "tf.estimator": "Use a Keras model.",
-    "tf.feature_column layers.DenseFeatures utils.FeatureSpace": "Use the preprocessing layers.",
+    "tf.feature_column layers.DenseFeatures": "Use the preprocessing layers.",
     "tf.raw_ops": "Use the function of that name in tf, tf.math or tf.nn.",
     "tf.profiler": "Use layerkit.profile.",
     "tf.tpu tf.distribute.TPUStrategy": 'Train inside `with tf.device("/TPU:0")`.',
@@ -56,7 +86,9 @@ _ADVICE = {
     "layers.CuDNNLSTM layers.CuDNNGRU": "Use LSTM or GRU.",
     "wrappers.scikit_learn": "Use SciKeras, or keras.wrappers.SKLearnClassifier.",
 }
-_ADVICE_BY_PATH = {path: text for paths, text in _ADVICE.items() for path in paths.split()}
+_ADVICE_BY_PATH = {
+    path: text for paths, text in (KERAS_NAMES | _ADVICE).items() for path in paths.split()
+}
 
 
 class AbsentNameError(LayerkitError, AttributeError):

@@ -4,6 +4,7 @@ import collections
 import functools
 import itertools
 import re
+import threading
 
 _counters: collections.defaultdict[str, itertools.count] = collections.defaultdict(itertools.count)
 
@@ -22,3 +23,14 @@ def unique_name(stem: str) -> str:
 
 def reset_names() -> None:
     _counters.clear()
+
+
+class _NameScope(threading.local):
+    prefix = ""  # the enclosing `name_scope` blocks, each followed by "/"
+
+
+name_scopes = _NameScope()
+
+
+def scoped_name(name: str) -> str:
+    return name_scopes.prefix + name

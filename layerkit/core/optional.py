@@ -12,6 +12,7 @@ PACKAGES = {
     "matplotlib": "matplotlib",
     "mpi4py": "mpi4py",
     "onnx": "onnx",
+    "pydot": "pydot",
     "scipy": "scipy",
     "sklearn": "scikit-learn",
     "tensorboardX": "tensorboardX",

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from layerkit.core.dtype_objects import DType
-from layerkit.core.errors import ArgumentError, LayerkitError, add_context
+from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, add_context
 from layerkit.core.foreign import own_identifier
 from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
@@ -25,6 +25,8 @@ from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.trackable import LAYER_KINDS, Trackable, kind_of, walk
 
 T = TypeVar("T")
+
+_ANY_BYTES = "surrogateescape"  # keeps bytes that are not UTF-8
 
 REGISTERED: dict[str, Any] = {}
 _registered_names: dict[Any, str] = {}
@@ -119,6 +121,8 @@ def register_keras_serializable(
     """
 
     def register(item: Any) -> Any:
+        if isinstance(item, type) and not hasattr(item, "get_config"):
+            raise ArgumentError(f"{item.__name__} needs a get_config method to be saved")
         _registered_names[item] = f"{package}>{name or item.__name__}"
         REGISTERED[_registered_names[item]] = item
         return item
@@ -274,6 +278,8 @@ def serialize(value: Any) -> Any:
     if isinstance(value, slice):
         ends = {name: serialize(getattr(value, name)) for name in ("start", "stop", "step")}
         return {"class_name": "__slice__", "config": ends}
+    if isinstance(value, bytes):
+        return {"class_name": "__bytes__", "config": {"value": value.decode(errors=_ANY_BYTES)}}
     if value is Ellipsis:
         return {"class_name": "__ellipsis__", "config": {}}
     if inspect.isfunction(value):
@@ -408,6 +414,7 @@ _LITERALS: dict[str, Callable[[Any], Any]] = {
     "__variable__": _weight_from,
     "__tuple__": lambda c: tuple(deserialize(c)),
     "__slice__": lambda c: slice(*(deserialize(c[name]) for name in ("start", "stop", "step"))),
+    "__bytes__": lambda c: str(c["value"]).encode(errors=_ANY_BYTES),
     "__ellipsis__": lambda c: Ellipsis,
     "__supplied__": lambda c: _find_supplied(str(c["name"]), c["what"]),
 }
@@ -451,6 +458,17 @@ def _deserialize_once(entry: dict[str, Any], family: str | None) -> Any:
     return shared[key][0]
 
 
+def _find_function(name: str, family: str | None) -> Any:
+    """Keras 3.6 and earlier stored a registered function's name without its package."""
+    try:
+        return find_object(name, family)
+    except UnknownObjectError:
+        alike = {item for key, item in REGISTERED.items() if key.partition(">")[2] == name}
+        if len(alike) != 1:
+            raise
+        return alike.pop()
+
+
 def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
     name, config = entry["class_name"], entry["config"]
     if name in _LITERALS:
@@ -462,13 +480,15 @@ def _deserialize_object(entry: dict[str, Any], family: str | None) -> Any:
             raise ArgumentError(f"a {name} cannot be made from {config!r:.200}") from error
     family = _family_of(entry.get("module")) or family
     if name == "function":
-        return find_object(str(config), family)
+        if not isinstance(config, str):
+            raise DTypeError(f"a function's config is its name, got {config!r:.60}")
+        return _find_function(config, family)
     custom_name = str(entry.get("registered_name") or name)
     cls = find_custom(custom_name) or find_object(
         custom_name if ">" in custom_name else name, family
     )
     if not hasattr(cls, "from_config") or not isinstance(config, dict):
-        raise ArgumentError(f"{name} cannot be made from the config {config!r:.200}")
+        raise DTypeError(f"{name} cannot be made from the config {config!r:.200}")
     try:
         own = entry.get("layerkit_config")
         instance = cls.from_config({**config, **own} if own else config)

@@ -13,6 +13,9 @@ _MOST_THREADS = 1024
 _epsilon = 1e-7
 _filters_tracebacks = os.environ.get("LAYERKIT_TRACEBACK_FILTERING") not in ("off", "0")
 _image_data_format = "channels_last"
+_flash_attention = True
+_max_epochs: int | None = None
+_max_steps_per_epoch: int | None = None
 
 
 def epsilon() -> float:
@@ -72,6 +75,64 @@ def is_traceback_filtering_enabled() -> bool:
     return _filters_tracebacks
 
 
+def enable_flash_attention() -> None:
+    """Lets attention run as one kernel, which never stores all its scores. This is the default."""
+    global _flash_attention
+    _flash_attention = True
+
+
+def disable_flash_attention() -> None:
+    """Makes attention run as separate products and a softmax, which `profile` then shows."""
+    global _flash_attention
+    _flash_attention = False
+
+
+def is_flash_attention_enabled() -> bool:
+    """Whether attention may run as one kernel."""
+    return _flash_attention
+
+
+def is_nnx_enabled() -> bool:
+    """Whether layers are modules of Flax NNX, for scripts that ask. They never are."""
+    return False
+
+
+def max_epochs() -> int | None:
+    """The most epochs that any `fit` runs, or None for no limit."""
+    return _max_epochs
+
+
+def set_max_epochs(max_epochs: int | None) -> None:
+    """Cuts every `fit` short, to try a script out. So does the variable KERAS_MAX_EPOCHS.
+
+    Args:
+        max_epochs: The most epochs, or None for no limit.
+    """
+    global _max_epochs
+    _max_epochs = _limit("max_epochs", max_epochs)
+
+
+def max_steps_per_epoch() -> int | None:
+    """The most steps in an epoch of any `fit`, or None for no limit."""
+    return _max_steps_per_epoch
+
+
+def set_max_steps_per_epoch(max_steps_per_epoch: int | None) -> None:
+    """Cuts each epoch and its validation short. So does the variable KERAS_MAX_STEPS_PER_EPOCH.
+
+    Args:
+        max_steps_per_epoch: The most steps, or None for no limit.
+    """
+    global _max_steps_per_epoch
+    _max_steps_per_epoch = _limit("max_steps_per_epoch", max_steps_per_epoch)
+
+
+def _limit(name: str, value: object) -> int | None:
+    if value is not None and not str(value).isdecimal():
+        raise ArgumentError(f"{name} must be None or a whole number, got {value!r:.60}")
+    return int(str(value or 0)) or None
+
+
 def get_num_threads() -> int:
     """The most threads that one op or program uses."""
     return int(lib.lk_get_threads())
@@ -126,3 +187,6 @@ def threads_from_environment() -> int | None:
 def configure_from_environment() -> None:
     set_isa(os.environ.get("LAYERKIT_ISA") or available_isas()[-1])
     lib.lk_set_threads(threads_from_environment() or usable_cores())
+    set_max_epochs(_limit("KERAS_MAX_EPOCHS", os.environ.get("KERAS_MAX_EPOCHS") or None))
+    steps = os.environ.get("KERAS_MAX_STEPS_PER_EPOCH") or None
+    set_max_steps_per_epoch(_limit("KERAS_MAX_STEPS_PER_EPOCH", steps))

@@ -16,11 +16,16 @@ from layerkit.core.errors import (
     ShapeError,
     SharingError,
 )
+from layerkit.core.functions import FUNCTIONS
 from layerkit.core.operators import Operators, Reduction, op_table
 from layerkit.core.pickling import pickled_as
 from layerkit.core.spec import Spec, intern_spec
 from layerkit.core.tensor_shape import TensorShape
 from layerkit.native import ffi, lib
+
+
+class NotScalarError(ShapeError, TypeError):
+    """NumPy raises ValueError for the truth of an array, and TypeError for its number."""
 
 
 class Reference:
@@ -105,7 +110,7 @@ class TensorLike(Operators):
         """The only value, as a Python number."""
         if self._spec.size != 1:
             self._view()  # a symbolic tensor has a better error
-            raise ShapeError(
+            raise NotScalarError(
                 f"only a tensor with one value is a number or a truth value, but this one has "
                 f"shape {self.shape}. Reduce it first, with ops.any, ops.all or ops.mean."
             )
@@ -292,6 +297,8 @@ class TensorLike(Operators):
         return int(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
+        if self._spec.ndim and self._spec.size != 1:
+            return FUNCTIONS["round"](self, digits or 0)
         return round(self.item(), digits)
 
     def __format__(self, format_spec: str) -> str:

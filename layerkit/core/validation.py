@@ -105,7 +105,7 @@ def is_several(value: Any) -> bool:
 
 def whole_number(name: str, value: Any, least: int | None = 1) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise ArgumentError(f"{name} must be a whole number, got {value!r:.60}")
+        raise DTypeError(f"{name} must be a whole number, got {value!r:.60}")
     number = operator.index(value)
     if least is not None and number < least:
         raise ArgumentError(f"{name} must be at least {least}, got {number}")

@@ -14,7 +14,7 @@ from layerkit.core.dispatch import apply
 from layerkit.core.dtypes import NUMPY_DTYPES, standardize_dtype
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError
 from layerkit.core.functions import FUNCTIONS
-from layerkit.core.naming import unique_name
+from layerkit.core.naming import scoped_name, unique_name
 from layerkit.core.plan import fault_error
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.serialization import find_object
@@ -113,6 +113,7 @@ class Variable(TensorLike, Trackable):
 
     _lk_untracked = frozenset({"_cell", "_spec", "_device_copy"})
     _device_copy: DeviceCopy | None = None
+    overwrite_with_gradient = False  # whether an optimizer assigns it its gradient
     regularizer: Callable[[Any], Any] | None = None
     constraint: Callable[[Any], Any] | None = None
 
@@ -136,8 +137,11 @@ class Variable(TensorLike, Trackable):
             initializer = initial_value() if callable(initial_value) else initial_value
         if constraint is not None:
             self.constraint = constraint
+        if not isinstance(name, str | None):
+            raise ArgumentError(f"a variable's name must be a string, got {name!r:.60}")
         self.name = name or unique_name("variable")
-        self.path = "/".join(filter(None, (layer_path(context.frame), self.name)))
+        owner = layer_path(context.frame)
+        self.path = f"{owner}/{self.name}" if owner else scoped_name(self.name)
         self.aggregation, self.synchronization = aggregation, synchronization
         self.trainable = self._made_trainable = bool(trainable)
         if _allowance.skips_initializers and callable(initializer) and shape is not None:

@@ -53,7 +53,7 @@ class PyDataset:
     ) -> None:
         self.workers = whole_number("workers", workers, least=0)
         self.use_multiprocessing = use_multiprocessing
-        self.max_queue_size = whole_number("max_queue_size", max_queue_size)
+        self.max_queue_size = whole_number("max_queue_size", max_queue_size, least=0)
 
     def __getitem__(self, index: int) -> Any:
         """The batch at `index`: x, (x, y) or (x, y, sample_weight)."""

@@ -8,6 +8,8 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.distribution.data_parallel import (
         DataParallel as DataParallel,
         distribution as distribution,
+        get_device_count as get_device_count,
+        initialize as initialize,
         list_devices as list_devices,
         set_distribution as set_distribution,
     )

@@ -1,8 +1,9 @@
 """The one line that spreads a script over a host's devices, or the ranks of an MPI job."""
 
+import contextlib
 import random
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from layerkit.core import settings
 from layerkit.core.errors import ArgumentError, LayerkitWarning, UnsupportedError
 from layerkit.core.protocols import is_metric, is_optimizer
 from layerkit.core.trackable import walk
+from layerkit.core.validation import refuse
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import Group, current
 from layerkit.distribution.launch import join_job
@@ -68,6 +70,16 @@ class DataParallel:
         if self._group is not None:
             self._group.agree_on(variables_of(*holders))
 
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[None]:
+        """A `with` block in which this is the distribution, as `set_distribution` makes it."""
+        outer = distribution()
+        set_distribution(self)
+        try:
+            yield
+        finally:
+            set_distribution(outer)
+
     def __repr__(self) -> str:
         return f"<DataParallel rank={self.rank}, size={self.size}>"
 
@@ -118,3 +130,36 @@ def list_devices(device_type: str | None = None) -> list[str]:
     if device_type is not None:
         return names_of_kind(device_type)
     return names_of_kind("gpu") or names_of_kind("tpu") or names_of_kind("cpu")
+
+
+def get_device_count(device_type: str | None = None) -> int:
+    """How many devices `list_devices` gives.
+
+    Args:
+        device_type: As for `list_devices`.
+    """
+    return len(list_devices(device_type))
+
+
+def initialize(
+    job_addresses: str | None = None,
+    num_processes: int | None = None,
+    process_id: int | None = None,
+) -> None:
+    """Joins the job that `mpiexec` or `srun` started, as making a `DataParallel` also does.
+
+    Args:
+        job_addresses: Must be None, since it is the launcher that connects the processes.
+        num_processes: The number of ranks that the job must have, or None for any.
+        process_id: The rank that this process must have, or None for any.
+    """
+    refuse(
+        "job_addresses", job_addresses, "start the processes with `mpiexec -n 4 python train.py`"
+    )
+    ranks = join_job()
+    rank, size = (0, 1) if ranks is None else (ranks.rank, ranks.size)
+    if num_processes not in (None, size) or process_id not in (None, rank):
+        raise ArgumentError(
+            f"expected process {process_id} of {num_processes}, but this is {rank} of {size}. "
+            "Start the processes with `mpiexec -n`."
+        )

@@ -127,6 +127,7 @@ _TABLES: dict[str, Callable[[], Table]] = {
     "models": lambda: _Classes("models"),
     "src.models.functional": lambda: {"Functional": _Classes("models")["Functional"]},
     "applications": _applications,
+    "distillation": lambda: _Classes("distillation"),
     "interop": _tensorflow_ops,
 }
 FAMILIES = tuple(_TABLES)

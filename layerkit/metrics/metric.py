@@ -17,6 +17,7 @@ from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Edges, Kind, Trackable, find_all, state_grew
+from layerkit.core.tree import flatten
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import current
 from layerkit.losses.alignment import joint_mask, weights_for
@@ -98,7 +99,9 @@ class Metric(Trackable, Configurable):
             raise ArgumentError(f"aggregation must be one of {list(_COMBINE)}, got {aggregation!r}")
         if isinstance(shape, str):
             raise ArgumentError(f"the shape comes first: pass name={shape!r} by keyword")
-        start = resolve(initializer or "zeros", "initializers")
+        start = "zeros" if initializer is None else initializer
+        if isinstance(start, str | dict):
+            start = resolve(start, "initializers")
         variable = Variable(start, shape or (), dtype or self.dtype, trainable=False, name=name)
         variable.path = f"{self.name}/{variable.name}"
         self._lk_made += (variable,)
@@ -122,7 +125,7 @@ class Metric(Trackable, Configurable):
     def variables(self) -> list[Variable]:
         """The metric's variables, and then those of any metrics that it holds."""
         metrics = find_all(self, Metric, _is_part)
-        own = [x for metric in metrics for x in (*metric._lk_made, *vars(metric).values())]
+        own = flatten([(metric._lk_made, vars(metric)) for metric in metrics])
         return list(dict.fromkeys(x for x in own if isinstance(x, Variable)))
 
     def update(self, *args: Any, **kwargs: Any) -> Any:

@@ -159,7 +159,7 @@ class R2Score(PerColumn):
         self.sum.assign_add(ops.sum(weights * offsets, 0))
         self.residual.assign_add(ops.sum(weights * ops.square(y_true - y_pred), 0))
         self.count.assign_add(ops.sum(weights, 0))
-        self.num_samples.assign_add(ops.shape(y_true)[0])
+        self.num_samples.assign_add(ops.sum(as_tensor(ops.any(weights != 0, -1), "float64")))
 
     def result(self) -> Tensor:
         """The score so far. An output whose targets are all equal scores 1 if exact, or else 0."""

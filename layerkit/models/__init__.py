@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
+from layerkit.models.function import Function as Function
 from layerkit.models.model import (
     Functional as Functional,
     Model as Model,

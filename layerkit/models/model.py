@@ -3,7 +3,7 @@
 import collections
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from layerkit.console.output import say
 from layerkit.core.context import context
@@ -35,6 +35,7 @@ from layerkit.models import text_split
 from layerkit.models.connecting import connect, with_sides
 from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
+from layerkit.models.state_tree import assign_state_tree, state_tree_of
 from layerkit.training.explaining import Explainable
 from layerkit.training.trainer import Trainer
 
@@ -76,9 +77,6 @@ class Model(Trainer, Explainable):
     _lk_kind = Kind.MODEL
     _lk_untracked = frozenset({"_lk_model"})
     _lk_model: ModelState
-    get_state_tree = Absent("use `get_weights`, or a Checkpoint")
-    set_state_tree = Absent("use `set_weights`, or a Checkpoint")
-    operations = Absent("`layers` has the layers, and `summary` shows the ops too")
     stateless_compute_loss = Absent("use `compute_loss`")
 
     @Replaceable
@@ -180,6 +178,16 @@ class Model(Trainer, Explainable):
     def layers(self, _: Any) -> None:
         raise ReservedNameError("`layers` is Model's own attribute: keep yours under another name")
 
+    @Replaceable
+    def operations(self) -> list[Any]:
+        """The layers, and a record with a `name`, `input` and `output` for each call of an op."""
+        network = _network_for(self, "operations")
+        names = names_of(network)
+        return [
+            OpCall(names[id(x)], unwrapped(x.inputs), x.outputs) if type(x) is Node else x
+            for x in operations_in_order(network)
+        ]
+
     def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
         """One of the model's `layers`, by name or by place.
 
@@ -264,6 +272,26 @@ class Model(Trainer, Explainable):
             print_summary(
                 self, line_length, positions, print_fn, expand_nested, show_trainable, layer_range
             )
+
+    def get_state_tree(self, value_format: str = "backend_tensor") -> dict[str, Any]:
+        """The values of all the variables, in dicts that are nested as their paths are.
+
+        Args:
+            value_format: "backend_tensor" for tensors, or "numpy_array".
+
+        Returns:
+            A dict with the keys "trainable_variables", "non_trainable_variables",
+            "optimizer_variables" and "metrics_variables".
+        """
+        return state_tree_of(self, value_format)
+
+    def set_state_tree(self, state_tree: Mapping[str, Any]) -> None:
+        """Assigns variables by their paths. If any value does not fit, none is assigned.
+
+        Args:
+            state_tree: What `get_state_tree` gave, or any part of it.
+        """
+        assign_state_tree(self, state_tree)
 
     @with_short_traceback
     def save(
@@ -390,6 +418,12 @@ class Model(Trainer, Explainable):
         import json
 
         return json.dumps(serialize(self), **kwargs)
+
+
+class OpCall(NamedTuple):
+    name: str
+    input: Any
+    output: Any
 
 
 def _adopt(model: Model, network: Network) -> None:

@@ -87,9 +87,28 @@ class Muon(Optimizer):
         direction = as_tensor(velocity.assign(self.momentum * velocity + gradient))
         if self.nesterov:
             direction = gradient + self.momentum * direction
-        if self.rms_rate is not None:
-            learning_rate = learning_rate * (self.rms_rate * math.sqrt(max(variable.shape)))
-        variable.assign_sub(learning_rate * _orthogonalised(self, direction))
+        direction = self.zeropower_via_newtonschulz5(direction, self.ns_steps)
+        variable.assign_sub(self.lr_adjust(learning_rate * direction))
+
+    def zeropower_via_newtonschulz5(self, x: Any, steps: int) -> Tensor:
+        """The matrix with its singular values all moved near 1, by Newton-Schulz iteration.
+
+        Args:
+            x: A matrix.
+            steps: How many times the polynomial is applied.
+        """
+        x = as_tensor(x)
+        tall = x.shape[0] > x.shape[1]
+        x = ops.transpose(x) if tall else x
+        x /= ops.sqrt(sum_of_squares(x)) + 1e-7
+        for _ in range(steps):
+            gram = product(x, x, transpose_b=True)
+            x = self.muon_a * x + product(self.muon_b * gram + self.muon_c * product(gram, gram), x)
+        return ops.transpose(x) if tall else x
+
+    def lr_adjust(self, x: Any) -> Any:
+        """The step `x` times `rms_rate` and the root of its longer side, unless that is None."""
+        return x if self.rms_rate is None else x * (self.rms_rate * math.sqrt(max(x.shape)))
 
 
 def _takes_adam(optimizer: Muon, variable: Variable) -> bool:
@@ -98,15 +117,3 @@ def _takes_adam(optimizer: Muon, variable: Variable) -> bool:
         or (optimizer.exclude_embeddings and "embedding" in variable.path.lower())
         or any(re.search(pattern, variable.path) for pattern in optimizer.exclude_layers)
     )
-
-
-def _orthogonalised(optimizer: Muon, x: Tensor) -> Tensor:
-    tall = x.shape[0] > x.shape[1]
-    x = ops.transpose(x) if tall else x
-    x /= ops.sqrt(sum_of_squares(x)) + 1e-7
-    for _ in range(optimizer.ns_steps):
-        gram = product(x, x, transpose_b=True)
-        x = optimizer.muon_a * x + product(
-            optimizer.muon_b * gram + optimizer.muon_c * product(gram, gram), x
-        )
-    return ops.transpose(x) if tall else x

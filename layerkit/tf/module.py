@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
-from layerkit.core.naming import snake_case
+from layerkit.core.naming import scoped_name, snake_case
 from layerkit.core.pickling import PREFIX
 from layerkit.core.protocols import is_layer, is_metric, is_optimizer
 from layerkit.core.trackable import CONTAINERS, Edges, Trackable, edges_of, remembered, walk
@@ -27,7 +27,7 @@ class Module(Trackable):
         if name is not None and not (isinstance(name, str) and name.isidentifier()):
             raise ArgumentError(f"a module's name must be a Python identifier, got {name!r:.60}")
         self._lk_name = name or ""
-        self._lk_scope = scopes.scoped_name(f"{self.name}/")
+        self._lk_scope = scoped_name(f"{self.name}/")
 
     @property
     def name(self) -> str:

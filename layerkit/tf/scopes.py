@@ -1,19 +1,12 @@
 """Blocks that matter to TensorFlow's graphs. Here each op runs at once, in the order written."""
 
 import contextlib
-import threading
 from collections.abc import Iterator
 from typing import Any
 
 from layerkit.core.context import context, isolated
 from layerkit.core.errors import DTypeError
-
-
-class _Scope(threading.local):
-    prefix = ""
-
-
-_scope = _Scope()
+from layerkit.core.naming import name_scopes
 
 
 class name_scope:
@@ -29,22 +22,18 @@ class name_scope:
         self.name, self._outer = name, list[str]()
 
     def __enter__(self) -> str:
-        self._outer.append(_scope.prefix)
+        self._outer.append(name_scopes.prefix)
         is_whole = not self.name or self.name.endswith("/")
-        _scope.prefix = self.name if is_whole else f"{_scope.prefix}{self.name}/"
-        return _scope.prefix
+        name_scopes.prefix = self.name if is_whole else f"{name_scopes.prefix}{self.name}/"
+        return name_scopes.prefix
 
     def __exit__(self, *error: object) -> None:
-        _scope.prefix = self._outer.pop()
-
-
-def scoped_name(name: str) -> str:
-    return _scope.prefix + name
+        name_scopes.prefix = self._outer.pop()
 
 
 def get_current_name_scope() -> str:
     """The enclosing name scopes, as in "outer/inner"."""
-    return _scope.prefix.rstrip("/")
+    return name_scopes.prefix.rstrip("/")
 
 
 @contextlib.contextmanager

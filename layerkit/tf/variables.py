@@ -10,10 +10,10 @@ from layerkit import ops
 from layerkit.core import variable as core
 from layerkit.core.context import isolated
 from layerkit.core.errors import DTypeError, user_frame
+from layerkit.core.naming import scoped_name
 from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tensor_shape import TensorShape
 from layerkit.core.validation import refuse
-from layerkit.tf.scopes import scoped_name
 from layerkit.tf_ops.arrays.indexing import gather_nd
 from layerkit.tf_ops.conversion import convert_to_tensor, operand
 
@@ -101,9 +101,10 @@ class Variable(core.Variable, metaclass=_AnyVariable):
             else trainable,
             aggregation=getattr(aggregation, "name", "none").lower(),
             synchronization=getattr(synchronization, "name", "auto").lower(),
-            name=f"{scoped_name(name or 'Variable')}:0",
+            name=f"{name or 'Variable'}:0",
             constraint=constraint,
         )
+        self.name = scoped_name(self.name)
 
     @property
     def value(self) -> Any:

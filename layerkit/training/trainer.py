@@ -10,6 +10,7 @@ import numpy as np
 from layerkit.callbacks.callback_list import find_or_add
 from layerkit.callbacks.history import History, HistoryLink
 from layerkit.core.errors import ArgumentError, warn
+from layerkit.core.settings import max_epochs, max_steps_per_epoch
 from layerkit.core.tracebacks import shorten_traceback, with_short_traceback
 from layerkit.core.validation import whole_number
 from layerkit.graph.steps import CompiledStep
@@ -143,6 +144,10 @@ class Trainer(BaseTrainer):
             validation = data_sources.split_off_tail(self, feed, validation_split, test_size)
         if steps and batch_size is None and isinstance(feed, data_sources.ArrayFeed):
             steps = min(steps, feed.steps)  # the batch size was chosen to fit, and is whole
+        epochs = _limited(epochs, epochs, max_epochs(), "max_epochs") or 0
+        steps = _limited(steps, feed.steps, max_steps_per_epoch(), "max_steps_per_epoch")
+        if validation is not None and (most := max_steps_per_epoch()):
+            test_steps = min(most, test_steps or validation.steps or most)
         params = {"epochs": epochs, "steps": steps or feed.steps, "add_history": True}
         with _training(self), loops.reporting(self, callbacks, verbose, feed, **params) as hooks:
             tests = None if validation is None else (validation, test_steps)
@@ -404,6 +409,15 @@ class Trainer(BaseTrainer):
             verbose: 0 for silence, 1 or "auto" for a progress bar, 2 for one line at the end.
         """
         return self.predict(generator, verbose=verbose, steps=steps, callbacks=callbacks)
+
+
+def _limited(given: int | None, default: int | None, most: int | None, name: str) -> int | None:
+    """A count within one of `config`'s limits. A count that is None is unknown."""
+    count = default if given is None else given
+    if most is None or (count is not None and count <= most):
+        return given
+    warn(f"training is cut short, since config.{name}() is {most}")
+    return most
 
 
 @contextlib.contextmanager

@@ -29,11 +29,16 @@ if TYPE_CHECKING:  # imported on first use
         get_registered_object as get_registered_object,
         serialize_keras_object as serialize_keras_object,
     )
+    from layerkit.utils import legacy as legacy
     from layerkit.utils.arrays import (
         normalize as normalize,
         pad_sequences as pad_sequences,
         to_categorical as to_categorical,
     )
+    from layerkit.utils.audio_dataset import (
+        audio_dataset_from_directory as audio_dataset_from_directory,
+    )
+    from layerkit.utils.config import Config as Config
     from layerkit.utils.feature_space import FeatureSpace as FeatureSpace
     from layerkit.utils.image_dataset import (
         image_dataset_from_directory as image_dataset_from_directory,
@@ -48,7 +53,7 @@ if TYPE_CHECKING:  # imported on first use
         get_source_inputs as get_source_inputs,
         is_keras_tensor as is_keras_tensor,
     )
-    from layerkit.utils.plotting import plot_model as plot_model
+    from layerkit.utils.plotting import model_to_dot as model_to_dot, plot_model as plot_model
     from layerkit.utils.progbar import Progbar as Progbar
     from layerkit.utils.session import (
         clear_session as clear_session,

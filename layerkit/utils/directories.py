@@ -143,6 +143,7 @@ class Listing:
         validation_split: float | None,
         subset: str | None,
         verbose: bool,
+        batch: Callable[[Dataset, int], Dataset] = Dataset.batch,
     ) -> Any:
         order = np.arange(len(self.paths))
         parts = _subsets(len(order), validation_split, subset, bool(shuffle) and seed is None)
@@ -166,9 +167,8 @@ class Listing:
             if shuffle and not (subset == "both" and use == "validation"):
                 dataset = dataset.shuffle(len(paths), seed)
             dataset = dataset.map(lambda x, *y: (load(x), *y) if y else load(x), workers)
-            dataset = (dataset if batch_size is None else dataset.batch(batch_size)).prefetch(
-                AUTOTUNE
-            )
+            dataset = dataset if batch_size is None else batch(dataset, batch_size)
+            dataset = dataset.prefetch(AUTOTUNE)
             dataset.class_names, dataset.file_paths = self.class_names, paths.tolist()
             made.append(dataset)
         return made if subset == "both" else made[0]

@@ -227,7 +227,7 @@ def test_an_activation_can_be_taken_off(layer):
     np.testing.assert_allclose(ops.softmax(layer(x)), probabilities, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["quantize", "stateless_call", "get_state_tree"])
+@pytest.mark.parametrize("name", ["quantize", "stateless_call"])
 def test_an_absent_method_says_what_to_use(name):
     with pytest.raises(AttributeError, match=f"{name}.*docs/keras.md"):
         getattr(lk.Sequential(), name)

@@ -58,7 +58,7 @@ MISTAKES = {
     r"no values.*output_shape": over(lambda x: layers.Lambda(np.exp)(x)),
     r"Dense.*tensor, got <Flatten": lambda: layers.Dense(1)(layers.Flatten()),
     r"add_loss.*`call`": over(lambda x: layers.Dense(1).add_loss(x.sum())),
-    r"`layout`": lambda: layers.Layer().add_weight((), layout=("batch",)),
+    r"layout=.*not supported": lambda: layers.Layer().add_weight((), layout=("batch",)),
     r"last axis must be known": lambda: layers.Dense(1)(lk.Input((None,))),
     r"Conv2D.*window": lambda: layers.Conv2D(1, 3)(lk.Input((2, 2, 1))),
     r"tuple such as \(3,\)": lambda: lk.Input("3"),

@@ -72,7 +72,21 @@ def test_weights_graph_and_embeddings(tmp_path, read):
     assert_allclose(np.loadtxt(tmp_path / table.tensor_path), model.weights[0], 1e-6)
 
 
-@pytest.mark.parametrize("bad", [{"profile_batch": 2}, {"update_freq": "step"}])
+@pytest.mark.parametrize("bad", [{"profile_batch": -2}, {"update_freq": "step"}])
 def test_bad_arguments_are_named(bad):
     with pytest.raises(ArgumentError, match=next(iter(bad))):
         TensorBoard(**bad)
+
+
+@pytest.mark.parametrize(("batches", "step", "count"), [(2, 2, 1), ("3, 5", 5, 3), ((7, 99), 8, 2)])
+def test_chosen_batches_are_profiled(tmp_path, read, batches, step, count):
+    fit(small_model(), TensorBoard(tmp_path, profile_batch=batches))
+    ((written_at, table),) = read(tmp_path / "train", "text")["profile"]
+    (updates,) = [line.split() for line in str(table).split("\\n") if "optimizer_update" in line]
+    assert (written_at, int(updates[3])) == (step, count)
+
+
+@pytest.mark.parametrize("batches", [-1, "5,2", (1, 2, 3), "some"])
+def test_batches_that_cannot_be_profiled_are_refused(batches):
+    with pytest.raises(ArgumentError, match="profile_batch"):
+        TensorBoard(profile_batch=batches)

@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import pydot
 import pytest
 
 import layerkit as lk
@@ -80,3 +81,16 @@ def test_history_keeps_names_as_text(tmp_path):
     assert {"loss", AWKWARD} <= set(texts_in(tmp_path / "a.svg"))
     with pytest.raises(ArgumentError, match="it has loss"):
         history.plot("accuracy")
+
+
+def test_a_model_becomes_a_dot_graph():
+    x = lk.Input((2,), name="in")
+    hidden = lk.layers.Dense(2, name='a "b" \\')(x)
+    model = lk.Model(x, lk.layers.Add(name="sum")([x, hidden]))
+    graph = lk.utils.model_to_dot(model, show_shapes=True, rankdir="LR")
+    (parsed,) = pydot.graph_from_dot_data(graph.to_string())
+    labels = {node.get_name(): node.get_label() for node in parsed.get_nodes()}
+    ends = [(labels[e.get_source()], labels[e.get_destination()]) for e in parsed.get_edges()]
+    assert [(a[1:3], b[1:3]) for a, b in ends] == [("in", "a "), ("in", "su"), ("a ", "su")]
+    assert r"a \"b\" \\ (Dense)\ninput: (None, 2)" in ends[0][1] and parsed.get_rankdir() == "LR"
+    assert isinstance(lk.utils.model_to_dot(model, subgraph=True), pydot.Cluster)

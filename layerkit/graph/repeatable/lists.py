@@ -75,6 +75,7 @@ _REPEATABLE_PARTS = tuple(
         *("data.packing", "data.signature", "utils.arrays", "utils.keras_tensors"),
         *("checkpoint.built_flag", "utils.feature_space", "utils.features"),
         *("applications.pixels", "applications.scaling"),
+        *("distillation", "utils.config"),
     )
 )
 # Within those, these read or write files or settings.

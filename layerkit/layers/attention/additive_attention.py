@@ -10,6 +10,7 @@ from layerkit.layers.attention.attention import (
     query_value_key,
     scaled_scores,
 )
+from layerkit.layers.base.calling import is_shape
 
 
 class AdditiveAttention(Attention):
@@ -44,7 +45,9 @@ class AdditiveAttention(Attention):
         return {**super()._lk_common_config(), "seed": self.seed}
 
     def build(self, input_shape: Any) -> None:
-        features = query_value_key(input_shape, "the inputs")[0][-1]
+        features = query_value_key(None if is_shape(input_shape) else input_shape, "the inputs")[0][
+            -1
+        ]
         self.scale = self.add_weight((features,), name="scale") if self.use_scale else None
 
     def _calculate_scores(self, query: Tensor, key: Tensor) -> Tensor:

@@ -12,8 +12,10 @@ from layerkit.core.validation import data_format_of as data_format_of
 
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ArgumentError(f"`{name}` must be a whole number from {least} up, got {value!r}")
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not is_whole or value < least:
+        error = ArgumentError if is_whole else DTypeError
+        raise error(f"`{name}` must be a whole number from {least} up, got {value!r}")
     return int(value)
 
 

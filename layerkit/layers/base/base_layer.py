@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from layerkit.core import added_losses
 from layerkit.core.context import context, depends_on
 from layerkit.core.conversion import as_tensor
-from layerkit.core.errors import ArgumentError, ShapeError, StateError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError, StateError
 from layerkit.core.foreign import is_keras_layer, is_keras_loaded, refuse_foreign
 from layerkit.core.lora import Lora
 from layerkit.core.pickling import fill_record, flatten_record
@@ -26,6 +26,7 @@ from layerkit.core.trackable import (
     remembered,
     walk,
 )
+from layerkit.core.validation import refuse
 from layerkit.core.variable import Variable
 from layerkit.layers.base.arguments import flag
 from layerkit.layers.base.state import SAVED_FIELDS, LayerMethods, LayerState
@@ -42,6 +43,7 @@ class BaseLayer(Trackable, Configurable):
     _lk_wraps_function: ClassVar[bool] = False  # whether a built-in `call` runs a user's code
     _lk_layer: LayerState
     _lk_given_weights: tuple[Any, ...] | None = None  # the `weights` argument, until it is built
+    _lk_loss_functions: tuple[Callable[[], Any], ...] = ()  # those given to `add_loss`
     _lk_mixes_steps = False  # whether a padded step, unless it is masked, changes other results
     _lk_reads_columns = False  # whether it takes a table as a dict of columns
     _lk_is_stateless = False  # whether it needs no `build`, and so is `built` from the start
@@ -122,8 +124,7 @@ class BaseLayer(Trackable, Configurable):
         """
         if isinstance(shape, str):
             raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
-        if overwrite_with_gradient or layout is not None:
-            raise UnsupportedError("`overwrite_with_gradient` and `layout` are not supported")
+        refuse("layout", layout, "every device holds the whole of a weight")
         dtype, trainable = dtype or self.dtype, flag(trainable, "trainable")
         if initializer is None:
             initializer = "glorot_uniform" if "float" in str(dtype) else "zeros"
@@ -133,6 +134,8 @@ class BaseLayer(Trackable, Configurable):
         weight = Variable(initializer, shape, dtype, trainable, autocast, aggregation, name=name)
         if context.frame is None or context.frame[0] is not self:
             weight.path = f"{self.name}/{weight.name}"
+        if overwrite_with_gradient:
+            weight.overwrite_with_gradient = True
         weight.regularizer = resolve(regularizer, "regularizers")
         weight.constraint = resolve(constraint, "constraints")
         weight.trainable = bool(trainable and self._lk_trainable)
@@ -264,13 +267,21 @@ class BaseLayer(Trackable, Configurable):
         return sum(weight.size for weight in self.weights)
 
     def add_loss(self, loss: Any) -> None:
-        """Within `call`, adds a term to the loss that `fit` minimises.
+        """Adds a term to the loss that `fit` minimises.
 
         Args:
-            loss: A scalar tensor, or a list of them. They are in `losses` until the next call.
+            loss: Within `call`, a scalar tensor or a list of them, which are in `losses` until the
+                next call. Or, as in Keras 2, a function of no arguments, to be called for each
+                batch from now on. Files do not keep one, so add it in `__init__` or `build`.
         """
         if callable(loss):
-            raise ArgumentError("add_loss takes a tensor: compute it in the layer's `call`")
+            if context.frame is not None and context.frame[0] is self and self.built is True:
+                raise ArgumentError(
+                    "a function given to add_loss stays for good, so each call would add one more. "
+                    "In `call`, pass its result; or add it once, in __init__ or build."
+                )
+            self._lk_loss_functions += (loss,)
+            return
         added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))
         if not context.symbolic:
             if SymbolicTensor in map(type, added):
@@ -284,7 +295,9 @@ class BaseLayer(Trackable, Configurable):
     def losses(self) -> list[Tensor]:
         """What this thread's last call gave to `add_loss`, sublayers too, then weight penalties."""
         depends_on(self)
-        losses = [*map(as_tensor, added_losses.added_by([self, *remembered(self, sublayers)]))]
+        layers = [self, *remembered(self, sublayers)]
+        computed = [function() for layer in layers for function in layer._lk_loss_functions]
+        losses = [as_tensor(x) for x in added_losses.added_by(layers) + computed if x is not None]
         penalised = remembered(self, _penalised_weights)
         return losses + [as_tensor(weight.regularizer(weight)) for weight in penalised]  # type: ignore[misc]
 

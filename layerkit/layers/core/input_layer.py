@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
+from layerkit.core.dtypes import standardize_dtype
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tracebacks import with_short_traceback
@@ -49,6 +50,7 @@ class InputLayer(Layer):
         if input_tensor is not None:
             if not isinstance(input_tensor, SymbolicTensor):
                 raise ArgumentError(f"expected a symbolic `tensor`, got {input_tensor!r:.80}")
+            _check_agrees(input_tensor, shape, batch_size, batch_shape, dtype)
             shape, batch_size = None, None
             batch_shape, dtype = input_tensor.shape, input_tensor.dtype
         super().__init__(dtype=dtype, name=name, **kwargs)
@@ -56,7 +58,9 @@ class InputLayer(Layer):
         self.sparse, self.ragged, self.optional = bool(sparse), False, bool(optional)
         self.built = True
         sizes = self.batch_shape if input_tensor is None else input_tensor._spec.shape
-        self._lk_layer.input_tensor = SymbolicTensor(sizes, self.dtype, self.name, sparse=self.sparse)
+        self._lk_layer.input_tensor = SymbolicTensor(
+            sizes, self.dtype, self.name, sparse=self.sparse
+        )
 
     @property
     def input(self) -> Any:
@@ -69,6 +73,19 @@ class InputLayer(Layer):
     def get_config(self) -> dict[str, Any]:
         names = ["batch_shape", "dtype", "sparse", "ragged", "name", "optional"]
         return {name: getattr(self, name) for name in names}
+
+
+def _check_agrees(
+    tensor: SymbolicTensor, shape: Any, batch_size: Any, batch_shape: Any, dtype: Any
+) -> None:
+    if shape is not None or batch_shape is not None:
+        wanted = _batch_shape(shape, batch_size, batch_shape)
+    else:
+        wanted = (batch_size, *tensor.shape[1:])[: tensor.ndim]
+    if not tensor.shape.is_compatible_with(wanted):
+        raise ShapeError(f"an Input of shape {wanted} cannot stand for {tensor!r}")
+    if dtype is not None and standardize_dtype(dtype) != tensor.dtype:
+        raise ArgumentError(f"an Input of dtype {dtype} cannot stand for {tensor!r}")
 
 
 def _batch_shape(shape: Any, batch_size: Any, batch_shape: Any) -> tuple[int | None, ...]:

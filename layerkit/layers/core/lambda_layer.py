@@ -86,8 +86,12 @@ class Lambda(Layer):
 
     @classmethod
     def from_config(
-        cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None
+        cls,
+        config: dict[str, Any],
+        custom_objects: Mapping[str, Any] | None = None,
+        safe_mode: bool | None = None,
     ) -> Any:
+        """Makes the layer from a config. Stored bytecode is never run, whatever `safe_mode` is."""
         config = dict(config)
         with custom_object_scope(custom_objects):
             for key in ("function", "mask", "output_shape"):

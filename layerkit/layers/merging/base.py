@@ -52,6 +52,13 @@ class ElementwiseMerge(BaseMerge):
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """A step is masked if it is in every input."""
+        if mask is not None and not (
+            is_nest(mask) and is_nest(inputs) and len(mask) == len(inputs)
+        ):
+            raise ArgumentError(
+                f"expected a list of inputs and a mask for each, got {describe(inputs)} "
+                f"and {describe(mask)}"
+            )
         masks = [each for each in mask or () if each is not None]
         if not masks or (len(masks) < len(mask) and not self.intersects_masks):
             return None
@@ -72,6 +79,6 @@ class ExtremeMerge(ElementwiseMerge):
                 best = ops.where(best_mask, best, x)
             best, best_mask = (
                 type(self)._lk_combine(best, x),
-                self.compute_mask((), [mask, best_mask]),
+                self.compute_mask([x, best], [mask, best_mask]),
             )
         return best

@@ -6,11 +6,11 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.dim import agree, public_shape, shapes_agree
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import ShapeError
 from layerkit.core.pickling import note_moved_names
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, map_nest, pack_like
-from layerkit.core.validation import refuse
+from layerkit.core.validation import one_of, refuse
 from layerkit.core.variable import Variable
 from layerkit.layers.base import calling
 from layerkit.layers.base.input_spec import InputSpec
@@ -273,8 +273,7 @@ class RNNWithOwnCell(RNN):
     def __init__(
         self, kind: type, cell_name: str, arguments: dict[str, Any], /, **kwargs: Any
     ) -> None:
-        if (use_cudnn := arguments.pop("use_cudnn", "auto")) not in ("auto", False):
-            raise UnsupportedError(f"use_cudnn must be 'auto' or False on a CPU, got {use_cudnn!r}")
+        use_cudnn = one_of("use_cudnn", arguments.pop("use_cudnn", "auto"), ("auto", True, False))
         kwargs |= {name: arguments.pop(name) for name in _LAYER_ARGUMENTS if name in arguments}
         if "implementation" in kwargs:
             arguments["implementation"] = kwargs.pop("implementation")

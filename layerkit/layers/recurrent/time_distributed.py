@@ -47,8 +47,9 @@ class TimeDistributed(Wrapper, SequenceLayer):
         options = {}
         # A mask of whole steps says nothing about what is inside one, but only which rows count.
         takes_rows = len(step_shape) == 1 or isinstance(self.layer, BatchNormalization)
-        if isinstance(mask, Tensor) and (mask.ndim > 2 or takes_rows):
-            if "mask" in self.layer._lk_methods.call.names:
-                options["mask"] = join(mask)
+        if isinstance(mask, Tensor) and mask.ndim > 1:
+            rows = join(mask)  # which also checks its shape
+            if (mask.ndim > 2 or takes_rows) and "mask" in self.layer._lk_methods.call.names:
+                options["mask"] = rows
         outputs = self.layer(map_nest(join, inputs), **options)
         return map_nest(lambda y: ops.reshape(y, (batch, steps, *ops.shape(y)[1:])), outputs)

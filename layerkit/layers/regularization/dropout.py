@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from layerkit import ops, random
 from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError
-from layerkit.layers.base.arguments import data_format_of, number_in
+from layerkit.core.symbolic import is_unknown
+from layerkit.layers.base.arguments import data_format_of, number_in, whole_number
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.masks import fitted
@@ -63,6 +64,9 @@ class Dropout(RandomLayer):
         self.rate = number_in(rate, "rate", 0, 1)
         if not (noise_shape is None or isinstance(noise_shape, list | tuple)):
             raise ArgumentError(f"`noise_shape` must be a tuple of sizes, got {noise_shape!r}")
+        for size in noise_shape or ():
+            if size is not None and not is_unknown(size):
+                whole_number(size, "noise_shape")
         self.noise_shape = None if noise_shape is None else tuple(noise_shape)
 
     def call(self, inputs: Any, training: bool = False) -> Any:

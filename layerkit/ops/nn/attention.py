@@ -9,6 +9,7 @@ from layerkit.core.dim import Shape, Size, agree, is_known, public_shape, shapes
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import DTypeError, ShapeError
 from layerkit.core.registry import Kernel, Op, Step
+from layerkit.core.settings import is_flash_attention_enabled
 from layerkit.core.spec import Spec
 from layerkit.core.tensor import Tensor
 from layerkit.ops.core.gradients import composed_gradient
@@ -180,6 +181,9 @@ def attend(
     """`weighted_values(attention_weights(attention_scores(...)) * dropout)` as one op."""
     if mask is not None:
         mask = fitted_mask(mask, query, key, value)
+    if not is_flash_attention_enabled():
+        weights = attention_weights(attention_scores(query, key, scale), mask, causal, spreads)
+        return weighted_values(weights if dropout is None else weights * dropout, value)
     inputs = (query, key, value, *[x for x in (mask, dropout) if x is not None])
     return apply(ATTENTION, inputs, (scale, bool(causal), spreads, mask is not None))
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
+from layerkit.core.naming import scoped_name
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of, whole_number
 from layerkit.graph.py_function import py_function
 from layerkit.summary import recording, values
 from layerkit.summary.writers import defaults
-from layerkit.tf.scopes import scoped_name
 
 
 def _scoped(write: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -27,7 +27,7 @@ class DecodeWav(NamedTuple):
     sample_rate: Tensor
 
 
-def _read(data: bytes) -> tuple[Tensor, int]:
+def read_wav(data: bytes) -> tuple[Tensor, int]:
     try:
         with wave.open(io.BytesIO(data)) as file:
             channels, width, rate, frames, *_ = file.getparams()
@@ -66,7 +66,7 @@ def decode_wav(
     if is_symbolic_text(contents):
         shape = tuple(None if size < 0 else size for size in (samples, channels))
         return DecodeWav(SymbolicTensor(shape, "float32"), SymbolicTensor((), "int32"))
-    audio, rate = _read(one_string(contents, "contents"))
+    audio, rate = read_wav(one_string(contents, "contents"))
     if channels >= 0:
         audio = ops.take(audio, ops.minimum(ops.arange(channels), audio.shape[1] - 1), 1)
     if samples >= 0:

@@ -10,7 +10,11 @@ __all__ = ["deserialize_keras_object", "serialize_keras_object"]
 
 
 def serialize_keras_object(instance: Any) -> Any:
-    """The class's name and the config of an `instance`, or the name of a function."""
+    """An object's class name and config, or a function's name.
+
+    Args:
+        instance: An object with `get_config`, a function, or None.
+    """
     if instance is None:
         return None
     if isinstance(instance, type) or not hasattr(instance, "get_config"):
@@ -29,7 +33,8 @@ def deserialize_keras_object(
 
     Args:
         identifier: What that gave. A class's name alone gives an instance.
-        module_objects, custom_objects: Classes and functions by name. The latter come first.
+        module_objects: Classes and functions by name.
+        custom_objects: More of them, which come first.
         printable_module_name: A label.
     """
     name = identifier.get("class_name") if isinstance(identifier, dict) else identifier
