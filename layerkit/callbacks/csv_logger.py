@@ -39,6 +39,7 @@ class CSVLogger(Callback):
 
     _lk_resumed = ("_lk_rows",)
     _lk_labels = {"_lk_rows": "_rows"}
+    _lk_held: io.FileIO | None = None
 
     def __init__(self, filename: Any, separator: str = ",", append: bool = False) -> None:
         if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
@@ -51,7 +52,7 @@ class CSVLogger(Callback):
         # Old rows go only at the first write, since this may turn out to be a resumed run.
         self._lk_columns = None
         if is_chief():
-            _write(self, "a", [])  # a bad path fails now, not after an epoch
+            _hold(self)  # and a bad path fails now, not after an epoch
             self._lk_rows = len(_read(self)[1:]) if self.append else 0
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
@@ -60,13 +61,31 @@ class CSVLogger(Callback):
         cells = {_cell(str(key)): _cell(value) for key, value in (logs or {}).items()}
         cells = {"epoch": str(epoch), **dict(sorted(cells.items()))}
         if self._lk_columns is None or not cells.keys() <= set(self._lk_columns):
+            _let_go(self)
             self._lk_columns = _rewrite_with(self, list(cells))
+            _hold(self)
         _write(self, "a", [[cells.get(column, _ABSENT) for column in self._lk_columns]])
         self._lk_rows += 1
 
     def on_train_end(self, logs: Logs = None) -> None:
+        _let_go(self)
         if is_chief() and self._lk_columns is None and not self._lk_rows:
             _write(self, "w", [])
+
+    def _lk_broken_off(self) -> None:
+        _let_go(self)
+
+
+def _hold(callback: CSVLogger) -> None:
+    """Or else, on Windows, a spreadsheet that opens the file would lock the training out of it."""
+    _let_go(callback)
+    callback._lk_held = io.FileIO(callback.filename, "a")
+
+
+def _let_go(callback: CSVLogger) -> None:
+    if callback._lk_held is not None:
+        callback._lk_held.close()
+        callback._lk_held = None
 
 
 def _rewrite_with(callback: CSVLogger, wanted: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layerkit.console.output import encodable
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError
 from layerkit.core.functions import rules_for
@@ -80,7 +81,7 @@ def _write(stream: Any, line: str, end: str) -> None:
     elif callable(stream):
         stream(line)
     else:
-        stream.write(line + end)
+        stream.write(encodable(line + end) if stream is sys.stdout else line + end)
         stream.flush()
 
 
