@@ -21,7 +21,11 @@ class MAP_TO_NONE:
 
 
 def is_nested(structure: Any) -> bool:
-    """Whether `structure` is a list, a tuple or a mapping."""
+    """Whether `structure` is a list, a tuple or a mapping.
+
+    Args:
+        structure: Anything.
+    """
     return nest.is_nested(structure) and not isinstance(structure, MappingView)
 
 
@@ -31,7 +35,11 @@ def _keys(structure: Any) -> Any:
 
 
 def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
-    """Each leaf of a `structure`, after the keys that lead to it."""
+    """Each leaf of a `structure`, after the keys that lead to it.
+
+    Args:
+        structure: A nest: lists, tuples and dicts to any depth, or one leaf.
+    """
     if not is_nested(structure):
         return [((), structure)]
     names = getattr(structure, "_fields", None)
@@ -43,12 +51,21 @@ def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
 
 
 def flatten(structure: Any) -> list[Any]:
-    """The leaves of a `structure`. A dict's are by sorted key, and an OrderedDict's in order."""
+    """The leaves of a `structure`. A dict's are by sorted key, and an OrderedDict's in order.
+
+    Args:
+        structure: A nest: lists, tuples and dicts to any depth, or one leaf.
+    """
     return [leaf for _, leaf in flatten_with_path(structure)]
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
-    """A nest like `structure`, with the leaves of `flat_sequence`: the inverse of `flatten`."""
+    """A nest like `structure`, with the leaves of `flat_sequence`: the inverse of `flatten`.
+
+    Args:
+        structure: A nest: lists, tuples and dicts to any depth, or one leaf.
+        flat_sequence: The new leaves, in the order of `flatten`.
+    """
     if len(leaves := list(flat_sequence)) != (count := len(flatten(structure))):
         raise ArgumentError(f"the structure has {count} leaves, but got {len(leaves)}")
     return _packed(structure, iter(leaves))
@@ -62,7 +79,13 @@ def _packed(structure: Any, leaves: Iterator[Any]) -> Any:
 
 
 def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool = True) -> Any:
-    """A nest of `func`'s results at each place of `structures`. `none_is_leaf=False` keeps None."""
+    """A nest of `func`'s results at each place of some nests.
+
+    Args:
+        func: Takes a leaf of each.
+        *structures: Nests of one structure.
+        none_is_leaf: If false, a place where all have None stays None, without a call.
+    """
 
     def apply(*leaves: Any) -> Any:
         return func(*leaves) if none_is_leaf or any(x is not None for x in leaves) else None
@@ -71,7 +94,13 @@ def map_structure(func: Callable[..., Any], *structures: Any, none_is_leaf: bool
 
 
 def map_structure_up_to(shallow_structure: Any, func: Callable[..., Any], *structures: Any) -> Any:
-    """`func` of what each of `structures` has where `shallow_structure` has a leaf."""
+    """`func` of what each of `structures` has where `shallow_structure` has a leaf.
+
+    Args:
+        shallow_structure: A nest that is the top of each of the others.
+        func: Takes a part of each, which may itself be a nest.
+        *structures: The nests.
+    """
     return map_nest(lambda _, *parts: func(*parts), shallow_structure, *structures)
 
 
@@ -80,6 +109,7 @@ def traverse(func: Callable[[Any], Any], structure: Any, top_down: bool = True) 
 
     Args:
         func: Gives None to keep a part.
+        structure: A nest: lists, tuples and dicts to any depth, or one leaf.
         top_down: Whether a part comes before its items, which are skipped if it is replaced.
     """
     if not callable(func):
@@ -98,22 +128,42 @@ def _is_shape(value: Any) -> bool:
 
 
 def map_shape_structure(func: Callable[..., Any], structure: Any) -> Any:
-    """`func` of each shape in a `structure`."""
+    """`func` of each shape in a `structure`.
+
+    Args:
+        func: A function of one shape.
+        structure: A nest in which each tuple or list of sizes counts as a leaf.
+    """
     return map_nest(func, structure, is_leaf=_is_shape)
 
 
 def lists_to_tuples(structure: Any) -> Any:
-    """The `structure`, with a tuple for each list."""
+    """The `structure`, with a tuple for each list.
+
+    Args:
+        structure: A nest: lists, tuples and dicts to any depth, or one leaf.
+    """
     return convert_sequences(structure, tuple)
 
 
 def assert_same_structure(a: Any, b: Any, check_types: bool | None = None) -> None:
-    """Raises unless `a` and `b` have the same types, lengths and keys at every level."""
+    """Raises unless `a` and `b` have the same types, lengths and keys at every level.
+
+    Args:
+        a: A nest.
+        b: Another.
+        check_types: False lets a list stand for a tuple, and one kind of dict for another.
+    """
     nest.assert_same_structure(a, b, check_types is not False)
 
 
 def assert_same_paths(a: Any, b: Any) -> None:
-    """Raises unless the same keys lead to leaves in `a` and in `b`."""
+    """Raises unless the same keys lead to leaves in `a` and in `b`.
+
+    Args:
+        a: A nest.
+        b: Another.
+    """
     first, second = ({path for path, _ in flatten_with_path(x)} for x in (a, b))
     if first != second:
         raise ArgumentError(f"only one of the structures has {list(first ^ second)}")

@@ -26,7 +26,11 @@ class Ones(Initializer):
 
 
 class Constant(Initializer):
-    """`value`, which is a number or an array that broadcasts to the shape or has its size."""
+    """The same given values every time.
+
+    Args:
+        value: A number, or an array that broadcasts to the shape or has its size.
+    """
 
     def __init__(self, value: Any = 0.0) -> None:
         self.value = value
@@ -38,7 +42,11 @@ class Constant(Initializer):
 
 
 class Identity(Initializer):
-    """A matrix with `gain` on its diagonal and zeros elsewhere."""
+    """A matrix with `gain` on its diagonal and zeros elsewhere.
+
+    Args:
+        gain: The value on the diagonal.
+    """
 
     def __init__(self, gain: float = 1.0) -> None:
         self.gain = gain

@@ -21,7 +21,14 @@ _TRUNCATED_DEVIATION = 0.87962566103423978
 
 
 class RandomNormal(Initializer):
-    """Values from a normal distribution."""
+    """Values from a normal distribution.
+
+    Args:
+        mean: The distribution's mean.
+        stddev: Its standard deviation.
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+    """
 
     def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: Any = None) -> None:
         self.mean, self.stddev, self.seed = mean, stddev, seed
@@ -31,7 +38,14 @@ class RandomNormal(Initializer):
 
 
 class TruncatedNormal(Initializer):
-    """Values from a normal distribution, all within two standard deviations of its mean."""
+    """Values from a normal distribution, all within two standard deviations of its mean.
+
+    Args:
+        mean: The distribution's mean.
+        stddev: Its standard deviation, before it is cut off.
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+    """
 
     def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: Any = None) -> None:
         self.mean, self.stddev, self.seed = mean, stddev, seed
@@ -41,7 +55,14 @@ class TruncatedNormal(Initializer):
 
 
 class RandomUniform(Initializer):
-    """Values spread evenly from `minval` up to `maxval`."""
+    """Values spread evenly from `minval` up to `maxval`.
+
+    Args:
+        minval: The least value.
+        maxval: The upper end, which is left out.
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+    """
 
     def __init__(self, minval: float = -0.05, maxval: float = 0.05, seed: Any = None) -> None:
         self.minval, self.maxval, self.seed = minval, maxval, seed
@@ -57,8 +78,12 @@ class VarianceScaling(Initializer):
         scale: A positive factor.
         mode: Which fan: "fan_in", "fan_out" or their mean, "fan_avg".
         distribution: "truncated_normal" (or "normal"), "untruncated_normal" or "uniform".
-        input_axes, output_axes: The weight's axes that count as inputs and as outputs. By default
-            the last two, each times the size of all axes before them.
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
     """
 
     def __init__(
@@ -130,37 +155,91 @@ class _NamedScaling(VarianceScaling):
 
 
 class GlorotNormal(_NamedScaling):
-    """Truncated normal values with a variance of 2 / (fan_in + fan_out)."""
+    """Truncated normal values with a variance of 2 / (fan_in + fan_out).
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (1.0, "fan_avg", "truncated_normal")
 
 
 class GlorotUniform(_NamedScaling):
-    """Uniform values with a variance of 2 / (fan_in + fan_out)."""
+    """Uniform values with a variance of 2 / (fan_in + fan_out).
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (1.0, "fan_avg", "uniform")
 
 
 class HeNormal(_NamedScaling):
-    """Truncated normal values with a variance of 2 / fan_in."""
+    """Truncated normal values with a variance of 2 / fan_in.
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (2.0, "fan_in", "truncated_normal")
 
 
 class HeUniform(_NamedScaling):
-    """Uniform values with a variance of 2 / fan_in."""
+    """Uniform values with a variance of 2 / fan_in.
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (2.0, "fan_in", "uniform")
 
 
 class LecunNormal(_NamedScaling):
-    """Truncated normal values with a variance of 1 / fan_in."""
+    """Truncated normal values with a variance of 1 / fan_in.
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (1.0, "fan_in", "truncated_normal")
 
 
 class LecunUniform(_NamedScaling):
-    """Uniform values with a variance of 1 / fan_in."""
+    """Uniform values with a variance of 1 / fan_in.
+
+    Args:
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
+        input_axes: The weight's axes whose sizes multiply to `fan_in`; by default, all but the
+            last.
+        output_axes: Those that give `fan_out`; by default, all but the second last. Give both or
+            neither.
+    """
 
     _lk_recipe = (1.0, "fan_in", "uniform")
 
@@ -169,6 +248,11 @@ class Orthogonal(Initializer):
     """`gain` times a random matrix with orthonormal rows or columns, whichever are fewer.
 
     All axes but the last count as rows.
+
+    Args:
+        gain: The length of each of those rows or columns.
+        seed: An integer gives the same values at every call. None or a SeedGenerator gives fresh
+            ones.
     """
 
     def __init__(self, gain: float = 1.0, seed: Any = None) -> None:

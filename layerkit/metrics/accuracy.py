@@ -18,6 +18,12 @@ from layerkit.ops.nn.crossentropy import TOP_K_HITS, labels_for
 
 
 def _equality(y_true: Any, y_pred: Any) -> Tensor:
+    """1 where the labels are equal, and otherwise 0.
+
+    Args:
+        y_true: Labels.
+        y_pred: Labels of the same shape.
+    """
     y_true, y_pred = aligned(y_true, as_tensor(y_pred, "float64"))
     refuse_if(
         ops.all(y_true == ops.floor(y_true)) & ops.any(y_pred > ops.floor(y_pred)),
@@ -30,26 +36,60 @@ def _equality(y_true: Any, y_pred: Any) -> Tensor:
 
 @pointwise
 def binary_accuracy(y_true: Any, y_pred: Any, threshold: float = 0.5) -> Tensor:
-    """The share along the last axis where y_true equals (y_pred > threshold)."""
+    """The share along the last axis where `y_pred > threshold` equals the target.
+
+    Args:
+        y_true: Targets of 0 and 1, of shape `(batch, ..., labels)`.
+        y_pred: Scores, of the same shape.
+        threshold: A score above it predicts 1. For logits it should be 0.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = aligned(y_true, y_pred)
     dtype = y_pred._spec.dtype
     return mean_of_last(as_tensor(y_true == as_tensor(y_pred > threshold, dtype), dtype))
 
 
 def categorical_accuracy(y_true: Any, y_pred: Any) -> Tensor:
-    """1 where the largest score is at the one-hot target's place."""
+    """1 where the largest score is at the one-hot target's place, and otherwise 0.
+
+    Args:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores, of the same shape.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = aligned(y_true, y_pred, ONE_HOT_HINT)
     return sparse_categorical_accuracy(ops.argmax(y_true, -1), y_pred)
 
 
 def sparse_categorical_accuracy(y_true: Any, y_pred: Any) -> Tensor:
-    """1 where the largest score, or the first of several, is at the integer label."""
+    """1 where the largest score, or the first of several, is at the integer label.
+
+    Args:
+        y_true: Integer labels, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Scores, of shape `(batch, ..., classes)`.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_pred = as_float(y_pred)
     return apply(TOP_K_HITS, (y_pred, labels_for(y_true, y_pred)), (1, True))
 
 
 def top_k_categorical_accuracy(y_true: Any, y_pred: Any, k: int = 5) -> Tensor:
-    """1 where fewer than `k` scores are above that of the one-hot target."""
+    """1 where fewer than `k` scores are above that of the one-hot target.
+
+    Args:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores, of the same shape.
+        k: How many of the best scores count.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
+    """
     y_true, y_pred = aligned(y_true, y_pred, ONE_HOT_HINT)
     return sparse_top_k_categorical_accuracy(ops.argmax(y_true, -1), y_pred, k)
 
@@ -59,7 +99,14 @@ def sparse_top_k_categorical_accuracy(
 ) -> Tensor:
     """1 where fewer than `k` scores are above that of the integer label.
 
-    With `from_sorted_ids`, `y_pred` holds labels, the best first.
+    Args:
+        y_true: Integer labels, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Scores, of shape `(batch, ..., classes)`.
+        k: How many of the best scores count.
+        from_sorted_ids: Whether `y_pred` holds labels, the best first, in place of scores.
+
+    Returns:
+        One value for each sample, of shape `(batch, ...)`.
     """
     if (k := as_int(k, "k")) < 1:
         raise ArgumentError(f"k must be at least 1, got {k}")
@@ -75,7 +122,17 @@ class _Accuracy(FunctionMean):
 
 
 class Accuracy(_Accuracy):
-    """How often predicted labels equal the true ones."""
+    """How often predicted labels equal the true ones.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Labels, of any shape.
+        y_pred: Labels, of the same shape. For scores, use one of the other accuracies.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(_equality)
 
@@ -84,7 +141,18 @@ class Accuracy(_Accuracy):
 
 
 class BinaryAccuracy(_Accuracy):
-    """The mean of `binary_accuracy`. For logits, the threshold should be 0."""
+    """How often `y_pred > threshold` equals the target.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        threshold: A score above it predicts 1. For logits it should be 0.
+
+    Call arguments:
+        y_true: Targets of 0 and 1, of shape `(batch, ..., labels)`.
+        y_pred: Scores, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(binary_accuracy)
 
@@ -95,7 +163,17 @@ class BinaryAccuracy(_Accuracy):
 
 
 class CategoricalAccuracy(_Accuracy):
-    """The mean of `categorical_accuracy`."""
+    """How often the largest score is at the one-hot target's place.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(categorical_accuracy)
 
@@ -104,7 +182,17 @@ class CategoricalAccuracy(_Accuracy):
 
 
 class SparseCategoricalAccuracy(_Accuracy):
-    """The mean of `sparse_categorical_accuracy`."""
+    """How often the largest score, or the first of several, is at the integer label.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Integer labels, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Scores, of shape `(batch, ..., classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(sparse_categorical_accuracy)
 
@@ -113,7 +201,18 @@ class SparseCategoricalAccuracy(_Accuracy):
 
 
 class TopKCategoricalAccuracy(_Accuracy):
-    """The mean of `top_k_categorical_accuracy`."""
+    """How often fewer than `k` scores are above that of the one-hot target.
+
+    Args:
+        k: How many of the best scores count.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(top_k_categorical_accuracy)
 
@@ -124,7 +223,19 @@ class TopKCategoricalAccuracy(_Accuracy):
 
 
 class SparseTopKCategoricalAccuracy(_Accuracy):
-    """The mean of `sparse_top_k_categorical_accuracy`."""
+    """How often fewer than `k` scores are above that of the integer label.
+
+    Args:
+        k: How many of the best scores count.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        from_sorted_ids: Whether `y_pred` holds labels, the best first, in place of scores.
+
+    Call arguments:
+        y_true: Integer labels, of shape `(batch, ...)` or `(batch, ..., 1)`.
+        y_pred: Scores, of shape `(batch, ..., classes)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(sparse_top_k_categorical_accuracy)
 

@@ -58,16 +58,33 @@ class AUC(PerColumn, histogram.CurveMetric):
     """The area under a curve, from counts at thresholds.
 
     Args:
-        num_thresholds: "auto" takes thousands, which also part scores that are all near 0 or 1.
-            A number takes that many, evenly spaced. None is exact, and keeps every score.
-        curve: "ROC", "PR" or "PRGAIN", for precision and recall gains. The exact area under "PR"
-            is the average precision.
+        num_thresholds: "auto" takes thousands, which also part scores that are all near 0 or 1. A
+            number takes that many, evenly spaced. None is exact, and keeps every score.
+        curve: "ROC", "PR" or "PRGAIN", for precision and recall gains. The exact area under "PR" is
+            the average precision.
         summation_method: "interpolation", or "minoring" or "majoring" for a bound.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
         thresholds: Your own, in place of even ones.
         multi_label: Whether each column has its own area, and these are averaged.
         num_labels: With `multi_label`, the number of columns.
         label_weights: A weight for each column.
         from_logits: Whether the outputs are logits.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        auc = keras.metrics.AUC()
+        auc.update_state([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+        assert round(float(auc.result()), 2) == 0.75
+        ```
     """
 
     _direction = "up"

@@ -164,25 +164,73 @@ class _Count(_Counts):
 
 
 class TruePositives(_Count):
-    """The positives that score above each of `thresholds`, by default 0.5."""
+    """The weighted count of the positives that score above a threshold.
+
+    Args:
+        thresholds: A number from 0 to 1, by default 0.5; or a list, for a result at each.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_outcomes, _direction = ("true_positives",), "up"
 
 
 class FalsePositives(_Count):
-    """The negatives that score above each of `thresholds`, by default 0.5."""
+    """The weighted count of the negatives that score above a threshold.
+
+    Args:
+        thresholds: A number from 0 to 1, by default 0.5; or a list, for a result at each.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_outcomes, _direction = ("false_positives",), "down"
 
 
 class TrueNegatives(_Count):
-    """The negatives that score no more than each of `thresholds`, by default 0.5."""
+    """The weighted count of the negatives that score no more than a threshold.
+
+    Args:
+        thresholds: A number from 0 to 1, by default 0.5; or a list, for a result at each.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_outcomes, _direction = ("true_negatives",), "up"
 
 
 class FalseNegatives(_Count):
-    """The positives that score no more than each of `thresholds`, by default 0.5."""
+    """The weighted count of the positives that score no more than a threshold.
+
+    Args:
+        thresholds: A number from 0 to 1, by default 0.5; or a list, for a result at each.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_outcomes, _direction = ("false_negatives",), "down"
 
@@ -210,19 +258,43 @@ class _Ratio(_Counts):
 
 
 class Precision(_Ratio):
-    """true positives / (true positives + false positives)
+    """`true positives / (true positives + false positives)`: how much of what is flagged is right.
 
     Args:
-        thresholds: One or several. By default 0.5, or none with `top_k`.
+        thresholds: A score above it is positive: a number from 0 to 1, or a list for a result at
+            each. By default 0.5, or none with `top_k`.
         top_k: Only this many of each sample's best scores can be positive.
-        class_id: Only this column counts.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
     """
 
     _lk_outcomes = ("true_positives", "false_positives")
 
 
 class Recall(_Ratio):
-    """true positives / (true positives + false negatives), with the arguments of `Precision`."""
+    """`true positives / (true positives + false negatives)`: how many positives are found.
+
+    Args:
+        thresholds: A score above it is positive: a number from 0 to 1, or a list for a result at
+            each. By default 0.5, or none with `top_k`.
+        top_k: Only this many of each sample's best scores can be positive.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Scores, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_outcomes = ("true_positives", "false_negatives")
 
@@ -295,7 +367,24 @@ def _best_rate(
 
 
 class PrecisionAtRecall(_BestUnderConstraint):
-    """The best precision among the thresholds at which the recall is at least this."""
+    """The best precision among the thresholds at which the recall is high enough.
+
+    If no threshold is, the result is 0.
+
+    Args:
+        recall: The least recall, from 0 to 1.
+        num_thresholds: "auto" takes thousands, as `AUC` does. A number takes that many, evenly
+            spaced.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Probabilities, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_best, _lk_bound = "precision", "recall"
 
@@ -311,7 +400,24 @@ class PrecisionAtRecall(_BestUnderConstraint):
 
 
 class RecallAtPrecision(_BestUnderConstraint):
-    """The best recall among the thresholds at which the precision is at least this."""
+    """The best recall among the thresholds at which the precision is high enough.
+
+    If no threshold is, the result is 0.
+
+    Args:
+        precision: The least precision, from 0 to 1.
+        num_thresholds: "auto" takes thousands, as `AUC` does. A number takes that many, evenly
+            spaced.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Probabilities, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_best, _lk_bound = "recall", "precision"
 
@@ -327,7 +433,25 @@ class RecallAtPrecision(_BestUnderConstraint):
 
 
 class SensitivityAtSpecificity(_BestUnderConstraint):
-    """The best sensitivity among the thresholds at which the specificity is at least this."""
+    """The best sensitivity among the thresholds at which the specificity is high enough.
+
+    Sensitivity is the share of the positives that are found, and specificity the share of the
+    negatives that are passed over. If no threshold is, the result is 0.
+
+    Args:
+        specificity: The least specificity, from 0 to 1.
+        num_thresholds: "auto" takes thousands, as `AUC` does. A number takes that many, evenly
+            spaced.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Probabilities, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_best, _lk_bound = "sensitivity", "specificity"
 
@@ -343,7 +467,25 @@ class SensitivityAtSpecificity(_BestUnderConstraint):
 
 
 class SpecificityAtSensitivity(_BestUnderConstraint):
-    """The best specificity among the thresholds at which the sensitivity is at least this."""
+    """The best specificity among the thresholds at which the sensitivity is high enough.
+
+    Sensitivity is the share of the positives that are found, and specificity the share of the
+    negatives that are passed over. If no threshold is, the result is 0.
+
+    Args:
+        sensitivity: The least sensitivity, from 0 to 1.
+        num_thresholds: "auto" takes thousands, as `AUC` does. A number takes that many, evenly
+            spaced.
+        class_id: The one column of the last axis that counts; by default, all do.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, positive unless 0, in the shape of `y_pred`; or integer labels of its last
+            axis.
+        y_pred: Probabilities, of shape `(batch, ...)`.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     _lk_best, _lk_bound = "specificity", "sensitivity"
 

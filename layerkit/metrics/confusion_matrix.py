@@ -56,6 +56,8 @@ class ConfusionMatrix(ClassPairs):
 
     Args:
         num_classes: The number of classes.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
         ignore_class: Samples with this true label are left out.
         threshold: A lone score above it predicts class 1.
     """

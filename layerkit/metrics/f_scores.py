@@ -14,16 +14,21 @@ from layerkit.ops.nn.crossentropy import encode_labels
 
 
 class FBetaScore(PerColumn):
-    """(1 + beta^2) * precision * recall / (beta^2 * precision + recall)
-
-    Targets are integer labels, or rows of 0 and 1. A single output is the score of class 1.
+    """`(1 + beta^2) * precision * recall / (beta^2 * precision + recall)`
 
     Args:
         average: None for one score for each class. "micro" pools the classes' counts, "macro"
             averages their scores, and "weighted" does so by their numbers of positives.
         beta: How many times as much recall matters as precision.
-        threshold: A score above it is positive. By default the best of each sample's scores is,
-            or for a single output one above 0.5.
+        threshold: A score above it is positive. By default the best of each sample's scores is, or
+            for a single output one above 0.5.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Integer labels, or rows of 0 and 1.
+        y_pred: Scores, of shape `(batch, classes)`. A single output is the score of class 1.
+        sample_weight: A weight for each sample, or for each of its steps.
     """
 
     _direction = "up"
@@ -82,7 +87,21 @@ class FBetaScore(PerColumn):
 
 
 class F1Score(FBetaScore):
-    """The harmonic mean of precision and recall, with the arguments of `FBetaScore`."""
+    """`2 * precision * recall / (precision + recall)`, their harmonic mean.
+
+    Args:
+        average: None for one score for each class. "micro" pools the classes' counts, "macro"
+            averages their scores, and "weighted" does so by their numbers of positives.
+        threshold: A score above it is positive. By default the best of each sample's scores is, or
+            for a single output one above 0.5.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Integer labels, or rows of 0 and 1.
+        y_pred: Scores, of shape `(batch, classes)`. A single output is the score of class 1.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     def __init__(
         self,

@@ -13,13 +13,25 @@ from layerkit.metrics.confusion_matrix import ClassPairs, configure_pairs
 
 
 class IoU(ClassPairs):
-    """true positives / (true positives + false positives + false negatives), averaged over classes.
+    """The mean intersection over union of some classes.
+
+    A class's intersection over union is `true positives / (true positives + false positives + false
+    negatives)`.
 
     Args:
         num_classes: The number of classes.
-        target_class_ids: Those to average over. One that never occurs is left out.
+        target_class_ids: The classes to average over. One that never occurs is left out.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
         ignore_class: Samples with this true label are left out.
-        sparse_y_true, sparse_y_pred: Whether these are labels, or else scores along `axis`.
+        sparse_y_true: Whether the targets are labels, or else scores along `axis`.
+        sparse_y_pred: Whether the predictions are labels, or else scores along `axis`.
+        axis: The axis of the classes, for scores.
+
+    Call arguments:
+        y_true: Labels of any shape, or scores.
+        y_pred: Labels of the same shape, or scores.
+        sample_weight: A weight for each sample, or for each of its steps.
     """
 
     _direction = "up"
@@ -62,7 +74,25 @@ class IoU(ClassPairs):
 
 
 class MeanIoU(IoU):
-    """`IoU` over all the classes."""
+    """The mean intersection over union of all the classes that occur.
+
+    A class's intersection over union is `true positives / (true positives + false positives + false
+    negatives)`.
+
+    Args:
+        num_classes: The number of classes.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        ignore_class: Samples with this true label are left out.
+        sparse_y_true: Whether the targets are labels, or else scores along `axis`.
+        sparse_y_pred: Whether the predictions are labels, or else scores along `axis`.
+        axis: The axis of the classes, for scores.
+
+    Call arguments:
+        y_true: Labels of any shape, or scores.
+        y_pred: Labels of the same shape, or scores.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     def __init__(
         self,
@@ -81,7 +111,22 @@ class MeanIoU(IoU):
 
 
 class BinaryIoU(IoU):
-    """`IoU` for two classes, where a score of `threshold` or more predicts class 1."""
+    """The mean intersection over union, for two classes and one score.
+
+    A class's intersection over union is `true positives / (true positives + false positives + false
+    negatives)`.
+
+    Args:
+        target_class_ids: The classes to average over. One that never occurs is left out.
+        threshold: A score of this or more predicts class 1.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Labels of 0 and 1, of any shape.
+        y_pred: Scores, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     def __init__(
         self,
@@ -101,7 +146,25 @@ class BinaryIoU(IoU):
 
 
 class OneHotIoU(IoU):
-    """`IoU` for one-hot targets."""
+    """The mean intersection over union of some classes, for one-hot targets.
+
+    A class's intersection over union is `true positives / (true positives + false positives + false
+    negatives)`.
+
+    Args:
+        num_classes: The number of classes.
+        target_class_ids: The classes to average over. One that never occurs is left out.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        ignore_class: Samples with this true label are left out.
+        sparse_y_pred: Whether the predictions are labels, or else scores along `axis`.
+        axis: The axis of the classes, for scores.
+
+    Call arguments:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores of the same shape, or labels.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     def __init__(
         self,
@@ -119,7 +182,24 @@ class OneHotIoU(IoU):
 
 
 class OneHotMeanIoU(MeanIoU):
-    """`MeanIoU` for one-hot targets."""
+    """The mean intersection over union of all the classes that occur, for one-hot targets.
+
+    A class's intersection over union is `true positives / (true positives + false positives + false
+    negatives)`.
+
+    Args:
+        num_classes: The number of classes.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        ignore_class: Samples with this true label are left out.
+        sparse_y_pred: Whether the predictions are labels, or else scores along `axis`.
+        axis: The axis of the classes, for scores.
+
+    Call arguments:
+        y_true: One-hot targets, of shape `(batch, ..., classes)`.
+        y_pred: Scores of the same shape, or labels.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     def __init__(
         self,

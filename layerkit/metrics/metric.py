@@ -43,13 +43,35 @@ def full_weights(values: Tensor, sample_weight: Any, mask: Any) -> Tensor | None
 class Metric(Trackable, Configurable):
     """A statistic that is gathered batch by batch.
 
+    `update_state` adds a batch, `result` gives the value so far, and `reset_state` starts afresh.
+    Calling a metric does the first two.
+
     A subclass makes variables with `add_weight`, and defines `result` and either `update` or
     `update_state`, which are one method. So are `reset` and `reset_state`.
 
     Args:
         dtype: The dtype of the result. The built-in metrics count in float64, and give that unless
             this says otherwise.
-        name: The metric's name in logs.
+        name: Its key in the logs.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        class WorstError(keras.Metric):
+            def __init__(self, name="worst_error"):
+                super().__init__(name=name)
+                self.worst = self.add_weight(name="worst")
+
+            def update_state(self, y_true, y_pred, sample_weight=None):
+                errors = keras.ops.abs(keras.ops.subtract(y_pred, y_true))
+                self.worst.assign(keras.ops.maximum(self.worst, keras.ops.max(errors)))
+
+            def result(self):
+                return self.worst
+
+        assert float(WorstError()([0.0, 1.0], [2.0, 1.0])) == 2.0
+        ```
     """
 
     _lk_family = "metrics"
@@ -92,7 +114,16 @@ class Metric(Trackable, Configurable):
         aggregation: str = "sum",
         name: str | None = None,
     ) -> Variable:
-        """Makes a variable, which `reset` zeroes. `aggregation` is how processes combine theirs."""
+        """Makes a variable, which `reset` zeroes.
+
+        Args:
+            shape: Its sizes.
+            initializer: An initializer or its name, for the first value. None is zeros.
+            dtype: By default, the metric's.
+            aggregation: How the processes of a data-parallel job combine theirs: "sum", "mean", or
+                "none" or "only_first_replica" for rank 0's.
+            name: A name for display.
+        """
         if "_lk_aggregations" not in vars(self):
             raise StateError(f"{type(self).__name__}.__init__ must first call super().__init__()")
         if aggregation not in _COMBINE:
@@ -115,7 +146,14 @@ class Metric(Trackable, Configurable):
         dtype: Any = None,
         name: str | None = None,
     ) -> Variable:
-        """`add_variable`, by default for a scalar that starts at zero."""
+        """`add_variable`, by default for a scalar that starts at zero.
+
+        Args:
+            shape: Its sizes.
+            initializer: An initializer or its name, for the first value. None is zeros.
+            dtype: By default, the metric's.
+            name: A name for display.
+        """
         return self.add_variable(shape, initializer, dtype, name=name)
 
     def _lk_edges(self) -> Edges:
@@ -149,7 +187,11 @@ class Metric(Trackable, Configurable):
         next(each for each in resets if each and each is not _reset_by_older_name)(self)
 
     def merge_state(self, metrics: Iterable["Metric"]) -> None:
-        """Adds what other metrics of the same kind and settings have gathered."""
+        """Adds what other metrics of the same kind and settings have gathered.
+
+        Args:
+            metrics: A list of those metrics, which are not changed.
+        """
         shapes = [variable.shape for variable in self.variables]
         for other in (others := list(metrics)):
             if type(other) is not type(self) or [v.shape for v in other.variables] != shapes:

@@ -37,7 +37,16 @@ def _values(values: Any) -> Tensor:
 
 
 class Sum(Metric):
-    """The weighted sum of the values."""
+    """The weighted sum of the values.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        values: A number, or a tensor of shape `(batch, ...)`.
+        sample_weight: Weights, which line up with the values from the first axis.
+    """
 
     total: Variable
 
@@ -57,7 +66,16 @@ class Sum(Metric):
 
 
 class Mean(Metric):
-    """The weighted mean over samples. A sample that has many values counts once."""
+    """The weighted mean over samples. A sample that has many values counts once.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        values: A number, or a tensor of shape `(batch, ...)`.
+        sample_weight: Weights, which line up with the values from the first axis.
+    """
 
     total: Variable
     count: Variable
@@ -136,7 +154,14 @@ def configure_mean(metric: FunctionMean, name: str | None, dtype: Any, **options
 
 
 class MeanMetricWrapper(FunctionMean):
-    """The weighted mean of `fn(y_true, y_pred, **kwargs)`."""
+    """The weighted mean of `fn(y_true, y_pred, **kwargs)`.
+
+    Args:
+        fn: A function that gives a value for each sample.
+        name: Its key in the logs; by default, the function's name.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        **kwargs: Passed to `fn` on each call.
+    """
 
     def __init__(
         self, fn: Callable[..., Any], name: str | None = None, dtype: Any = None, **kwargs: Any

@@ -35,13 +35,31 @@ def _moments(y_true: Any, y_pred: Any, axis: int) -> tuple[Tensor, Tensor, Tenso
 
 
 def pearson_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
-    """The linear correlation along `axis`."""
+    """`covariance / sqrt(the product of the variances)`, which is NaN for a constant vector.
+
+    Args:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        axis: The axis along which the vectors lie.
+
+    Returns:
+        One value for each vector: the inputs' shape without `axis`.
+    """
     products, true_variance, predicted_variance, _ = _moments(y_true, y_pred, axis)
     return ops.mean(products / ops.sqrt(true_variance * predicted_variance), axis)
 
 
 def concordance_correlation(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
-    """2 * covariance / (the sum of the variances + the squared difference of the means)"""
+    """`2 * covariance / (the sum of the variances + the squared difference of the means)`
+
+    Args:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        axis: The axis along which the vectors lie.
+
+    Returns:
+        One value for each vector: the inputs' shape without `axis`.
+    """
     products, true_variance, predicted_variance, bias = _moments(y_true, y_pred, axis)
     spread = true_variance + predicted_variance + ops.square(bias) + epsilon()
     return ops.mean(2 * products / spread, axis)
@@ -52,7 +70,18 @@ class _AlongAxis(FunctionMean):
 
 
 class PearsonCorrelation(_AlongAxis):
-    """The mean of `pearson_correlation`."""
+    """The mean linear correlation between each vector of targets and its predictions.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        axis: The axis along which the vectors lie.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(pearson_correlation)
 
@@ -63,7 +92,20 @@ class PearsonCorrelation(_AlongAxis):
 
 
 class ConcordanceCorrelation(_AlongAxis):
-    """The mean of `concordance_correlation`."""
+    """The mean of `2 * covariance / (both variances + the squared difference of the means)`.
+
+    Unlike a linear correlation, it is 1 only if the predictions equal the targets.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        axis: The axis along which the vectors lie.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(concordance_correlation)
 
@@ -74,7 +116,18 @@ class ConcordanceCorrelation(_AlongAxis):
 
 
 class CosineSimilarity(_AlongAxis):
-    """The mean cosine of the angle between vectors along `axis`."""
+    """The mean cosine of the angle between each vector of targets and its predictions.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+        axis: The axis along which the vectors lie.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(regression.cosine_similarity)
 
@@ -88,12 +141,28 @@ class CosineSimilarity(_AlongAxis):
 
 
 def _squared_errors(y_true: Any, y_pred: Any) -> Tensor:
+    """The square of each error.
+
+    Args:
+        y_true: Targets.
+        y_pred: Predictions of the same shape.
+    """
     y_true, y_pred = aligned(y_true, y_pred)
     return ops.square(y_pred - y_true)
 
 
 class RootMeanSquaredError(FunctionMean):
-    """The root of the mean squared error over all batches."""
+    """`sqrt(mean((y_pred - y_true)^2))`, with the mean over all batches.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(_squared_errors)
     _direction = "down"
@@ -113,6 +182,13 @@ class R2Score(PerColumn):
         class_aggregation: How the outputs' scores are joined: "uniform_average",
             "variance_weighted_average", or None for one score each.
         num_regressors: The number of inputs, for the adjusted score.
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch,)` or `(batch, outputs)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
     """
 
     _direction = "up"
@@ -194,31 +270,81 @@ class R2Score(PerColumn):
 
 
 class MeanSquaredError(MeanLoss):
-    """The mean of `losses.mean_squared_error`."""
+    """The mean of `(y_pred - y_true)^2`.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(mean_squared_error)
 
 
 class MeanAbsoluteError(MeanLoss):
-    """The mean of `losses.mean_absolute_error`."""
+    """The mean of `|y_pred - y_true|`.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(mean_absolute_error)
 
 
 class MeanAbsolutePercentageError(MeanLoss):
-    """The mean of `losses.mean_absolute_percentage_error`."""
+    """The mean of `100 * |y_pred - y_true| / max(|y_true|, epsilon)`.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(mean_absolute_percentage_error)
 
 
 class MeanSquaredLogarithmicError(MeanLoss):
-    """The mean of `losses.mean_squared_logarithmic_error`."""
+    """The mean of `(log(1 + y_pred) - log(1 + y_true))^2`.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(mean_squared_logarithmic_error)
 
 
 class LogCoshError(MeanLoss):
-    """The mean of `losses.log_cosh`."""
+    """The mean of `log(cosh(y_pred - y_true))`.
+
+    Args:
+        name: Its key in the logs.
+        dtype: The result's dtype. It counts in float64 whatever this is.
+
+    Call arguments:
+        y_true: Targets, of shape `(batch, ..., features)`.
+        y_pred: Predictions, of the same shape.
+        sample_weight: A weight for each sample, or for each of its steps.
+    """
 
     fn = staticmethod(log_cosh)
 

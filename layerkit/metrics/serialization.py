@@ -20,7 +20,11 @@ def _classes() -> dict[str, type]:
 
 
 def get(identifier: Any) -> Any:
-    """The metric for a name, a config or a class. A metric, a function or None stays as it is."""
+    """The metric for a name, a config or a class. A metric, a function or None stays as it is.
+
+    Args:
+        identifier: A name such as "mae", a dict from `serialize`, a class, or an object.
+    """
     if isinstance(identifier, str) and not serialization.find_custom(identifier):
         function = loader().built_ins("metrics").get(identifier)  # perhaps by a short name
         name = function.__name__ if inspect.isfunction(function) else identifier

@@ -7,9 +7,24 @@ from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class Adadelta(Optimizer):
-    """w -= rate * d, for d = g * sqrt(mean(d^2) + epsilon) / sqrt(mean(g^2) + epsilon).
+    """Scales each gradient by the ratio of the recent steps' size to the recent gradients'.
 
-    The means are moving ones, which keep a share `rho` at each step.
+    For a weight `w` with the gradient `g`:
+
+    ```text
+    v = rho * v + (1 - rho) * g^2
+    d = g * sqrt(u + epsilon) / sqrt(v + epsilon)
+    u = rho * u + (1 - rho) * d^2
+    w -= rate * d
+    ```
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        rho: The share of `u` and `v` that each step keeps.
+        epsilon: What keeps the division finite, and sizes the first steps.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     def __init__(

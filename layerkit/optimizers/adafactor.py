@@ -15,11 +15,15 @@ class Adafactor(Optimizer):
     """Scales the gradient by a mean square that, for a matrix, is a row factor times a column one.
 
     Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
         beta_2_decay: At step t, the mean square moves a share t^beta_2_decay of the way.
         epsilon_1: Is added to the squared gradient.
         epsilon_2: Steps are in proportion to the variable's root mean square, or at least to this.
         clip_threshold: The largest root mean square of a scaled gradient.
         relative_step: Kept for configs. As in Keras, the rate is capped at 1 / sqrt(t) either way.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     def __init__(

@@ -10,7 +10,23 @@ from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class Adagrad(Optimizer):
-    """a += g^2, then w -= rate * g / sqrt(a + epsilon)."""
+    """Takes smaller steps for a weight the more gradient it has had.
+
+    For a weight `w` with the gradient `g`:
+
+    ```text
+    a += g^2
+    w -= rate * g / sqrt(a + epsilon)
+    ```
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        initial_accumulator_value: Where `a` starts.
+        epsilon: What keeps the division finite.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
+    """
 
     def __init__(
         self,

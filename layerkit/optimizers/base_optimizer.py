@@ -98,7 +98,15 @@ class BaseOptimizer(Trackable, Configurable):
         aggregation: str = "none",
         name: str | None = None,
     ) -> Variable:
-        """Makes a variable of the optimizer's own. Keep it in an attribute, for checkpoints."""
+        """Makes a variable of the optimizer's own. Keep it in an attribute, for checkpoints.
+
+        Args:
+            shape: Its sizes.
+            initializer: An initializer or its name, for the first value.
+            dtype: By default, floatx.
+            aggregation: Accepted for Keras scripts. It concerns TensorFlow's replicas.
+            name: A name for display.
+        """
         if isinstance(initializer, dict):
             initializer = resolve(initializer, "initializers")
         variable = Variable(initializer, shape, dtype, trainable=False, name=name)
@@ -109,7 +117,13 @@ class BaseOptimizer(Trackable, Configurable):
     def add_variable_from_reference(
         self, reference_variable: Variable, name: str | None = None, initializer: Any = "zeros"
     ) -> Variable:
-        """Makes a slot: state for one variable, of its shape and dtype."""
+        """Makes a slot: state for one variable, of its shape and dtype.
+
+        Args:
+            reference_variable: The variable that the slot belongs to.
+            name: The slot's name, such as "momentum".
+            initializer: An initializer or its name, for the first value.
+        """
         return _new_slot(
             self, reference_variable, name or "var", resolve(initializer, "initializers")
         )
@@ -117,7 +131,13 @@ class BaseOptimizer(Trackable, Configurable):
     def add_optimizer_variables(
         self, trainable_variables: Sequence[Variable], name: Any, initializer: Any = "zeros"
     ) -> Any:
-        """A list of one slot for each variable; or, for several names, a tuple of such lists."""
+        """A list of one slot for each variable; or, for several names, a tuple of such lists.
+
+        Args:
+            trainable_variables: The variables.
+            name: The slot's name, or a list of names.
+            initializer: An initializer or its name, or one for each slot.
+        """
         names = [name] if isinstance(name, str) else list(name)
         starts = (
             initializer if isinstance(initializer, list | tuple) else [initializer] * len(names)
@@ -131,7 +151,11 @@ class BaseOptimizer(Trackable, Configurable):
         return lists[0] if isinstance(name, str) else lists
 
     def build(self, variables: Sequence[Variable]) -> None:
-        """Makes the state for these variables. The first `apply` calls it if you have not."""
+        """Makes the state for these variables. The first `apply` calls it if you have not.
+
+        Args:
+            variables: Those that will be trained.
+        """
         add_slots(self, variables)
         self.built = True
         if type(self).build is BaseOptimizer.build:  # or else the subclass has more to make
@@ -153,7 +177,12 @@ class BaseOptimizer(Trackable, Configurable):
         )
 
     def get_slot(self, var: Variable, slot_name: str) -> Variable:
-        """A variable's slot by its name. Keras 2's "m" and "v" serve for Adam's two."""
+        """The state that the optimizer keeps for a variable under a name.
+
+        Args:
+            var: The variable.
+            slot_name: Such as "momentum". Keras 2's "m" and "v" serve for Adam's two.
+        """
         slots = self._lk_optimizer.slots.get(var, {})
         name = (
             slot_name if slot_name in slots else {"m": "momentum", "v": "velocity"}.get(slot_name)
@@ -165,7 +194,11 @@ class BaseOptimizer(Trackable, Configurable):
         return slots[name]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
-        """Assigns one array to each of `variables`. If any does not fit, none is assigned."""
+        """Assigns one array to each of `variables`. If any does not fit, none is assigned.
+
+        Args:
+            weights: A list of arrays, in the order of `variables`.
+        """
         targets = self.variables
         if len(weights) != len(targets):
             unbuilt = "" if self.built else " Call build(model.trainable_variables) first."
@@ -182,15 +215,30 @@ class BaseOptimizer(Trackable, Configurable):
             target.assign(value)
 
     def assign(self, variable: Variable, value: Any) -> None:
-        """`variable.assign(value)`, as Keras's `update_step` hooks spell it."""
+        """`variable.assign(value)`, as Keras's `update_step` hooks spell it.
+
+        Args:
+            variable: The variable.
+            value: Its new value.
+        """
         variable.assign(value)
 
     def assign_add(self, variable: Variable, value: Any) -> None:
-        """`variable.assign_add(value)`"""
+        """`variable.assign_add(value)`
+
+        Args:
+            variable: The variable.
+            value: What is added.
+        """
         variable.assign_add(value)
 
     def assign_sub(self, variable: Variable, value: Any) -> None:
-        """`variable.assign_sub(value)`"""
+        """`variable.assign_sub(value)`
+
+        Args:
+            variable: The variable.
+            value: What is subtracted.
+        """
         variable.assign_sub(value)
 
 

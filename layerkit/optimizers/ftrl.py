@@ -13,11 +13,16 @@ class Ftrl(Optimizer):
     """Follow the regularised leader, whose L1 penalty sets weights to exactly zero.
 
     Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
         learning_rate_power: How the rate falls with the sum of squared gradients. 0 fixes it.
         initial_accumulator_value: Where that sum starts.
-        l1_regularization_strength, l2_regularization_strength: The penalties on the solution.
+        l1_regularization_strength: The L1 penalty on the solution. More of it gives more zeros.
+        l2_regularization_strength: The L2 penalty on the solution.
         l2_shrinkage_regularization_strength: An L2 penalty that is added to the gradient.
         beta: Damps the first steps.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     def __init__(

@@ -10,7 +10,28 @@ from layerkit.optimizers.moments import MomentsOptimizer, step_number, update_me
 
 
 class Lamb(MomentsOptimizer):
-    """Adam's direction, scaled for each variable so that its norm is the variable's own."""
+    """Adam's direction, scaled for each variable to that variable's norm. It suits large batches.
+
+    For a weight `w` with the gradient `g` at step t:
+
+    ```text
+    m = beta_1 * m + (1 - beta_1) * g
+    v = beta_2 * v + (1 - beta_2) * g^2
+    d = m / (1 - beta_1^t) / (sqrt(v / (1 - beta_2^t)) + epsilon)
+    w -= rate * norm(w) / norm(d) * d
+    ```
+
+    If either norm is zero, their ratio counts as 1.
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        beta_1: The share of `m`, the gradient's moving mean, that each step keeps.
+        beta_2: The share of `v`, the moving mean of its square, that each step keeps.
+        epsilon: What keeps the division finite.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
+    """
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
         mean, scale = update_mean(self, gradient, variable), update_scale(self, gradient, variable)

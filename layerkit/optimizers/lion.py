@@ -7,7 +7,23 @@ from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class Lion(Optimizer):
-    """w -= rate * sign(beta_1 * m + (1 - beta_1) * g), then m = beta_2 * m + (1 - beta_2) * g."""
+    """Moves every weight by the same amount, along the sign of its momentum.
+
+    For a weight `w` with the gradient `g`:
+
+    ```text
+    w -= rate * sign(beta_1 * m + (1 - beta_1) * g)
+    m = beta_2 * m + (1 - beta_2) * g
+    ```
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        beta_1: The momentum's share in the step's direction.
+        beta_2: The share of the momentum that each step keeps.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
+    """
 
     def __init__(
         self,

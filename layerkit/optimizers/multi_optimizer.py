@@ -80,6 +80,7 @@ class MultiOptimizer(Optimizer):
     Args:
         optimizer_map: An OptimizerMap, or a function from a variable to its optimizer.
         loss_scale_factor: As in `Optimizer`. It is set on each of the optimizers.
+        name: A name for display.
     """
 
     _lk_untracked = frozenset({"_lk_chosen", "_lk_used"})

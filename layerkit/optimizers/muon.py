@@ -19,16 +19,27 @@ from layerkit.optimizers.optimizer import Optimizer, number
 class Muon(Optimizer):
     """Moves each matrix along its momentum made nearly orthogonal, and other variables by AdamW.
 
-    It also takes the options of `Optimizer`.
+    The momentum X is scaled to a norm of 1, and then `ns_steps` times becomes
+    `a * X + (b * G + c * G @ G) @ X`, where `G = X @ X^T`.
 
     Args:
-        adam_beta_1, adam_beta_2, adam_weight_decay, epsilon: AdamW's own.
-        adam_lr_ratio: AdamW's learning rate, as a share of the matrices'.
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        adam_beta_1: AdamW's `beta_1`.
+        adam_beta_2: AdamW's `beta_2`.
+        adam_weight_decay: The weight decay of the variables that take AdamW.
+        epsilon: AdamW's `epsilon`.
+        weight_decay: The weight decay of the matrices.
         exclude_layers: Regular expressions. A matrix with one in its path takes AdamW.
         exclude_embeddings: Whether a matrix with "embedding" in its path takes AdamW.
-        muon_a, muon_b, muon_c, ns_steps: The Newton-Schulz polynomial, and its repeats.
-        momentum, nesterov: The matrices' momentum.
+        muon_a: The coefficient `a` above.
+        muon_b: The coefficient `b`.
+        muon_c: The coefficient `c`.
+        adam_lr_ratio: AdamW's learning rate, as a share of the matrices'.
+        momentum: The share of the matrices' momentum that each step keeps.
+        ns_steps: The number of those Newton-Schulz steps.
+        nesterov: Whether the momentum looks one step ahead.
         rms_rate: Unless None, steps are scaled by this times the root of the longer side.
+        **kwargs: `Optimizer`'s other options, such as `clipnorm`, `use_ema` and `name`.
     """
 
     def __init__(

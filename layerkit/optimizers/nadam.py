@@ -11,9 +11,19 @@ from layerkit.optimizers.optimizer import number, scalar_variable
 
 
 class Nadam(MomentsOptimizer):
-    """Adam with Nesterov's momentum, which at step t is beta_1 * (1 - 0.96^t / 2).
+    """Adam with Nesterov's momentum: each step mixes the gradient with its next moving mean.
 
-    With Keras 2's `schedule_decay`, the exponent is that times t.
+    The momentum of that mix at step t is `beta_1 * (1 - 0.96^t / 2)`.
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        beta_1: The share of the gradient's moving mean that each step keeps.
+        beta_2: The share of the moving mean of its square that each step keeps.
+        epsilon: What keeps the division finite.
+        schedule_decay: Keras 2's factor for the exponent t above.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     schedule_decay = 1.0

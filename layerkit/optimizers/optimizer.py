@@ -78,14 +78,14 @@ def _listed(variables: Sequence[Variable]) -> str:
 
 
 class Optimizer(BaseOptimizer):
-    """Updates variables from gradients.
+    """Updates variables from gradients. The base of all optimizers.
 
     A subclass makes its state in `build(variables)`, and changes one variable in `update_step`.
 
     Args:
         learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
         weight_decay: Each step first takes learning_rate * weight_decay of each variable away.
-        clipnorm: The largest norm of each gradient.
+        clipnorm: The largest norm of each gradient. Give at most one of the three ways to clip.
         clipvalue: The largest size of each value of a gradient.
         global_clipnorm: The largest norm of all gradients together.
         use_ema: Whether to keep a moving average of the variables, which `fit` ends with.
@@ -94,9 +94,8 @@ class Optimizer(BaseOptimizer):
         loss_scale_factor: `scale_loss` multiplies by it, and gradients are divided by it.
         gradient_accumulation_steps: Updates on every this-many calls, with the mean gradient.
         name: A name for display.
-        lr: Keras 2's name for `learning_rate`.
-        decay: As in Keras 2, each step's rate is divided by 1 + decay * iterations.
-        jit_compile: Keras 2's hint about speed.
+        **kwargs: Keras 2's. `lr` is `learning_rate`, `decay` divides each step's rate by
+            `1 + decay * iterations`, and `jit_compile` changes nothing.
     """
 
     _lk_family = "optimizers"
@@ -208,7 +207,12 @@ class Optimizer(BaseOptimizer):
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None
     ) -> None:
-        """Leaves out these variables, and those whose names match one of these patterns."""
+        """Spares some variables from weight decay, in place of any spared before.
+
+        Args:
+            var_list: Variables.
+            var_names: Regular expressions. A variable with one in its name is spared.
+        """
         self._lk_optimizer.undecayed = set(var_list or ())
         self._lk_optimizer.undecayed_in_file = []
         self._lk_optimizer.undecayed_names = (
@@ -224,7 +228,11 @@ class Optimizer(BaseOptimizer):
         )
 
     def scale_loss(self, loss: Any) -> Any:
-        """The loss times `loss_scale_factor`, if there is one."""
+        """The loss times `loss_scale_factor`, if there is one.
+
+        Args:
+            loss: The loss, before its gradient is taken.
+        """
         return loss * self.loss_scale_factor if self.loss_scale_factor else loss
 
     def _lk_slot_groups(self) -> list[tuple[str, ...]]:
@@ -255,7 +263,13 @@ class Optimizer(BaseOptimizer):
         return None
 
     def update_step(self, gradient: Any, variable: Variable, learning_rate: Any) -> None:
-        """Updates one variable, after clipping and weight decay. `iterations` is not yet raised."""
+        """Updates one variable, after clipping and weight decay. `iterations` is not yet raised.
+
+        Args:
+            gradient: A tensor of the variable's shape.
+            variable: The variable to assign to.
+            learning_rate: This step's rate.
+        """
         rule = self._lk_rule()
         if rule is None:
             raise UnsupportedError(
@@ -286,14 +300,25 @@ class Optimizer(BaseOptimizer):
         return [(g if g is None else self.scale_loss(g), v) for g, v in zip(gradients, variables)]
 
     def minimize(self, loss: Any, var_list: Any, tape: GradientTape | None = None) -> None:
-        """Takes one step, as in Keras 2. The arguments are those of `compute_gradients`."""
+        """Takes one step down a loss, as in Keras 2.
+
+        Args:
+            loss: A function of no arguments that gives the loss, or a tensor that `tape` recorded.
+            var_list: The variables to train.
+            tape: The tape, which a tensor needs.
+        """
         self.apply_gradients(self.compute_gradients(loss, var_list, tape))
 
     @with_short_traceback
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
     ) -> Variable:
-        """The same as `apply`, from (gradient, variable) pairs. `name` was a label in Keras 2."""
+        """Takes one step, as `apply` does.
+
+        Args:
+            grads_and_vars: Pairs of a gradient and its variable.
+            name: Keras 2's label, which changes nothing.
+        """
         gradients, variables = [], []
         for pair in grads_and_vars:
             if not isinstance(pair, (tuple, list)) or len(pair) != 2:
@@ -308,7 +333,12 @@ class Optimizer(BaseOptimizer):
     def apply(
         self, grads: Iterable[Any], trainable_variables: Iterable[Variable] | None = None
     ) -> None:
-        """Takes one step. The variables are by default those that the optimizer was built for."""
+        """Takes one step.
+
+        Args:
+            grads: A gradient for each variable.
+            trainable_variables: The variables; by default, those that the optimizer was built for.
+        """
         gradients, variables = pair_gradients(self, grads, trainable_variables)
         if not variables:
             return
@@ -359,7 +389,11 @@ class Optimizer(BaseOptimizer):
         """Updates any state that all variables share, before the calls of `update_step`."""
 
     def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
-        """With `use_ema`, gives the variables the values of their averages. `fit` ends with it."""
+        """With `use_ema`, gives the variables the values of their averages. `fit` ends with it.
+
+        Args:
+            var_list: The variables.
+        """
         self._lk_go_on()
         for variable in var_list if self.use_ema else ():
             if "average" in self._lk_optimizer.slots.get(variable, ()):

@@ -7,9 +7,25 @@ from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class RMSprop(Optimizer):
-    """v = rho * v + (1 - rho) * g^2, then w -= rate * g / sqrt(v + epsilon).
+    """Divides the gradient by the root of its moving mean square.
 
-    `momentum` smooths the steps. `centered` takes the square of g's moving mean away from v.
+    For a weight `w` with the gradient `g`:
+
+    ```text
+    v = rho * v + (1 - rho) * g^2
+    step = momentum * step + rate * g / sqrt(v + epsilon)
+    w -= step
+    ```
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        rho: The share of `v` that each step keeps.
+        momentum: The share of the last step that is taken again.
+        epsilon: What keeps the division finite.
+        centered: Whether the square of the gradient's moving mean is taken from `v` in the divisor.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     def __init__(

@@ -12,8 +12,18 @@ from layerkit.optimizers.optimizer import number
 class ScheduleFreeAdamW(MomentsOptimizer):
     """Takes Adam's steps, less momentum, on a hidden copy z of each variable.
 
-    The variable is beta_1 times the mean of all z so far, plus (1 - beta_1) times the latest. The
-    rate rises from zero over `warmup_steps`.
+    The variable is `beta_1` times the mean of all z so far, plus `1 - beta_1` times the latest.
+    That averaging takes the place of a schedule.
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        beta_1: The mean's share in the variable.
+        beta_2: The share of the gradient's moving mean square that each step keeps.
+        epsilon: What keeps the division finite.
+        warmup_steps: The number of steps over which the rate rises from zero.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
     """
 
     def __init__(

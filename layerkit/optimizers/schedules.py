@@ -72,21 +72,52 @@ def _periods(schedule: _Decay, step: Any) -> Tensor:
 
 
 class ExponentialDecay(_Decay):
-    """initial * decay_rate^(step / decay_steps). `staircase` rounds the quotient down."""
+    """`initial_learning_rate * decay_rate^(step / decay_steps)`
+
+    Args:
+        initial_learning_rate: The rate at step 0.
+        decay_steps: The number of steps in one period.
+        decay_rate: What each period multiplies the rate by.
+        staircase: Whether `step / decay_steps` is rounded down, so that the rate falls in jumps.
+        name: A label.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        schedule = keras.optimizers.schedules.ExponentialDecay(0.1, 1000, decay_rate=0.5)
+        optimizer = keras.optimizers.SGD(schedule)
+        assert float(schedule(1000)) == 0.05
+        ```
+    """
 
     def __call__(self, step: Any) -> Tensor:
         return self.initial_learning_rate * ops.power(self.decay_rate, _periods(self, step))
 
 
 class InverseTimeDecay(_Decay):
-    """initial / (1 + decay_rate * step / decay_steps). `staircase` rounds the quotient down."""
+    """`initial_learning_rate / (1 + decay_rate * step / decay_steps)`
+
+    Args:
+        initial_learning_rate: The rate at step 0.
+        decay_steps: The number of steps in one period.
+        decay_rate: What each period adds to the divisor.
+        staircase: Whether `step / decay_steps` is rounded down, so that the rate falls in jumps.
+        name: A label.
+    """
 
     def __call__(self, step: Any) -> Tensor:
         return self.initial_learning_rate / (1 + self.decay_rate * _periods(self, step))
 
 
 class PiecewiseConstantDecay(LearningRateSchedule):
-    """values[i] up to and including the step boundaries[i], and the last value after that."""
+    """`values[i]` up to and including the step `boundaries[i]`, and the last value after that.
+
+    Args:
+        boundaries: Steps, in rising order.
+        values: The rates: one more than there are boundaries.
+        name: A label.
+    """
 
     def __init__(
         self, boundaries: Sequence[float], values: Sequence[float], name: str = "PiecewiseConstant"
@@ -105,9 +136,16 @@ class PiecewiseConstantDecay(LearningRateSchedule):
 
 
 class PolynomialDecay(LearningRateSchedule):
-    """end + (initial - end) * (1 - step / decay_steps)^power, and then the end rate.
+    """`end + (initial - end) * (1 - step / decay_steps)^power`, and then the end rate.
 
-    With `cycle`, decay_steps grows to its first multiple that is not below the step.
+    Args:
+        initial_learning_rate: The rate at step 0.
+        decay_steps: The number of steps to the end rate.
+        end_learning_rate: That rate.
+        power: The exponent. With 1 the rate falls in a straight line.
+        cycle: Whether `decay_steps` grows to its first multiple that is not below the step, so that
+            the rate rises again each time that it reaches the end.
+        name: A label.
     """
 
     def __init__(
@@ -138,9 +176,19 @@ class PolynomialDecay(LearningRateSchedule):
 
 
 class CosineDecay(LearningRateSchedule):
-    """Falls along half a cosine for `decay_steps`, to a share `alpha` of where it began.
+    """Falls along half a cosine, after an optional warm-up, and then stays.
 
-    With a `warmup_target`, it first goes straight from the initial rate to that, in `warmup_steps`.
+    From its peak, the rate is `peak * (alpha + (1 - alpha) * (1 + cos(pi * p)) / 2)`, where `p`
+    goes from 0 to 1.
+
+    Args:
+        initial_learning_rate: The rate at step 0.
+        decay_steps: The length of the fall, which starts after the warm-up.
+        alpha: The last rate, as a share of the peak.
+        name: A label.
+        warmup_target: The peak, to which the rate first rises in a straight line. With None there
+            is no warm-up, and the peak is the initial rate.
+        warmup_steps: The length of that rise.
     """
 
     def __init__(
@@ -172,7 +220,16 @@ def _decayed(schedule: CosineDecay, peak: float, steps: Tensor) -> Tensor:
 
 
 class CosineDecayRestarts(LearningRateSchedule):
-    """Cosine decays, each `t_mul` times as long and `m_mul` times as high as the one before."""
+    """Falls along half a cosine, again and again.
+
+    Args:
+        initial_learning_rate: The rate at step 0.
+        first_decay_steps: The length of the first fall.
+        t_mul: How many times as long each is as the one before.
+        m_mul: How many times as high each is, above the floor.
+        alpha: The floor, as a share of the initial rate.
+        name: A label.
+    """
 
     def __init__(
         self,

@@ -7,7 +7,23 @@ from layerkit.optimizers.optimizer import Optimizer, number
 
 
 class SGD(Optimizer):
-    """v = momentum * v - rate * g, then w += v. With `nesterov`, w += momentum * v - rate * g."""
+    """Gradient descent, with optional momentum.
+
+    For a weight `w` with the gradient `g`:
+
+    ```text
+    v = momentum * v - rate * g
+    w += v
+    ```
+
+    Args:
+        learning_rate: A number, a LearningRateSchedule, or a function of no arguments.
+        momentum: The share of `v` that each step keeps, from 0 to 1.
+        nesterov: Whether to look ahead, with `w += momentum * v - rate * g`.
+        **kwargs: `Optimizer`'s options: `weight_decay`, `clipnorm`, `clipvalue`, `global_clipnorm`,
+            `use_ema`, `ema_momentum`, `ema_overwrite_frequency`, `loss_scale_factor`,
+            `gradient_accumulation_steps` and `name`.
+    """
 
     def __init__(
         self,

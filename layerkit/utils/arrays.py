@@ -46,7 +46,13 @@ def _class_numbers(x: Any) -> NDArray[Any]:
 
 
 def normalize(x: Any, axis: int | None = -1, order: int = 2) -> Any:
-    """x / norm(x) along `axis`, in the norm of this `order`. Arrays stay arrays."""
+    """x / norm(x). Arrays stay arrays, and a vector of zeros stays zeros.
+
+    Args:
+        x: An array or a tensor.
+        axis: The axis along which the vectors lie.
+        order: p in `sum(|x|^p)^(1/p)`.
+    """
     order = whole_number("order", order)
     if not isinstance(x, np.ndarray):
         return ops.normalize(x, axis=axis, order=order)
@@ -77,8 +83,12 @@ def pad_sequences(
         maxlen: The length of a row. By default that of the longest sequence.
         dtype: The array's dtype: `object` or `str` for text. By default int32, or a wider one if
             there are fractions or larger numbers.
-        padding, truncating: The end, "pre" or "post", at which to add and to remove items.
+        padding: The end, "pre" or "post", at which to add items.
+        truncating: The end at which to remove them.
         value: What is added.
+
+    Returns:
+        A NumPy array of shape `(len(sequences), maxlen, ...)`.
     """
     one_of("padding", padding, ("pre", "post"))
     one_of("truncating", truncating, ("pre", "post"))

@@ -11,7 +11,11 @@ def is_keras_tensor(x: Any) -> bool:
 
 
 def get_source_inputs(tensor: Any) -> Any:
-    """The list of Inputs from which a symbolic tensor is computed. Others come back as they are."""
+    """The list of Inputs from which a symbolic tensor is computed. Others come back as they are.
+
+    Args:
+        tensor: A tensor in a Functional model.
+    """
     if not is_keras_tensor(tensor) or tensor._origin is None:
         return tensor
     sources: list[Any] = []

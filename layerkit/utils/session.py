@@ -11,7 +11,11 @@ from layerkit.ops.random.seed_generator import set_global_seed
 
 
 def set_random_seed(seed: int) -> None:
-    """Seeds Python's `random`, NumPy's global generator and layerkit, so that a run repeats."""
+    """Seeds Python's `random`, NumPy's global generator and layerkit, so that a run repeats.
+
+    Args:
+        seed: A whole number from 0.
+    """
     seed = whole_number("seed", seed, least=0)
     random.seed(seed)
     np.random.seed(seed % 2**32)
@@ -19,7 +23,11 @@ def set_random_seed(seed: int) -> None:
 
 
 def clear_session(free_memory: bool = True) -> None:
-    """Numbers default names from the start again. `free_memory` also collects garbage."""
+    """Numbers default names, such as "dense_1", from the start again.
+
+    Args:
+        free_memory: Whether to collect garbage too.
+    """
     reset_names()
     if free_memory:
         gc.collect()

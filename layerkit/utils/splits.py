@@ -23,8 +23,11 @@ def split_dataset(
     A Dataset that does more than pick rows is read into memory. A batched one stays batched.
 
     Args:
-        left_size, right_size: A number of examples, or a fraction. One that is None gets the rest.
-        shuffle, seed: Whether the examples are shuffled first, once, and what decides it.
+        dataset: A Dataset, an array, or a tuple or dict of arrays.
+        left_size: The first part's size: a number of examples, a fraction, or None for the rest.
+        right_size: The second part's, in the same way.
+        shuffle: Whether the examples are shuffled first, once.
+        seed: Decides that order.
         preferred_backend: None, the only choice.
     """
     one_of("preferred_backend", preferred_backend, [None])

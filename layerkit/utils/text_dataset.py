@@ -25,11 +25,28 @@ def text_dataset_from_directory(
     *,
     encoding: str = "utf-8",
 ) -> Any:
-    """A Dataset of (texts, labels) from .txt files, as `image_dataset_from_directory` makes.
+    """A Dataset of `(texts, labels)` from the .txt files in a folder, one text a file.
 
     Args:
+        directory: The folder. For inferred labels, it has a subfolder for each class.
+        labels: "inferred" for the subfolders' numbers, a list with a label for each file in the
+            order of their paths, or None for texts alone.
+        label_mode: "int" for numbers, "categorical" for one-hot rows, "binary" for a float 0 or 1
+            of shape `(1,)`, or None for no labels.
+        class_names: The subfolders to use, in the order of their labels; by default, all by name.
+        batch_size: The texts in a batch, or None for single ones.
         max_length: The most characters to keep of each text.
+        shuffle: Whether each pass has a new order.
+        seed: Decides those orders and the split. A shuffled split needs one.
+        validation_split: The fraction of the files that is for validation.
+        subset: With a split, "training", "validation", or "both" for a list of the two.
+        follow_links: Whether to look in folders that are symbolic links.
+        format: "tf", the only choice.
+        verbose: Whether to print how many files were found.
         encoding: How the files are encoded, as `open` takes it.
+
+    Returns:
+        A Dataset, which also has `class_names` and `file_paths`.
     """
     one_of("format", format, ["tf"])
     check_encoding(encoding)

@@ -27,13 +27,17 @@ def timeseries_dataset_from_array(
     """A Dataset of (windows, targets) along the first axis of `data`, which is not copied.
 
     Args:
+        data: An array of shape `(steps, ...)`. A batch of windows is
+            `(batch, sequence_length, ...)`.
         targets: `targets[i]` goes with the window that starts at `data[i]`. None gives no targets.
         sequence_length: The number of steps in a window.
         sequence_stride: The distance from one window's start to the next.
         sampling_rate: The distance between a window's steps.
         batch_size: None gives single windows.
-        shuffle, seed: Whether each pass has a new order, and what decides it.
-        start_index, end_index: Only `data[start_index:end_index]` is used.
+        shuffle: Whether each pass has a new order of windows.
+        seed: Decides those orders.
+        start_index: The first step to use; by default, 0.
+        end_index: The step before which to stop; by default, the end.
         format: "tf", the only choice.
     """
     one_of("format", format, ["tf"])

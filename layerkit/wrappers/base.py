@@ -71,7 +71,14 @@ class BaseWrapper(BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **kwargs: Any) -> Any:
-        """Trains a model, and gives the estimator. Other arguments go to `Model.fit`."""
+        """Trains a model, and gives the estimator.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+            y: The labels or targets, with a row for each sample.
+            sample_weight: A weight for each sample.
+            **kwargs: Arguments of `Model.fit`, such as `epochs`, which override `fit_kwargs`.
+        """
         resumes = bool(self.warm_start) and self.__sklearn_is_fitted__()
         if not resumes and self.__sklearn_is_fitted__():
             delattr(self, "history_")  # so that a fit that fails leaves it unfitted
@@ -101,7 +108,11 @@ class BaseWrapper(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The model's outputs. A single one is a vector if the targets were."""
+        """The model's outputs. A single one is a vector if the targets were.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         outputs = self._outputs(X)
         return outputs.ravel() if self._has_flat_target and outputs[0].size == 1 else outputs
 

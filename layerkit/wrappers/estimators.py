@@ -94,7 +94,11 @@ class SKLearnClassifier(ClassifierMixin, BaseWrapper):
             self._gives_logits = False  # it was trained towards 0 and 1
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """Each class's probability, in the order of `classes_`."""
+        """Each class's probability, in the order of `classes_`.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         outputs = self._outputs(X)
         scores = ops.convert_to_tensor(outputs.reshape(len(outputs), -1), "float64")
         if scores.shape[1] < len(self.classes_):
@@ -107,33 +111,61 @@ class SKLearnClassifier(ClassifierMixin, BaseWrapper):
         return (scores / ops.sum(scores, 1, keepdims=True)).numpy()
 
     def decision_function(self, X: Any) -> NDArray[Any]:
-        """The model's outputs. For two classes, one score that is positive for the second."""
+        """The model's outputs. For two classes, one score that is positive for the second.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         if len(getattr(self, "classes_", ())) != 2:
             return self._outputs(X)[:, : len(self.classes_)]
         first, second = self.predict_proba(X).T
         return second - first
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest label for each row."""
+        """The likeliest label for each row.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
 
 class SKLearnRegressor(MultiOutputMixin, RegressorMixin, BaseWrapper):
-    """A scikit-learn regressor that trains a model. The arguments are SKLearnClassifier's.
+    """A scikit-learn regressor that trains a model.
 
-    A function that makes the model gets `y` with two axes, even for one target.
+    Args:
+        model: A function `model(X, y, **model_kwargs)` that gives a compiled model, where `y` has
+            two axes even for one target. Or a compiled model, of which a copy with new weights is
+            trained.
+        warm_start: Whether `fit` goes on from the last `fit`, or at first from the given weights.
+        model_kwargs: More arguments for the function. A search sets one as `model_kwargs__units`.
+        fit_kwargs: Arguments for `Model.fit`, such as `epochs`.
+        random_state: Fixes the first weights, the order of the rows and dropout. With None they
+            follow `utils.set_random_seed`.
     """
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The targets as float64, with as many axes as `fit` was given."""
+        """The targets as float64, with as many axes as `fit` was given.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         return super().predict(X).astype("float64")
 
 
 class SKLearnTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseWrapper):
-    """A scikit-learn transformer whose new features are a model's outputs.
+    """A scikit-learn transformer whose new features are a trained model's outputs.
 
-    The arguments are SKLearnClassifier's, and `y` is as for SKLearnRegressor.
+    Args:
+        model: A function `model(X, y, **model_kwargs)` that gives a compiled model, where `y` has
+            two axes even for one target. Or a compiled model, of which a copy with new weights is
+            trained.
+        warm_start: Whether `fit` goes on from the last `fit`, or at first from the given weights.
+        model_kwargs: More arguments for the function. A search sets one as `model_kwargs__units`.
+        fit_kwargs: Arguments for `Model.fit`, such as `epochs`.
+        random_state: Fixes the first weights, the order of the rows and dropout. With None they
+            follow `utils.set_random_seed`.
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -149,5 +181,9 @@ class SKLearnTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self.fit(X, y, **kwargs).transform(X)
 
     def transform(self, X: Any) -> NDArray[Any]:
-        """The model's outputs."""
+        """The model's outputs.
+
+        Args:
+            X: The features, of shape `(samples, features)`.
+        """
         return self._outputs(X)
