@@ -118,7 +118,8 @@ class BaseLayer(Trackable, Configurable):
             regularizer: A penalty on it, which is added to `losses`.
             constraint: A function that the optimizer applies to it after each update.
             aggregation: Accepted for Keras scripts. It concerns TensorFlow's replicas.
-            overwrite_with_gradient: Must be False.
+            overwrite_with_gradient: Whether an optimizer assigns it its gradient, in place of a
+                step.
             name: A name for display, and the end of its `path`.
             layout: Must be None.
         """

@@ -114,7 +114,7 @@ class GRU(RNNWithOwnCell):
         unroll: A hint that changes no result.
         reset_after: If false, the candidate takes `(r * h) @ U` in place of `r * (h @ U + c)`, and
             there is no recurrent bias.
-        use_cudnn: "auto" or False, which mean the same.
+        use_cudnn: A hint that changes no result: "auto", True or False.
         **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
 
     Call arguments:

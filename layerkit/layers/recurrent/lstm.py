@@ -113,7 +113,7 @@ class LSTM(RNNWithOwnCell):
         stateful: Whether each batch starts from the last one's states, until `reset_state()`. It
             needs a fixed batch size.
         unroll: A hint that changes no result.
-        use_cudnn: "auto" or False, which mean the same.
+        use_cudnn: A hint that changes no result: "auto", True or False.
         **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
 
     Call arguments:
