@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # imported on first use
         distillation as distillation,
         distribution as distribution,
         errors as errors,
+        hub as hub,
         initializers as initializers,
         layers as layers,
         legacy as legacy,

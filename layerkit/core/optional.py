@@ -9,13 +9,17 @@ from layerkit.core.errors import MissingDependencyError
 PACKAGES = {
     "PIL": "pillow",
     "h5py": "h5py",
+    "huggingface_hub": "huggingface_hub",
+    "jinja2": "jinja2",
     "matplotlib": "matplotlib",
     "mpi4py": "mpi4py",
     "onnx": "onnx",
     "pydot": "pydot",
     "scipy": "scipy",
+    "safetensors": "safetensors",
     "sklearn": "scikit-learn",
     "tensorboardX": "tensorboardX",
+    "tokenizers": "tokenizers",
 }
 
 

@@ -129,6 +129,8 @@ _TABLES: dict[str, Callable[[], Table]] = {
     "applications": _applications,
     "distillation": lambda: _Classes("distillation"),
     "interop": _tensorflow_ops,
+    "hub.samplers": lambda: _Classes("hub.samplers"),
+    "hub": lambda: _Classes("hub"),
 }
 FAMILIES = tuple(_TABLES)
 

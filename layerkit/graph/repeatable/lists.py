@@ -76,6 +76,7 @@ _REPEATABLE_PARTS = tuple(
         *("checkpoint.built_flag", "utils.feature_space", "utils.features"),
         *("applications.pixels", "applications.scaling"),
         *("distillation", "utils.config"),
+        *("hub.backbones", "hub.layers", "hub.preprocessing", "hub.samplers", "hub.tasks"),
     )
 )
 # Within those, these read or write files or settings.

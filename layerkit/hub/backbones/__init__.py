@@ -1,0 +1,1 @@
+"""Each family of models, with the table of its published names."""

@@ -1,0 +1,1 @@
+"""From strings and images to what a backbone takes."""

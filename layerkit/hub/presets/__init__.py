@@ -1,0 +1,1 @@
+"""Reading a published model: its files, its configs and its weights."""
