@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
 from layerkit.core.serialization import named_parameters
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.preset import Location, Preset
 from layerkit.hub.presets.weights import Names, Weights, paths_in
@@ -28,12 +29,14 @@ class Backbone(Model):
     _lk_family = "hub"
     _lk_lora_targets: ClassVar[tuple[str, ...]] = ("query", "value")
     _lk_reads_text: ClassVar[bool] = True
+    call: Callable[..., Any]
     hidden_dim: int  # the size of its output's last axis
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
     @classmethod
+    @with_short_traceback
     def from_preset(cls, preset: Location, load_weights: bool = True, **kwargs: Any) -> Any:
         """The backbone of a published model, of the class that its config names.
 
@@ -72,8 +75,8 @@ class Backbone(Model):
         for layer in targets:
             layer.enable_lora(rank)
         self.trainable = True
-        for layer in sublayers(self):
-            layer.trainable = layer in targets
+        for part in sublayers(self):
+            part.trainable = part in targets
         for weight in self._lk_layer.added_weights:
             weight.trainable = False
 

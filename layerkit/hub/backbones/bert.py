@@ -152,7 +152,8 @@ class DistilBertBackbone(BertBackbone):
     _lk_gives_dict = False
 
     def __init__(self, *args: Any, num_segments: int = 0, **kwargs: Any) -> None:
-        super().__init__(*args, num_segments=num_segments, **kwargs)
+        kwargs.update(num_segments=num_segments)
+        super().__init__(*args, **kwargs)
 
 
 class RobertaBackbone(BertBackbone):
@@ -168,7 +169,8 @@ class RobertaBackbone(BertBackbone):
     def __init__(
         self, *args: Any, num_segments: int = 1, padding_id: int | None = 1, **kwargs: Any
     ) -> None:
-        super().__init__(*args, num_segments=num_segments, padding_id=padding_id, **kwargs)
+        kwargs.update(num_segments=num_segments, padding_id=padding_id)
+        super().__init__(*args, **kwargs)
 
 
 class MPNetBackbone(RobertaBackbone):

@@ -21,8 +21,8 @@ _BUDGET = 2**25  # in characters, beside what the size of the conversation allow
 _PASSES = 64  # how many times over a template may handle the conversation
 _STEP = 64  # the cost of any value or turn, in characters
 _FILTERS = """abs capitalize count d default dictsort first float indent int items join last length
-    list lower map max min reject rejectattr replace reverse safe select selectattr sort string title
-    trim unique upper"""
+    list lower map max min reject rejectattr replace reverse safe select selectattr sort string
+    title trim unique upper"""
 _METHODS = frozenset(
     """capitalize count endswith find get index items join keys lower lstrip partition removeprefix
     removesuffix replace rfind rpartition rsplit rstrip split splitlines startswith strip title

@@ -7,6 +7,7 @@ from layerkit import ops
 from layerkit.core.dim import is_known
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import one_of, per_axis
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.preset import Location, Preset
@@ -70,6 +71,7 @@ class ImageConverter(Layer):
         self.round_margins, self.built = round_margins, True
 
     @classmethod
+    @with_short_traceback
     def from_preset(cls, preset: Location, **kwargs: Any) -> "ImageConverter":
         """The preprocessing of a published model.
 
@@ -109,7 +111,7 @@ def resized(converter: ImageConverter, images: Any) -> Tensor:
     if any(side < kept for side, kept in zip(between, wanted)):
         raise ShapeError(f"cannot crop {wanted} from images that are resized to {between}")
     halves = [(side - kept) / 2 for side, kept in zip(between, wanted)]
-    top, left = map(round if converter.round_margins else int, halves)
+    top, left = (round(half) if converter.round_margins else int(half) for half in halves)
     return ops.cast(y[:, top : top + wanted[0], left : left + wanted[1]], x.dtype)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from layerkit.core.errors import ArgumentError, DTypeError
 from layerkit.core.optional import require
 from layerkit.core.text import as_text
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.hub.preprocessing.chat_template import render_chat
 from layerkit.hub.preprocessing.tokenizer_files import tokenizer_arguments
 from layerkit.hub.presets.preset import Location, Preset
@@ -43,6 +44,7 @@ class Tokenizer(Layer):
         self.built = True
 
     @classmethod
+    @with_short_traceback
     def from_preset(cls, preset: Location, **kwargs: Any) -> "Tokenizer":
         """The tokenizer of a published model.
 

@@ -118,7 +118,7 @@ def _add_listed_tokens(definition: Definition, preset: Preset, settings: Config)
 def _special_tokens(
     definition: Definition, settings: Config, guesses_any: bool
 ) -> dict[str, tuple[str, int]]:
-    """Each role's token and id. A whole tokenizer lists its special ones: only those are guessed."""
+    """Each role's token and id. Of a whole tokenizer, only the added tokens are guessed."""
     added = {token["content"]: token["id"] for token in definition["added_tokens"]}
     vocabulary, special = definition["model"]["vocab"], {}
     if isinstance(vocabulary, list):  # of pieces and their scores

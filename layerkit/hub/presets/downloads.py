@@ -50,7 +50,7 @@ class Snapshot:
         if _COMMIT.fullmatch(revision):
             return revision
         with contextlib.suppress(OSError, ValueError):
-            if _COMMIT.fullmatch(commit := (cache / "refs" / revision).read_text().strip()):
+            if _COMMIT.fullmatch(commit := (cache / "refs" / revision).read_text("utf-8").strip()):
                 return commit
         with self._explained():
             options = {"revision": revision, "allow_patterns": ["config.json"]}

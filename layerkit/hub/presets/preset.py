@@ -9,12 +9,13 @@ from layerkit.checkpoint.io import limits
 from layerkit.core.errors import ArgumentError, CheckpointError, MissingFileError
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.downloads import Snapshot
+from layerkit.native.system import is_plain_name
 
 Location = str | os.PathLike[str]
 
 
 class Preset:
-    """Files by their names, which have forward slashes. Each is downloaded when it is first read."""
+    """Files by their names, with forward slashes. Each is downloaded when it is first read."""
 
     def __init__(self, location: Location) -> None:
         if not isinstance(location, str | os.PathLike):
@@ -47,7 +48,8 @@ class Preset:
 
     def _checked(self, name: str) -> str:
         """Names come from the preset's own files, so they are not trusted."""
-        if {"", ".."} & set(name.split("/")) or set(name) & set("\\:\0"):
+        steps = name.split("/")
+        if {"", ".."} & set(steps) or set(name) & set("\\\0") or not all(map(is_plain_name, steps)):
             raise CheckpointError(f"{self} names {name!r}, which would lie outside it")
         return self._prefix + name
 

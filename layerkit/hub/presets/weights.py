@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from layerkit.checkpoint.format.manifest import some_of
 from layerkit.checkpoint.io import limits
+from layerkit.console.progress_bar import track
 from layerkit.core.errors import CheckpointError, UnsupportedError
 from layerkit.core.optional import require
 from layerkit.core.tensor import array_over
@@ -76,7 +77,8 @@ def _entries_in(preset: Preset, file: str) -> Iterator[_Entry]:
             header = json.loads(stream.read(size))
     except safetensors.SafetensorError as error:
         raise limits.DamagedFileError(
-            f"{preset.describe(file)} is damaged ({error}). Delete {path.resolve()}, and get it again."
+            f"{preset.describe(file)} is damaged ({error}). Get it again, after deleting "
+            f"{path.resolve()}."
         ) from None
     header.pop("__metadata__", None)
     for name, entry in header.items():
@@ -144,7 +146,7 @@ class Weights:
             raise CheckpointError(
                 f"{self._preset} lacks weights that its config calls for: {some_of(missing)}"
             )
-        for variable, source in sources.items():
+        for variable, source in track(sources.items(), "Reading weights", len(sources), "tensor"):
             self._read(self._unused[source.name], variable, source)
         for source in sources.values():
             self._unused.pop(source.name, None)

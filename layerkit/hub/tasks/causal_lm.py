@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.console.progress_bar import track
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import whole_number
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.hub.backbones.backbone import LANGUAGE_HEAD, Published
@@ -26,7 +28,7 @@ from layerkit.layers.base.arguments import number_in
 
 _USUAL_LENGTH = 1024  # some models take a hundred times as many tokens, which nobody would wait for
 # The options of generation that are not implemented, each with the value that turns it off.
-_OFF = {
+_OFF: dict[str, Any] = {
     **dict.fromkeys(("num_beams", "num_beam_groups", "typical_p", "guidance_scale"), 1),
     **dict.fromkeys(("min_length", "min_new_tokens", "no_repeat_ngram_size", "min_p"), 0),
     **dict.fromkeys(("epsilon_cutoff", "eta_cutoff", "penalty_alpha", "top_h"), 0),
@@ -87,6 +89,7 @@ class CausalLM(TextTask):
         self.max_length, self.max_new_tokens, self._lk_idle = max_length, max_new_tokens, []
 
     @classmethod
+    @with_short_traceback
     def from_preset(cls, preset: Location, load_weights: bool = True, **kwargs: Any) -> "CausalLM":
         """A published language model, which samples and stops as its generation config says.
 
@@ -130,6 +133,7 @@ class CausalLM(TextTask):
         # Each batch's outputs must have one length, so all the texts are padded together.
         return Task.predict(self, _examples(self, x)[0] if reads(self, x) else x, *args, **kwargs)
 
+    @with_short_traceback
     def generate(
         self,
         inputs: Any,
@@ -155,7 +159,8 @@ class CausalLM(TextTask):
         prompts, size = Prompts(self.preprocessor, inputs), whole_number("batch_size", batch_size)
         limits = _limits(self, prompts.ids, max_length, max_new_tokens)
         new: list[list[int]] = [[] for _ in prompts.ids]
-        for first in range(0, len(new), size):
+        firsts = range(0, len(new), size)
+        for first in track(firsts, "Generating", len(firsts), "batch", visible=len(firsts) > 1):
             rows = slice(first, first + size)
             for tokens in _tokens(self, prompts.ids[rows], limits[rows], stop_token_ids):
                 extend(new[rows], tokens)

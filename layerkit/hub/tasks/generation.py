@@ -26,7 +26,8 @@ def _step(caches: Sequence[BlockCache], backbone: DecoderBackbone, batch: Any) -
     The sampler stays outside: an op that can fail, once the cache is written, would have the
     program keep a copy of the cache to roll back to.
     """
-    vectors = decode_with_cache(backbone, *batch, caches)
+    ids, starts = batch
+    vectors = decode_with_cache(backbone, ids, starts, caches)
     return backbone.token_embedding(vectors[:, 0], reverse=True)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import whole_number
 from layerkit.hub.backbones.backbone import Backbone, Published
 from layerkit.hub.preprocessing.image_converter import ImageConverter, converter_arguments, resized
@@ -54,6 +55,7 @@ class ImageClassifier(Task):
         self.output_dense = head_layer(self, "logits", backbone.hidden_dim, num_classes, activation)
 
     @classmethod
+    @with_short_traceback
     def from_preset(
         cls,
         preset: Location,

@@ -24,6 +24,7 @@ class Task(Model):
 
     _lk_family = "hub"
     _lk_learning_rate: ClassVar[float] = 5e-5
+    call: Callable[..., Any]
 
     def __init__(self, backbone: Backbone, preprocessor: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -73,7 +74,7 @@ class Task(Model):
         return super().predict_on_batch(self._lk_column(x))
 
     def _lk_column(self, x: Any) -> Any:
-        """Raw data as one array with a row for each example, since a list would be several inputs."""
+        """Raw data as an array with a row for each example. A list would be several inputs."""
         return x
 
     def _lk_objective(self) -> tuple[Any, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import one_of, whole_number
 from layerkit.hub.backbones.backbone import POOLER, Backbone
 from layerkit.hub.backbones.decoder import DecoderBackbone
@@ -78,6 +79,7 @@ class TextClassifier(TextTask):
         self.output_dense = head_layer(self, "logits", size, num_classes, activation)
 
     @classmethod
+    @with_short_traceback
     def from_preset(
         cls,
         preset: Location,

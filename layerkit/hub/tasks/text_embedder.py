@@ -6,6 +6,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.errors import ArgumentError, MissingFileError, UnsupportedError
 from layerkit.core.tensor import Tensor
+from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import one_of, whole_number
 from layerkit.hub.backbones.backbone import Backbone
 from layerkit.hub.layers import parts
@@ -78,13 +79,12 @@ class TextEmbedder(TextTask):
     ) -> None:
         super().__init__(backbone, preprocessor, **kwargs)
         modes = [pooling_mode] if isinstance(pooling_mode, str) else list(pooling_mode)
-        self.pooling_mode = [
-            one_of("pooling_mode", mode, POOLING_MODES) for mode in modes or [None]
-        ]
+        self.pooling_mode = [one_of("pooling_mode", mode, POOLING_MODES) for mode in modes or [""]]
         self.normalize, self.projection = normalize, list(projection)
         self.truncate_dim = truncate_dim and whole_number("truncate_dim", truncate_dim)
 
     @classmethod
+    @with_short_traceback
     def from_preset(
         cls, preset: Location, load_weights: bool = True, **kwargs: Any
     ) -> "TextEmbedder":
@@ -167,8 +167,8 @@ def _modules_of(preset: Preset) -> list[tuple[str, Preset]]:
     if not preset.has("modules.json"):
         if not preset.is_complete:
             raise MissingFileError(
-                f"the cache has no modules.json for {preset}, which would say how it pools, and the "
-                "Hub cannot be reached"
+                f"the cache has no modules.json for {preset}, which would say how it pools, and "
+                "the Hub cannot be reached"
             )
         return [("Transformer", preset), ("Pooling", preset)]
     listed, modules = preset.json("modules.json"), []
@@ -196,12 +196,14 @@ def _text_arguments(files: Preset, settings: Config) -> dict[str, Any]:
     config.require(model_args={}, tokenizer_args={}, config_args={})
     named = settings.section("prompts")
     prompts = {name: named.text(name) for name in named.values}
-    return {
+    arguments: dict[str, Any] = {
         "prompts": prompts,
         "prompt": settings.choice("default_prompt_name", prompts | {None: ""}, None),
         "lowercase": config.flag("do_lower_case", False),
-        **{"sequence_length": config.whole(key) for key in ["max_seq_length"] if key in config},
     }
+    if "max_seq_length" in config:
+        arguments["sequence_length"] = config.whole("max_seq_length")
+    return arguments
 
 
 def _layer(kind: str, files: Preset, load_weights: bool) -> Layer:

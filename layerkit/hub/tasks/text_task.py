@@ -33,10 +33,11 @@ class TextTask(Task):
         verbose: Any = "auto",
         steps: int | None = None,
         callbacks: Any = None,
-        **kwargs: Any,
+        *hints: Any,
+        **named_hints: Any,
     ) -> Any:
         if not (reads(self, x) and steps is None and callbacks is None):
-            return super().predict(x, batch_size, verbose, steps, callbacks, **kwargs)
+            return super().predict(x, batch_size, verbose, steps, callbacks, *hints, **named_hints)
         rows = self.preprocessor._lk_encode(self.preprocessor._lk_rows(x))
         return predict_by_length(self, rows, batch_size, verbose)
 
@@ -119,4 +120,5 @@ def with_preprocessor(
     length = kwargs.pop("sequence_length", None) or int(min(arguments["sequence_length"], most))
     if whole_number("sequence_length", length) > most:
         raise ArgumentError(f"sequence_length is {length}, and the model takes at most {most}")
-    return kwargs | {"preprocessor": kind(**arguments | {"sequence_length": length})}
+    arguments["sequence_length"] = length
+    return kwargs | {"preprocessor": kind(**arguments)}
