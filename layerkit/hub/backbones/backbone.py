@@ -29,7 +29,6 @@ class Backbone(Model):
     _lk_family = "hub"
     _lk_lora_targets: ClassVar[tuple[str, ...]] = ("query", "value")
     _lk_reads_text: ClassVar[bool] = True
-    call: Callable[..., Any]
     hidden_dim: int  # the size of its output's last axis
 
     def __init__(self, **kwargs: Any) -> None:

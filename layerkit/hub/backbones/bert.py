@@ -105,7 +105,7 @@ class BertBackbone(Backbone):
             self.pooled_dense = parts.dense(self, "pooled_dense", size, size, "tanh")
         finish_building(self)
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Any) -> Any:  # type: ignore[override]
         tokens = Tokens(inputs, self.max_sequence_length)
         x = self.embeddings_dropout(self.embeddings_norm(_embed(self, tokens, inputs)))
         attend = WholeAttention(tokens, bias=_distance_bias(self, tokens))

@@ -33,7 +33,7 @@ class DecoderBackbone(Backbone):
         """The first block's input, and any rotation for every block's queries and keys."""
         raise NotImplementedError
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         tokens = Tokens(inputs, self.max_sequence_length)
         attend = WholeAttention(tokens, causal=True, window=self.sliding_window)
         ids, positions = tokens.pack(tokens.ids), tokens.pack(tokens.positions())

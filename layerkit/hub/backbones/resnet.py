@@ -162,7 +162,7 @@ class ResNetBackbone(Backbone):
         self.hidden_dim = channels
         finish_building(self)
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         x, activation = ops.cast(inputs, self.dtype), parts.activation_named(self.activation)
         for layer in self.stem:
             x = activation(layer(x))

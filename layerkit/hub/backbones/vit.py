@@ -91,7 +91,7 @@ class ViTBackbone(Backbone):
         self.final_norm = parts.normalization(self, "final_norm", size, epsilon)
         finish_building(self)
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         if tuple(inputs.shape[1:]) != (shape := tuple(self.image_shape)):
             raise ShapeError(f"expected a batch of images of shape {shape}, got {inputs.shape}")
         batch, (_, length, size) = ops.shape(inputs)[0], self.positions._spec.shape

@@ -123,7 +123,7 @@ class CausalLM(TextTask):
         if args or kwargs or sampler is None:
             super().compile(*args, **kwargs)
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         inputs = _examples(self, inputs)[0] if reads(self, inputs) else inputs
         tokens = Tokens(inputs)
         vectors = tokens.pack(self.backbone(inputs))

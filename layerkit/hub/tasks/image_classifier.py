@@ -83,7 +83,7 @@ class ImageClassifier(Task):
         published.finish()
         return model
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         images = self._lk_column(inputs)
         features = self.backbone(images if self.preprocessor is None else self.preprocessor(images))
         pooled = features[:, 0] if features.ndim == 3 else ops.mean(features, (1, 2))

@@ -24,7 +24,6 @@ class Task(Model):
 
     _lk_family = "hub"
     _lk_learning_rate: ClassVar[float] = 5e-5
-    call: Callable[..., Any]
 
     def __init__(self, backbone: Backbone, preprocessor: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -115,7 +115,7 @@ class TextClassifier(TextTask):
         published.finish()
         return model
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         inputs = features_of(self, inputs)
         vectors, x = sequence_output(self.backbone, inputs)
         if x is None:

@@ -117,7 +117,7 @@ class TextEmbedder(TextTask):
         }
         return cls(backbone, **arguments | kwargs)
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         inputs = features_of(self, inputs)
         vectors, _ = sequence_output(self.backbone, inputs)
         mask = ops.cast(inputs.get("pooling_mask", Tokens(inputs).mask), "bool")
