@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # imported on first use
         datasets as datasets,
         distillation as distillation,
         distribution as distribution,
+        dtype_policies as dtype_policies,
         errors as errors,
         hub as hub,
         initializers as initializers,
@@ -49,6 +50,10 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.checkpoint.checkpoint import Checkpoint as Checkpoint
     from layerkit.checkpoint.manager import CheckpointManager as CheckpointManager
     from layerkit.compat.aliases import load_ipython_extension as load_ipython_extension
+    from layerkit.core.dtype_policy import (
+        DTypePolicy as DTypePolicy,
+        FloatDTypePolicy as FloatDTypePolicy,
+    )
     from layerkit.core.symbolic import KerasTensor as KerasTensor
     from layerkit.graph.devices import device as device
     from layerkit.graph.function import function as function

@@ -1,13 +1,13 @@
 """Settings of the whole process."""
 
-from layerkit.compat.policies import (
-    global_policy as _global_policy,
-    set_global_policy as _set_global_policy,
-)
 from layerkit.console.output import (
     disable_interactive_logging as disable_interactive_logging,
     enable_interactive_logging as enable_interactive_logging,
     is_interactive_logging_enabled as is_interactive_logging_enabled,
+)
+from layerkit.core.dtype_policy import (
+    global_policy as _global_policy,
+    set_global_policy as _set_global_policy,
 )
 from layerkit.core.dtypes import floatx as floatx, set_floatx as set_floatx
 from layerkit.core.exports import export as _export

@@ -1,12 +1,12 @@
-"""Keras's dtype policies. A mixed one is a hint about speed, and computes in float32."""
+"""Keras's mixed precision. Programs that ask for it run, with the arithmetic in float32."""
 
-from layerkit.compat.policies import (
+from layerkit.core.dtype_policy import (
     DTypePolicy as DTypePolicy,
-    LossScaleOptimizer as LossScaleOptimizer,
     global_policy as global_policy,
     set_global_policy as set_global_policy,
 )
 from layerkit.core.exports import export as _export
+from layerkit.optimizers.loss_scale_optimizer import LossScaleOptimizer as LossScaleOptimizer
 
 Policy = DTypePolicy
 dtype_policy = global_policy

@@ -55,10 +55,6 @@ def names_of(case):
 
 
 ABSENT = {
-    "STFT",
-    "STFTInitializer",
-    "stft",
-    "LossScaleOptimizer",
     "legacy",
 }
 FAMILIES = [

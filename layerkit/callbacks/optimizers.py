@@ -4,6 +4,7 @@ from typing import Any
 
 from layerkit.callbacks.callback import Logs
 from layerkit.core.errors import StateError
+from layerkit.optimizers.loss_scale_optimizer import unwrapped
 from layerkit.optimizers.multi_optimizer import MultiOptimizer
 from layerkit.optimizers.optimizer import Optimizer
 
@@ -12,11 +13,9 @@ def optimizers_of(model: Any) -> dict[str, Optimizer]:
     """The model's optimizer, or those in its MultiOptimizer, by the key of each one's rate."""
     if model.optimizer is None:
         raise StateError("this callback needs an optimizer: pass one to the model's compile()")
-    if not isinstance(model.optimizer, MultiOptimizer):
-        return {"learning_rate": model.optimizer}
-    return {
-        f"learning_rate_{optimizer.name}": optimizer for optimizer in model.optimizer.optimizers
-    }
+    if not isinstance(optimizer := unwrapped(model.optimizer), MultiOptimizer):
+        return {"learning_rate": optimizer}
+    return {f"learning_rate_{each.name}": each for each in optimizer.optimizers}
 
 
 def log_rates(model: Any, logs: Logs) -> None:

@@ -28,6 +28,7 @@ _NAMES: dict[Any, str] = {
     STRING: STRING,
 }
 _floatx = "float32"
+_widens_halves = False
 
 
 def floatx() -> str:
@@ -47,6 +48,18 @@ def set_floatx(value: str) -> None:
     _floatx = _NAMES[value]
 
 
+def widen_halves(enabled: bool) -> None:
+    """Whether "float16" and "bfloat16" mean float32, as they do under a policy that names them."""
+    global _widens_halves
+    _widens_halves = enabled
+
+
+def name_of_half(dtype: Any) -> str | None:
+    """Gives "float16" or "bfloat16" for any form of one of those, and otherwise None."""
+    name = getattr(dtype, "__name__" if isinstance(dtype, type) else "name", dtype)
+    return name if isinstance(name, str) and name in ("float16", "bfloat16") else None
+
+
 def standardize_dtype(dtype: Any) -> str:
     """The name of a dtype, such as "float32". It raises for one that layerkit lacks.
 
@@ -61,6 +74,8 @@ def standardize_dtype(dtype: Any) -> str:
         name = getattr(dtype, "name", None)
         if isinstance(name, str) and name in _NAMES:
             return _NAMES[name]
+        if _widens_halves and name_of_half(dtype):
+            return "float32"
         raise DTypeError(f"dtype must be one of {', '.join(ITEM_BYTES)}; got {dtype!r}") from None
 
 

@@ -375,7 +375,7 @@ def _serialize_object(value: Any) -> dict[str, Any]:
     finally:
         _scope.layers = outer
     entry = {
-        "module": f"keras.{cls._lk_family}" if is_built_in(cls) else None,
+        "module": f"keras.{cls._lk_family}".rstrip(".") if is_built_in(cls) else None,
         "class_name": cls.__name__,
         "config": config,
         "registered_name": None if is_built_in(cls) else registered_name(cls),

@@ -26,10 +26,11 @@ from layerkit.initializers.serialization import (
     get as get,
     serialize as serialize,
 )
-from layerkit.initializers.stft import STFT as STFT
+from layerkit.initializers.stft_initializer import STFT as STFT
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal
+STFTInitializer = STFT
 constant = Constant
 glorot_normal = GlorotNormal
 glorot_uniform = GlorotUniform
@@ -42,6 +43,7 @@ ones = Ones
 orthogonal = Orthogonal
 random_normal = RandomNormal
 random_uniform = RandomUniform
+stft = STFT
 truncated_normal = TruncatedNormal
 variance_scaling = VarianceScaling
 zeros = Zeros

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
+from layerkit.core.dtype_policy import DTypePolicy, DTypePolicyMap, FloatDTypePolicy
 from layerkit.core.functions import FUNCTIONS
 from layerkit.core.naming import snake_case
 from layerkit.core.serialization import Configurable
@@ -105,6 +106,11 @@ def _metrics() -> Table:
     return _with_aliases(classes, aliases) | _classes_and_functions("metrics")
 
 
+def _dtype_policies() -> Table:
+    classes = (DTypePolicy, DTypePolicyMap, FloatDTypePolicy)
+    return {"Policy": DTypePolicy, **{cls.__name__: cls for cls in classes}}
+
+
 def _tensorflow_ops() -> Table:
     from layerkit.saving.keras_files.tensorflow_ops import TensorFlowOp
 
@@ -128,6 +134,7 @@ _TABLES: dict[str, Callable[[], Table]] = {
     "src.models.functional": lambda: {"Functional": _Classes("models")["Functional"]},
     "applications": _applications,
     "distillation": lambda: _Classes("distillation"),
+    "dtype_policies": _dtype_policies,
     "interop": _tensorflow_ops,
     "hub.samplers": lambda: _Classes("hub.samplers"),
     "hub": lambda: _Classes("hub"),

@@ -12,8 +12,12 @@ _SUPPLY = " (give it in custom_objects)"
 _KEPT = ("loss_weights", "run_eagerly", "steps_per_execution")
 
 
-def compile_arguments(given: Config, upgrader: Upgrader) -> Config:
-    """What `compile_from_config` takes. An unknown loss stays, so that `fit` can name it."""
+def compile_arguments(given: Config, upgrader: Upgrader, scales_loss: bool) -> Config:
+    """What `compile_from_config` takes. An unknown loss stays, so that `fit` can name it.
+
+    `scales_loss` says that the file has a LossScaleOptimizer's state. Keras 3 names only the inner
+    optimizer of one that `compile` made.
+    """
     given = plain_data(given)
     config = {name: given[name] for name in _KEPT if given.get(name) is not None}
     optimizer = given.get("optimizer_config", given.get("optimizer"))
@@ -21,6 +25,10 @@ def compile_arguments(given: Config, upgrader: Upgrader) -> Config:
         upgrader.left["the optimizer, which the file does not name"] = None
     if is_entry(optimizer) and upgrader.is_keras_2:
         optimizer = _keras_2_optimizer(optimizer)
+    if scales_loss and is_entry(optimizer) and optimizer["class_name"] != "LossScaleOptimizer":
+        options = {"inner_optimizer": optimizer, "name": "loss_scale_optimizer"}
+        optimizer = {"class_name": "LossScaleOptimizer", "config": options}
+        optimizer["layerkit_config"] = {"is_automatic": True}
     for name, family, entry in (
         ("optimizer", "optimizers", optimizer),
         ("loss", "losses", given.get("loss")),
@@ -46,7 +54,7 @@ def _label(entry: Any) -> str:
 
 
 def _keras_2_optimizer(entry: Config) -> Config:
-    while entry["class_name"].startswith("LossScaleOptimizer"):  # for float16, which is not kept
+    while entry["class_name"].startswith("LossScaleOptimizer"):  # whose own state is not saved
         entry = entry["config"].get("inner_optimizer") or entry["config"]["optimizer"]
     name, config = entry["class_name"], dict(entry["config"])
     if find_custom(name) is None:

@@ -95,8 +95,9 @@ def _order_in(entry: Any) -> LayersOf:
 
 
 def _compile(model: Any, file: KerasFile, upgrader: Upgrader) -> None:
+    scales_loss = not file.is_legacy and "optimizer/inner_optimizer/vars/0" in file.arrays
     try:
-        model.compile_from_config(compile_arguments(file.compile_config, upgrader))
+        model.compile_from_config(compile_arguments(file.compile_config, upgrader, scales_loss))
     except CheckpointError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -79,7 +79,9 @@ def _compile_like(clone: Any, model: Model) -> None:
     except (ArgumentError, NotImplementedError, TypeError):
         return  # something of the user's has no config, and `fit` will ask for `compile`
     options = ("run_eagerly", "steps_per_execution", "jit_compile")
-    clone.compile(**arguments, **{name: getattr(model, name) for name in options})
+    clone.compile(
+        **arguments, auto_scale_loss=False, **{name: getattr(model, name) for name in options}
+    )
 
 
 def _is_made_of_layers(layer: Layer) -> bool:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.optimizers.ftrl import Ftrl as Ftrl
     from layerkit.optimizers.lamb import Lamb as Lamb
     from layerkit.optimizers.lion import Lion as Lion
+    from layerkit.optimizers.loss_scale_optimizer import LossScaleOptimizer as LossScaleOptimizer
     from layerkit.optimizers.multi_optimizer import (
         MultiOptimizer as MultiOptimizer,
         OptimizerMap as OptimizerMap,

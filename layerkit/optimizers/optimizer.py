@@ -34,7 +34,7 @@ from layerkit.optimizers.exclusions import find_saved_exclusions, is_excluded
 from layerkit.optimizers.fused import FusedUpdate, Rule, Setting
 from layerkit.optimizers.schedules import LearningRateSchedule
 
-_COMMON_OPTIONS = (
+COMMON_OPTIONS = (
     "weight_decay",
     "clipnorm",
     "global_clipnorm",
@@ -404,7 +404,7 @@ class Optimizer(BaseOptimizer):
     def _lk_common_config(self) -> dict[str, Any]:
         rate = self._learning_rate
         rate = float(rate) if isinstance(rate, Variable) else serialize(rate)
-        options = {option: getattr(self, option) for option in _COMMON_OPTIONS}
+        options = {option: getattr(self, option) for option in COMMON_OPTIONS}
         options |= {"decay": self.decay} if _rate_decay(self) else {}
         return {"name": self.name, "learning_rate": rate, **options}
 

@@ -75,6 +75,14 @@ def _stored(given: Any) -> Any:
     return function_name(given) if is_opaque else serialize(given)
 
 
+def _with_loss_scaling(optimizer: Optimizer) -> Optimizer:
+    from layerkit.optimizers.loss_scale_optimizer import LossScaleOptimizer
+
+    if isinstance(optimizer, LossScaleOptimizer):
+        return optimizer
+    return LossScaleOptimizer(optimizer, name="loss_scale_optimizer", is_automatic=True)
+
+
 class Compilable(Layer):
     """A layer with a loss and metrics."""
 
@@ -120,7 +128,8 @@ class Compilable(Layer):
             steps_per_execution: How many steps pass between calls of batch hooks.
             jit_compile: Keras's hint about speed. Steps are compiled whatever it says, and it is
                 `layerkit.device` that chooses XLA for them.
-            auto_scale_loss: Accepted for Keras scripts. It concerns mixed precision.
+            auto_scale_loss: Whether the optimizer is put in a LossScaleOptimizer if the model's
+                dtype policy is "mixed_float16".
             sample_weight_mode: Keras 2's None or "temporal". The weights' shape already says which.
             target_tensors: Keras 2's, and refused unless it is None.
             experimental_run_tf_function: Keras 2's hint about speed.
@@ -152,6 +161,8 @@ class Compilable(Layer):
             raise ArgumentError(f"expected an optimizer or its name, got {optimizer!r:.80}")
         if optimizer is not None and optimizer.built:
             refuse_other_model(optimizer, self.weights, self.name)
+        if optimizer is not None and auto_scale_loss and self.dtype_policy.name == "mixed_float16":
+            optimizer = _with_loss_scaling(optimizer)
         steps_per_execution = whole_number("steps_per_execution", steps_per_execution)
         jit_compile = one_of("jit_compile", jit_compile, ("auto", True, False, None))
         objective = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}
@@ -201,7 +212,7 @@ class Compilable(Layer):
                         look_up(arguments[name], family)
                 except UnknownObjectError as error:
                     arguments[name], unknown[name] = None, (config[name], str(error))
-        self.compile(**arguments)
+        self.compile(**{**arguments, "auto_scale_loss": False})  # the config has any wrapper
         compiled_of(self).unknown = unknown
         if self.optimizer is not None and self.built:
             self.optimizer.build(self.trainable_weights)

@@ -195,12 +195,13 @@ def _train_on(
         for weight in thawed:  # `losses` has no penalties for frozen weights
             if weight.regularizer is not None and not weight.trainable:
                 loss = ops.add(loss, weight.regularizer(weight))
+        scaled = model.optimizer.scale_loss(loss)
     mean = mean_of(loss)
     if guarded:
         check_loss(mean)
     compiled_of(model).tracker.update_state(mean, sample_weight=rows_of(x))
     if weights := model.trainable_weights or thawed:
-        gradients = tape.gradient(loss, weights)
+        gradients = tape.gradient(scaled, weights)
         if guarded:
             _check_gradients(gradients)
         model.optimizer.apply_gradients(zip(gradients, weights))

@@ -51,15 +51,6 @@ def test_backend_function_gives_inner_outputs():
     assert inner.tolist() == [[2, 2]] and [K.get_uid("x"), K.get_uid("x")] == [1, 2]
 
 
-def test_a_mixed_policy_computes_in_float32():
-    lk.mixed_precision.set_global_policy("mixed_float16")
-    policy = lk.mixed_precision.global_policy()
-    lk.mixed_precision.set_global_policy("float32")
-    assert (policy.name, policy.compute_dtype) == ("mixed_float16", "float32")
-    with pytest.raises(ValueError, match="mixed_float16"):
-        lk.mixed_precision.set_global_policy("float16")
-
-
 def test_trees():
     nest = {"b": [1, (2,)], "a": 3}
     assert lk.tree.flatten(nest) == [3, 1, 2]

@@ -11,7 +11,9 @@ from layerkit.core.context import Observer, observed_by
 from layerkit.optimizers import schedules
 from tests.optimizers import update_rules
 
-NAMES = sorted(set(optimizers.__all__) - {"MultiOptimizer", "Optimizer", "OptimizerMap"})
+NAMES = sorted(
+    set(optimizers.__all__) - {"LossScaleOptimizer", "MultiOptimizer", "Optimizer", "OptimizerMap"}
+)
 RECIPES = [(name, {}) for name in NAMES if name[0].isupper()] + [
     ("SGD", {"momentum": 0.9}),
     ("SGD", {"momentum": 0.9, "nesterov": True}),

@@ -265,7 +265,7 @@ def _compile_again(model: Any, arguments: dict[str, Any]) -> None:
         cls for cls in type(model).__mro__ if is_built_in(cls) and "compile" in vars(cls)
     )
     options = {name: getattr(model, name) for name in ("run_eagerly", "steps_per_execution")}
-    base.compile(model, model.optimizer, **arguments, **options)
+    base.compile(model, model.optimizer, auto_scale_loss=False, **arguments, **options)
 
 
 def _is_scalar(record: Record, key: str) -> bool:

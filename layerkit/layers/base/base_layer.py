@@ -89,7 +89,7 @@ class BaseLayer(Trackable, Configurable):
 
     @property
     def dtype(self) -> str:
-        """The dtype of the weights and of the arithmetic."""
+        """The dtype of the weights and of the arithmetic. For half precision it is float32."""
         return self._lk_layer.dtype
 
     def add_weight(

@@ -68,6 +68,8 @@ def _build(layer: BaseLayer, run: Callable[[], None], by_hand: bool) -> None:
         if by_hand:
             context.frame = (layer, outer, None, 0 if outer is None else outer[3])
         layer.path = layer.path or layer_path(context.frame)
+        if (state := layer._lk_layer).policy is not None:  # which may go by the path
+            state.take_policy(state.policy, state.cast_to is not None, layer.path)
         with isolated():
             if layer._lk_restore is not None:
                 layer._lk_restore.build_begins()

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core import dtype_policy
 from layerkit.core.context import context, isolated
-from layerkit.core.dtypes import FLOATS, standardize_dtype
+from layerkit.core.dtype_policy import DTypePolicy, DTypePolicyMap
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
 from layerkit.core.exports import Absent
 from layerkit.core.naming import snake_case, unique_name
@@ -29,10 +30,6 @@ from layerkit.layers.base.state import LayerMethods
 from layerkit.metrics.reduction import Mean
 
 
-class _Policy(str):
-    name = compute_dtype = variable_dtype = property(str)
-
-
 class Replaceable:
     """A property whose name a subclass may take for an attribute of its own."""
 
@@ -53,7 +50,8 @@ class Layer(BaseLayer):
     Args:
         activity_regularizer: A penalty on the output, divided by the batch size.
         trainable: Whether the weights are trained.
-        dtype: The dtype of the weights, to which float inputs are cast. floatx by default.
+        dtype: The dtype of the weights, to which float inputs are cast; or a DTypePolicy or its
+            name. By default the global policy. Half precision, mixed or not, gives float32.
         autocast: Whether float inputs are cast.
         name: A name for display and for `get_layer`. Checkpoints do not use it.
         **kwargs: Keras 2's. `input_shape`, `batch_input_shape` or `input_dim` stands for an Input
@@ -118,10 +116,8 @@ class Layer(BaseLayer):
         if name is not None and not isinstance(name, str):
             raise ArgumentError(f"a layer's name must be a string, got {name!r}")
         self.name = name or unique_name(snake_case(type(self).__name__))
-        if isinstance(dtype, dict):  # a policy, as Keras writes it
-            dtype = dtype.get("config", {}).get("name")
-        state.dtype, self.autocast = standardize_dtype(dtype), flag(autocast, "autocast")
-        state.cast_to = state.dtype if autocast and state.dtype in FLOATS else None
+        self.autocast = flag(autocast, "autocast")
+        state.take_policy(dtype_policy.get(dtype), self.autocast)
         self._lk_trainable = flag(trainable, "trainable")
         self.activity_regularizer = resolve(activity_regularizer, "regularizers")
         if self._lk_is_stateless and is_built_in(type(self).build):
@@ -130,14 +126,16 @@ class Layer(BaseLayer):
     compute_dtype = variable_dtype = input_dtype = BaseLayer.dtype
 
     @property
-    def dtype_policy(self) -> "_Policy":
-        """The dtype, with the `name`, `compute_dtype` and `variable_dtype` of Keras's policies."""
-        return _Policy(self._lk_layer.dtype)
+    def dtype_policy(self) -> DTypePolicy:
+        """The policy that the layer was given. It can be set, if the weights keep their dtype."""
+        return self._lk_layer.policy or DTypePolicy(self._lk_layer.dtype)
 
     @dtype_policy.setter
     def dtype_policy(self, value: Any) -> None:
-        if standardize_dtype(value) != self._lk_layer.dtype:
-            raise UnsupportedError("a layer's dtype cannot change: give `dtype` to its constructor")
+        policy, state = dtype_policy.get(value), self._lk_layer
+        if self.built and policy._lk_dtype(self.path) != state.dtype:
+            raise UnsupportedError("a layer's dtype cannot change once it is built")
+        state.take_policy(policy, state.cast_to is not None, self.path)
 
     def build(self, input_shape: Any) -> None:
         """Makes the weights. It runs once, before the first call, outside any tape or graph.
@@ -269,7 +267,7 @@ class Layer(BaseLayer):
         return map_nest(lambda x: x.shape, self.output)
 
     def _lk_common_config(self) -> dict[str, Any]:
-        config = {"name": self.name, "trainable": self.trainable, "dtype": self._lk_layer.dtype}
+        config = {"name": self.name, "trainable": self.trainable, "dtype": _stored_policy(self)}
         if self.activity_regularizer is not None:
             config["activity_regularizer"] = serialize(self.activity_regularizer)
         if not self.autocast:
@@ -300,6 +298,11 @@ class Layer(BaseLayer):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={vars(self).get('name')}, built={self.built}>"
+
+
+def _stored_policy(layer: Layer) -> Any:
+    policy = layer.dtype_policy
+    return serialize(policy) if isinstance(policy, DTypePolicyMap) else policy.name
 
 
 def network_of(operation: object) -> Network | None:

@@ -4,6 +4,8 @@ import weakref
 from dataclasses import dataclass, field
 from typing import Any
 
+from layerkit.core.dtype_policy import DTypePolicy
+from layerkit.core.dtypes import FLOATS
 from layerkit.core.spec import Spec
 from layerkit.core.symbolic import Node, SymbolicTensor
 from layerkit.core.variable import Variable
@@ -27,6 +29,7 @@ class LayerState:
 
     dtype: str = field(init=False)  # these two are unset until `Layer.__init__`
     cast_to: str | None = field(init=False)  # the dtype that float inputs are given, if any
+    policy: DTypePolicy | None = None  # if it says more than the dtype does
     converts_inputs: bool = True  # whether arrays become tensors before `call`
     input_shape_argument: tuple[Any, ...] | None = None
     input_tensor: SymbolicTensor | None = None  # what an InputLayer stands for
@@ -41,8 +44,13 @@ class LayerState:
     advised_on_mask: bool = False
     must_trace: bool = False  # whether `call` is run even if the class declares its outputs
 
+    def take_policy(self, policy: DTypePolicy, casts: bool, path: str | None = None) -> None:
+        self.dtype = policy._lk_dtype(path)
+        self.policy = None if policy.name == self.dtype else policy
+        self.cast_to = self.dtype if casts and self.dtype in FLOATS else None
+
 
 SAVED_FIELDS = (
     *("dtype", "cast_to", "converts_inputs", "input_shape_argument", "input_tensor"),
-    *("build_shapes", "first_dtypes", "added_weights"),
+    *("build_shapes", "first_dtypes", "added_weights", "policy"),
 )

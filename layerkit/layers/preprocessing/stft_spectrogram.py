@@ -7,7 +7,7 @@ from layerkit.core.errors import ArgumentError
 from layerkit.core.settings import epsilon
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import data_format_of, one_of, whole_number
-from layerkit.initializers.stft import STFT
+from layerkit.initializers.stft_initializer import STFT
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.ops.nn.convolution import convolve

@@ -17,6 +17,7 @@ from layerkit.core.variable import Variable
 from layerkit.layers.base.base_layer import stored_values
 from layerkit.layers.preprocessing.text_vectorization import TextVectorization
 from layerkit.layers.preprocessing.vocabulary import VocabularyLayer
+from layerkit.optimizers.loss_scale_optimizer import unwrapped
 from layerkit.training.compile import Compilable
 
 LayersOf: TypeAlias = Callable[[Any], list[Any]]
@@ -48,7 +49,7 @@ def children(node: Any, layers_of: LayersOf) -> list[tuple[str, Any]]:
             counts[stem] += 1
         return named
     if is_optimizer(node):
-        return []
+        return [] if (inner := unwrapped(node)) is node else [("inner_optimizer", inner)]
     found = {name: x for name, x in node._lk_edges() if name != "weights" and _is_walked(x)}
     is_graph = False
     if isinstance(node, Compilable):

@@ -8,6 +8,7 @@ import numpy as np
 
 from layerkit.core.variable import Variable
 from layerkit.optimizers.ftrl import Ftrl
+from layerkit.optimizers.loss_scale_optimizer import unwrapped
 from layerkit.optimizers.nadam import Nadam
 from layerkit.optimizers.optimizer import Optimizer
 from layerkit.saving.keras_files.files import Converted, KerasFile, Stored
@@ -20,6 +21,11 @@ def optimizer_values(
 
     `trained` has the model's trainable variables in the order that the file's slots have.
     """
+    if (inner := unwrapped(optimizer)) is not optimizer:
+        if file.release < (3,):  # which saved the inner one's alone
+            return optimizer_values(inner, trained, stored, file)
+        if len(stored) == 4:  # neither of the two had started
+            return []
     variables = optimizer.variables
     if file.release >= (3,):
         unstarted = len(stored) <= 2 and not any(array.shape for array in stored)

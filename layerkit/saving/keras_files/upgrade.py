@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from layerkit.core.dtype_policy import HALF_POLICIES
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.serialization import UnknownObjectError, find_custom, find_object
 from layerkit.layers.attention.attention import Attention
+from layerkit.layers.base.layer import Layer
 from layerkit.layers.merging.base import BaseMerge
 from layerkit.layers.recurrent.bidirectional import Bidirectional
 from layerkit.layers.recurrent.rnn import RNN
@@ -21,7 +23,6 @@ from layerkit.saving.keras_files.keras_1 import keras_1_layer
 from layerkit.saving.keras_files.tensorflow_ops import OP_LAYERS
 
 _OVER_TIME = (RNN, Bidirectional, TimeDistributed)
-_NARROW_FLOATS = ("float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
 _LITERALS = ("__numpy__", "__tensor__", "__keras_tensor__", "__slice__", "__ellipsis__", "function")
 
 
@@ -78,8 +79,10 @@ class Upgrader:
         name, config = entry["class_name"], entry["config"]
         if name == "__lambda__":
             return _supplied(owner, "a lambda, whose bytecode layerkit never runs")
-        if name in _LITERALS or name.startswith("__") or graphs.is_function(entry):
+        if name in _LITERALS or name.startswith("__"):
             return entry
+        if graphs.is_function(entry):
+            return {**entry, "config": _widened(config)}
         if name == "Sequential" and isinstance(config, list):
             config = {"layers": config, "name": entry.get("name")}
         if not isinstance(config, dict):
@@ -103,7 +106,7 @@ class Upgrader:
             custom = self._built_in(name, entry, owner, family)
             if name == "Lambda":  # which handles its own bytecode
                 config = _keras_2_lambda(config) if self.is_keras_2 else config
-                return {**entry, "config": {**config, "dtype": self._dtype(config.get("dtype"))}}
+                return {**entry, "config": {**config, "dtype": _policy(config.get("dtype"))}}
             config = self._built_in_arguments(custom, name, config, entry)
         elif self.is_keras_2:
             config = {key: x for key, x in config.items() if key != "batch_input_shape"}
@@ -139,6 +142,8 @@ class Upgrader:
                 entry.pop("build_config", None)  # it will be built as it is called
         if isinstance(cls, type) and (settings := _mask_settings(cls, self._release)):
             entry["build_config"] = {**(entry.get("build_config") or {}), **settings}
+        if isinstance(cls, type) and not issubclass(cls, Layer):
+            config = _widened(config)
         if name in ("Functional", "Sequential"):
             entry.pop("compile_config", None)
             return config
@@ -147,7 +152,7 @@ class Upgrader:
     def _argument(self, key: str, value: Any, owner: str) -> Any:
         """The argument's new value, or ... to leave it at its default."""
         if key == "dtype":
-            return self._dtype(value) or ...
+            return _policy(value) or ...
         if key == "layers" and isinstance(value, list):
             return [self._layer(entry) for entry in value]
         if key.endswith("_initializer") and is_entry(value):
@@ -177,16 +182,22 @@ class Upgrader:
             same_name[0].setdefault("shared_object_id", entry["shared_object_id"])
         same_name.append(entry)
 
-    def _dtype(self, policy: Any) -> Any:
-        name = policy["config"].get("name") if is_entry(policy) else policy
-        if is_entry(policy) and name is None:
-            name = f"{policy['config'].get('mode')}_from_{policy['config'].get('source_name')}"
-        if name in _NARROW_FLOATS:
-            self.left[f"the dtype {name}, for float32"] = None
-            return "float32"
-        if isinstance(name, str) and "_from_" in name:
-            raise UnsupportedError(f"layerkit does not run quantized layers ({name})")
-        return None if name == "_infer" else name
+
+def _policy(given: Any) -> Any:
+    """A dtype policy by its name, unless it is a map of them."""
+    name = given
+    if is_entry(given) and given["class_name"] != "DTypePolicyMap":
+        config = given["config"]
+        name = config.get("name") or f"{config.get('mode')}_from_{config.get('source_name')}"
+    if isinstance(name, str) and "_from_" in name:
+        raise UnsupportedError(f"layerkit does not run quantized layers ({name})")
+    return None if name == "_infer" else name
+
+
+def _widened(config: Config) -> Config:
+    """The config of something that takes a dtype but no policy, with float32 for half precision."""
+    name = _policy(config.get("dtype"))
+    return {**config, "dtype": "float32"} if str(name) in HALF_POLICIES else config
 
 
 def _mask_settings(cls: type, release: tuple[int, ...]) -> Config:

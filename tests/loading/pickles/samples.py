@@ -333,7 +333,9 @@ def every_loss():
 
 @sample(lambda all: {name: [make((3, 3)), make.get_config()] for name, make in all.items()})
 def every_initializer():
-    return instances(lk.initializers, lk.initializers.Initializer)
+    found = instances(lk.initializers, lk.initializers.Initializer)
+    del found["STFT"]  # which makes no matrix
+    return found
 
 
 @sample(lambda all: {name: apply(lk.tensor(X)) for name, apply in all.items()})

@@ -146,8 +146,8 @@ def test_bfloat16_becomes_float32():
     weights = grouped({"layers/dense": [np.array([[0x3FC0], [0xC000]], "<u2").view("V2")]})
     with h5py.File(weights, "r+") as file:
         file["layers/dense/vars/0"].attrs["dtype"] = "bfloat16"
-    with pytest.warns(LayerkitWarning, match="bfloat16"):
-        model = load_model(zipped(members(sequential(start_3(2), entry), weights)))
+    model = load_model(zipped(members(sequential(start_3(2), entry), weights)))
+    assert model.layers[0].dtype_policy.name == "bfloat16"
     assert model.get_weights()[0].tolist() == [[1.5], [-2]]
 
 
