@@ -73,7 +73,12 @@ class _Conv(BaseConv, LoraLayer):
         return y if activation is None else self.activation(y)
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Tensor:
-        """This layer's convolution with any kernel. A subclass may override it."""
+        """This layer's convolution with any kernel, and no bias. A subclass may override it.
+
+        Args:
+            inputs: A batch, in the layer's data format.
+            kernel: The weights, in the shape of the layer's own.
+        """
         x, kernel = promote(inputs, kernel, floating=True)
         y = convolve(to_channels_last(x, self.data_format), kernel, self._lk_window(), self.groups)
         return from_channels_last(y, self.data_format)
@@ -90,32 +95,109 @@ class _Conv(BaseConv, LoraLayer):
 
 
 class Conv1D(_Conv):
-    """Conv2D over (batch, steps, channels). With padding="causal", no step sees a later one."""
+    """activation(conv(inputs, kernel) + bias), over sequences.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The size of the window.
+        strides: The step from one window to the next.
+        padding: "valid" for none, "same" for zeros that keep ceil(steps / stride) steps, or
+            "causal" for zeros in front, so that no step sees a later one.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places.
+        groups: Into how many independent groups the channels and the filters are split.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+
+    Input shape:
+        `(batch, steps, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_steps, filters)`, or likewise.
+    """
 
     _lk_rank, _lk_other_paddings = 1, ("causal",)
 
 
 class Conv2D(_Conv):
-    """activation(conv(inputs, kernel) + bias), over (batch, height, width, channels).
+    """activation(conv(inputs, kernel) + bias), over images.
 
     Args:
         filters: The number of output channels.
-        kernel_size, strides, dilation_rate: One number, or one for each spatial axis.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: The step from one window to the next, for all axes or for each.
         padding: "valid" for none, or "same" for zeros that keep ceil(size / stride) positions.
         data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
         groups: Into how many independent groups the channels and the filters are split.
         activation: A function or its name; none by default.
         use_bias: Whether there is a bias.
-        kernel_initializer, bias_initializer: The weights' first values.
-        kernel_regularizer, bias_regularizer, activity_regularizer: Penalties added to the loss.
-        kernel_constraint, bias_constraint: Applied to the weights after each update.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+
+    Input shape:
+        `(batch, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_height, new_width, filters)`, or likewise.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        layer = keras.layers.Conv2D(16, 3, strides=2, padding="same", activation="relu")
+        assert layer(keras.ops.ones((8, 28, 28, 3))).shape == (8, 14, 14, 16)
+        ```
     """
 
     _lk_rank = 2
 
 
 class Conv3D(_Conv):
-    """Conv2D over (batch, depth, height, width, channels)."""
+    """activation(conv(inputs, kernel) + bias), over volumes.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: The step from one window to the next, for all axes or for each.
+        padding: "valid" for none, or "same" for zeros that keep ceil(size / stride) positions.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
+        groups: Into how many independent groups the channels and the filters are split.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_depth, new_height, new_width, filters)`, or likewise.
+    """
 
     _lk_rank = 3
 

@@ -57,25 +57,94 @@ class _ConvTranspose(BaseConv):
 
 
 class Conv1DTranspose(_ConvTranspose):
-    """Conv2DTranspose over (batch, steps, channels)."""
+    """The transpose of Conv1D: each position adds a copy of the kernel to a larger output.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The size of the window.
+        strides: How far apart the copies of the kernel are.
+        padding: "valid" for the whole result, or "same" for `strides` times the input's size.
+        output_padding: Extra positions at the end, fewer than the stride.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, steps, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_steps, filters)`, or likewise.
+    """
 
     _lk_rank = 1
 
 
 class Conv2DTranspose(_ConvTranspose):
-    """The transpose of Conv2D: each pixel adds a copy of the kernel to a larger image.
-
-    With padding="same" the output is `strides` times as large. The arguments are Conv2D's, and:
+    """The transpose of Conv2D: each position adds a copy of the kernel to a larger output.
 
     Args:
-        output_padding: Extra positions at the end of each axis, fewer than its stride.
+        filters: The number of output channels.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: How far apart the copies of the kernel are, for all axes or for each.
+        padding: "valid" for the whole result, or "same" for `strides` times the input's size.
+        output_padding: Extra positions at the end, fewer than the stride, for all axes or for each.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_height, new_width, filters)`, or likewise.
     """
 
     _lk_rank = 2
 
 
 class Conv3DTranspose(_ConvTranspose):
-    """Conv2DTranspose over (batch, depth, height, width, channels)."""
+    """The transpose of Conv3D: each position adds a copy of the kernel to a larger output.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: How far apart the copies of the kernel are, for all axes or for each.
+        padding: "valid" for the whole result, or "same" for `strides` times the input's size.
+        output_padding: Extra positions at the end, fewer than the stride, for all axes or for each.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, depth, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_depth, new_height, new_width, filters)`, or likewise.
+    """
 
     _lk_rank = 3
 

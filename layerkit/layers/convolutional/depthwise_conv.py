@@ -43,17 +43,61 @@ class _DepthwiseConv(BaseConv):
 
 
 class DepthwiseConv1D(_DepthwiseConv):
-    """DepthwiseConv2D over (batch, steps, channels). `padding` may also be "causal"."""
+    """Convolves each channel of sequences with filters of its own.
+
+    Args:
+        kernel_size: The size of the window.
+        strides: The step from one window to the next.
+        padding: "valid" for none, "same" for zeros that keep ceil(steps / stride) steps, or
+            "causal" for zeros in front, so that no step sees a later one.
+        depth_multiplier: The number of depthwise filters for each channel.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        depthwise_initializer: The first values of the depthwise kernel.
+        bias_initializer: The first values of the bias.
+        depthwise_regularizer: A penalty on the depthwise kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        depthwise_constraint: Applied to the depthwise kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, steps, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_steps, channels * depth_multiplier)`, or likewise.
+    """
 
     _lk_rank, _lk_other_paddings = 1, ("causal",)
 
 
 class DepthwiseConv2D(_DepthwiseConv):
-    """Convolves each channel with filters of its own. The arguments are Conv2D's, and:
+    """Convolves each channel of images with filters of its own.
 
     Args:
-        depth_multiplier: The number of filters for each channel.
-        depthwise_initializer, depthwise_regularizer, depthwise_constraint: For the kernel.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: The step from one window to the next, for all axes or for each.
+        padding: "valid" for none, or "same" for zeros that keep ceil(size / stride) positions.
+        depth_multiplier: The number of depthwise filters for each channel.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        depthwise_initializer: The first values of the depthwise kernel.
+        bias_initializer: The first values of the bias.
+        depthwise_regularizer: A penalty on the depthwise kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        depthwise_constraint: Applied to the depthwise kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_height, new_width, channels * depth_multiplier)`, or likewise.
     """
 
     _lk_rank = 2

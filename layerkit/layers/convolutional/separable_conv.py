@@ -56,16 +56,69 @@ class _SeparableConv(BaseConv):
 
 
 class SeparableConv1D(_SeparableConv):
-    """SeparableConv2D over (batch, steps, channels). `padding` may also be "causal"."""
+    """DepthwiseConv1D, and then a pointwise convolution that mixes the channels.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The size of the window.
+        strides: The step from one window to the next.
+        padding: "valid" for none, "same" for zeros that keep ceil(steps / stride) steps, or
+            "causal" for zeros in front, so that no step sees a later one.
+        depth_multiplier: The number of depthwise filters for each channel.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        depthwise_initializer: The first values of the depthwise kernel.
+        pointwise_initializer: The first values of the pointwise kernel.
+        bias_initializer: The first values of the bias.
+        depthwise_regularizer: A penalty on the depthwise kernel, added to the loss.
+        pointwise_regularizer: A penalty on the pointwise kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        depthwise_constraint: Applied to the depthwise kernel after each update.
+        pointwise_constraint: Applied to the pointwise kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, steps, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_steps, filters)`, or likewise.
+    """
 
     _lk_rank, _lk_other_paddings = 1, ("causal",)
 
 
 class SeparableConv2D(_SeparableConv):
-    """DepthwiseConv2D, then a 1x1 Conv2D that mixes the channels. It takes their arguments, and:
+    """DepthwiseConv2D, and then a pointwise convolution that mixes the channels.
 
     Args:
-        pointwise_initializer, pointwise_regularizer, pointwise_constraint: For the 1x1 kernel.
+        filters: The number of output channels.
+        kernel_size: The size of the window, for all axes or for each.
+        strides: The step from one window to the next, for all axes or for each.
+        padding: "valid" for none, or "same" for zeros that keep ceil(size / stride) positions.
+        depth_multiplier: The number of depthwise filters for each channel.
+        data_format: "channels_last", or "channels_first", which costs two transposes.
+        dilation_rate: The distance between the window's places, for all axes or for each.
+        activation: A function or its name; none by default.
+        use_bias: Whether there is a bias.
+        depthwise_initializer: The first values of the depthwise kernel.
+        pointwise_initializer: The first values of the pointwise kernel.
+        bias_initializer: The first values of the bias.
+        depthwise_regularizer: A penalty on the depthwise kernel, added to the loss.
+        pointwise_regularizer: A penalty on the pointwise kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        depthwise_constraint: Applied to the depthwise kernel after each update.
+        pointwise_constraint: Applied to the pointwise kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+
+    Input shape:
+        `(batch, height, width, channels)`, or with the channels second.
+
+    Output shape:
+        `(batch, new_height, new_width, filters)`, or likewise.
     """
 
     _lk_rank = 2

@@ -56,15 +56,36 @@ def add_projection_weight(
 
 
 class Dense(Projection):
-    """activation(inputs @ kernel + bias), over the last axis. Inputs may be a SparseTensor.
+    """activation(inputs @ kernel + bias), over the last axis.
 
     Args:
         units: The size of the output's last axis.
         activation: A function or its name; none by default.
         use_bias: Whether there is a bias.
-        kernel_initializer, bias_initializer: The weights' first values.
-        kernel_regularizer, bias_regularizer, activity_regularizer: Penalties added to the loss.
-        kernel_constraint, bias_constraint: Applied to the weights after each update.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        activity_regularizer: A penalty on the output, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+
+    Input shape:
+        `(batch, ..., features)`. It may be a SparseTensor.
+
+    Output shape:
+        `(batch, ..., units)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        layer = keras.layers.Dense(32, activation="relu")
+        assert layer(keras.ops.ones((8, 5))).shape == (8, 32)
+        assert layer.kernel.shape == (5, 32)
+        ```
     """
 
     def __init__(

@@ -33,10 +33,32 @@ class EinsumDense(Projection):
 
     Args:
         equation: Such as "abc,cd->abd". The input and the output may both start or end with "...".
-        output_shape: The sizes of the output's named axes, less the batch. One that the input
-            also has may be None.
+        output_shape: The sizes of the output's named axes, less the batch. One that the input also
+            has may be None.
+        activation: A function or its name; none by default.
         bias_axes: The output's axes along which the bias varies, or None for no bias.
-        activation, kernel_*, bias_*: As for Dense.
+        kernel_initializer: The first values of the kernel.
+        bias_initializer: The first values of the bias.
+        kernel_regularizer: A penalty on the kernel, added to the loss.
+        bias_regularizer: A penalty on the bias, added to the loss.
+        kernel_constraint: Applied to the kernel after each update.
+        bias_constraint: Applied to the bias after each update.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+
+    Input shape:
+        As the first term of the equation has it.
+
+    Output shape:
+        `(batch, *output_shape)`, with the input's sizes for any "...".
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        heads = keras.layers.EinsumDense("btf,fhd->bthd", (None, 4, 16), bias_axes="hd")
+        assert heads(keras.ops.ones((2, 10, 64))).shape == (2, 10, 4, 16)
+        ```
     """
 
     supports_masking = False  # the equation may move or sum the steps

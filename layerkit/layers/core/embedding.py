@@ -18,15 +18,36 @@ from layerkit.ops.numpy.matrix_product import product
 
 
 class Embedding(LoraLayer):
-    """embeddings[ids]. The gradient costs what the batch touches, whatever the table's size.
+    """The row of a table for each id.
+
+    The gradient costs what the batch touches, whatever the table's size.
 
     Args:
         input_dim: The number of ids. One outside [0, input_dim) raises.
         output_dim: The size of each vector.
-        embeddings_initializer, embeddings_regularizer, embeddings_constraint: For the table.
+        embeddings_initializer: The first values of the table.
+        embeddings_regularizer: A penalty on the table, added to the loss.
+        embeddings_constraint: Applied to the table after each update.
         mask_zero: Whether id 0 is padding, which the layers that follow skip.
         weights: The table's first values, as an array or a list of one.
-        input_length: Keras 2's way to give a first layer `input_shape=(input_length,)`.
+        lora_rank: If given, `enable_lora` is called with it as the layer is built.
+        lora_alpha: Scales LoRA's update by `lora_alpha / lora_rank`. By default the rank.
+        **kwargs: Also Keras 2's `input_length`, which gives a first layer
+            `input_shape=(input_length,)`.
+
+    Input shape:
+        Ids of any shape, such as `(batch, steps)`.
+
+    Output shape:
+        That shape with `output_dim` added, such as `(batch, steps, output_dim)`.
+
+    Example:
+        ```python
+        import layerkit as keras
+
+        layer = keras.layers.Embedding(1000, 16, mask_zero=True)
+        assert layer(keras.ops.array([[4, 25, 0]])).shape == (1, 3, 16)
+        ```
     """
 
     _lk_adapted = "embeddings"
@@ -96,9 +117,25 @@ class ReversibleEmbedding(Embedding):
     """An Embedding that, called with `reverse=True`, turns vectors into a logit for each id.
 
     Args:
+        input_dim: The number of ids. One outside [0, input_dim) raises.
+        output_dim: The size of each vector.
         tie_weights: Whether the way back uses the same table, transposed, or one of its own.
+        embeddings_initializer: The first values of the table.
+        embeddings_regularizer: A penalty on the table, added to the loss.
+        embeddings_constraint: Applied to the table after each update.
+        mask_zero: Whether id 0 is padding, which the layers that follow skip.
         reverse_dtype: The dtype of the way back, if not the layer's.
         logit_soft_cap: If given, logits become cap * tanh(logits / cap).
+
+    Call arguments:
+        inputs: Ids, or for the way back vectors.
+        reverse: Whether to go back.
+
+    Input shape:
+        Ids of any shape; or with `reverse`, `(..., output_dim)`.
+
+    Output shape:
+        `(..., output_dim)`; or with `reverse`, `(..., input_dim)`.
     """
 
     def __init__(
