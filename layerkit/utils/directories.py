@@ -158,15 +158,21 @@ class Listing:
             classes = f" in {len(self.class_names)} classes" if self.class_names else ""
             used = "".join(f", {len(order[part])} for {use}" for use, part in parts.items() if use)
             print(f"Found {len(order)} files{classes}{used}.")
+
+        def read(row: Any, *label: Any) -> Any:
+            """By number, since under `layerkit run` a path in a dataset is a string tensor."""
+            item = load(self.paths[int(row)])
+            return (item, *label) if label else item
+
         made = []
         for use, part in parts.items():
             rows = order[part] if shuffle else np.sort(order[part])
             paths = self.paths[rows]
             labels = () if self.labels is None else (self.labels[rows],)
-            dataset: Any = Dataset.from_tensor_slices((paths, *labels))
+            dataset: Any = Dataset.from_tensor_slices((rows, *labels))
             if shuffle and not (subset == "both" and use == "validation"):
                 dataset = dataset.shuffle(len(paths), seed)
-            dataset = dataset.map(lambda x, *y: (load(x), *y) if y else load(x), workers)
+            dataset = dataset.map(read, workers)
             dataset = dataset if batch_size is None else batch(dataset, batch_size)
             dataset = dataset.prefetch(AUTOTUNE)
             dataset.class_names, dataset.file_paths = self.class_names, paths.tolist()

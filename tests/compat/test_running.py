@@ -158,3 +158,15 @@ def test_applications_are_imported_by_keras_and_tensorflow_paths(python):
         assert decode_predictions is keras.applications.imagenet_utils.decode_predictions
     """
     assert python(*RUN, "a.py", files={"a.py": program}) == (0, "", "")
+
+
+def test_folders_of_texts_and_images_are_read(python):
+    program = """
+        import keras, numpy as np
+        keras.utils.save_img("data/a/x.png", np.full((2, 2, 3), 7, "uint8"), scale=False)
+        ((texts, _),) = keras.utils.text_dataset_from_directory("data", verbose=False)
+        ((images, _),) = keras.utils.image_dataset_from_directory("data", verbose=False)
+        print(texts.numpy()[0], images.numpy().mean())
+    """
+    files = {"program.py": program, "data/x": "", "data/a/x.txt": "words"}
+    assert python("-m", "layerkit", "run", "program.py", files=files) == (0, "b'words' 7.0\n", "")
