@@ -21,7 +21,7 @@ class MAP_TO_NONE:
 
 
 def is_nested(structure: Any) -> bool:
-    """Whether `structure` is a list, a tuple or a mapping.
+    """Whether `structure` is a list, a tuple, a deque or a mapping.
 
     Args:
         structure: Anything.
@@ -42,9 +42,8 @@ def flatten_with_path(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
     """
     if not is_nested(structure):
         return [((), structure)]
-    names = getattr(structure, "_fields", None)
     return [
-        ((names[key] if names else key, *path), leaf)
+        ((key, *path), leaf)
         for key in _keys(structure)
         for path, leaf in flatten_with_path(structure[key])
     ]

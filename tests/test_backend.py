@@ -14,7 +14,9 @@ def test_second_names():
     assert lk.backend.is_float_dtype("float64") and lk.backend.is_int_dtype("uint8")
     assert lk.preprocessing.image.load_img is utils.load_img
     assert lk.preprocessing.sequence.pad_sequences is utils.pad_sequences
-    assert all(callable(getattr(utils, name)) for name in utils.__all__)
+    assert all(
+        callable(getattr(utils, name)) for name in {*utils.__all__} - {"legacy", "bounding_boxes"}
+    )
 
 
 @pytest.fixture
@@ -29,6 +31,7 @@ def test_layers_and_ops_follow_the_global_data_format(channels_first):
     model = lk.Sequential([lk.layers.Conv2D(5, 3), lk.layers.GlobalAveragePooling2D()])
     assert model(x).shape == (2, 5) and model.weights[0].shape == (3, 3, 3, 5)
     np.testing.assert_array_equal(lk.ops.max_pool(x, 2), x[:, :, 1::2, 1::2])
+    np.testing.assert_array_equal(lk.layers.Rescaling([1, 0, 2])(x)[:, 2], 2 * x[:, 2])
     assert lk.ops.max_pool(x, 2, data_format="channels_last").shape == (2, 1, 2, 6)
     lk.config.set_image_data_format("channels_last")
     assert model(x).shape == (2, 5), "a layer keeps the layout that it was made with"

@@ -1,5 +1,7 @@
 """Small behaviours of Keras's, on which its users' programs and subclasses rely."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,9 @@ TENSOR = lk.KerasTensor((2, 3))
         (lambda: layers.Dropout(0.5, noise_shape=(2, -1)), ValueError),
         (lambda: layers.InputLayer((4,), input_tensor=TENSOR), ValueError),
         (lambda: layers.InputLayer(dtype="int32", input_tensor=TENSOR), ValueError),
+        (lambda: layers.MultiHeadAttention(2, 2, value_dim=0), ValueError),
+        (lambda: layers.Concatenate().compute_mask(STEPS, [None, None]), ValueError),
+        (lambda: saving.serialize_keras_object(object()), NotImplementedError),
         (lambda: layers.AdditiveAttention()(STEPS), ValueError),
         (lambda: layers.Add().compute_mask([STEPS, STEPS], [None]), ValueError),
         (lambda: layers.TimeDistributed(layers.Dense(1))(STEPS, mask=STEPS[:, :2, 0]), ValueError),
@@ -91,3 +96,38 @@ def test_early_stopping_asks_a_subclass_for_its_value():
         == 2
     )
     assert callback.monitor_op is ops.less
+
+
+def test_add_weight_takes_the_name_first_as_keras_2_did():
+    weight = lk.Layer().add_weight("kernel", (2,), "float64", initializer="ones")
+    assert (weight.name, weight.dtype, weight.tolist()) == ("kernel", "float64", [1, 1])
+    assert lk.metrics.Sum().add_weight("hits", initializer="zeros").name == "hits"
+
+
+def test_a_tuple_of_declared_shapes_gives_a_tuple_of_outputs():
+    class Twice(lk.Layer):
+        def compute_output_shape(self, shape):
+            return shape, shape
+
+    assert type(Twice()(lk.Input((2,)))) is tuple
+
+
+def test_bare_tensors_are_sources():
+    (source,) = lk.utils.get_source_inputs(TENSOR * TENSOR + 1)
+    assert source is TENSOR
+
+
+def test_a_checkpoint_may_name_what_its_root_holds(tmp_path):
+    model = lk.Sequential([lk.Input((1,)), layers.Dense(1)])
+    model.compile("sgd", "mse")
+    checkpoint = lk.Checkpoint(model, optimizer=model.optimizer)
+    path = checkpoint.save(tmp_path / "run.h5")
+    model.optimizer.iterations.assign(5)
+    checkpoint.restore(path or tmp_path / "run.h5")
+    assert int(model.optimizer.iterations) == 0
+
+
+def test_a_deque_is_a_nest_and_a_named_tuple_s_path_is_its_index():
+    pair = collections.namedtuple("Pair", "a b")(1, collections.deque([2]))
+    assert lk.tree.flatten_with_path(pair) == [((0,), 1), ((1, 0), 2)]
+    assert lk.tree.map_structure(float, pair).b == collections.deque([2.0])

@@ -171,7 +171,7 @@ class Capture(NodeTable):
                 continue
             if (target := self._add(child, self.path_under(number, label), named)) is None:
                 continue
-            if label in found:
+            if found.get(label, target) != target:
                 raise ArgumentError(f"cannot save two things called {join(path, label)!r}")
             found[label] = target
 

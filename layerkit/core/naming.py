@@ -23,6 +23,7 @@ def unique_name(stem: str) -> str:
 
 def reset_names() -> None:
     _counters.clear()
+    name_scopes.prefix = ""
 
 
 class _NameScope(threading.local):

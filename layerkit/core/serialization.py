@@ -14,7 +14,13 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from layerkit.core.dtype_objects import DType
-from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, add_context
+from layerkit.core.errors import (
+    ArgumentError,
+    DTypeError,
+    LayerkitError,
+    UnsupportedError,
+    add_context,
+)
 from layerkit.core.foreign import own_identifier
 from layerkit.core.functions import published_name
 from layerkit.core.loader import loader
@@ -291,7 +297,7 @@ def serialize(value: Any) -> Any:
         is_layer = kind_of(value) in LAYER_KINDS
         with sharing_scope():
             return _serialize_layer(value) if is_layer else _serialize_object(value)
-    raise ArgumentError(
+    raise UnsupportedError(
         f"cannot store {value!r:.80} in a config. Use plain data, a named function or an object "
         "with get_config, or give its owner get_config and from_config methods of its own."
     )

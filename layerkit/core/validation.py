@@ -1,8 +1,9 @@
 """Checks on the axes, shapes and options that users give."""
 
+import functools
 import operator
-from collections.abc import Collection, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar, cast
 
 from layerkit.core.dim import Dim, Shape, Size, is_known, public_shape
 from layerkit.core.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
@@ -10,6 +11,7 @@ from layerkit.core.settings import image_data_format
 from layerkit.core.symbolic import SymbolicTensor
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _MOST_PIECES = 2**24
 
@@ -138,3 +140,18 @@ def data_format_of(value: Any) -> str:
 
 def is_channels_first(data_format: str | None) -> bool:
     return data_format_of(data_format) == "channels_first"
+
+
+def name_may_come_first(*others: str) -> Callable[[F], F]:
+    """Lets a method also take Keras 2's order of arguments: a name, and then these."""
+
+    def decorate(method: F) -> F:
+        @functools.wraps(method)
+        def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if args and isinstance(args[0], str) and len(args) <= 1 + len(others):
+                return method(self, **dict(zip(("name", *others), args)), **kwargs)
+            return method(self, *args, **kwargs)
+
+        return cast(F, wrapper)
+
+    return decorate

@@ -18,6 +18,7 @@ from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Edges, Kind, Trackable, find_all, state_grew
 from layerkit.core.tree import flatten
+from layerkit.core.validation import name_may_come_first
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import current
 from layerkit.losses.alignment import joint_mask, weights_for
@@ -139,6 +140,7 @@ class Metric(Trackable, Configurable):
         self._lk_aggregations[variable] = aggregation
         return variable
 
+    @name_may_come_first("shape")
     def add_weight(
         self,
         shape: Sequence[int] = (),

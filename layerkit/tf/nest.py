@@ -12,11 +12,11 @@ from layerkit.core.validation import refuse
 
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
 
-_NESTS = (list, tuple, Mapping, MappingView)
+_NESTS = (list, tuple, collections.deque, Mapping, MappingView)
 
 
 def is_nested(seq: Any) -> bool:
-    """Whether `seq` is a list, a tuple, a mapping or a view of one. A shape is not."""
+    """Whether `seq` is a list, a tuple, a deque, a mapping or a view of one. A shape is not."""
     return isinstance(seq, _NESTS) and not isinstance(seq, TensorShape)
 
 

@@ -22,8 +22,10 @@ def get_source_inputs(tensor: Any) -> Any:
     seen, waiting = set(), [tensor]
     while waiting:
         x = waiting.pop()
-        if (node := x._origin[0]) not in seen:
-            seen.add(node)
-            sources += [] if node.inputs else [x]
-            waiting += reversed(node.inputs)
+        node = x._origin[0] if x._origin else None  # a bare KerasTensor has none
+        if (key := node or id(x)) not in seen:
+            seen.add(key)
+            earlier = node.inputs if node else []
+            sources += [] if earlier else [x]
+            waiting += reversed(earlier)
     return sources

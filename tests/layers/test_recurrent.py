@@ -149,7 +149,7 @@ def test_wide_layers_give_the_same_bits_when_threads_share_out_units(kind, threa
     [
         (lambda: L.LSTM(0), "units must be a positive"),
         (lambda: L.GRU(2, dropout=1.5), "dropout must be"),
-        (lambda: L.LSTM(2, use_cudnn=True), "use_cudnn"),
+        (lambda: L.LSTM(2, use_cudnn="always"), "use_cudnn"),
         (lambda: L.LSTM(2)(X[0]), "3 axes"),
         (lambda: L.LSTM(2)(X, initial_state=[X[:, 0, :2]]), "initial_state of shapes"),
         (lambda: L.GRU(2)(X, mask=MASK[:, :5]), r"mask of shape \(4, 6\)"),

@@ -14,6 +14,7 @@ CASES = {
     "cumprod": (ops.cumprod, (None,)),
     "cumprod along rows": (lambda x: ops.cumprod(x, 0), (None, 3)),
     "nancumprod": (ops.nancumprod, (None,)),
+    "associative_scan": (lambda x: ops.associative_scan(ops.add, x), (None, 3)),
     "diag": (ops.diag, (None,)),
     "diagonal": (lambda x: ops.diagonal(x, -1), (None,)),
     "trace": (ops.trace, ()),

@@ -91,7 +91,8 @@ class MultiHeadAttention(ProjectedAttention):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__({**own_arguments(locals()), "value_dim": value_dim or key_dim}, **kwargs)
+        value_dim = key_dim if value_dim is None else value_dim
+        super().__init__(own_arguments(locals()), **kwargs)
         self.output_shape = as_sizes(output_shape) if output_shape else None
         self.attention_axes = (
             None if attention_axes is None else as_sizes(attention_axes, "an axis")

@@ -26,7 +26,7 @@ from layerkit.core.trackable import (
     remembered,
     walk,
 )
-from layerkit.core.validation import refuse
+from layerkit.core.validation import name_may_come_first, refuse
 from layerkit.core.variable import Variable
 from layerkit.layers.base.arguments import flag
 from layerkit.layers.base.state import SAVED_FIELDS, LayerMethods, LayerState
@@ -92,6 +92,7 @@ class BaseLayer(Trackable, Configurable):
         """The dtype of the weights and of the arithmetic. For half precision it is float32."""
         return self._lk_layer.dtype
 
+    @name_may_come_first("shape", "dtype", "initializer", "regularizer", "trainable", "constraint")
     def add_weight(
         self,
         shape: Sequence[int] | None = None,
@@ -123,8 +124,6 @@ class BaseLayer(Trackable, Configurable):
             name: A name for display, and the end of its `path`.
             layout: Must be None.
         """
-        if isinstance(shape, str):
-            raise ArgumentError(f"add_weight takes the shape first: pass name={shape!r} by keyword")
         refuse("layout", layout, "every device holds the whole of a weight")
         dtype, trainable = dtype or self.dtype, flag(trainable, "trainable")
         if initializer is None:

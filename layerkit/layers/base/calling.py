@@ -115,7 +115,8 @@ def map_shapes(function: Callable[[tuple[Any, ...]], Any], shapes: Any) -> Any:
         return {key: map_shapes(function, item) for key, item in shapes.items()}
     if isinstance(shapes, str):
         raise ArgumentError(f"expected a shape, got {shapes!r:.80}")
-    return [map_shapes(function, item) for item in shapes]
+    items = [map_shapes(function, item) for item in shapes]
+    return tuple(items) if isinstance(shapes, tuple) else items
 
 
 def shape_arguments(

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from layerkit import ops
-from layerkit.layers.base.calling import attach_masks
 from layerkit.layers.base.layer import Layer
 
 
@@ -30,12 +29,9 @@ class Masking(Layer):
         self.mask_value = mask_value
 
     def call(self, inputs: Any) -> Any:
-        mask = self.compute_mask(inputs)
-        return attach_masks(ops.where(ops.expand_dims(mask, -1), inputs, 0), mask)
+        return ops.where(ops.expand_dims(self.compute_mask(inputs), -1), inputs, 0)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         if isinstance(self.mask_value, float | np.floating) and np.isnan(self.mask_value):
             return ops.any(ops.logical_not(ops.isnan(inputs)), axis=-1)
         return ops.any(ops.not_equal(inputs, self.mask_value), axis=-1)
-
-    supports_masking = False  # `call` has attached the mask, so it is not worked out twice

@@ -25,6 +25,14 @@ def checked_inputs(layer: BaseMerge, inputs: Any) -> list[Any]:
     return [x if hasattr(x, "_spec") else ops.convert_to_tensor(x) for x in inputs]
 
 
+def check_masks(inputs: Any, mask: Any) -> None:
+    if mask is not None and not (is_nest(mask) and is_nest(inputs) and len(mask) == len(inputs)):
+        raise ArgumentError(
+            f"expected a list of inputs and a mask for each, got {describe(inputs)} and "
+            f"{describe(mask)}"
+        )
+
+
 def widened(x: Any) -> Any:
     """Small integers as int32, so that sums and products of pixels or samples do not wrap."""
     return ops.cast(x, "int32") if x._spec.dtype in ("uint8", "int8", "int16") else x
@@ -52,13 +60,7 @@ class ElementwiseMerge(BaseMerge):
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """A step is masked if it is in every input."""
-        if mask is not None and not (
-            is_nest(mask) and is_nest(inputs) and len(mask) == len(inputs)
-        ):
-            raise ArgumentError(
-                f"expected a list of inputs and a mask for each, got {describe(inputs)} "
-                f"and {describe(mask)}"
-            )
+        check_masks(inputs, mask)
         masks = [each for each in mask or () if each is not None]
         if not masks or (len(masks) < len(mask) and not self.intersects_masks):
             return None

@@ -6,7 +6,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.errors import ShapeError, add_advice
 from layerkit.core.validation import as_axis, as_int
-from layerkit.layers.merging.base import BaseMerge, checked_inputs
+from layerkit.layers.merging.base import BaseMerge, check_masks, checked_inputs
 
 
 class Concatenate(BaseMerge):
@@ -36,6 +36,7 @@ class Concatenate(BaseMerge):
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """Joined steps keep their masks. With joined features, a step is masked if it is in all."""
+        check_masks(inputs, mask)
         if mask is None or all(each is None for each in mask):
             return None
         rank = inputs[0].ndim

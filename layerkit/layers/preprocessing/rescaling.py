@@ -6,6 +6,7 @@ import numpy as np
 
 from layerkit import ops
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import is_channels_first
 from layerkit.layers.base.layer import Layer
 
 
@@ -24,5 +25,13 @@ class Rescaling(Layer):
         self.scale, self.offset = plain_numbers(scale), plain_numbers(offset)
 
     def call(self, inputs: Any) -> Tensor:
-        scaled = ops.multiply(ops.cast(inputs, self.dtype), self.scale)
-        return scaled if self.offset == 0 else ops.add(scaled, self.offset)
+        x = ops.cast(inputs, self.dtype)
+        scaled = ops.multiply(x, _along_channels(self.scale, x))
+        return scaled if self.offset == 0 else ops.add(scaled, _along_channels(self.offset, x))
+
+
+def _along_channels(value: Any, x: Tensor) -> Any:
+    """A vector is for the channels, which the global setting may put after the batch's axis."""
+    if np.ndim(value) == 1 and is_channels_first(None):
+        return np.reshape(value, (-1,) + (1,) * (x.ndim - 2))
+    return value

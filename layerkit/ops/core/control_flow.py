@@ -213,6 +213,8 @@ def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int =
     def in_place(key: slice) -> Any:
         return map_nest(lambda x: moveaxis(x[key], 0, axis), xs)
 
+    if not is_known(count) and loop_tracer() is None:  # only the shapes are wanted
+        return _after_unknown_steps(f(in_place(slice(None)), in_place(slice(None))))
     while reach < count:
         joined = f(in_place(slice(None, -reach)), in_place(slice(reach, None)))
         head = _rows_at(xs, slice(None, reach))
