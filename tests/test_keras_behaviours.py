@@ -68,11 +68,11 @@ def test_configs_hold_bytes_and_functions_without_their_package():
     assert lk.legacy.saving.serialize_keras_object(halved) == "behaviours>halved"
 
 
-def test_a_metric_resets_the_variables_in_its_lists():
+def test_a_metric_resets_its_own_variables_and_not_a_list_of_weights():
     metric = lk.metrics.Sum()
     metric.more = [lk.Variable(1.0), metric.add_variable((2,), np.ones(2))]
     metric.reset_state()
-    assert [variable.tolist() for variable in metric.more] == [0, [0, 0]]
+    assert [variable.tolist() for variable in metric.more] == [1, [0, 0]]
 
 
 def test_rows_of_no_weight_do_not_count_in_an_adjusted_r2():

@@ -106,7 +106,7 @@ def set_max_epochs(max_epochs: int | None) -> None:
     """Cuts every `fit` short, to try a script out. So does the variable KERAS_MAX_EPOCHS.
 
     Args:
-        max_epochs: The most epochs, or None for no limit.
+        max_epochs: The most epochs, or None or 0 for no limit.
     """
     global _max_epochs
     _max_epochs = _limit("max_epochs", max_epochs)
@@ -121,7 +121,7 @@ def set_max_steps_per_epoch(max_steps_per_epoch: int | None) -> None:
     """Cuts each epoch and its validation short. So does the variable KERAS_MAX_STEPS_PER_EPOCH.
 
     Args:
-        max_steps_per_epoch: The most steps, or None for no limit.
+        max_steps_per_epoch: The most steps, or None or 0 for no limit.
     """
     global _max_steps_per_epoch
     _max_steps_per_epoch = _limit("max_steps_per_epoch", max_steps_per_epoch)

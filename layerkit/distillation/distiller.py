@@ -21,6 +21,9 @@ class Distiller(Model):
     The loss is w * the compiled loss + (1 - w) * the distillation losses + the student's own
     penalties, for w = `student_loss_weight`. Calling the distiller calls the student.
 
+    As in Keras, a loss that names a layer of the student runs the student a second time in each
+    step. Sample and class weights apply to the compiled loss alone.
+
     Args:
         teacher: A trained model, which is frozen.
         student: The model to train, with inputs and outputs of the teacher's shapes.

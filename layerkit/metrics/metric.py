@@ -17,7 +17,6 @@ from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Edges, Kind, Trackable, find_all, state_grew
-from layerkit.core.tree import flatten
 from layerkit.core.validation import name_may_come_first
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import current
@@ -165,7 +164,8 @@ class Metric(Trackable, Configurable):
     def variables(self) -> list[Variable]:
         """The metric's variables, and then those of any metrics that it holds."""
         metrics = find_all(self, Metric, _is_part)
-        own = flatten([(metric._lk_made, vars(metric)) for metric in metrics])
+        # Not those within lists, which may be a model's weights that the metric only reads.
+        own = [x for metric in metrics for x in (*metric._lk_made, *vars(metric).values())]
         return list(dict.fromkeys(x for x in own if isinstance(x, Variable)))
 
     def update(self, *args: Any, **kwargs: Any) -> Any:

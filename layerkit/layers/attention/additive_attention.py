@@ -45,9 +45,8 @@ class AdditiveAttention(Attention):
         return {**super()._lk_common_config(), "seed": self.seed}
 
     def build(self, input_shape: Any) -> None:
-        features = query_value_key(None if is_shape(input_shape) else input_shape, "the inputs")[0][
-            -1
-        ]
+        shapes = None if is_shape(input_shape) else input_shape  # one shape is no list of them
+        features = query_value_key(shapes, "the inputs")[0][-1]
         self.scale = self.add_weight((features,), name="scale") if self.use_scale else None
 
     def _calculate_scores(self, query: Tensor, key: Tensor) -> Tensor:
