@@ -4,13 +4,15 @@
 #include "support/windows.h"
 
 // Operands: the source, the weights, the epilogue's, the target.
-LK_PARAMS(convolution, LK_EPILOGUE_FIELDS int64_t groups, transposed, packs, thin, box_pixels,
+LK_PARAMS(convolution, LK_EPILOGUE_FIELDS int64_t groups, transposed, packs, packs_alone, thin, box_pixels,
           windows[];);
 
 enum {
     BOX_BYTES = 256 << 10,
     DEPTH_BLOCK = (128 << 10) / (PANEL_COLUMNS * ELEMENT_BYTES),
     PIXELS_WORTH_PACKING = 48,
+    // Up to this size each thread packs for itself, which is quicker than reading another core's copy.
+    PACKED_ALONE_BYTES = 128 << 10,
     THIN_COLUMNS = 3,
     THIN_PIXELS = 4,
 };
@@ -37,6 +39,8 @@ static int64_t packed_at(const layout *l, int64_t group, int64_t column) {
     return (group * lk_round_up(l->columns, LANES) + column) * l->taps * l->depth;
 }
 
+static int64_t tables_bytes(const layout *l) { return lk_round_up(2 * l->taps, 8) * (int64_t)sizeof(int64_t); }
+
 static void prepare(convolution *p, lk_needs *needs) {
     layout l = layout_of(p);
     int64_t pixels = lk_target_pixels(l.windows), phases = 1;
@@ -45,15 +49,16 @@ static void prepare(convolution *p, lk_needs *needs) {
     bool scattered = l.windows->target_channels > PANEL_COLUMNS || l.columns % LANES;
     p->packs = p->transposed || (scattered && pixels >= PIXELS_WORTH_PACKING);
     p->box_pixels = lk_pixels_within(l.windows, BOX_BYTES, 256);
-    needs->scratch_bytes = lk_sweep_bytes(l.windows, p->box_pixels) + 2 * l.taps * 8 +
+    needs->scratch_bytes = lk_sweep_bytes(l.windows, p->box_pixels) + tables_bytes(&l) +
                            lk_epilogue_bytes(p, l.windows->target_channels);
-    needs->shared_bytes = p->packs ? packed_at(&l, p->groups, 0) * ELEMENT_BYTES : 0;
     needs->nanoseconds =
         (double)p->groups * lk_product_nanoseconds(pixels, l.columns, l.taps * l.depth / phases);
     // With so few columns most lanes of a tile would idle. Dot products along the channels serve.
     p->thin = p->groups == 1 && l.columns <= THIN_COLUMNS && 2 * l.columns < LANES &&
               l.depth >= 4 * l.columns && 2 * l.depth >= LANES;
-    if (p->thin) needs->shared_bytes = l.taps * l.columns * l.depth * ELEMENT_BYTES;
+    int64_t packed = p->thin ? l.taps * l.columns * l.depth : p->packs ? packed_at(&l, p->groups, 0) : 0;
+    p->packs_alone = packed * ELEMENT_BYTES <= PACKED_ALONE_BYTES;
+    *(p->packs_alone ? &needs->scratch_bytes : &needs->shared_bytes) += packed * ELEMENT_BYTES;
 }
 
 static void pack(const convolution *p, const layout *l, const element *weights, lk_worker *worker) {
@@ -73,7 +78,10 @@ static void pack(const convolution *p, const layout *l, const element *weights, 
             int64_t pitch = l->windows->target_channels;
             const element *from = weights + tap * l->depth * pitch + group * l->columns;
             for (int64_t k = 0; k < l->depth; k++)
-                copy_elements(to + k * step, from + k * pitch + columns.begin, width);
+                if (width == PANEL_COLUMNS)
+                    copy_elements(to + k * step, from + k * pitch + columns.begin, PANEL_COLUMNS);
+                else
+                    copy_elements(to + k * step, from + k * pitch + columns.begin, width);
         }
     }
     lk_barrier(worker);
@@ -176,17 +184,19 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     lk_epilogue whole;
     char *scratch = worker->scratch;
     element *target = lk_read_epilogue(&whole, p, operands, w->target_channels, &scratch);
+    int64_t *tables = (int64_t *)(scratch + lk_sweep_bytes(w, p->box_pixels));
+    lk_worker packer = *worker;
+    if (p->packs_alone) packer.thread = 0, packer.threads = 1, packer.shared = (char *)tables + tables_bytes(&l);
     if (p->thin)
-        pack_thin(p, &l, weights, worker);
+        pack_thin(p, &l, weights, &packer);
     else if (p->packs)
-        pack(p, &l, weights, worker);
+        pack(p, &l, weights, &packer);
 
     int64_t across = panel_parts(lk_target_pixels(w), p->groups * l.panels, worker->threads);
     lk_range panels = lk_split(p->groups * l.panels, 1, worker->thread % across, across);
     lk_range pixels = lk_split_pixels(w, worker->thread / across, worker->threads / across);
     const lk_axis *last = &w->axes[SPATIAL_AXES - 1];
     bool taps_adjoin = p->groups == 1 && last->tap_reach == 1 && last->place_step == 1;
-    int64_t *tables = (int64_t *)(scratch + lk_sweep_bytes(w, p->box_pixels));
     lk_sweep sweep = {w, pixels, p->box_pixels, scratch, source, .target = target};
     sweep.others[0] = whole.gate, sweep.others[whole.gate != NULL] = whole.addend;
     sweep.tiles_per_pixel = (double)(panels.end - panels.begin) / 8;
@@ -210,12 +220,12 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
                 .epilogue = &epilogue,
             };
             if (p->thin) {
-                panel.b = worker->shared;
+                panel.b = packer.shared;
                 multiply_thin(&panel, l.depth, patch);
                 continue;
             }
             if (p->packs) {
-                panel.b = (element *)worker->shared + packed_at(&l, group, columns.begin);
+                panel.b = (element *)packer.shared + packed_at(&l, group, columns.begin);
                 panel.b_step = lk_round_up(panel.columns, LANES);
             }
             multiply_patch(&panel, &l, patch, taps_adjoin ? patch->taps_across : 1, tables);

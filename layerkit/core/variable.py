@@ -24,6 +24,7 @@ from layerkit.core.trackable import Edges, Trackable
 from layerkit.native import ffi, lib
 
 _gc, _read, _release = ffi.gc, lib.lk_cell_read, lib.lk_buffer_release
+_LARGE_BYTES = 8 * 2**20
 
 
 class _Allowance(threading.local):
@@ -154,6 +155,9 @@ class Variable(TensorLike, Trackable):
             contents = ffi.from_buffer(value._view())
         self._spec = value._spec
         self._cell = _new_cell(contents, self._spec)
+        if self._spec.nbytes >= _LARGE_BYTES:  # nothing may want its first value's buffers again
+            del value, contents
+            lib.lk_pool_trim()
 
     @property
     def _data(self) -> Any:

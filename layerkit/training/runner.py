@@ -7,7 +7,7 @@ import numpy as np
 
 from layerkit.core.conversion import is_scipy_sparse
 from layerkit.core.errors import LayerkitError
-from layerkit.core.tensor import TensorLike
+from layerkit.core.tensor import Tensor, TensorLike
 from layerkit.core.tree import flatten, map_nest
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.distribution.data_parallel import variables_of
@@ -18,6 +18,7 @@ from layerkit.training.data_adapters import columns
 from layerkit.training.data_adapters.feeds import Feed, OneBatch, RowBatches
 from layerkit.training.data_sources import arity_of
 from layerkit.training.kernels import NonFiniteLossError
+from layerkit.training.slices import predict_in_slices, slice_rows
 from layerkit.training.steps import AfterText, BaseTrainer, is_overridden, works_in_float64
 
 Logs = dict[str, Any]
@@ -98,13 +99,28 @@ class Runner:
             x, *rest = unpack_x_y_sample_weight(map_nest(columns.in_memory, batch))
             x = self._read_text(self._sparse_or_dense(x))
             batch = pack_x_y_sample_weight(x, *map_nest(_densified, rest))
+        if self._predicts and (sliced := self._in_slices(batch)) is not None:
+            return sliced
         result = self._attempt(self._compiled, batch, queue)
         return map_nest(as_rows, result) if self._predicts else result
 
     def run_rows(self, rows: RowBatches, queue: Queue | None) -> tuple[int, Any]:
+        if self._predicts:
+            size = slice_rows(self.model, rows.arrays, rows.size)
+            if size < rows.size:
+                slices = range(rows.first, rows.first + rows.size, size)
+                return 1, predict_in_slices(self.model, self._compiled, rows.arrays, slices, rows.order)
         return self._attempt(
             self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts, queue
         )
+
+    def _in_slices(self, batch: Any) -> Any:
+        """The outputs, if the batch is better predicted in slices. Otherwise None."""
+        x = pack_x_y_sample_weight(unpack_x_y_sample_weight(batch)[0])
+        arrays = map_nest(lambda leaf: leaf._view() if type(leaf) is Tensor and not leaf._notes else leaf, x)
+        rows, *others = {len(leaf) if isinstance(leaf, np.ndarray) and leaf.ndim else 0 for leaf in flatten(arrays)} or {0}
+        size = rows if others else slice_rows(self.model, arrays, rows)
+        return predict_in_slices(self.model, self._compiled, arrays, range(0, rows, size)) if size < rows else None
 
     def _sparse_or_dense(self, x: Any) -> Any:
         """A wide SciPy matrix stays sparse if the model's layers can take it so."""

@@ -57,6 +57,10 @@ class BaseTrainer(LegacyTrainer):
         """None means that the model cannot be split where its text ends, and is called whole."""
         return None
 
+    def _lk_slice_rows(self, batch: Any, rows: int) -> int:
+        """How many of the `rows` of some arrays to predict at once."""
+        return rows
+
     def _lk_prepare_batch(self, batch: Any) -> Any:
         """A chance to change a batch before the step, where it may be text and be of any shape."""
         return batch

@@ -25,6 +25,7 @@ from layerkit.training.distributed import make_runner, runner_for_batch
 from layerkit.training.legacy import stateful_layers
 from layerkit.training.progress import read_validation_freq
 from layerkit.training.runner import Runner
+from layerkit.training.slices import predict_in_slices, slice_rows
 from layerkit.training.steps import BaseTrainer, compiled_steps
 
 
@@ -450,6 +451,8 @@ def _training(model: Trainer) -> Iterator[None]:
 def _predict_rows(model: Trainer, batch: Any, rows: int) -> Any:
     step = compiled_steps(model).predict
     step.eager = model.run_eagerly
+    if rows > 1 and (size := slice_rows(model, batch, rows)) < rows:
+        return predict_in_slices(model, step, batch, range(0, rows, size))
     return step.run_rows(model, batch, None, 0, rows, 1, 0.0, True)[1]
 
 

@@ -125,9 +125,9 @@ def uniform(
         seed: An integer, which gives the same values every time; a SeedGenerator, which moves on;
             or None for the global generator.
     """
-    x = _draw(UNIFORM, shape, dtype, seed)
-    low, high = _parameter(minval, x.dtype), _parameter(maxval, x.dtype)
-    x = _stretched(x, high - low, low)
+    dtype = standardize_dtype(dtype)
+    low, high = _parameter(minval, dtype), _parameter(maxval, dtype)
+    x = _stretched(_draw(UNIFORM, shape, dtype, seed), high - low, low)
     if type(low) is type(high) is float and low != 0 and low < high:  # the sum may round up
         number = np.dtype(x.dtype).type
         x = ops.minimum(x, float(np.nextafter(number(high), number(low))))
