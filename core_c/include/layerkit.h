@@ -84,7 +84,9 @@ lk_status lk_run(const lk_plan *plan, void *const *cells_and_inputs, void **outp
 void *lk_run_one(const lk_plan *plan, void *const *cells_and_inputs);
 void *lk_run_unary(const lk_plan *plan, void *input);
 void *lk_run_binary(const lk_plan *plan, void *first, void *second);
+void *lk_run_ternary(const lk_plan *plan, void *first, void *second, void *third);
 // The same into the caller's memory, which need not be aligned.
+lk_status lk_run_unary_into(const lk_plan *plan, void *input, void *output);
 lk_status lk_run_binary_into(const lk_plan *plan, void *first, void *second, void *output);
 
 // While the changes given to the first add up to more than zero, each thread counts the seconds

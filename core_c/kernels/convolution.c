@@ -4,14 +4,15 @@
 #include "support/windows.h"
 
 // Operands: the source, the weights, the epilogue's, the target.
-LK_PARAMS(convolution, LK_EPILOGUE_FIELDS int64_t groups, transposed, packs, packs_alone, thin, box_pixels,
-          windows[];);
+LK_PARAMS(convolution, LK_EPILOGUE_FIELDS int64_t groups, transposed, packs, packs_alone, thin,
+          box_pixels, windows[];);
 
 enum {
     BOX_BYTES = 256 << 10,
     DEPTH_BLOCK = (128 << 10) / (PANEL_COLUMNS * ELEMENT_BYTES),
     PIXELS_WORTH_PACKING = 48,
-    // Up to this size each thread packs for itself, which is quicker than reading another core's copy.
+    // Up to this size each thread packs for itself, which is quicker than reading another core's
+    // copy.
     PACKED_ALONE_BYTES = 128 << 10,
     THIN_COLUMNS = 3,
     THIN_PIXELS = 4,
@@ -39,7 +40,9 @@ static int64_t packed_at(const layout *l, int64_t group, int64_t column) {
     return (group * lk_round_up(l->columns, LANES) + column) * l->taps * l->depth;
 }
 
-static int64_t tables_bytes(const layout *l) { return lk_round_up(2 * l->taps, 8) * (int64_t)sizeof(int64_t); }
+static int64_t tables_bytes(const layout *l) {
+    return lk_round_up(2 * l->taps, 8) * (int64_t)sizeof(int64_t);
+}
 
 static void prepare(convolution *p, lk_needs *needs) {
     layout l = layout_of(p);
@@ -56,7 +59,9 @@ static void prepare(convolution *p, lk_needs *needs) {
     // With so few columns most lanes of a tile would idle. Dot products along the channels serve.
     p->thin = p->groups == 1 && l.columns <= THIN_COLUMNS && 2 * l.columns < LANES &&
               l.depth >= 4 * l.columns && 2 * l.depth >= LANES;
-    int64_t packed = p->thin ? l.taps * l.columns * l.depth : p->packs ? packed_at(&l, p->groups, 0) : 0;
+    int64_t packed = p->thin    ? l.taps * l.columns * l.depth
+                     : p->packs ? packed_at(&l, p->groups, 0)
+                                : 0;
     p->packs_alone = packed * ELEMENT_BYTES <= PACKED_ALONE_BYTES;
     *(p->packs_alone ? &needs->scratch_bytes : &needs->shared_bytes) += packed * ELEMENT_BYTES;
 }
@@ -186,7 +191,8 @@ static void run(const convolution *p, void *const *operands, lk_worker *worker) 
     element *target = lk_read_epilogue(&whole, p, operands, w->target_channels, &scratch);
     int64_t *tables = (int64_t *)(scratch + lk_sweep_bytes(w, p->box_pixels));
     lk_worker packer = *worker;
-    if (p->packs_alone) packer.thread = 0, packer.threads = 1, packer.shared = (char *)tables + tables_bytes(&l);
+    if (p->packs_alone)
+        packer.thread = 0, packer.threads = 1, packer.shared = (char *)tables + tables_bytes(&l);
     if (p->thin)
         pack_thin(p, &l, weights, &packer);
     else if (p->packs)

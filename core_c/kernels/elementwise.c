@@ -9,7 +9,7 @@ enum { MOST_SLOTS = 64, LONGEST_BLOCK = 512, WIDEST_ITEM = 8 };
 // A slot holds one block of values: first the inputs, then the outputs, then the temporaries.
 // The table has a `source` for each input, each output's item size, and a `step` for each function.
 LK_PARAMS(chain, int64_t count, rank, shape[LK_MAX_RANK], inputs, outputs, temporaries, steps;
-          double nanoseconds_per_element; int64_t block, table[];);
+          double nanoseconds_per_element; int64_t block, is_plain, table[];);
 
 typedef struct {
     int64_t item_bytes, strides[LK_MAX_RANK];
@@ -48,6 +48,7 @@ static void prepare(chain *p, lk_needs *needs) {
         stages |= (sources_of(p)[i].period = period_of(p, sources_of(p) + i)) != 0;
     p->block = lk_round_up(lk_max(1, p->count), 16);
     if (stages || p->steps > 1) p->block = lk_min(p->block, LONGEST_BLOCK);
+    p->is_plain = !stages && p->steps == 1;
     if (stages) needs->scratch_bytes = (p->inputs + p->temporaries) * slot_bytes(p);
     needs->nanoseconds = (double)p->count * p->nanoseconds_per_element;
 }
@@ -67,6 +68,13 @@ static void expand(const chain *p, const source *input, const char *from, int64_
 }
 
 static void run(const chain *p, void *const *operands, lk_worker *worker) {
+    if (p->is_plain && worker->threads == 1) { // most eager ops, whose fixed cost matters
+        const step *only = steps_of(p);
+        const int64_t *from = only->arguments;
+        ((lk_block)(intptr_t)only->function)(p->count, operands[only->result], operands[from[0]],
+                                             operands[from[1]], operands[from[2]]);
+        return;
+    }
     lk_range mine = lk_share(p->count, 64, worker);
     if (mine.begin == mine.end) return;
     const source *sources = sources_of(p);

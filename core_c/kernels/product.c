@@ -73,7 +73,9 @@ static bool packs_a(const lk_product *p) {
 }
 
 static bool packs_b(const lk_product *p) {
-    return p->transpose_b || (p->b_step > PANEL_COLUMNS && p->rows >= ROWS_WORTH_PACKING);
+    int64_t worth =
+        p->depth * p->b_step * ELEMENT_BYTES > SMALL_B_BYTES ? ROWS_WORTH_PACKING : FEW_ROWS;
+    return p->transpose_b || (p->b_step > PANEL_COLUMNS && p->rows >= worth);
 }
 
 // How many columns of `b` are packed together. A single block of rows needs each panel just once.

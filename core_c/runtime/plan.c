@@ -75,14 +75,15 @@ static bool open_cells(int count, void *const *cells, void **buffers, void *cons
 }
 
 static lk_status run_on(const lk_plan *plan, void *const *given, void **operands) {
-    int threads = (int)lk_min(plan->useful_threads, lk_get_threads());
+    int threads =
+        plan->useful_threads > 1 ? (int)lk_min(plan->useful_threads, lk_get_threads()) : 1;
     int64_t workspace_bytes = plan->shared_bytes + threads * plan->scratch_bytes;
     char *workspace = workspace_bytes ? lk_buffer_new(workspace_bytes) : NULL;
     if (workspace_bytes && !workspace) return LK_OUT_OF_MEMORY;
 
     lk_status status;
     void **spare = operands + plan->cells + plan->inputs + plan->outputs;
-    if (open_cells(plan->cells, given, operands, (void *const **)spare)) {
+    if (!plan->cells || open_cells(plan->cells, given, operands, (void *const **)spare)) {
         job task = {plan, operands};
         double start = timers > 0 ? lk_now() : 0;
         status = lk_team_run(threads, run_kernel, &task, workspace, plan->shared_bytes,
@@ -93,7 +94,7 @@ static lk_status run_on(const lk_plan *plan, void *const *given, void **operands
     }
     for (int i = 0; i < plan->cells; i++)
         if (operands[i]) lk_cell_close(given[i]);
-    lk_buffer_release(workspace);
+    if (workspace) lk_buffer_release(workspace);
     return status;
 }
 
@@ -126,6 +127,16 @@ void *lk_run_unary(const lk_plan *plan, void *input) { return lk_run_one(plan, &
 void *lk_run_binary(const lk_plan *plan, void *first, void *second) {
     void *inputs[] = {first, second};
     return lk_run_one(plan, inputs);
+}
+
+void *lk_run_ternary(const lk_plan *plan, void *first, void *second, void *third) {
+    void *inputs[] = {first, second, third};
+    return lk_run_one(plan, inputs);
+}
+
+lk_status lk_run_unary_into(const lk_plan *plan, void *input, void *output) {
+    void *operands[] = {input, output};
+    return run_on(plan, operands, operands);
 }
 
 lk_status lk_run_binary_into(const lk_plan *plan, void *first, void *second, void *output) {

@@ -32,7 +32,9 @@ _LOW_INT32, _HIGH_INT32 = -(2**31), 2**31 - 1
 
 def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
     """Arrays keep their dtype. Python floats become floatx, and ints int32 if they fit."""
-    if isinstance(value, TensorLike):
+    if type(value) is Tensor:
+        tensor = value
+    elif isinstance(value, TensorLike):
         tensor = value._as_tensor()
     elif isinstance(value, Dim):
         tensor = apply(OPS["size"], (), (value,))
@@ -158,6 +160,11 @@ def promote(*values: Any, floating: bool = False) -> list[Tensor]:
     """
     if len(values) == 2:  # the common pairs, at a fraction of the cost
         first, second = values
+        if type(first) is not Tensor and isinstance(first, TensorLike):
+            first = first._as_tensor()
+        if type(second) is not Tensor and isinstance(second, TensorLike):
+            second = second._as_tensor()
+        values = first, second
         if type(first) is Tensor and first._spec.is_float:
             if type(second) in _NUMBERS:
                 return [first, scalar(second, first._spec.dtype)]

@@ -18,8 +18,9 @@ from layerkit.native import ffi, lib
 _MOST_PLANS_PER_OP = 1024
 _spec_of, _data_of = attrgetter("_spec"), attrgetter("_data")
 _new, _gc, _release = ffi.new, ffi.gc, lib.lk_buffer_release
-_run_binary_into = lib.lk_run_binary_into
+_run_unary_into, _run_binary_into = lib.lk_run_unary_into, lib.lk_run_binary_into
 _run_one, _run_unary, _run_binary = lib.lk_run_one, lib.lk_run_unary, lib.lk_run_binary
+_run_ternary = lib.lk_run_ternary
 
 
 def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> Any:
@@ -44,23 +45,31 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
     result: Any
     if plan.spec is None or op.writes:
         result = _run_in_general(op, plan, inputs, attributes)
-    elif plan.native is None:
-        result = wrap(inputs[0]._data, plan.spec)
-    elif count == 2 and plan.small is not None:
-        result = wrap(_new(plan.small), plan.spec)
-        if _run_binary_into(plan.native, inputs[0]._data, inputs[1]._data, result._data):
-            raise fault_error(op, attributes)
     else:
-        if count == 2:
-            buffer = _run_binary(plan.native, inputs[0]._data, inputs[1]._data)
-        elif count == 1:
-            buffer = _run_unary(plan.native, inputs[0]._data)
+        if (native := plan.native) is None:
+            data = inputs[0]._data
+        elif plan.small is not None:
+            data = _new(plan.small)
+            if (
+                _run_binary_into(native, inputs[0]._data, inputs[1]._data, data)
+                if count == 2
+                else _run_unary_into(native, inputs[0]._data, data)
+            ):
+                raise fault_error(op, attributes)
         else:
-            buffer = _run_one(plan.native, [*map(_data_of, inputs)])
-        if not buffer:
-            raise fault_error(op, attributes)
+            if count == 2:
+                buffer = _run_binary(native, inputs[0]._data, inputs[1]._data)
+            elif count == 1:
+                buffer = _run_unary(native, inputs[0]._data)
+            elif count == 3:
+                buffer = _run_ternary(native, inputs[0]._data, inputs[1]._data, inputs[2]._data)
+            else:
+                buffer = _run_one(native, [*map(_data_of, inputs)])
+            if not buffer:
+                raise fault_error(op, attributes)
+            data = _gc(buffer, _release)
         result = Tensor()
-        result._data = _gc(buffer, _release)
+        result._data = data
         result._spec = plan.spec
         result._notes = None
     for observer in context.observers:
@@ -68,27 +77,32 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
     return result
 
 
-def binary_operator(op: Op, general: Callable[[Any, Any], Any]) -> Callable[[Tensor, Any], Any]:
-    """`apply`'s fast path as a method, sparing `a + b` three calls. `general` takes the rest."""
+def binary_operator(
+    op: Op, general: Callable[[Any, Any], Any], attributes: tuple[Any, ...] = ()
+) -> Callable[[Any, Any], Any]:
+    """`apply`'s fast path as a tensor's method, which spares `a + b` three calls.
+
+    `general` takes the rest. It must run `op` for any two tensors that the op has a plan for.
+    """
     plans = op.plans
 
-    def operator(self: Tensor, other: Any) -> Any:
-        plan = plans.get((self._spec, other._spec, ())) if type(other) is Tensor else None
+    def operator(x1: Any, x2: Any) -> Any:
+        plan = plans.get((x1._spec, x2._spec, attributes)) if type(x2) is Tensor else None
         if plan is None:
-            return general(self, other)
+            return general(x1, x2)
         result = Tensor()
         if plan.small is not None:
             result._data = memory = _new(plan.small)
-            if _run_binary_into(plan.native, self._data, other._data, memory):
-                raise fault_error(op)
-        elif buffer := _run_binary(plan.native, self._data, other._data):
+            if _run_binary_into(plan.native, x1._data, x2._data, memory):
+                raise fault_error(op, attributes)
+        elif buffer := _run_binary(plan.native, x1._data, x2._data):
             result._data = _gc(buffer, _release)
         else:
-            raise fault_error(op)
+            raise fault_error(op, attributes)
         result._spec = plan.spec
         result._notes = None
         for observer in context.observers:
-            observer.observe(op, (self, other), (), result)
+            observer.observe(op, (x1, x2), attributes, result)
         return result
 
     operator.__code__ = operator.__code__.replace(co_name=op.name)  # for profilers

@@ -19,7 +19,7 @@ from layerkit.native import ffi, lib
 from layerkit.native.params import pack_params
 
 _NOTHING_TO_DO = Kernel("copy", "any")
-_SMALL_BYTES = 256
+_SMALL_BYTES = 512
 
 
 @functools.cache
@@ -45,7 +45,9 @@ class Plan:
         self.spec: Any = None if isinstance(output, tuple) else self.specs[0]
         self.native: Any = None
         size = 0 if self.spec is None else self.spec.nbytes
-        self.small = _bytes_type(size) if 0 < size <= _SMALL_BYTES else None
+        self.small = (
+            _bytes_type(size) if 0 < size <= _SMALL_BYTES and len(inputs) in (1, 2) else None
+        )
         if op.kernel is None:
             return
         idle = self.specs and not variables and not any(spec.size for spec in self.specs)

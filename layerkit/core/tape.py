@@ -301,7 +301,9 @@ def _backpropagate(
                 upstream: Any = [None if g is None else g._as_tensor() for g in map(take, result)]
                 if all(g is None for g in upstream):
                     continue
-            elif (upstream := take(result)) is None:
+            elif (
+                upstream := gradients.get(result) if result in kept else gradients.pop(result, None)
+            ) is None:
                 continue
             elif op is None and inputs[0] not in gradients:  # a variable that was read once
                 gradients[inputs[0]] = upstream

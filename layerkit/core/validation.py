@@ -50,7 +50,7 @@ def as_size(value: Any, what: str = "a size") -> Size:
 
 def as_sizes(values: Any, what: str = "a size") -> Shape:
     """One size or several, as a tuple of ints and Dims."""
-    if type(values) is not tuple:
+    if type(values) not in (tuple, list):
         if hasattr(values, "tolist"):
             if values.ndim > 1:
                 raise ShapeError(f"expected {what} or a list of them, got shape {values.shape}")

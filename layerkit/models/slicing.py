@@ -23,7 +23,10 @@ _USUAL_GROWTH = 8  # from the input to the largest tensor, where sizes are unkno
 # The built-in layers that treat each row alone when they are not training, by where they are defined.
 _ROW_WISE_LAYERS = (
     *(f"layerkit.layers.{name}." for name in ("activation", "convolutional", "image", "merging")),
-    *(f"layerkit.layers.{name}." for name in ("normalization", "pooling", "regularization", "reshaping")),
+    *(
+        f"layerkit.layers.{name}."
+        for name in ("normalization", "pooling", "regularization", "reshaping")
+    ),
     *(f"layerkit.layers.core.{name}" for name in ("dense", "identity")),
     *(f"layerkit.layers.preprocessing.{name}" for name in ("normalization", "rescaling")),
     "layerkit.applications.",
@@ -66,12 +69,18 @@ def _tensors(network: Network) -> list[SymbolicTensor]:
 
 
 def _is_plain(layer: Layer) -> bool:
-    return is_built_in(type(layer)) and "call" not in vars(layer) and layer.activity_regularizer is None
+    return (
+        is_built_in(type(layer))
+        and "call" not in vars(layer)
+        and layer.activity_regularizer is None
+    )
 
 
 def is_row_wise(network: Network) -> bool:
     """Asked on every call, since a layer's attributes can change."""
-    has_free_batch = all(x._spec.ndim > 1 and not is_known(x._spec.shape[0]) for x in network.sources)
+    has_free_batch = all(
+        x._spec.ndim > 1 and not is_known(x._spec.shape[0]) for x in network.sources
+    )
     return has_free_batch and all(map(_keeps_rows_apart, network.nodes))
 
 
@@ -82,7 +91,9 @@ def _keeps_rows_apart(node: Node) -> bool:
     if len(ranks) != 1 or (rank := ranks.pop()) < 2 or has_options:
         return False
     if isinstance(layer, str):
-        return layer in _ROW_WISE_FUNCTIONS and all(type(x) in (SymbolicTensor, int, float) for x in given)
+        return layer in _ROW_WISE_FUNCTIONS and all(
+            type(x) in (SymbolicTensor, int, float) for x in given
+        )
     if len(node.args) > 1:
         return False
     if (inner := network_of(layer)) is not None:

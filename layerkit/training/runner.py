@@ -109,7 +109,9 @@ class Runner:
             size = slice_rows(self.model, rows.arrays, rows.size)
             if size < rows.size:
                 slices = range(rows.first, rows.first + rows.size, size)
-                return 1, predict_in_slices(self.model, self._compiled, rows.arrays, slices, rows.order)
+                return 1, predict_in_slices(
+                    self.model, self._compiled, rows.arrays, slices, rows.order
+                )
         return self._attempt(
             self._compiled.run_rows, *rows, _SECONDS_PER_CALL, self._predicts, queue
         )
@@ -117,10 +119,19 @@ class Runner:
     def _in_slices(self, batch: Any) -> Any:
         """The outputs, if the batch is better predicted in slices. Otherwise None."""
         x = pack_x_y_sample_weight(unpack_x_y_sample_weight(batch)[0])
-        arrays = map_nest(lambda leaf: leaf._view() if type(leaf) is Tensor and not leaf._notes else leaf, x)
-        rows, *others = {len(leaf) if isinstance(leaf, np.ndarray) and leaf.ndim else 0 for leaf in flatten(arrays)} or {0}
+        arrays = map_nest(
+            lambda leaf: leaf._view() if type(leaf) is Tensor and not leaf._notes else leaf, x
+        )
+        rows, *others = {
+            len(leaf) if isinstance(leaf, np.ndarray) and leaf.ndim else 0
+            for leaf in flatten(arrays)
+        } or {0}
         size = rows if others else slice_rows(self.model, arrays, rows)
-        return predict_in_slices(self.model, self._compiled, arrays, range(0, rows, size)) if size < rows else None
+        return (
+            predict_in_slices(self.model, self._compiled, arrays, range(0, rows, size))
+            if size < rows
+            else None
+        )
 
     def _sparse_or_dense(self, x: Any) -> Any:
         """A wide SciPy matrix stays sparse if the model's layers can take it so."""

@@ -25,10 +25,18 @@ def slice_rows(model: BaseTrainer, arrays: Any, rows: int) -> int:
     return model._lk_slice_rows(arrays, rows)
 
 
-def predict_in_slices(model: BaseTrainer, step: CompiledStep, arrays: Any, rows: range, order: NDArray[np.int64] | None = None) -> Any:
+def predict_in_slices(
+    model: BaseTrainer,
+    step: CompiledStep,
+    arrays: Any,
+    rows: range,
+    order: NDArray[np.int64] | None = None,
+) -> Any:
     """The outputs as arrays. The range's step is the size of a slice."""
     results = [
-        step.run_rows(model, arrays, order, first, min(rows.step, rows.stop - first), 1, 0.0, True)[1]
+        step.run_rows(model, arrays, order, first, min(rows.step, rows.stop - first), 1, 0.0, True)[
+            1
+        ]
         for first in rows
     ]
     return map_nest(lambda *pieces: np.concatenate(pieces), *results)

@@ -1,6 +1,7 @@
 """The native engine, which lays a graph out for the C executor."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,9 @@ class NativeProgram:
         memory = MemoryPlan(graph)
         self.nodes = memory.nodes
         self.output_specs = [value.spec for value in graph.outputs]
+        self._arrays_of_a_step = [
+            (x.shape or (1,), NUMPY_DTYPES[x.dtype]) for x in self.output_specs
+        ]
         self.arena_bytes, self.intermediate_bytes = memory.arena_bytes, memory.intermediate_bytes
 
         locations = [
@@ -141,22 +145,21 @@ class NativeProgram:
         if queue is not None:
             queue.finish()
         end = first + steps * batch_rows
-        rows = count_rows(arrays, order, first, end)
         outputs: list[Any]
+        if collect and order is None and end == batch_rows <= min(map(len, arrays)):
+            outputs = [*starmap(np.empty, self._arrays_of_a_step)]
+            self.run([*map(_pointer, arrays + outputs)])
+            return 1, outputs
+        rows = count_rows(arrays, order, first, end)
         if collect:
             outputs = [
-                np.empty(
-                    (steps * (spec.shape or (1,))[0], *spec.shape[1:]), NUMPY_DTYPES[spec.dtype]
-                )
-                for spec in self.output_specs
+                np.empty((steps * shape[0], *shape[1:]), dtype)
+                for shape, dtype in self._arrays_of_a_step
             ]
             pointers = list(map(_pointer, arrays + outputs))
         else:
             outputs = [allocate(spec) for spec in self.output_specs]
             pointers = [*map(_pointer, arrays), *[output._data for output in outputs]]
-        if order is None and end == batch_rows:
-            self.run(pointers)
-            return 1, outputs
 
         feed = ffi.new("lk_feed *", {"rows": rows, "first": first, "batch_rows": batch_rows})
         feed.steps, feed.seconds, feed.collect = steps, seconds, collect

@@ -4,7 +4,9 @@ from layerkit import ops
 from layerkit.core.dispatch import binary_operator
 from layerkit.core.operators import op_table
 from layerkit.core.tensor import Tensor
-from layerkit.ops.numpy import arithmetic, joining
+from layerkit.ops.numpy import arithmetic, joining, logic
+from layerkit.ops.numpy.indexing import quick_item
+from layerkit.ops.numpy.matrix_product import MATMUL
 
 
 def install_operators() -> None:
@@ -62,5 +64,11 @@ def install_operators() -> None:
         ("__sub__", arithmetic.SUBTRACT, ops.subtract),
         ("__mul__", arithmetic.MULTIPLY, ops.multiply),
         ("__truediv__", arithmetic.DIVIDE, ops.divide),
+        ("__lt__", logic.LESS, ops.less),
+        ("__le__", logic.LESS_EQUAL, ops.less_equal),
+        ("__eq__", logic.EQUAL, Tensor.__eq__),
+        ("__ne__", logic.NOT_EQUAL, Tensor.__ne__),
     ]:
         setattr(Tensor, method, binary_operator(op, function))
+    Tensor.__matmul__ = binary_operator(MATMUL, ops.matmul, (False, False, None))  # type: ignore[method-assign,assignment]
+    Tensor.__getitem__ = quick_item  # type: ignore[method-assign,assignment]

@@ -1,20 +1,28 @@
 """`x[key]`, with NumPy's rules."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
+from layerkit.core.context import context
 from layerkit.core.conversion import as_tensor
 from layerkit.core.dim import Dim, Size, is_known, shapes_agree
 from layerkit.core.dispatch import apply
-from layerkit.core.errors import ArgumentError, DTypeError, OutOfRangeError
-from layerkit.core.tensor import Tensor
+from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError, OutOfRangeError
+from layerkit.core.operators import op_table
+from layerkit.core.spec import Spec, intern_spec
+from layerkit.core.tensor import Tensor, allocate, wrap
 from layerkit.core.validation import as_int, as_size
+from layerkit.native import ffi
 from layerkit.ops.numpy.gather import as_indices, flat_indices, take
-from layerkit.ops.numpy.shapes import moveaxis, reshape
+from layerkit.ops.numpy.shapes import RESHAPE, moveaxis, reshape
 from layerkit.ops.numpy.slice_records import SLICE
 from layerkit.ops.numpy.sorting import nonzero
+
+_ENDS = (int, type(None))
+_SMALL_ROW_BYTES = 512
 
 
 def _from_front(place: Size, length: Size) -> Size:
@@ -66,11 +74,20 @@ def get_item(x: Any, key: Any) -> Tensor:
         key: One of those, or a tuple of them, as in NumPy.
     """
     x = as_tensor(x)
-    shape = x._spec.shape
     parts = [_as_part(part) for part in (key if isinstance(key, tuple) else (key,))]
+    if len(parts) == 1 and isinstance(parts[0], Tensor) and parts[0].dtype != "bool" and x.ndim:
+        return take(x, parts[0], 0)
+    block, sizes, picks = _resolve(x._spec, parts)
+    x = reshape(x if block is None else apply(SLICE, (x,), block), sizes)
+    return _take_picks(x, picks, _are_neighbours(parts)) if picks else x
+
+
+def _resolve(x: Spec, parts: list[Any]) -> tuple[Any, tuple[Size, ...], dict[int, Tensor]]:
+    """The attributes of a slice or None, the shape to give it, and the indices for its axes."""
+    shape = x.shape
     spare, ellipses = len(shape) - sum(map(_axes_used, parts)), sum(part is ... for part in parts)
     if spare < 0 or ellipses > 1:
-        raise OutOfRangeError(f"too many indices for a tensor of shape {x.shape}")
+        raise OutOfRangeError(f"too many indices for a tensor of shape {x.shown_shape}")
 
     block: list[tuple[Size, Size, int]] = []  # the slice of each axis
     sizes: list[Size] = []  # the shape after slicing
@@ -93,14 +110,63 @@ def get_item(x: Any, key: Any) -> Tensor:
         else:
             if is_known(part, shape[axis]) and not -shape[axis] <= part < shape[axis]:
                 raise OutOfRangeError(
-                    f"index {part} is out of range for axis {axis} of shape {x.shape}"
+                    f"index {part} is out of range for axis {axis} of shape {x.shown_shape}"
                 )
             block.append((_from_front(part, shape[axis]), 1, 1))
 
-    if block != [(0, size, 1) for size in shape]:
-        x = apply(SLICE, (x,), tuple(zip(*block)))
-    x = reshape(x, tuple(sizes))
-    return _take_picks(x, picks, _are_neighbours(parts)) if picks else x
+    is_whole = block == [(0, size, 1) for size in shape]
+    return None if is_whole else tuple(zip(*block)), tuple(sizes), picks
+
+
+def quick_item(x: Tensor, key: Any) -> Any:
+    """`x[key]` as a tensor's method. Keys of ints and slices are resolved once for each shape."""
+    spec = x._spec
+    if type(x) is Tensor and not x._notes:
+        if type(key) is int and spec.ndim and 0 <= key < spec.shape[0] and not context.observers:
+            return _row(x, key)
+        parts: list[Any] = []
+        for part in key if type(key) is tuple else (key,):
+            if type(part) is slice:  # which cannot be hashed, and 1.0 and True must not pass for 1
+                part = start, stop, step = part.start, part.stop, part.step
+                if type(start) not in _ENDS or type(stop) not in _ENDS or type(step) not in _ENDS:
+                    break
+            elif type(part) not in _ENDS and part is not ...:
+                break
+            parts.append(part)
+        else:
+            if (found := _resolve_once(spec, *parts)) is not None:
+                block, result = found
+                y = x if block is None else apply(SLICE, (x,), block)
+                if y._spec.shape == result.shape:
+                    return y
+                return (
+                    apply(RESHAPE, (y,), (result.shape,))
+                    if context.observers
+                    else wrap(y._data, result)
+                )
+    return op_table.get_item(x, key)
+
+
+@functools.lru_cache(maxsize=1024)
+def _resolve_once(spec: Spec, *parts: Any) -> tuple[Any, Spec] | None:
+    """None for a bad key, whose error is for the published function to raise."""
+    try:
+        block, sizes, _ = _resolve(spec, [slice(*x) if type(x) is tuple else x for x in parts])
+    except LayerkitError:
+        return None
+    return block, intern_spec(sizes, spec.dtype)
+
+
+def _row(x: Tensor, index: int) -> Tensor:
+    """A loop over rows would need a plan for each, and a row is just a run of memory."""
+    spec = intern_spec(x._spec.shape[1:], x._spec.dtype)
+    size = spec.nbytes
+    contents = ffi.buffer(x._data, (index + 1) * size)
+    if size <= _SMALL_ROW_BYTES:
+        return wrap(ffi.from_buffer(contents[index * size :]), spec)
+    row = allocate(spec)
+    ffi.memmove(row._data, memoryview(contents)[index * size :], size)
+    return row
 
 
 def _pick(part: Tensor, covered: tuple[Size, ...]) -> tuple[Tensor, Size]:

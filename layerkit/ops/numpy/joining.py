@@ -55,6 +55,8 @@ CONCATENATE = Op(
 
 
 def as_parts(name: str, xs: Any) -> list[Tensor]:
+    if type(xs) is list and {*map(type, xs)} == {Tensor} and len({x._spec.dtype for x in xs}) == 1:
+        return xs
     if getattr(xs, "ndim", 0):
         as_count(len(xs), "the number of tensors")
     parts = list(xs) if isinstance(xs, Iterable) and getattr(xs, "ndim", None) != 0 else []

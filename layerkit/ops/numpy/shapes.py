@@ -171,7 +171,11 @@ def expand_dims(x: Any, axis: Any) -> Tensor:
         x: A tensor.
         axis: The place in the result of the new axis, or of each.
     """
-    x, places = as_tensor(x), as_sizes(axis, "an axis")
+    x = as_tensor(x)
+    if type(axis) is int:
+        shape, place = x._spec.shape, as_axis(axis, x._spec.ndim + 1)
+        return apply(RESHAPE, (x,), ((*shape[:place], 1, *shape[place:]),))
+    places = as_sizes(axis, "an axis")
     sizes = list(x._spec.shape)
     for place in sorted(as_axes(places, x.ndim + len(places))):
         sizes.insert(place, 1)
