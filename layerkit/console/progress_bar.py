@@ -13,7 +13,6 @@ A job that ends sooner prints nothing.
 
 import functools
 import math
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from time import perf_counter
@@ -191,6 +190,8 @@ def _columns() -> int:
     """One short of the terminal's width, because a full line wraps on some."""
     if output_kind() == "notebook":
         return _NOTEBOOK_COLUMNS
+    import shutil  # slow to import, and a quiet run needs no width
+
     return max(shutil.get_terminal_size().columns - 1, 1)
 
 

@@ -100,8 +100,11 @@ class _Exports:
         if name.startswith("_"):
             raise AbsentNameError(f"module {self.module!r} has no attribute {name!r}")
         if name not in self.sources:
-            why = lacks(self.module, name, self.sources)
-            raise absent_error(self.module, name, why, sys._getframe(1))
+            asker = sys._getframe(1)
+            # Python asks this before it imports a file of that name, and drops the error's text.
+            is_probe = asker.f_code.co_name == "_handle_fromlist"
+            why = "" if is_probe else lacks(self.module, name, self.sources)
+            raise absent_error(self.module, name, why, asker)
         module, original = self.sources[name]
         if module == self.module:
             return importlib.import_module(f"{module}.{original}")
@@ -116,15 +119,19 @@ def _imports_in(code: CodeType) -> dict[str, tuple[str, str]]:
     It reads the compiled code, since a frozen application ships no source.
     """
     sources: dict[str, tuple[str, str]] = {}
-    module, source = "", ("", "")
-    for instruction in dis.get_instructions(code):
-        match instruction.opname:
+    module, source, argument = "", ("", ""), 0
+    # `dis.get_instructions` would take milliseconds for each large package.
+    for opcode, byte in zip(code.co_code[::2], code.co_code[1::2]):
+        index, argument = argument | byte, 0
+        match dis.opname[opcode]:
+            case "EXTENDED_ARG":
+                argument = index << 8
             case "IMPORT_NAME":
-                module = instruction.argval
+                module = code.co_names[index]
             case "IMPORT_FROM":
-                source = module, instruction.argval
+                source = module, code.co_names[index]
             case "LOAD_NAME":
-                source = sources.get(instruction.argval, source)
+                source = sources.get(code.co_names[index], source)
             case "STORE_NAME":
-                sources[instruction.argval] = source
+                sources[code.co_names[index]] = source
     return sources

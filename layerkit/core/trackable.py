@@ -1,9 +1,9 @@
 """The base of everything that holds state, and the one walk that finds it."""
 
 import collections
-import dataclasses
 import enum
 import itertools
+import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import is_
@@ -245,7 +245,7 @@ def refuse_hidden_state(nodes: list[Any]) -> None:
 def _hidden_items(holder: Any) -> Iterable[Any]:
     if isinstance(holder, _UNORDERED):
         return holder
-    if isinstance(holder, types.SimpleNamespace) or dataclasses.is_dataclass(type(holder)):
+    if isinstance(holder, types.SimpleNamespace) or _is_dataclass(type(holder)):
         holder = list(getattr(holder, "__dict__", {}).values())
     elif isinstance(holder, collections.UserDict | types.MappingProxyType):
         holder = list(holder.values())
@@ -313,3 +313,8 @@ def remembered(root: Root, question: Callable[[Root], T]) -> T:
         reachable.answers[question] = question(root)
     answer: T = reachable.answers[question]
     return answer
+
+
+def _is_dataclass(cls: type) -> bool:
+    dataclasses = sys.modules.get("dataclasses")  # slow to import, and without it there is none
+    return dataclasses is not None and bool(dataclasses.is_dataclass(cls))

@@ -1,5 +1,7 @@
 """Ways of making a variable's first value."""
 
+from typing import TYPE_CHECKING
+
 from layerkit.core.exports import export as _export
 from layerkit.initializers.constant_initializers import (
     Constant as Constant,
@@ -26,7 +28,6 @@ from layerkit.initializers.serialization import (
     get as get,
     serialize as serialize,
 )
-from layerkit.initializers.stft_initializer import STFT as STFT
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal
@@ -47,5 +48,8 @@ stft = STFT
 truncated_normal = TruncatedNormal
 variance_scaling = VarianceScaling
 zeros = Zeros
+
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.initializers.stft_initializer import STFT as STFT
 
 _export(__name__)

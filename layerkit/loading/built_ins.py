@@ -76,8 +76,12 @@ def _classes_and_functions(package: str) -> dict[str, Any]:
     return {**_Classes(package), **functions}
 
 
-def _with_aliases(table: Table, aliases: Mapping[str, str]) -> dict[str, Any]:
-    return dict(table) | {alias: table[name] for alias, name in aliases.items() if name in table}
+def _with_aliases(table: Table, aliases: Mapping[str, str]) -> Table:
+    tables: list[Any] = [
+        {alias: table[name] for alias, name in aliases.items() if name in table},
+        table,
+    ]
+    return collections.ChainMap(*tables)
 
 
 def _activations() -> Table:
@@ -103,7 +107,7 @@ def _metrics() -> Table:
     """Where a name fits both a function and a class, a config means the function."""
     classes = {snake_case(name): cls for name, cls in _Classes("metrics").items()}
     aliases = _LOSS_ALIASES | {"logcosh": "log_cosh_error"}
-    return _with_aliases(classes, aliases) | _classes_and_functions("metrics")
+    return {**_with_aliases(classes, aliases), **_classes_and_functions("metrics")}
 
 
 def _dtype_policies() -> Table:

@@ -1,5 +1,7 @@
 """Metrics: objects with `update`, `result` and `reset`, and functions of one batch."""
 
+from typing import TYPE_CHECKING
+
 from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all
 from layerkit.losses import (
@@ -33,7 +35,6 @@ from layerkit.metrics.accuracy import (
     sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy as top_k_categorical_accuracy,
 )
-from layerkit.metrics.auc import AUC as AUC
 from layerkit.metrics.confusion import (
     FalseNegatives as FalseNegatives,
     FalsePositives as FalsePositives,
@@ -47,18 +48,10 @@ from layerkit.metrics.confusion import (
     TruePositives as TruePositives,
 )
 from layerkit.metrics.confusion_matrix import ConfusionMatrix as ConfusionMatrix
-from layerkit.metrics.f_scores import F1Score as F1Score, FBetaScore as FBetaScore
 from layerkit.metrics.hinge_metrics import (
     CategoricalHinge as CategoricalHinge,
     Hinge as Hinge,
     SquaredHinge as SquaredHinge,
-)
-from layerkit.metrics.iou import (
-    BinaryIoU as BinaryIoU,
-    IoU as IoU,
-    MeanIoU as MeanIoU,
-    OneHotIoU as OneHotIoU,
-    OneHotMeanIoU as OneHotMeanIoU,
 )
 from layerkit.metrics.metric import Metric as Metric
 from layerkit.metrics.probabilistic import (
@@ -92,6 +85,17 @@ from layerkit.metrics.serialization import (
     get as get,
     serialize as serialize,
 )
+
+if TYPE_CHECKING:  # imported on first use
+    from layerkit.metrics.auc import AUC as AUC
+    from layerkit.metrics.f_scores import F1Score as F1Score, FBetaScore as FBetaScore
+    from layerkit.metrics.iou import (
+        BinaryIoU as BinaryIoU,
+        IoU as IoU,
+        MeanIoU as MeanIoU,
+        OneHotIoU as OneHotIoU,
+        OneHotMeanIoU as OneHotMeanIoU,
+    )
 
 _publish_all(globals(), "metrics.", skip=[get, serialize, deserialize])
 

@@ -20,7 +20,7 @@ _VALUES_PER_THREAD = 2_500_000  # in a slice's largest tensor
 _LEAST_ROWS = 4  # with fewer, weights are read more often than is saved
 _USUAL_GROWTH = 8  # from the input to the largest tensor, where sizes are unknown
 
-# The built-in layers that treat each row alone when they are not training, by where they are defined.
+# The built-in layers that treat each row alone when they are not training, by their modules.
 _ROW_WISE_LAYERS = (
     *(f"layerkit.layers.{name}." for name in ("activation", "convolutional", "image", "merging")),
     *(

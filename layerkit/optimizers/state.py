@@ -1,28 +1,26 @@
 """What layerkit keeps on each optimizer."""
 
-from dataclasses import dataclass, field
-
 from layerkit.core.variable import Variable
 from layerkit.optimizers.fused import FusedUpdate
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class OptimizerState:
     """An optimizer's `_lk_optimizer`. No walk enters it: saving one must not save its model."""
 
-    indices: dict[Variable, int] = field(default_factory=dict)  # in `_trainable_variables`
-    slots: dict[Variable, dict[str, Variable]] = field(default_factory=dict)
-    made: list[Variable] = field(default_factory=list)  # slots and others, in order
-    undecayed: set[Variable] = field(default_factory=set)
-    undecayed_names: tuple[str, ...] = ()
-    undecayed_in_file: list[tuple[int, str]] = field(default_factory=list)  # yet to be found
-    checksums: set[tuple[int, int]] = field(default_factory=set)  # see weight_copies.py
-    warned_of: set[Variable] = field(default_factory=set)  # for having no gradient
-    first_learning_rate: float | None = None  # if it was a number
+    def __init__(self) -> None:
+        self.indices: dict[Variable, int] = {}  # in `_trainable_variables`
+        self.slots: dict[Variable, dict[str, Variable]] = {}
+        self.made: list[Variable] = []  # slots and others, in order
+        self.undecayed: set[Variable] = set()
+        self.undecayed_names: tuple[str, ...] = ()
+        self.undecayed_in_file: list[tuple[int, str]] = []  # yet to be found
+        self.checksums: set[tuple[int, int]] = set()  # see weight_copies.py
+        self.warned_of: set[Variable] = set()  # for having no gradient
+        self.first_learning_rate: float | None = None  # if it was a number
 
-    # The rest is not saved. Plans are good until an attribute of the optimizer changes.
-    plans: dict[tuple[Variable, ...], list[FusedUpdate] | None] = field(default_factory=dict)
-    planned_at: int = 0
+        # The rest is not saved. Plans are good until an attribute of the optimizer changes.
+        self.plans: dict[tuple[Variable, ...], list[FusedUpdate] | None] = {}
+        self.planned_at: int = 0
 
 
 SAVED_FIELDS = (

@@ -7,7 +7,6 @@ from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_int, as_positive, check_choice
-from layerkit.ops.nn.ctc_beam_search import beam_search
 from layerkit.ops.nn.log_sums import logsumexp
 from layerkit.ops.nn.softmaxes import log_softmax
 from layerkit.ops.numpy.creation import iota, ones_like
@@ -102,6 +101,8 @@ def ctc_decode(
     if strategy == "beam_search":
         if as_positive(top_paths, "top_paths") > as_positive(beam_width, "beam_width"):
             raise ArgumentError(f"top_paths={top_paths} is more than beam_width={beam_width}")
+        from layerkit.ops.nn.ctc_beam_search import beam_search
+
         labels, scores = beam_search(log_softmax(logits), counted, beam_width, blank)
         return swapaxes(labels[:, :top_paths], 0, 1), scores[:, :top_paths]
     labels = argmax(logits, -1)
