@@ -3,13 +3,16 @@
 import argparse
 
 import layerkit as lk
-from benchmarks import checkpoints, data, distributed, kernels, overhead, steps
+from benchmarks import checkpoints, data, distributed, full_size, kernels, overhead, reading, steps
 from benchmarks.models import WORKLOADS
 
 SECTIONS = {
     "race": (steps.race, ["names", "rounds"]),
     "odd": (steps.odd, ["names", "rounds"]),
     "devices": (steps.devices, ["names", "rounds"]),
+    "inference": (full_size.inference, ["rounds"]),
+    "training": (full_size.training, ["rounds"]),
+    "reading": (reading.folders, ["rounds"]),
     "overhead": (overhead.fixed_costs, ["rounds"]),
     "products": (kernels.products, ["rounds"]),
     "shares": (kernels.shares, ["names"]),

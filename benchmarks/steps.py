@@ -4,7 +4,6 @@ import contextlib
 import io
 import math
 import statistics
-import sys
 import time
 from collections.abc import Container
 from typing import Any
@@ -16,30 +15,11 @@ from benchmarks.models import WORKLOADS
 _ODD_SIZES = {"width": 100 / 128, "batch_size": 37}  # 64 units become 50, and 128 become 100
 
 
-def _attempt(framework: str, name: str, **sizes: Any) -> dict[str, float]:
-    try:
-        return trial.best(1, framework, name, **sizes)
-    except RuntimeError as error:
-        if framework == "layerkit":
-            raise
-        print(f"{framework} on {name}: {error}", file=sys.stderr)
-        return {"ms": math.inf, "mb": math.inf}
-
-
 def _race(names: list[str], rounds: int, among: Container[str] = trial.PEERS, **sizes: Any) -> None:
     peers = [peer for peer in trial.installed_peers() if peer in among]
-    columns = ["model", "layerkit", *peers, *["lead", "memory"] * bool(peers)]
-    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for name in names:
-        field = ["layerkit", *peers]  # in turns, since a machine's speed drifts
-        turns = [[_attempt(each, name, **sizes) for each in field] for _ in range(rounds)]
-        ours, *theirs = [min(results, key=lambda result: result["ms"]) for results in zip(*turns)]
-        times = [result["ms"] for result in (ours, *theirs)]
-        cells = ["failed" if math.isinf(ms) else f"{ms:.3g} ms" for ms in times]
-        if theirs:
-            cells.append(f"{min(result['ms'] for result in theirs) / ours['ms']:.2f}x")
-            cells.append(f"{ours['mb'] / min(result['mb'] for result in theirs):.0%}")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    trial.compare(
+        trial.training_step, {name: {"name": name, **sizes} for name in names}, peers, rounds
+    )
 
 
 def race(names: list[str], rounds: int) -> None:

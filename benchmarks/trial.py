@@ -1,14 +1,16 @@
-"""One timed training run in a process of its own, so that no framework disturbs another."""
+"""Timed runs, each in a process of its own, so that no framework disturbs another."""
 
 import contextlib
 import importlib
 import importlib.util
 import json
+import math
 import os
 import resource
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -27,9 +29,15 @@ def installed_peers() -> list[str]:
     return [name for name, needs in PEERS.items() if all(map(importlib.util.find_spec, needs))]
 
 
-def start(framework: str, workload: str, **options: Any) -> subprocess.Popen[str]:
-    command = [sys.executable, "-m", "benchmarks.trial", json.dumps([framework, workload, options])]
+def launch(function: Callable[..., Any], *args: Any, **options: Any) -> subprocess.Popen[str]:
+    """Calls a function of this package in a new process."""
+    call = json.dumps([function.__module__, function.__name__, args, options])
+    command = [sys.executable, "-m", "benchmarks.trial", call]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def start(framework: str, workload: str, **options: Any) -> subprocess.Popen[str]:
+    return launch(training_step, framework, workload, **options)
 
 
 def finish(process: subprocess.Popen[str]) -> dict[str, float]:
@@ -45,6 +53,59 @@ def best(rounds: int, framework: str, workload: str, **options: Any) -> dict[str
     return min(results, key=lambda result: result["ms"])
 
 
+def compare(
+    measure: Callable[..., Any], cases: dict[str, Any], peers: list[str], rounds: int
+) -> None:
+    """Prints a row for each case, from `measure(framework, *case)` in processes that take turns."""
+    columns = ["", "layerkit", *peers, *["lead", "memory"] * bool(peers)]
+    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    for title, case in cases.items():
+        turns = [
+            [_attempt(measure, each, case) for each in ("layerkit", *peers)] for _ in range(rounds)
+        ]
+        ours, *theirs = [min(results, key=lambda result: result["ms"]) for results in zip(*turns)]
+        cells = [_milliseconds(result["ms"]) for result in (ours, *theirs)]
+        if theirs:
+            cells.append(f"{min(result['ms'] for result in theirs) / ours['ms']:.2f}x")
+            cells.append(f"{ours['mb'] / min(result['mb'] for result in theirs):.0%}")
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
+
+
+def _milliseconds(value: float) -> str:
+    return (
+        "failed" if math.isinf(value) else f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
+    )
+
+
+def _attempt(measure: Callable[..., Any], framework: str, case: Any) -> dict[str, float]:
+    try:
+        return finish(launch(measure, framework, **case))
+    except RuntimeError as error:
+        if framework == "layerkit":
+            raise
+        print(f"{framework} on {case}: {error}", file=sys.stderr)
+        return {"ms": math.inf, "mb": math.inf}
+
+
+def keras_module(framework: str) -> Any:
+    os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
+    return importlib.import_module("layerkit" if framework == "layerkit" else "keras")
+
+
+def fastest(call: Callable[[], Any], warm_up: int, per: int = 1) -> dict[str, float]:
+    """The best of at least three calls and half a second, for each of `per` items in a call."""
+    for _ in range(warm_up):
+        call()
+    seconds: list[float] = []
+    while len(seconds) < 3 or sum(seconds) < 0.5:
+        seconds.append(timeit.timeit(call, number=1))
+    return {"ms": min(seconds) / per * 1e3, "mb": _peak_megabytes()}
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def _keras_epoch(
     framework: str, name: str, x: Any, y: Any, batch_size: int, device: str, **options: Any
 ) -> Callable[[], Any]:
@@ -52,9 +113,7 @@ def _keras_epoch(
     os.environ["JAX_PLATFORMS"] = "cuda" if device == "gpu" else "cpu"
     if framework == "keras-jax":
         os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
-    os.environ["KERAS_BACKEND"] = "jax" if framework == "keras-jax" else "tensorflow"
-    k = importlib.import_module("layerkit" if framework == "layerkit" else "keras")
-    model = WORKLOADS[name].compiled(k, **options)
+    model = WORKLOADS[name].compiled(keras_module(framework), **options)
     if framework == "keras-tf":
         model.steps_per_execution = min(64, len(x) // batch_size)
     return lambda: model.fit(x, y, batch_size, verbose=0)
@@ -92,7 +151,7 @@ def _torch_epoch(
     return epoch
 
 
-def _measure(
+def training_step(
     framework: str,
     name: str,
     batch_size: int = 0,
@@ -114,10 +173,9 @@ def _measure(
             began = time.perf_counter()
             epoch()
             milliseconds.append((time.perf_counter() - began) / steps * 1e3)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return {"ms": min(milliseconds), "mean_ms": sum(milliseconds) / epochs, "mb": megabytes}
+    return {"ms": min(milliseconds), "mean_ms": sum(milliseconds) / epochs, "mb": _peak_megabytes()}
 
 
 if __name__ == "__main__":
-    framework, workload, options = json.loads(sys.argv[1])
-    print(json.dumps(_measure(framework, workload, **options)))
+    module, function, args, options = json.loads(sys.argv[1])
+    print(json.dumps(getattr(importlib.import_module(module), function)(*args, **options)))

@@ -3,7 +3,14 @@
 #include "support/product.h"
 
 // Each row of a tile needs a pointer, unless the rows are neighbours in a cache line.
-enum { TALLEST = 8, LINE_ROWS = 16, STEPS_AT_ONCE = 4 };
+enum { TALLEST = 8, LINE_ROWS = 16 };
+
+// On Arm, gcc would load several steps' values ahead and spill the sums to make room.
+#ifdef __aarch64__
+enum { STEPS_AT_ONCE = 1 };
+#else
+enum { STEPS_AT_ONCE = 4 };
+#endif
 
 INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int64_t row, int rows) {
     if (table) {

@@ -128,14 +128,9 @@ class Model(Trainer, Explainable):
         return state.text_split[1]
 
     def _lk_slice_rows(self, batch: Any, rows: int) -> int:
-        from layerkit.models.slicing import Slicing, network_of
+        from layerkit.models.slicing import rows_at_once
 
-        network, state = network_of(self), self._lk_model
-        if network is None:
-            return rows
-        if state.slicing is None or state.slicing.network is not network:
-            state.slicing = Slicing(network)
-        return state.slicing.rows(batch, rows)
+        return rows_at_once(self, batch, rows)
 
     def _lk_save(self) -> dict[str, Any]:
         self._lk_model.current_network()

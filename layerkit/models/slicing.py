@@ -5,6 +5,7 @@ give the same bits, sooner and in a fraction of the memory.
 """
 
 import math
+import weakref
 from typing import Any
 
 from layerkit.core.dim import is_known
@@ -34,26 +35,27 @@ _ROW_WISE_LAYERS = (
 _ROW_WISE_FUNCTIONS = frozenset({"add", "subtract", "multiply", "divide"})
 
 
-class Slicing:
-    """What is known of a network from its shapes, which do not change."""
+# For each network, the size of its largest known row and whether any has an unknown size.
+_row_sizes: weakref.WeakKeyDictionary[Network, tuple[int, bool]] = weakref.WeakKeyDictionary()
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+
+def rows_at_once(model: Layer, batch: Any, rows: int) -> int:
+    """How many to run at once, of a batch of `rows` from a nest of arrays."""
+    if (network := _network_of(model)) is None:
+        return rows
+    if network not in _row_sizes:
         shapes = [x._spec.shape[1:] for x in _tensors(network)]
-        self._has_unknown_sizes = not all(is_known(*shape) for shape in shapes)
-        self._row_size = max((math.prod(shape) for shape in shapes if is_known(*shape)), default=1)
-
-    def rows(self, batch: Any, rows: int) -> int:
-        """How many of a batch's `rows` to run at once."""
-        row_size, threads = self._row_size, get_num_threads()
-        if self._has_unknown_sizes:
-            row_size = max(row_size, *(_USUAL_GROWTH * x[:1].size for x in flatten(batch)))
-        fitting = max(_VALUES_PER_THREAD // max(row_size, 1), math.ceil(_LEAST_ROWS / threads))
-        size = threads * 2 ** (fitting.bit_length() - 1)  # which divides the usual batches
-        return size if size < rows and is_row_wise(self.network) else rows
+        known = [math.prod(shape) for shape in shapes if is_known(*shape)]
+        _row_sizes[network] = max([1, *known]), len(known) < len(shapes)
+    (row_size, has_unknown_sizes), threads = _row_sizes[network], get_num_threads()
+    if has_unknown_sizes:
+        row_size = max(row_size, *(_USUAL_GROWTH * x[:1].size for x in flatten(batch)))
+    fitting = max(_VALUES_PER_THREAD // row_size, math.ceil(_LEAST_ROWS / threads))
+    size: int = threads * 2 ** (fitting.bit_length() - 1)  # which divides the usual batches
+    return size if size < rows and _is_row_wise(network) else rows
 
 
-def network_of(layer: Layer) -> Network | None:
+def _network_of(layer: Layer) -> Network | None:
     """The network that a call of the layer runs, if it is a model that does no more than that."""
     network: Network | None = getattr(layer, "_lk_network", None)
     return network if network is not None and not network.sides and _is_plain(layer) else None
@@ -63,7 +65,7 @@ def _tensors(network: Network) -> list[SymbolicTensor]:
     found = list(network.sources)
     for node in network.nodes:
         found += [x for x in flatten(node.outputs) if type(x) is SymbolicTensor]
-        if not isinstance(node.operation, str) and (inner := network_of(node.operation)):
+        if not isinstance(node.operation, str) and (inner := _network_of(node.operation)):
             found += _tensors(inner)
     return found
 
@@ -76,7 +78,7 @@ def _is_plain(layer: Layer) -> bool:
     )
 
 
-def is_row_wise(network: Network) -> bool:
+def _is_row_wise(network: Network) -> bool:
     """Asked on every call, since a layer's attributes can change."""
     has_free_batch = all(
         x._spec.ndim > 1 and not is_known(x._spec.shape[0]) for x in network.sources
@@ -96,8 +98,8 @@ def _keeps_rows_apart(node: Node) -> bool:
         )
     if len(node.args) > 1:
         return False
-    if (inner := network_of(layer)) is not None:
-        return is_row_wise(inner)
+    if (inner := _network_of(layer)) is not None:
+        return _is_row_wise(inner)
     options = vars(layer)
     axes = flatten([options[name] for name in ("axis", "axes") if name in options])
     return (

@@ -1,15 +1,10 @@
 """What layerkit keeps on each model."""
 
-from typing import TYPE_CHECKING
-
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.network import Network
 from layerkit.layers.core.input_layer import InputLayer
 from layerkit.models.text_split import NetworkSplit
-
-if TYPE_CHECKING:
-    from layerkit.models.slicing import Slicing
 
 
 class ModelState:
@@ -20,7 +15,6 @@ class ModelState:
         self.layers: list[Layer] = []  # less InputLayers, which hold no state
         self.all_layers: list[Layer] = []  # a Functional model's, with those
         self.text_split: tuple[Network, NetworkSplit | None] | None = None  # with its network
-        self.slicing: Slicing | None = None
 
         # A Sequential's own. Its symbolic input and output become a network only when one is
         # needed, so that adding a layer costs the same however many there are.

@@ -1,3 +1,4 @@
+import collections
 import copy
 import cProfile
 import operator
@@ -218,7 +219,9 @@ def test_a_profile_shows_ops_under_their_own_names():
     with cProfile.Profile() as profile:
         for _ in range(3):
             ops.tanh(ops.matmul(x, x) + x @ x)
-    calls = {name: entry[0] for (_, _, name), entry in pstats.Stats(profile).stats.items()}
+    calls = collections.Counter()
+    for (_, _, name), entry in pstats.Stats(profile).stats.items():
+        calls[name] += entry[0]
     assert (calls["matmul"], calls["tanh"]) == (6, 3)
     assert "add" in calls
 

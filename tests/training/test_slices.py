@@ -33,7 +33,9 @@ def two_threads(threads):
         lambda model: model.predict(X, verbose=0),
         lambda model: model.predict(X, batch_size=11, verbose=0),
         lambda model: model.predict_on_batch(X),
-        lambda model: model.predict(lk.data.Dataset.from_tensor_slices((X, X[:, 0])).batch(22), verbose=0),
+        lambda model: model.predict(
+            lk.data.Dataset.from_tensor_slices((X, X[:, 0])).batch(22), verbose=0
+        ),
         lambda model: model.predict(iter([X]), verbose=0),
     ],
 )

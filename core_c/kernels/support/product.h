@@ -16,7 +16,7 @@ enum { PACKING_ROWS = 6 };
 // run out of registers.
 #define OPAQUE(value) __asm__("" : "+r"(value))
 
-// Left to choose among the forms of the instruction, gcc moves sums about until some are spilled.
+// Left to choose the forms and the order of these, gcc moves sums about until some are spilled.
 INLINE void add_product(vec *sum, vec a, vec b) {
 #if defined(LK_FLOAT32) && (VECTOR_BYTES == 32 || defined(__AVX512F__))
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(*sum) : "v"(a), "v"(b));

@@ -8,7 +8,18 @@ import pytest
 import layerkit as lk
 
 A = np.arange(24, dtype="float32").reshape(2, 3, 4)
-KEYS = [1, -1, (1, 2), np.s_[:, 1], np.s_[1:], np.s_[..., None], np.s_[::-1, -2:, 3], (), np.s_[5:], None]
+KEYS = [
+    1,
+    -1,
+    (1, 2),
+    np.s_[:, 1],
+    np.s_[1:],
+    np.s_[..., None],
+    np.s_[::-1, -2:, 3],
+    (),
+    np.s_[5:],
+    None,
+]
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
