@@ -31,7 +31,6 @@ from layerkit.initializers.serialization import (
 
 IdentityInitializer = Identity
 OrthogonalInitializer = Orthogonal
-STFTInitializer = STFT
 constant = Constant
 glorot_normal = GlorotNormal
 glorot_uniform = GlorotUniform
@@ -44,12 +43,14 @@ ones = Ones
 orthogonal = Orthogonal
 random_normal = RandomNormal
 random_uniform = RandomUniform
-stft = STFT
 truncated_normal = TruncatedNormal
 variance_scaling = VarianceScaling
 zeros = Zeros
 
 if TYPE_CHECKING:  # imported on first use
     from layerkit.initializers.stft_initializer import STFT as STFT
+
+    STFTInitializer = STFT
+    stft = STFT
 
 _export(__name__)

@@ -41,9 +41,7 @@ class LayerState:
         self.accepted: tuple[Spec | None, Any] = (None, None)
         self.awaits_shapes: bool = False  # it has been `built` from the start, but has met no input
         self.advised_on_mask: bool = False
-        self.must_trace: bool = (
-            False  # whether `call` is run even if the class declares its outputs
-        )
+        self.must_trace = False  # whether `call` is run even if the class declares its outputs
 
     def take_policy(self, policy: DTypePolicy, casts: bool, path: str | None = None) -> None:
         self.dtype = policy._lk_dtype(path)
