@@ -21,6 +21,9 @@ needs_fork = pytest.mark.skipif(os.name == "nt", reason="Windows has no fork")
 needs_mpich = pytest.mark.skipif(os.name == "nt", reason="Windows has no MPICH")
 needs_links = pytest.mark.skipif(not _can_make_links(), reason="symbolic links cannot be made")
 
+# Characters that need escaping in a list of files, where a name may have them.
+QUOTE, BACKSLASH = ("'", "'") if os.name == "nt" else ('"', "\\")
+
 
 def press_ctrl_c_after(seconds):
     if os.name == "nt":

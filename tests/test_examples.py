@@ -72,7 +72,7 @@ def test_outcome_and_the_same_bits_when_eager(name, run):
     assert name in OUTCOMES, "each example needs a line in OUTCOMES"
     variables, text = run(name)
     assert OUTCOMES[name](variables, text), text
-    if '"--eager"' in (FOLDER / f"{name}.py").read_text():
+    if '"--eager"' in (FOLDER / f"{name}.py").read_text("utf-8"):
         assert results(run(name, "--eager")[0]) == results(variables)
 
 

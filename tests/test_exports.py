@@ -40,7 +40,7 @@ def declared_names(module):
 
 
 def run_python(*arguments, folder=None):
-    path = {"PYTHONPATH": str(PACKAGE.parent), "MYPYPATH": str(PACKAGE.parent)}
+    path = {"PYTHONPATH": str(PACKAGE.parent)}
     options = {"cwd": folder, "env": os.environ | path, "capture_output": True, "text": True}
     done = subprocess.run([sys.executable, *arguments], **options)
     assert not done.stderr
@@ -74,7 +74,7 @@ def test_mypy_knows_every_name_and_catches_misspelt_ones(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(PACKAGE.rglob("__init__.py")), ids=lambda x: x.parent.name)
 def test_a_package_defines_nothing_and_names_what_it_imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         assert not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda)
         assert not (isinstance(node, ast.alias) and node.name == "*")
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from layerkit.compat.aliases import install
 from layerkit.core.tracebacks import shorten_traceback
+from layerkit.native import system
 
 # What `python -m` itself calls. `runpy.run_module` would take `__main__` away again at the end,
 # while the program's threads and exit handlers may still need it.
@@ -27,7 +28,9 @@ def run_module(name: str, arguments: Sequence[str]) -> int:
 
 def run_script(script: str, arguments: Sequence[str]) -> int:
     """The same for a file, for a folder or a zip with a `__main__.py`, or with "-" for stdin."""
-    argv, path = [script, *arguments], os.path.join(os.getcwd(), script)
+    argv = [script, *arguments]
+    # Python tidies the path on Windows, and elsewhere leaves it as it was typed.
+    path = os.path.abspath(script) if system.IS_WINDOWS else os.path.join(os.getcwd(), script)
     if script == "-":
         source, path, folder = sys.stdin.buffer.read(), "<stdin>", ""
     elif pkgutil.get_importer(path) is not None:

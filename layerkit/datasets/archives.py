@@ -68,7 +68,7 @@ class _Target:
 
     def place_of(self, name: str) -> str:
         parts = name.replace("\\", "/").split("/")
-        if ".." in parts or (any(parts) and not parts[0]):
+        if ".." in parts or (any(parts) and not parts[0]) or os.path.splitdrive(name)[0]:
             raise DataFileError(
                 f"{self.archive} has {name!r}, which would be written outside its folder"
             )

@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def _leads_back(root: str, name: str, top: str) -> bool:
     if not os.path.islink(path):
         return False
     target = os.path.realpath(path)
-    while os.path.commonpath([target, os.path.realpath(root)]) != target:
+    while not Path(os.path.realpath(root)).is_relative_to(target):
         if len(root) <= len(top):
             return False
         root = os.path.dirname(root)

@@ -61,7 +61,7 @@ def saved_run():
 @pytest.fixture(scope="module")
 def read_variable():
     """The reader on the format's page."""
-    block = re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    block = re.search(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[1]
     assert "import layerkit" not in block
     exec(block, namespace := {})
     return namespace["read_variable"]

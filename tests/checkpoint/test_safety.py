@@ -137,7 +137,7 @@ def test_an_asset_stays_in_its_folder(tmp_path):
 
     (layer := Reader()).build(None)
     content = file_of(lk.Checkpoint(layer))
-    text = json.dumps(manifest_of(content)).replace('["name"]', f'["{tmp_path}/escaped"]')
+    text = json.dumps(manifest_of(content)).replace('["name"]', json.dumps([f"{tmp_path}/out"]))
     with pytest.raises(CheckpointError, match="outside"):
         lk.Checkpoint(layer).restore(io.BytesIO(resealed(content, text.encode())))
     assert not os.listdir(tmp_path)

@@ -1,6 +1,7 @@
 """`layerkit check`."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -54,7 +55,8 @@ def test_a_folder_with_notebooks_and_files_that_cannot_be_read(check, tmp_path):
     (tmp_path / "b.ipynb").write_text("[]")
     (tmp_path / "c.py").write_text("print 'old'")
     status, lines = check(".")
-    assert status == 1 and len(lines) == 4 and lines[0] == "./a.ipynb:cell 3:1: keras.Absent"
+    assert status == 1 and len(lines) == 4
+    assert lines[0] == f".{os.sep}a.ipynb:cell 3:1: keras.Absent"
     assert "b.ipynb: not checked" in lines[1] and "c.py: not checked" in lines[2]
 
 

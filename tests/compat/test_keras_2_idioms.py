@@ -9,6 +9,7 @@ import pytest
 import layerkit as lk
 import layerkit.tf as tf
 from layerkit import layers, ops
+from tests.systems import QUOTE
 
 X = np.random.default_rng(0).normal(size=(8, 3)).astype("float32")
 
@@ -118,7 +119,7 @@ def test_add_metric_in_call_reports_each_epochs_mean():
         model.add_metric(X, "first", "sum")
 
 
-@pytest.mark.parametrize("name", ["cp-{epoch}.ckpt", 'é"_{epoch}', "checkpoint"])
+@pytest.mark.parametrize("name", ["cp-{epoch}.ckpt", f"é{QUOTE}_{{epoch}}", "checkpoint"])
 def test_weights_are_saved_under_a_checkpoints_name(name, tmp_path):
     model, other = (lk.Sequential([lk.Input((3,)), layers.Dense(3)]) for _ in range(2))
     model.compile("sgd", "mse")

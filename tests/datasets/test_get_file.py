@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import io
 import itertools
+import re
 import socket
 import tarfile
 import zipfile
@@ -101,7 +102,7 @@ def test_a_failed_download_leaves_nothing(server, cache, name, cause):
 def test_with_no_connection_the_error_says_where_to_put_the_file(cache):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(DataFileError, match=f"save it as {cache / 'a.csv'}"):
+        with pytest.raises(DataFileError, match=re.escape(f"save it as {cache / 'a.csv'}")):
             get_file(origin=f"http://127.0.0.1:{deaf.getsockname()[1]}/a.csv")
 
 

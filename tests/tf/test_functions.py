@@ -13,6 +13,7 @@ import pytest
 import layerkit as lk
 import layerkit.tf as tf
 from layerkit import ops
+from tests.systems import needs_mpich
 
 
 def is_compiled(function):
@@ -105,6 +106,7 @@ def test_an_absent_gpu_is_replaced_by_the_cpu_unless_that_is_forbidden(monkeypat
         tf.device("/GUP:0")
 
 
+@needs_mpich
 def test_workers_that_would_not_meet_are_refused(monkeypatch):
     monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": {"worker": ["a:1", "b:1"]}}))
     with pytest.raises(NotImplementedError, match="mpiexec -n 2"):

@@ -10,6 +10,7 @@ import pytest
 import layerkit as lk
 import layerkit.tf as tf
 from layerkit.errors import CheckpointError, LayerkitWarning
+from tests.systems import BACKSLASH
 
 
 class Affine(tf.Module):
@@ -66,9 +67,11 @@ def test_a_module_lists_its_parts_and_follows_changes():
 def test_checkpoints_are_numbered_and_go_on_in_a_new_run(tmp_path):
     net = Affine()
     expected = net([[1.0]]).numpy()
-    manager = tf.train.CheckpointManager(tf.train.Checkpoint(net=net), tmp_path / "é \\", 2)
+    manager = tf.train.CheckpointManager(
+        tf.train.Checkpoint(net=net), tmp_path / f"é {BACKSLASH}", 2
+    )
     paths = [manager.save() for _ in range(3)]
-    folder = (tmp_path / "é \\").rename(tmp_path / "moved")
+    folder = first.rename(tmp_path / "moved")
     assert paths[2].endswith("ckpt-3")
     assert sorted(os.listdir(folder)) == ["checkpoint", "ckpt-2", "ckpt-3"]
 

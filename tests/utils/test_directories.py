@@ -9,6 +9,7 @@ from layerkit.utils import (
     image_dataset_from_directory,
     text_dataset_from_directory,
 )
+from tests.systems import needs_links
 
 
 @pytest.fixture
@@ -155,6 +156,7 @@ def test_subsets_with_different_seeds_are_refused(pets, seed):
         images_in(pets, subset="validation", validation_split=0.3, seed=seed, shuffle=False)
 
 
+@needs_links
 def test_a_link_that_leads_back_gives_no_file_twice(pets):
     (pets / "cats" / "again").symlink_to(pets)
     assert len(images_in(pets, follow_links=True).file_paths) == 10

@@ -24,6 +24,7 @@ from tests.saving.keras_files.writers import (
     start_3,
     zipped,
 )
+from tests.systems import needs_links
 
 X, DENSE = normal(5, 3), [normal(3, 3), normal(3)]
 CONFIG = sequential(start("x", 3), layer("Dense", "a", units=3))
@@ -135,6 +136,7 @@ def test_no_member_is_extracted(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.rglob("*")] == ["inner"]
 
 
+@needs_links
 def test_a_link_that_leads_out_of_a_folder(tmp_path):
     (folder := tmp_path / "model").mkdir()
     for name, content in PARTS.items():
