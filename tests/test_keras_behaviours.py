@@ -131,3 +131,8 @@ def test_a_deque_is_a_nest_and_a_named_tuple_s_path_is_its_index():
     pair = collections.namedtuple("Pair", "a b")(1, collections.deque([2]))
     assert lk.tree.flatten_with_path(pair) == [((0,), 1), ((1, 0), 2)]
     assert lk.tree.map_structure(float, pair).b == collections.deque([2.0])
+
+
+def test_a_lambda_of_an_image_op_is_rebuilt():
+    config = layers.Lambda(ops.image.rgb_to_hsv).get_config()
+    assert layers.Lambda.from_config(config).function is ops.image.rgb_to_hsv

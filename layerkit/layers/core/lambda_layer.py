@@ -118,5 +118,6 @@ def _without_code(entry: dict[str, Any], key: str, layer: str) -> Any:
             )
         return found
     if entry.get("class_name") == "function" and ".ops" in str(entry.get("module")):
-        return FUNCTIONS.get(str(entry.get("config")), entry)
+        name = str(entry.get("config"))
+        return FUNCTIONS.get(name) or FUNCTIONS.get(f"image.{name}", entry)
     return entry
