@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from layerkit.core.exports import export as _export
-from layerkit.models.function import Function as Function
 from layerkit.models.model import (
     Functional as Functional,
     Model as Model,
@@ -16,6 +15,7 @@ if TYPE_CHECKING:  # imported on first use
         model_from_json as model_from_json,
     )
     from layerkit.models.cloning import clone_model as clone_model
+    from layerkit.models.function import Function as Function
     from layerkit.saving.model_files import save_model as save_model
 
 _export(__name__)

@@ -35,7 +35,6 @@ from layerkit.models import text_split
 from layerkit.models.connecting import connect, with_sides
 from layerkit.models.inputs import conform, match, unwrapped
 from layerkit.models.state import SAVED_FIELDS, ModelState
-from layerkit.models.state_tree import assign_state_tree, state_tree_of
 from layerkit.training.explaining import Explainable
 from layerkit.training.trainer import Trainer
 
@@ -288,6 +287,8 @@ class Model(Trainer, Explainable):
             A dict with the keys "trainable_variables", "non_trainable_variables",
             "optimizer_variables" and "metrics_variables".
         """
+        from layerkit.models.state_tree import state_tree_of
+
         return state_tree_of(self, value_format)
 
     def set_state_tree(self, state_tree: Mapping[str, Any]) -> None:
@@ -296,6 +297,8 @@ class Model(Trainer, Explainable):
         Args:
             state_tree: What `get_state_tree` gave, or any part of it.
         """
+        from layerkit.models.state_tree import assign_state_tree
+
         assign_state_tree(self, state_tree)
 
     @with_short_traceback

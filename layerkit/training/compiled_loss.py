@@ -16,8 +16,7 @@ from layerkit.losses.loss import Loss, LossFunctionWrapper, function_name
 from layerkit.metrics.metric import Metric
 from layerkit.metrics.reduction import Mean
 from layerkit.training.data_adapters.columns import rows_of
-from layerkit.training.loss_structures import Joint, simple_structures
-from layerkit.training.outputs import Outputs
+from layerkit.training.outputs import Joint, Outputs
 from layerkit.training.targets import (
     form_of,
     look_up,
@@ -53,18 +52,18 @@ class CompiledLoss(Picklable):
 
     def loss_at(self, outputs: Outputs, place: int) -> Any:
         """The first loss that was given for this output alone, or None."""
-        for given in simple_structures(self.given, outputs.nest):
+        for given in _structures(self.given, outputs):
             if not isinstance(loss := outputs.spread(given, "loss")[place], Joint | None):
                 return loss
         return None
 
     def _weighted(self, outputs: Outputs) -> Iterator[tuple[int, Any, Any]]:
         """Each loss, after the place of its first output and before its weight."""
-        structures, weights = simple_structures(self.given, outputs.nest), self.weights
+        structures, weights = _structures(self.given, outputs), self.weights
         is_flat = isinstance(weights, list | tuple) and not any(map(is_nest, weights))
         if len(structures) > 1 and is_flat and len(weights) == len(flatten(self.given)):
             weights = pack_like(self.given, weights)
-        by_structure = simple_structures(convert_sequences(weights, list), outputs.nest)
+        by_structure = _structures(convert_sequences(weights, list), outputs)
         if len(by_structure) not in (1, len(structures)):
             raise ArgumentError(f"loss_weights must be nested as the losses are, got {weights}")
         for given, own in zip(structures, itertools.cycle(by_structure)):
@@ -122,6 +121,14 @@ class CompiledLoss(Picklable):
             value = value if weight is None else ops.multiply(value, weight)
             total = value if total is None else ops.add(total, value)
         return total
+
+
+def _structures(given: Any, outputs: Outputs) -> list[Any]:
+    if not is_nest(given):
+        return [given]
+    from layerkit.training.loss_structures import simple_structures
+
+    return simple_structures(given, outputs.nest)
 
 
 def _as_loss(loss: Any) -> Loss:

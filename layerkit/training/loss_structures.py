@@ -3,27 +3,21 @@
 import itertools
 from typing import Any
 
-from layerkit.core.pickling import Picklable, is_built_in
+from layerkit.core.pickling import is_built_in
 from layerkit.core.tree import Path, is_nest, sorted_keys
 from layerkit.losses.loss import Loss
-
-
-class Joint(Picklable):
-    """A user's loss that is given all the outputs below `path` at once, nested as they are."""
-
-    def __init__(self, loss: Any, path: Path) -> None:
-        self.loss, self.path = loss, path
+from layerkit.training.outputs import Joint
 
 
 def simple_structures(given: Any, outputs: Any) -> list[Any]:
     """`given` as the sum of nests that each have at most one loss for an output.
 
     Args:
-        given: `compile`'s losses, or their weights, with a list for every sequence.
+        given: A nest of `compile`'s losses, or of their weights, with a list for every sequence.
         outputs: The model's outputs, nested as it gives them.
     """
-    is_flat = not is_nest(given) or (isinstance(given, list) and not is_nest(outputs))
-    return [given] if is_flat else _split(given, outputs, ())
+    is_for_other_outputs = isinstance(given, list) and not is_nest(outputs)
+    return [given] if is_for_other_outputs else _split(given, outputs, ())
 
 
 def _split(given: Any, outputs: Any, path: Path) -> list[Any]:

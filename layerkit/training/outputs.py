@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError
+from layerkit.core.pickling import Picklable
 from layerkit.core.tree import children, describe, flatten, is_nest, pack_like, sorted_keys
 
 Path = tuple[Any, ...]
@@ -16,6 +17,13 @@ def _leaves(nest: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     else:
         for key, child in children(nest):
             yield from _leaves(child, (*path, key))
+
+
+class Joint(Picklable):
+    """A user's loss that is given all the outputs below `path` at once, nested as they are."""
+
+    def __init__(self, loss: Any, path: Path) -> None:
+        self.loss, self.path = loss, path
 
 
 class Outputs:

@@ -19,6 +19,7 @@ import layerkit as lk
 from layerkit.core import pickling
 from layerkit.core.trackable import walk
 from layerkit.core.tree import flatten_with_paths
+from layerkit.loading.pickles.version_0 import STAND_INS
 from tests.loading.pickles import samples
 from tests.test_private_names import unreserved_names
 
@@ -106,7 +107,7 @@ def test_every_name_that_a_pickle_with_no_version_can_give_is_found(module):
         found = pickle.loads(f"c{module}\n{name}\n.".encode())
         assert callable(found) and found.__module__.startswith("layerkit")
         if isinstance(found, type):
-            assert found is getattr(public, name, found)
+            assert found is STAND_INS.get((module, name), getattr(public, name, found))
 
 
 def test_programs_cannot_import_a_module_that_only_pickles_name():
