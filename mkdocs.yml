@@ -18,7 +18,9 @@ nav:
           - Layers and models: models.md
           - Training: training.md
           - Data: data.md
+          - Tables: tables.md
           - Pretrained image models: vision.md
+          - Fine-tuning with LoRA: lora.md
           - Tensors and gradients: eager.md
           - When something is wrong: debugging.md
       - Save and resume:

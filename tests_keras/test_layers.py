@@ -106,3 +106,10 @@ def test_a_layer_trains_as_in_keras_and_its_files_cross_over(name, tmp_path):
 def test_stft_kernels(side, scaling):
     kernels = [x.initializers.STFT(side, "hamming", scaling, True)((12, 1, 9)) for x in (lk, keras)]
     assert_close(*kernels)
+
+
+@pytest.mark.parametrize("options", [{}, {"top_db": 12.0, "ref_power": 3.0, "max_freq": 9000}])
+def test_mel_decibels_are_kerass_for_each_clip_alone(options):
+    clips = np.random.default_rng(0).normal(size=(2, 3000)).astype("float32") * [[1], [0.01]]
+    ours, theirs = (library.layers.MelSpectrogram(**options) for library in (lk, keras))
+    assert_close(ours(clips), np.stack([theirs(clip) for clip in clips]), 1e-4)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.activation.prelu import PReLU as PReLU
     from layerkit.layers.activation.relu import ReLU as ReLU
     from layerkit.layers.activation.softmax import Softmax as Softmax
+    from layerkit.layers.activation.thresholded_relu import ThresholdedReLU as ThresholdedReLU
     from layerkit.layers.attention.additive_attention import AdditiveAttention as AdditiveAttention
     from layerkit.layers.attention.attention import Attention as Attention
     from layerkit.layers.attention.grouped_query_attention import (

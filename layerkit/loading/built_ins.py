@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from layerkit.core.dtype_policy import DTypePolicy, DTypePolicyMap, FloatDTypePolicy
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.functions import FUNCTIONS, published_name
 from layerkit.core.naming import snake_case
 from layerkit.core.serialization import Configurable
 
@@ -157,9 +157,16 @@ def published_function(name: str) -> Callable[..., Any] | None:
     if name not in FUNCTIONS and package in _TABLES:
         built_ins(package)
     elif name not in FUNCTIONS and package == "tf":
-        import pkgutil
-
-        folders = importlib.import_module("layerkit.tf_ops").__path__
-        for module in pkgutil.walk_packages(folders, "layerkit.tf_ops."):
-            importlib.import_module(module.name)
+        return _tensorflow_function(name)
     return FUNCTIONS.get(name)
+
+
+def _tensorflow_function(path: str) -> Callable[..., Any] | None:
+    """By any of its names. Only the published functions are pure, so nothing else is given."""
+    found: Any = importlib.import_module("layerkit.tf")
+    for part in path.split(".")[1:]:
+        is_namespace = isinstance(found, ModuleType) and found.__name__.startswith("layerkit.tf")
+        if not is_namespace or part not in dir(found):
+            return None
+        found = getattr(found, part)
+    return found if published_name(found).startswith("tf.") else None

@@ -4,7 +4,7 @@ from typing import Any
 
 from layerkit.checkpoint.io.limits import check_repeats
 from layerkit.checkpoint.io.source import Source
-from layerkit.core.errors import CheckpointError, warn
+from layerkit.core.errors import CheckpointError, LayerkitError, warn
 from layerkit.core.serialization import custom_object_scope, deserialize
 from layerkit.core.trackable import find_all
 from layerkit.layers.base.layer import Layer
@@ -32,9 +32,8 @@ def load_keras_model(source: Source | str, compile: bool = True) -> Any:
                 "load_weights."
             )
         check_repeats([file.config, file.compile_config], file.name)
-        upgrader = Upgrader(file)
         with allowance_for(file):
-            model, entry = _rebuilt(file.config, upgrader)
+            model, entry, upgrader = _rebuilt(file.config, file)
             if not isinstance(model, Layer):
                 raise CheckpointError(f"{file.name} holds a {type(model).__name__}, not a model")
             build_by_weights(model, file)
@@ -59,16 +58,27 @@ def model_from_keras_2(entry: dict[str, Any]) -> Any:
     file = KerasFile("the JSON", "legacy .h5", [])
     file.version = str(entry["keras_version"])
     with as_errors_of(file):
-        model, _ = _rebuilt(entry, upgrader := Upgrader(file))
+        model, _, upgrader = _rebuilt(entry, file)
     _warn_of_what_is_left(file, upgrader)
     return model
 
 
-def _rebuilt(config: Any, upgrader: Upgrader) -> tuple[Any, Any]:
-    """The model, and the upgraded entry that it was made from."""
-    entry = upgrader.value(plain_data(config), family="layers")
-    with custom_object_scope({"TensorFlowOp": TensorFlowOp}):
-        return deserialize(entry, "layers"), entry
+def _rebuilt(config: Any, file: KerasFile) -> tuple[Any, Any, Upgrader]:
+    """The model, the upgraded entry that it was made from, and what upgraded it."""
+
+    def make(upgrader: Upgrader) -> tuple[Any, Any, Upgrader]:
+        entry = upgrader.value(plain_data(config), family="layers")
+        with custom_object_scope({"TensorFlowOp": TensorFlowOp}):
+            return deserialize(entry, "layers"), entry, upgrader
+
+    try:
+        return make(upgrader := Upgrader(file))
+    except LayerkitError as error:
+        if not upgrader.met_side_outputs:
+            raise
+        upgrader = Upgrader(file, keeps_side_outputs=False)  # since it can predict without them
+        upgrader.left[f"the losses and metrics that were added to its graph ({error})"] = None
+        return make(upgrader)
 
 
 def _warn_of_what_is_left(file: KerasFile, upgrader: Upgrader) -> None:

@@ -36,7 +36,8 @@ class LossScaleOptimizer(Optimizer):
 
     Scaling keeps small gradients from vanishing in float16. layerkit computes in float32, where a
     scale that is a power of two changes no result. `compile` wraps its optimizer in one under the
-    policy "mixed_float16". Settings such as `learning_rate` are those of the inner optimizer.
+    policy "mixed_float16". To be able to skip a step it copies the weights and their state, which
+    `auto_scale_loss=False` spares. Settings such as `learning_rate` are the inner optimizer's.
 
     In a loop of your own, differentiate `scale_loss(loss)`, and `apply` unscales the gradients.
     Or, as in Keras 2, use `get_scaled_loss` and `get_unscaled_gradients`, and then it does not.

@@ -122,22 +122,27 @@ class FeatureSpace(FeatureKinds, Layer):
                 in such a form. Labels beside them in a tuple are passed over.
             verbose: 0 hides the progress of a long pass.
         """
-        learning = {k: x for k, x in self.preprocessors.items() if k not in self._lk_fixed}
-        built_in = {k: x for k, x in learning.items() if _adapts_by_batch(x)}
-        tallies, dataset = dict.fromkeys(built_in), _in_batches(self, dataset)
-        batches = _batches(self, dataset, list(built_in)) if built_in else ()
-        length = adapt_data.length_of(dataset)
+        layers = {k: x for k, x in self.preprocessors.items() if k not in self._lk_fixed}
+        by_batch = {k: x for k, x in layers.items() if _adapts_by_batch(x)}
+        tallies = dict.fromkeys(by_batch)
+        # A user's layer has an `adapt` that takes all its data at once.
+        others = {k: getattr(x, "adapt", None) for k, x in layers.items() if k not in by_batch}
+        columns: dict[str, list[Any]] = {key: [] for key, adapt in others.items() if adapt}
+        dataset, names = _in_batches(self, dataset), [*by_batch, *columns]
+        batches, length = (
+            _batches(self, dataset, names) if names else (),
+            adapt_data.length_of(dataset),
+        )
         for batch in track(batches, progress_title(self), length, visible=bool(verbose)):
-            for key, layer in built_in.items():
+            for key, layer in by_batch.items():
                 tallies[key] = _for_feature(key, layer._lk_tallied, tallies[key], batch[key])
-        for key, layer in learning.items():
-            if key in built_in:
-                _for_feature(key, built_in[key]._lk_take, tallies[key])
-            elif (own_adapt := getattr(layer, "adapt", None)) is not None:  # of a user's layer
-                column = [batch[key] for batch in _batches(self, dataset, [key])]
-                own_adapt(
-                    Dataset.from_tensor_slices(np.concatenate(column)).batch(_ROWS_IN_A_BATCH)
-                )
+            for key, column in columns.items():
+                column.append(batch[key])
+        for key, layer in by_batch.items():
+            _for_feature(key, layer._lk_take, tallies[key])
+        for key, column in columns.items():
+            rows = Dataset.from_tensor_slices(np.concatenate(column))
+            _for_feature(key, others[key], rows.batch(_ROWS_IN_A_BATCH))
         self.encoded_features = None
         self.get_encoded_features()
 

@@ -99,9 +99,10 @@ def test_a_layer_with_an_adapt_of_its_own_gets_its_column():
         def call(self, x):
             return x / self.largest
 
-    space = FeatureSpace({"n": FeatureSpace.feature("float32", OverLargest(), "float")})
-    space.adapt(ROWS)
-    assert space({"n": [4.0]}).tolist() == [[0.5]]
+    own = FeatureSpace.feature("float32", OverLargest(), "float")
+    space = FeatureSpace({"n": own, "b": "string_categorical"})
+    space.adapt(FRAME[start : start + 2] for start in (0, 2))
+    assert space({"n": [4.0], "b": ["x"]}).tolist() == [[0, 1, 0, 0, 0.5]]
 
 
 class Subclass(lk.Model):

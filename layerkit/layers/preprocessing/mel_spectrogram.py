@@ -29,8 +29,8 @@ class MelSpectrogram(Layer):
         min_freq: Where the lowest band starts, in hertz.
         max_freq: Where the highest band ends. By default half the sampling rate.
         power_to_db: Whether the output is in decibels: 10 log10(power / ref_power).
-        top_db: How far the output may lie below its largest value. As in Keras, that is the
-            largest of the whole batch.
+        top_db: How far a clip's output may lie below its largest value. Keras takes the largest of
+            the whole batch, so that there a clip's result depends on the others.
         mag_exp: The exponent of the magnitudes: 2 for power, and 1 for amplitude.
         min_power: The least power that the logarithm is taken of.
         ref_power: The power that is 0 decibels.
@@ -122,5 +122,5 @@ class MelSpectrogram(Layer):
         if self.power_to_db:
             reference = math.log10(max(abs(self.ref_power), self.min_power))
             bands = 10 * (ops.log10(ops.maximum(bands, self.min_power)) - reference)
-            bands = ops.maximum(bands, ops.max(bands, initial=-math.inf) - self.top_db)
+            bands = ops.maximum(bands, ops.max(bands, (-2, -1), keepdims=True) - self.top_db)
         return ops.swapaxes(bands, -1, -2)

@@ -27,7 +27,7 @@ class STFTSpectrogram(Layer):
             "imag" part, or "stft" for both parts, one after the other.
         frame_length: The samples in a frame.
         frame_step: The samples from one frame to the next. By default half a frame.
-        fft_length: The length that frames are padded to. By default the next power of two.
+        fft_length: The even length that frames are padded to. By default the next power of two.
         window: A window's name or its weights, as in `initializers.STFT`.
         periodic: Whether a named window is periodic, and not symmetric.
         scaling: "density", "spectrum" or None, as in `initializers.STFT`.
@@ -63,8 +63,8 @@ class STFTSpectrogram(Layer):
         self.frame_length = whole_number("frame_length", frame_length)
         if frame_step is not None and whole_number("frame_step", frame_step) > frame_length:
             raise ArgumentError(f"frame_step {frame_step} is more than frame_length {frame_length}")
-        if fft_length is not None:
-            whole_number("fft_length", fft_length, least=frame_length)
+        if fft_length is not None and whole_number("fft_length", fft_length, frame_length) % 2:
+            raise ArgumentError(f"fft_length must be even, got {fft_length}")
         self.frame_step, self.fft_length = frame_step, fft_length
         STFT("real", window, scaling, periodic)  # which checks them
         self.window, self.periodic, self.scaling = window, periodic, scaling

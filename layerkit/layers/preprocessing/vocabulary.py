@@ -157,8 +157,9 @@ class VocabularyLayer(CategoricalLayer, AdaptableLayer):
         adapt(self, data, steps)
 
     def finalize_state(self) -> None:
+        """Takes the commonest tokens that `update_state` has counted, and forgets the counts."""
         super().finalize_state()
-        self.reset_state()  # as in Keras
+        self.reset_state()
 
     @property
     def _lk_is_adapted(self) -> bool:

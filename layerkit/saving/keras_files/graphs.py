@@ -132,7 +132,12 @@ def _feeding(outputs: list[str], sources: dict[str, list[str]]) -> set[str]:
     return reached
 
 
-def upgraded_graph(config: Config, left: dict[str, None]) -> Config:
+def has_side_outputs(config: Config) -> bool:
+    """Whether Keras 2's `model.add_loss` or `model.add_metric` added to this graph."""
+    return any(entry["class_name"] in ("AddLoss", "AddMetric") for entry in config["layers"])
+
+
+def upgraded_graph(config: Config, keeps_side_outputs: bool) -> Config:
     graph, entries, sources = _Graph(config["layers"]), [], {}
     for entry in config["layers"]:
         name, seen = _name_of(entry), len(graph.addresses)
@@ -147,8 +152,7 @@ def upgraded_graph(config: Config, left: dict[str, None]) -> Config:
     graph.count_calls_from_zero()
     for address in graph.addresses[seen:]:
         address[1] += graph.kinds[address[0]] in _GRAPH_MODELS  # as Keras 3 counts them there
-    if {"AddLoss", "AddMetric"} & set(graph.kinds.values()):
-        left["the losses and metrics that were added to the model's graph"] = None
+    if has_side_outputs(config) and not keeps_side_outputs:
         ends = [leaf for leaf in flatten([inputs, outputs]) if isinstance(leaf, str)]
         needed = _feeding(ends, sources)
         entries = [entry for entry in entries if entry["name"] in needed]

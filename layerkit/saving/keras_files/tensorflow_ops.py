@@ -1,21 +1,30 @@
-"""The TensorFlow ops in Keras 2's models. Each becomes calls of `layerkit.ops` as it is loaded."""
+"""The TensorFlow ops in Keras 2's models. Each becomes a call of `layerkit.tf` as it is loaded.
+
+What is here is only what those functions do not cover: Python's operators, TensorFlow 1's
+arguments, and the ops of a graph, whose names and order of inputs differ from the functions'.
+"""
 
 import base64
-import operator
+import contextlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from layerkit import ops
+from layerkit.core.context import context
+from layerkit.core.dtypes import name_of_half
 from layerkit.core.errors import UnsupportedError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.functions import Redirect, published_name
+from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
 from layerkit.core.serialization import find_custom
+from layerkit.core.size_tensors import formulas_of
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
-from layerkit.core.tree import flatten
+from layerkit.core.tree import flatten, map_nest
 from layerkit.layers.base.layer import Layer
-from layerkit.tf_ops.nn.activations import bias_add
+
+Function = Callable[..., Any]
 
 OP_LAYERS = (
     "TensorFlowOpLayer",
@@ -25,80 +34,54 @@ OP_LAYERS = (
     "InstanceProperty",
 )
 _DTYPES = {"DT_FLOAT": "float32", "DT_HALF": "float32", "DT_DOUBLE": "float64"}
+# Arguments of TensorFlow 1's functions and attributes of graph ops, and their names today.
+_RENAMED = {
+    **dict.fromkeys(["dim", "dimension", "reduction_indices", "squeeze_dims"], "axis"),
+    **dict.fromkeys(["dilation_rate", "rate", "rates"], "dilations"),
+    "box_ind": "box_indices",
+    "preferred_dtype": "dtype_hint",
+    "keep_dims": "keepdims",
+    "adj_x": "adjoint_a",
+    "adj_y": "adjoint_b",
+    "DstT": "dtype",
+    "filter": "filters",
+}
+# What changes no result here, for a function that does not take it.
+_IDLE = (
+    *("explicit_paddings", "incompatible_shape_error", "num_split", "optimize", "seed2"),
+    *("partition_strategy", "use_cudnn_on_gpu", "validate_indices"),
+)
+# The functions of these parts of tf_ops are plain compositions of `layerkit.ops`.
+_PLAIN_PARTS = tuple(
+    f"layerkit.tf_ops.{part}"
+    for part in (
+        *("arrays", "conversion", "linalg.products", "nn.activations"),
+        *("math.clipping", "math.elementwise", "math.reductions"),
+    )
+)
 
 
-class _Sizes:
-    """What tf.shape gives. It is not a tuple, which would count as several outputs."""
-
-    def __init__(self, sizes: Any) -> None:
-        self.sizes = [size for part in flatten(sizes) for size in flatten(_plain(part))]
+def _tf(path: str) -> Function | None:
+    return loader().published_function(f"tf.{path}")
 
 
-def _plain(value: Any) -> Any:
-    return value.sizes if isinstance(value, _Sizes) else value
+def _draws(function: Function) -> bool:
+    name = published_name(function)
+    return name == "tf.nn.dropout" or ("random" in name and "stateless" not in name)
 
 
-def _has_tensors(values: Any) -> bool:
-    return any(isinstance(leaf, Tensor) for leaf in flatten(values))
-
-
-def _operand(value: Any) -> Any:
-    """A constant list as an array, since a list in a graph is a nest."""
-    return np.array(value) if isinstance(value, list) and not _has_tensors(value) else value
-
-
-def _unary(name: str) -> Callable[..., Any]:
-    return lambda x: FUNCTIONS[name](x)
-
-
-def _binary(name: str, on_sizes: Callable[[Any, Any], Any] | None = None) -> Callable[..., Any]:
-    def function(x: Any, y: Any) -> Any:
-        if (
-            on_sizes
-            and not _has_tensors([x, y])
-            and not isinstance(x, list)
-            and not isinstance(y, list)
-        ):
-            return on_sizes(x, y)
-        return FUNCTIONS[name](_operand(x), _operand(y))
-
-    return function
-
-
-def _reduction(name: str) -> Callable[..., Any]:
-    def function(x: Any, axis: Any = None, keepdims: Any = False, keep_dims: Any = False) -> Any:
-        return FUNCTIONS[name](x, axis=axis, keepdims=bool(keepdims or keep_dims))
-
-    return function
-
-
-def _joining(name: str) -> Callable[..., Any]:
-    def function(values: Any, axis: int = 0) -> Any:
-        values = [_plain(value) for value in values]
-        if not _has_tensors(values):
-            return _Sizes(values)
-        return FUNCTIONS[name]([_operand(value) for value in values], axis=axis)
-
-    return function
-
-
-def _blocks(x: Any, grouped: tuple[Any, ...], shape: tuple[Any, ...], data_format: str) -> Any:
-    if data_format != "NHWC":
-        raise UnsupportedError(f"expected the data format NHWC, got {data_format}")
-    x = ops.transpose(ops.reshape(x, (-1, *grouped)), (0, 1, 3, 2, 4, 5))
-    return ops.reshape(x, (-1, *shape))
-
-
-def _depth_to_space(x: Any, block_size: int, data_format: str = "NHWC") -> Any:
-    (_, height, width, depth), n = ops.shape(x), block_size
-    depth //= n * n
-    return _blocks(x, (height, width, n, n, depth), (height * n, width * n, depth), data_format)
-
-
-def _space_to_depth(x: Any, block_size: int, data_format: str = "NHWC") -> Any:
-    (_, height, width, depth), n = ops.shape(x), block_size
-    height, width = height // n, width // n
-    return _blocks(x, (height, n, width, n, depth), (height, width, depth * n * n), data_format)
+def _call(path: str | Function, *args: Any, **kwargs: Any) -> Any:
+    """Calls a function of `layerkit.tf`. A plain one joins a model as ops that Keras 3 has too."""
+    function: Any = _tf(path) if isinstance(path, str) else path
+    body = inspect.unwrap(function)
+    symbols = [x for x in flatten((args, kwargs)) if type(x) is SymbolicTensor]
+    if symbols and body.__module__.startswith(_PLAIN_PARTS) and not _draws(function):
+        if all(formulas_of(x) is None for x in symbols):
+            with contextlib.suppress(Redirect):
+                results = body(*args, **kwargs)
+                if all(x._origin for x in flatten(results) if type(x) is SymbolicTensor):
+                    return results
+    return function(*args, **kwargs)
 
 
 def _index(x: Any, slice_spec: Any, var: None = None) -> Any:
@@ -107,172 +90,96 @@ def _index(x: Any, slice_spec: Any, var: None = None) -> Any:
         return slice(item["start"], item["stop"], item["step"]) if is_slice else item
 
     keys = tuple(map(key, slice_spec if isinstance(slice_spec, list | tuple) else [slice_spec]))
-    if _has_tensors(x):
-        return x[keys]
-    return _Sizes(picked) if isinstance(picked := x[keys[0]], list) else picked
+    return ops.convert_to_tensor(x)[keys]
 
 
-def _strided_slice(x: Any, begin: Any, end: Any, strides: Any, **masks: int) -> Any:
-    keys: list[Any] = []
-    for axis, (start, stop, step) in enumerate(zip(begin, end, strides)):
-        flags = {name.removesuffix("_mask") for name, bits in masks.items() if bits >> axis & 1}
-        if flags & {"ellipsis", "new_axis"}:
-            keys.append(... if "ellipsis" in flags else None)
-        elif "shrink_axis" in flags:
-            keys.append(start)
-        else:
-            keys.append(
-                slice(None if "begin" in flags else start, None if "end" in flags else stop, step)
-            )
-    return _index(x, keys)
+def _select(condition: Any, x: Any = None, y: Any = None) -> Any:
+    """TensorFlow 1's `where`, in which a vector of conditions chooses whole rows."""
+    if x is not None and ops.ndim(condition) == 1 < ops.ndim(x):
+        condition = ops.expand_dims(condition, tuple(range(1, ops.ndim(x))))
+    return _call("where", condition, x, y)
 
 
-def _matmul(
-    a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False, **flags: bool
-) -> Any:
-    if transpose_a or flags.get("adjoint_a") or flags.get("adj_x"):
-        a = ops.swapaxes(_operand(a), -1, -2)
-    if transpose_b or flags.get("adjoint_b") or flags.get("adj_y"):
-        b = ops.swapaxes(_operand(b), -1, -2)
-    return ops.matmul(_operand(a), _operand(b))
+def _divide(x: Any, y: Any) -> Any:
+    """TensorFlow 1's `div`, which rounds the quotient of integers down."""
+    return _call("math.floordiv" if "int" in ops.dtype(x) else "math.divide", x, y)
 
 
-def _split(x: Any, num_or_size_splits: Any, axis: int = 0, num: Any = None) -> Any:
-    if isinstance(sizes := num_or_size_splits, int):
-        return ops.split(x, sizes, axis)
-    rest = ops.shape(x)[axis] - sum(sizes) - 1
-    return ops.split(x, np.cumsum([rest if n < 0 else n for n in sizes[:-1]]).tolist(), axis)
-
-
-def _cast(x: Any, dtype: str) -> Any:
-    return ops.cast(x, "float32" if "float16" in dtype else dtype)
-
-
-def _pad(x: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0) -> Any:
-    return ops.pad(
-        x, paddings, mode.lower(), constant_values if mode.lower() == "constant" else None
-    )
-
-
-def _l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12) -> Any:
-    return x * ops.rsqrt(ops.maximum(ops.sum(ops.square(x), axis, keepdims=True), epsilon))
-
-
-def _resize(
-    x: Any,
-    size: Any,
-    method: str = "bilinear",
-    preserve_aspect_ratio: bool = False,
-    antialias: bool = False,
-) -> Any:
-    if preserve_aspect_ratio:
-        raise UnsupportedError("resize with preserve_aspect_ratio has no counterpart")
-    return FUNCTIONS["image.resize"](x, tuple(size), method, antialias)
-
-
-def _raw_resize(method: str) -> Callable[..., Any]:
-    def function(
+def _resize(method: str) -> Function:
+    def resize(
         x: Any, size: Any, align_corners: bool = False, half_pixel_centers: bool = False
     ) -> Any:
         if align_corners or not half_pixel_centers:
             raise UnsupportedError("TensorFlow 1's way of resizing has no counterpart")
-        return _resize(x, size, method)
+        return _call("image.resize", x, size, method)
 
-    return function
+    return resize
 
 
-_SAME_NAME = """abs ceil cos cosh elu erf exp expm1 floor log log1p logical_not negative reciprocal
-    relu relu6 round rsqrt selu sigmoid sign silu sin sinh softplus softsign sqrt square
-    stop_gradient tan tanh zeros_like ones_like"""
-_COMPARISONS = """equal not_equal less less_equal greater greater_equal logical_and logical_or
-    maximum minimum divide_no_nan"""
-_REDUCTIONS = ["sum", "mean", "max", "min", "prod", "any", "all", "logsumexp", "std"]
-
-# By the last part of a Python function's name, with its arguments.
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _unary(name) for name in _SAME_NAME.split()},
-    **{name: _binary(name) for name in _COMPARISONS.split()},
-    **{f"reduce_{name}": _reduction(name) for name in _REDUCTIONS},
-    **dict.fromkeys(["truediv", "divide", "realdiv"], _binary("divide")),
-    "add": _binary("add", operator.add),
-    "subtract": _binary("subtract", operator.sub),
-    "multiply": _binary("multiply", operator.mul),
-    "floordiv": _binary("floor_divide", operator.floordiv),
-    "floormod": _binary("mod", operator.mod),
-    "pow": _binary("power"),
-    "eq": lambda x, other: ops.equal(x, _operand(other)),
-    "ne": lambda x, other: ops.not_equal(x, _operand(other)),
-    "concat": _joining("concatenate"),
-    "stack": _joining("stack"),
-    "add_n": lambda inputs: sum(inputs[1:], inputs[0]),
-    "argmax": lambda x, axis=0, output_type="int64": _cast(ops.argmax(x, axis), output_type),
-    "argmin": lambda x, axis=0, output_type="int64": _cast(ops.argmin(x, axis), output_type),
-    "bias_add": lambda x, bias, data_format=None: bias_add(x, _operand(bias), data_format),
-    "broadcast_to": lambda x, shape: ops.broadcast_to(_operand(x), shape),
-    "cast": _cast,
-    "clip_by_value": lambda x, clip_value_min, clip_value_max: ops.clip(
-        x, clip_value_min, clip_value_max
-    ),
-    "convert_to_tensor": lambda x, dtype=None: x if dtype is None else _cast(x, dtype),
-    "depth_to_space": _depth_to_space,
-    "expand_dims": lambda x, axis: ops.expand_dims(x, axis),
-    "gather": lambda x, indices, axis=0: ops.take(_operand(x), _operand(indices), axis),
-    "gelu": lambda x, approximate=False: ops.gelu(x, approximate),
-    "getitem": _index,
-    "identity": lambda x: x,
-    "l2_normalize": _l2_normalize,
-    "leaky_relu": lambda x, alpha=0.2: ops.leaky_relu(x, alpha),
-    "log_softmax": lambda x, axis=-1: ops.log_softmax(x, axis),
-    "matmul": _matmul,
-    "one_hot": lambda x, depth, axis=-1: ops.one_hot(ops.cast(x, "int32"), depth, axis),
-    "pad": _pad,
-    "reduce_variance": _reduction("var"),
-    "reshape": lambda x, shape: ops.reshape(x, shape),
-    "resize": _resize,
-    "reverse": lambda x, axis: ops.flip(x, axis),
-    "shape": lambda x, out_type=None: _Sizes(list(ops.shape(x))),
-    "softmax": lambda x, axis=-1: ops.softmax(x, axis),
-    "space_to_depth": _space_to_depth,
-    "split": _split,
-    "squared_difference": lambda x, y: ops.square(x - _operand(y)),
-    "squeeze": lambda x, axis=None: ops.squeeze(x, axis),
-    "strided_slice": _strided_slice,
-    "swish": _unary("silu"),
-    "tile": lambda x, multiples: ops.tile(x, multiples),
-    "transpose": lambda x, perm=None, conjugate=False: ops.transpose(x, perm),
-    "unstack": lambda x, num=None, axis=0: ops.unstack(x, num, axis),
-    "where": lambda condition, x, y: ops.where(condition, _operand(x), _operand(y)),
+# By the path of a Python function. None is for one whose namesake in TensorFlow 2 differs from it.
+_FUNCTIONS: dict[str, Function | None] = {
+    "__operators__.add": lambda x, y: _call("math.add", x, y),
+    "__operators__.eq": lambda x, other: _call("math.equal", x, other),
+    "__operators__.ne": lambda x, other: _call("math.not_equal", x, other),
+    "__operators__.getitem": _index,
+    "compat.v1.div": _divide,
+    "compat.v1.floor_div": lambda x, y: _call("math.floordiv", x, y),
+    "compat.v1.batch_gather": lambda x, indices: _call("gather", x, indices, batch_dims=-1),
+    "compat.v1.to_float": lambda x: _call("cast", x, "float32"),
+    "compat.v1.to_int32": lambda x: _call("cast", x, "int32"),
+    "compat.v1.where": _select,
+    "compat.v1.image.resize": None,
+    "compat.v1.image.resize_bilinear": _resize("bilinear"),
+    "compat.v1.image.resize_nearest_neighbor": _resize("nearest"),
 }
-# Graph ops whose name in snake case is not that of the function.
-_RAW_NAMES = {
-    **{name: f"reduce_{name}" for name in _REDUCTIONS},
+# Graph ops whose name in snake case, less any version, is not that of the function.
+_GRAPH_NAMES = {
+    **{name: f"reduce_{name}" for name in ("sum", "mean", "max", "min", "prod", "any", "all")},
+    **{name: name.replace("_", "") for name in ("floor_div", "floor_mod", "arg_max", "arg_min")},
+    **dict.fromkeys(["mat_mul", "batch_mat_mul"], "matmul"),
     "mul": "multiply",
     "sub": "subtract",
-    "real_div": "divide",
+    "real_div": "realdiv",
+    "div_no_nan": "divide_no_nan",
     "neg": "negative",
-    "floor_div": "floordiv",
-    "floor_mod": "floormod",
-    "select": "where",
+    "inv": "reciprocal",
     "unpack": "unstack",
-    "mat_mul": "matmul",
-    "batch_mat_mul": "matmul",
-    "arg_max": "argmax",
-    "arg_min": "argmin",
+    "select": "where",
+    "mirror_pad": "pad",
+    "matrix_band_part": "band_part",
+    "random_standard_normal": "random.normal",
+    "random_uniform": "random.uniform",
 }
-# Graph ops that take their inputs and attributes in another way than the function does.
-_RAW: dict[str, Callable[..., Any]] = {
-    "add_n": lambda *inputs: _FUNCTIONS["add_n"](inputs),
-    "cast": lambda x, **types: _cast(x, types["DstT"]),
-    "concat": lambda *inputs: _FUNCTIONS["concat"](inputs[:-1], inputs[-1]),
-    "mirror_pad": _pad,
-    "pack": lambda *inputs, axis=0: _FUNCTIONS["stack"](inputs, axis),
-    "pad": lambda x, paddings, value=0: _pad(x, paddings, constant_values=value),
-    "resize_bilinear": _raw_resize("bilinear"),
-    "resize_nearest_neighbor": _raw_resize("nearest"),
-    "split": lambda axis, x, num_split: _split(x, num_split, axis),
-    "split_v": lambda x, sizes, axis, num_split: _split(x, sizes, axis),
-    "squeeze": lambda x, squeeze_dims=(): ops.squeeze(x, squeeze_dims or None),
+# Graph ops that take their inputs in another way than the function does, or None as above.
+_GRAPH_OPS: dict[str, Function | None] = {
+    "AddN": lambda *inputs: _call("math.add_n", list(inputs)),
+    "ConcatV2": lambda *inputs: _call("concat", list(inputs[:-1]), inputs[-1]),
+    "Einsum": lambda *inputs, equation: _call("linalg.einsum", equation, *inputs),
+    "GatherV2": lambda x, at, axis, **more: _call("gather", x, at, axis=axis, **more),
+    "Pack": lambda *inputs, axis=0: _call("stack", list(inputs), axis),
+    "PadV2": lambda x, paddings, value: _call("pad", x, paddings, constant_values=value),
+    "ResizeBilinear": _resize("bilinear"),
+    "ResizeNearestNeighbor": _resize("nearest"),
+    "Select": _select,
+    "Split": lambda axis, x, num_split: _call("split", x, num_split, axis),
+    **dict.fromkeys(["Bincount", "Concat", "CTCLoss", "InTopK", "InTopKV2"]),
+    **dict.fromkeys(["SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits"]),
+    "SplitV": lambda x, sizes, axis: _call("split", x, sizes, axis),
 }
+
+
+def _function_at(path: str) -> Function | None:
+    if path in _FUNCTIONS:
+        return _FUNCTIONS[path]
+    return _tf(path.removeprefix("compat.v1.").removeprefix("compat.v2."))
+
+
+def _function_of_graph_op(op: str) -> Function | None:
+    if op in _GRAPH_OPS:
+        return _GRAPH_OPS[op]
+    name = snake_case(op.removesuffix("V2").removesuffix("V3"))
+    paths = (space + _GRAPH_NAMES.get(name, name) for space in ("math.", "", "nn.", "linalg."))
+    return next(filter(None, map(_tf, paths)), None)
 
 
 def _attribute(value: dict[str, Any]) -> Any:
@@ -288,32 +195,44 @@ def _attribute(value: dict[str, Any]) -> Any:
 
 
 def _is_about_types(name: str) -> bool:
-    return name.startswith(("T", "_", "grad_")) or name in (
-        "N",
-        "Index",
-        "SrcT",
-        "incompatible_shape_error",
-    )
+    return name.startswith(("T", "_", "grad_")) or name in ("N", "Index", "SrcT", "index_type")
+
+
+def _fitted(options: dict[str, Any], function: Function) -> dict[str, Any]:
+    """The options under the names that the function has for them, less those that are idle."""
+    names, fitted = inspect.signature(function).parameters, {}
+    for name, value in options.items():
+        key = name if name in names else _RENAMED.get(name, name)
+        is_taken = key in names and (value is not None or names[key].default is names[key].empty)
+        if key != "name" and (is_taken or not (value is None or name in _IDLE)):
+            fitted[key] = "float32" if isinstance(value, str) and name_of_half(value) else value
+    return fitted
+
+
+def _as_number(value: Any) -> Any:
+    """A size that is already known, as a constant of the model."""
+    is_size = type(value) is Tensor and value.ndim <= 1 and value.dtype == "int32"
+    return value.tolist() if is_size else value
 
 
 class TensorFlowOp(Layer):
-    """Stands in a config for one of OP_LAYERS. Calling it adds ops to the model, and not itself."""
+    """Stands in a config for one of OP_LAYERS. Calling it adds ops to the model, and not itself.
+
+    Only a Sequential keeps it as a layer, and so saves it.
+    """
 
     _lk_family = "interop"
 
-    def __init__(self, kind: str, settings: dict[str, Any], name: str) -> None:
-        super().__init__(name=name)
+    def __init__(self, kind: str, settings: dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         self.kind, self.settings = kind, settings
 
     def __call__(self, first: Any, **options: Any) -> Any:
-        options = {key: _plain(x) for key, x in options.items() if key != "name" and x is not None}
         if self.kind != "TensorFlowOpLayer":
             keys = ("function", "method_name", "attr_name")
             path = str(next((self.settings[key] for key in keys if key in self.settings), None))
-            name = path.rpartition(".")[2].strip("_")
-            if name == "gather" and options.get("batch_dims") == 0:
-                del options["batch_dims"]
-            return _run(self, path, _FUNCTIONS.get(name), [first], options)
+            function = _function_at(path) if "function" in self.settings else None
+            return _run(self, path, function, [first], options)
         node, inputs = self.settings["node_def"], flatten([first])
         for place, constant in sorted(
             (int(i), x) for i, x in self.settings.get("constants", {}).items()
@@ -321,11 +240,9 @@ class TensorFlowOp(Layer):
             inputs.insert(place, constant)
         attributes = {key: x for key, x in node.get("attr", {}).items() if not _is_about_types(key)}
         options = {key: _attribute(x) for key, x in attributes.items()}
-        if options.get("batch_dims") == 0:
-            del options["batch_dims"]
-        name = snake_case(node["op"].removesuffix("V2").removesuffix("V3"))
-        function = _RAW.get(name) or _FUNCTIONS.get(_RAW_NAMES.get(name, name))
-        return _run(self, node["op"], function, inputs, options)
+        if options.get("seed") == 0:  # which in a graph means none
+            del options["seed"]
+        return _run(self, node["op"], _function_of_graph_op(node["op"]), inputs, options)
 
 
 def _run(
@@ -336,8 +253,16 @@ def _run(
         raise UnsupportedError(
             f"the layer {layer.name!r} is TensorFlow's {op}, which layerkit lacks. {supply}"
         )
+    if any(type(x) is SymbolicTensor for x in flatten((inputs, options))):
+        inputs, options = map_nest(_as_number, (inputs, options))
     try:
-        return function(*map(_plain, inputs), **options)
+        options = _fitted(options, function)
+        if not published_name(function).startswith("tf."):
+            return function(*inputs, **options)
+        results = _call(function, *inputs, **options)
+        if _draws(function) and type(results) is Tensor and context.frame is None:
+            raise UnsupportedError("its shape is fixed, so it would be drawn only once")
+        return results
     except (TypeError, UnsupportedError) as error:
         raise UnsupportedError(
             f"the layer {layer.name!r} uses TensorFlow's {op} in a way that layerkit cannot "

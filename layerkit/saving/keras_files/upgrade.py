@@ -5,6 +5,7 @@ from typing import Any
 from layerkit.core.dtype_policy import HALF_POLICIES
 from layerkit.core.errors import ArgumentError, UnsupportedError
 from layerkit.core.serialization import UnknownObjectError, find_custom, find_object
+from layerkit.core.tree import flatten
 from layerkit.layers.attention.attention import Attention
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.merging.base import BaseMerge
@@ -56,8 +57,9 @@ def _supplied(name: str, what: str) -> Config:
 class Upgrader:
     """Upgrades the configs of one file. `left` collects what could not come along."""
 
-    def __init__(self, file: KerasFile) -> None:
-        release = file.release
+    def __init__(self, file: KerasFile, keeps_side_outputs: bool = True) -> None:
+        self._file, release = file, file.release
+        self._keeps_side_outputs, self.met_side_outputs = keeps_side_outputs, False
         self.is_keras_2, self._is_keras_1 = release < (3,), release < (2,)
         self._names_no_modules = file.is_legacy and not self.is_keras_2
         self._aligns_first_pixels = release < (2, 4) and not file.version.endswith("-tf")
@@ -111,7 +113,8 @@ class Upgrader:
         elif self.is_keras_2:
             config = {key: x for key, x in config.items() if key != "batch_input_shape"}
         if "layers" in config and "input_layers" in config and self.is_keras_2:
-            config = graphs.upgraded_graph(config, self.left)
+            self.met_side_outputs |= graphs.has_side_outputs(config)
+            config = graphs.upgraded_graph(config, self._keeps_side_outputs)
         elif name == "Sequential":
             config = graphs.with_input_layer(config, self.is_keras_2)
         arguments = {key: self._argument(key, value, owner) for key, value in config.items()}
@@ -135,11 +138,13 @@ class Upgrader:
 
     def _built_in_arguments(self, cls: Any, name: str, config: Config, entry: Config) -> Config:
         if self.is_keras_2:
+            if name == "Normalization":
+                entry["build_config"] = entry.get("build_config") or self._adapted_shape(config)
+            elif name != "Sequential":
+                entry.pop("build_config", None)  # it will be built as it is called
             config = keras_2_arguments(name, config)
             if self._aligns_first_pixels and config.get("interpolation") == "bilinear":
                 config["interpolation"] = "legacy_bilinear"
-            if name != "Sequential":
-                entry.pop("build_config", None)  # it will be built as it is called
         if isinstance(cls, type) and (settings := _mask_settings(cls, self._release)):
             entry["build_config"] = {**(entry.get("build_config") or {}), **settings}
         if isinstance(cls, type) and not issubclass(cls, Layer):
@@ -148,6 +153,15 @@ class Upgrader:
             entry.pop("compile_config", None)
             return config
         return without_idle(cls, config) if isinstance(cls, type) else config
+
+    def _adapted_shape(self, config: Config) -> Config | None:
+        """A Normalization that was adapted before its model was made has no sizes in its config."""
+        shape, stored = config.get("batch_input_shape"), self._file.layers.get(config["name"])
+        if not (shape and stored):
+            return None
+        axes = sorted(axis % len(shape) for axis in flatten(config.get("axis") or ()))
+        sizes = dict(zip(axes, stored[0].shape))
+        return {"input_shape": [sizes.get(axis, size) for axis, size in enumerate(shape)]}
 
     def _argument(self, key: str, value: Any, owner: str) -> Any:
         """The argument's new value, or ... to leave it at its default."""

@@ -79,7 +79,7 @@ def split(
     if num is not None and num != len(sizes):
         raise ArgumentError(f"split: num is {num}, but there are {len(sizes)} parts")
     places = zip(itertools.accumulate(sizes, initial=0), sizes)
-    if isinstance(x, Tensor):
+    if type(x) is Tensor:
         return [slice_axis(x, axis, start, size) for start, size in places]
     return [x[(*[slice(None)] * axis, slice(start, start + size))] for start, size in places]
 

@@ -18,7 +18,7 @@ def mel_decibels(x):
     edges = np.linspace(*mels[:2], 5)
     bands = [np.interp(mels[2:], edges[band : band + 3], [0, 1, 0]) for band in range(3)]
     decibels = 10 * np.log10(np.einsum("btf,mf->bmt", power, bands) / 2)
-    return np.maximum(decibels, decibels.max() - 9)
+    return np.maximum(decibels, decibels.max((1, 2), keepdims=True) - 9)
 
 
 MEL = {"fft_length": 16, "sequence_stride": 4, "sampling_rate": 1000, "num_mel_bins": 3}
@@ -28,6 +28,7 @@ case(
     floats(22),
     reference=mel_decibels,
     gradients=False,  # at the floor
+    keras=False,  # which has one floor for the whole batch
 )
 case(
     "MelSpectrogram amplitudes",

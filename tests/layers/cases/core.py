@@ -108,3 +108,10 @@ case(
     mask="keeps",
     gradients=False,
 )
+case(
+    "thresholded_relu",
+    layers.ThresholdedReLU,
+    floats(5),
+    reference=lambda x: x * (x > 1),
+    keras=False,
+)

@@ -59,6 +59,7 @@ def test_silence_has_a_finite_gradient():
         (lambda: layers.MelSpectrogram(16, sequence_length=32), "fft_length"),
         (lambda: layers.MelSpectrogram(min_freq=9000), "below max_freq 8000"),
         (lambda: layers.STFTSpectrogram(frame_step=300), "more than frame_length"),
+        (lambda: layers.STFTSpectrogram(fft_length=257), "even"),
         (lambda: layers.STFTSpectrogram(window="no such"), "the window 'no such'"),
         (lambda: layers.STFTSpectrogram(frame_length=4, window=[1, 2])(X), r"shape \(4,\)"),
     ],

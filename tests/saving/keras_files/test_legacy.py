@@ -1,10 +1,12 @@
 """Legacy `.h5` files, against what their own Keras would have computed."""
 
 import json
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from scipy import special
 from scipy.signal import convolve2d, correlate2d
 from scipy.special import expit
 
@@ -211,17 +213,75 @@ TAIL = [{"class_name": "__ellipsis__"}, {"start": 1, "stop": None, "step": None}
         (function("math.subtract", node=("_CONSTANT_VALUE", -1, 1.0), y=["x", 0, 0]), 1 - X),
         (function("math.reduce_sum", axis=1, name=None), X.sum(1)),
         (function("__operators__.getitem", "SlicingOpLambda", slice_spec=TAIL), X[:, 1:]),
+        (function("math.erf"), special.erf(X)),
+        (function("reduce_max", axis=1), X.max(1)),
+        (function("compat.v1.reduce_sum", reduction_indices=1, keep_dims=None), X.sum(1)),
+        (function("nn.swish"), X * special.expit(X)),
+        (function("cast", dtype="float16"), X),
+        (function("__operators__.eq", other=float(X[0, 0])), X[0, 0] == X),
+        (raw("Cumsum", {"1": 1}, reverse={"b": True}), X[:, ::-1].cumsum(1)[:, ::-1]),
+        (raw("GatherV2", {"1": [2, 0], "2": 1}, batch_dims={"i": "0"}), X[:, [2, 0]]),
+        (raw("PadV2", {"1": [[0, 0], [1, 0]], "2": 7.0}), np.insert(X, 0, 7, 1)),
+        (raw("ConcatV2", {"1": 0}, N={"i": "1"}), X),
     ],
 )
 def test_tensorflow_ops(entry, wanted):
     check(legacy(graph([start("x", 3), entry], ["x"], ["op"]), {}, "2.6.0"), X, wanted)
 
 
-def test_an_unknown_op_is_named_and_can_be_supplied():
-    file = legacy(graph([start("x", 3), function("math.lgamma")], ["x"], ["op"]), {}, "2.6.0")
-    with pytest.raises(CheckpointError, match=r"math\.lgamma.*custom_objects"):
+@pytest.mark.parametrize(
+    "path", ["math.bessel_j9", "io.read_file", "print", "keras.ops.abs", "math.abs.__call__"]
+)
+def test_only_pure_functions_are_found_and_others_can_be_supplied(path):
+    file = legacy(graph([start("x", 3), function(path)], ["x"], ["op"]), {}, "2.6.0")
+    with pytest.raises(CheckpointError, match=f"{path}, which layerkit lacks.*custom_objects"):
         load_model(file)
-    check(file, X, -X, custom_objects={"math.lgamma": lk.ops.negative})
+    check(file, X, -X, custom_objects={path: lk.ops.negative})
+
+
+def test_a_random_op_draws_on_each_call_or_is_refused():
+    entries = [start("x", 3), {**function("compat.v1.shape"), "name": "shape"}]
+    config = graph([*entries, function("random.normal", node=("shape", 0, 0))], ["x"], ["op"])
+    model = load_model(legacy(config, {}, "2.6.0"))
+    assert model(X).shape == X.shape and not np.array_equal(model(X), model(X))
+    entries[0]["config"]["batch_input_shape"][0] = 2
+    with pytest.raises(CheckpointError, match="drawn only once"):
+        load_model(legacy(config, {}, "2.6.0"))
+
+
+@pytest.mark.parametrize(
+    "functional, stack",
+    json.loads(Path(__file__).with_name("converted_ops.json").read_text("utf-8")),
+)
+def test_ops_that_earlier_releases_converted_still_open(functional, stack):
+    for entry, wanted in ((functional, X @ [1, 2, 3] + 3), (stack, (X**2).max(1) / 2)):
+        model = lk.models.model_from_json(json.dumps(entry))
+        np.testing.assert_allclose(model(X)[:, 0], wanted, 1e-5)
+
+
+def with_side_outputs(path):
+    entries = [
+        start("x", 3),
+        layer("Activation", "y", ["x"], activation="linear"),
+        function(path),
+        layer("AddLoss", "add_loss", ["op"], unconditional=False),
+        layer("AddMetric", "add_metric", ["x"], aggregation="mean", metric_name="level"),
+    ]
+    return legacy(graph(entries, ["x"], ["y"]), {}, "2.6.0")
+
+
+def test_added_losses_and_metrics_come_along_if_they_can():
+    (model := load_model(with_side_outputs("math.square"))).compile()
+    logs = model.evaluate(X, verbose=0, return_dict=True)
+    assert logs == pytest.approx({"loss": np.mean(X**2), "level": X.mean()})
+    with pytest.warns(LayerkitWarning, match="added to its graph.*math.bessel_j9"):
+        check(with_side_outputs("math.bessel_j9"), X, X)
+
+
+def test_a_normalization_that_was_adapted_before_its_model_was_made():
+    first = layer("Normalization", "n", axis=[-1], batch_input_shape=[None, None])
+    statistics = [np.arange(3.0), np.full(3, 4.0), np.array(0)]
+    check(legacy(sequential(first), {"n": statistics}, "2.9.0"), X, (X - np.arange(3)) / 2)
 
 
 def test_keras_3_tells_ops_from_layers_of_one_name():
