@@ -10,6 +10,6 @@ from layerkit.optimizers.loss_scale_optimizer import LossScaleOptimizer as LossS
 
 Policy = DTypePolicy
 dtype_policy = global_policy
-set_dtype_policy = set_global_policy
+set_dtype_policy = set_policy = set_global_policy
 
 _export(__name__)

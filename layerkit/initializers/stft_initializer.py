@@ -1,5 +1,6 @@
 """The kernel with which a convolution is a short-time Fourier transform."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of
 from layerkit.initializers.initializer import Initializer
 
-_WINDOWS = {
+_WINDOWS: dict[str, Callable[[int], NDArray[Any]]] = {
     "bartlett": np.bartlett,
     "blackman": np.blackman,
     "boxcar": np.ones,
@@ -63,7 +64,7 @@ class STFT(Initializer):
 
 def _named_window(name: str, length: int, periodic: bool) -> NDArray[Any]:
     if name in _WINDOWS:
-        return np.asarray(_WINDOWS[name](length + bool(periodic and length > 1)))[:length]
+        return _WINDOWS[name](length + bool(periodic and length > 1))[:length]
     signal = require("scipy.signal", f"the window {name!r}")
     try:
         return np.asarray(signal.get_window(name, length, periodic))

@@ -81,6 +81,8 @@ class LossScaleOptimizer(Optimizer):
         for option in kwargs.keys() & COMMON_OPTIONS:
             if kwargs.pop(option) not in (None, False, 0.99):  # Keras's files have the defaults
                 raise ArgumentError(f"give `{option}` to the inner optimizer instead")
+        if (fixed := kwargs.pop("loss_scale", "dynamic")) != "dynamic":  # before TensorFlow 2.4
+            initial_scale, dynamic = fixed, False
         if initial_scale is None or initial_scale is True or initial_scale == "dynamic":
             initial_scale = _DEFAULT_SCALE  # Keras 2's ways to ask for it
         super().__init__(0.0, name=name, **kwargs)

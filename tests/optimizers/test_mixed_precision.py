@@ -148,8 +148,9 @@ def test_a_step_that_is_not_finite_is_skipped_and_halves_the_scale(compiled):
     assert_close([weight, *optimizer.variables[4:]], [twin, *plain.variables], 0)
 
 
-def test_keras_2s_fixed_scale_and_minimize():
+@pytest.mark.parametrize("options", [{"dynamic": False, "initial_scale": 8}, {"loss_scale": 8}])
+def test_keras_2s_fixed_scale_and_minimize(options):
     weight = lk.Variable(3.0)
-    optimizer = mixed_precision.LossScaleOptimizer(SGD(0.25), dynamic=False, initial_scale=8)
+    optimizer = mixed_precision.LossScaleOptimizer(SGD(0.25), **options)
     optimizer.minimize(lambda: weight * weight, [weight])
     assert (weight, optimizer.get_scaled_loss(2.0), optimizer.dynamic_counter) == (1.5, 16, 0)

@@ -116,7 +116,7 @@ def _encode_composite(
 
 def _counted(
     layer: CategoricalLayer, rows: Tensor, ids: Tensor, weights: Tensor, shape: tuple[int, ...]
-) -> SparseTensor:
+) -> Any:
     """The sum of the weights of each id in each row. The entries are in order, and none is 0."""
     flat_shape = (math.prod(shape[:-1]), shape[-1])
     indices = ops.stack([ops.cast(rows, "int64"), ops.cast(ids, "int64")], 1)

@@ -6,13 +6,16 @@ arguments, and the ops of a graph, whose names and order of inputs differ from t
 
 import base64
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from layerkit import ops
 from layerkit.core.context import context
-from layerkit.core.dtypes import name_of_half
+from layerkit.core.dtypes import FLOATS, name_of_half
 from layerkit.core.errors import UnsupportedError
 from layerkit.core.functions import Redirect, published_name
 from layerkit.core.loader import loader
@@ -70,6 +73,12 @@ def _draws(function: Function) -> bool:
     return name == "tf.nn.dropout" or ("random" in name and "stateless" not in name)
 
 
+def _as_array(value: Any, dtype: str) -> Any:
+    """A list of floats as an array, since to Keras 3 a list is a nest."""
+    is_constant = isinstance(value, list) and {*map(type, flatten(value))} == {float}
+    return np.array(value, str(dtype)) if is_constant and dtype in FLOATS else value
+
+
 def _call(path: str | Function, *args: Any, **kwargs: Any) -> Any:
     """Calls a function of `layerkit.tf`. A plain one joins a model as ops that Keras 3 has too."""
     function: Any = _tf(path) if isinstance(path, str) else path
@@ -78,7 +87,8 @@ def _call(path: str | Function, *args: Any, **kwargs: Any) -> Any:
     if symbols and body.__module__.startswith(_PLAIN_PARTS) and not _draws(function):
         if all(formulas_of(x) is None for x in symbols):
             with contextlib.suppress(Redirect):
-                results = body(*args, **kwargs)
+                like = functools.partial(_as_array, dtype=symbols[0].dtype)
+                results = body(*map(like, args), **{key: like(x) for key, x in kwargs.items()})
                 if all(x._origin for x in flatten(results) if type(x) is SymbolicTensor):
                     return results
     return function(*args, **kwargs)
