@@ -179,7 +179,7 @@ static void multiply_block(const lk_product *p, lk_panel *panel, const block *no
     int64_t first = now->rows.begin * p->c_step;
     bool finishes = now->depth.end == p->depth;
     lk_epilogue epilogue;
-    panel->epilogue = finishes ? &epilogue : NULL;
+    panel->epilogue = finishes && lk_has_steps(&p->epilogue) ? &epilogue : NULL;
     lk_stream ahead[3] = {stream_of_a(p, now, next)}, *ahead_b = ahead + (ahead->end != NULL);
     for (int64_t column = columns.begin; column < columns.end; column += PANEL_COLUMNS) {
         panel->columns = lk_min(PANEL_COLUMNS, columns.end - column);
@@ -234,10 +234,35 @@ static int64_t row_block(const lk_product *p, int64_t depth, int64_t columns) {
     return even_block(p->rows, in_order ? FEW_ROWS : ROW_BLOCK, 24);
 }
 
+// One block whose operands are all in the cache, which spares small products the planning.
+static void multiply_small(const lk_product *p, element *packed) {
+    const block whole = {{0, p->depth}, {0, p->columns}, {0, p->rows}};
+    lk_epilogue epilogue = p->epilogue;
+    lk_panel panel = {.rows = p->rows,
+                      .depth = p->depth,
+                      .c_row_step = p->c_step,
+                      .accumulate = p->accumulate,
+                      .epilogue = lk_has_steps(&epilogue) ? &epilogue : NULL};
+    choose_a(p, &panel, 0, 0, NULL);
+    for (int64_t column = 0; column < p->columns; column += PANEL_COLUMNS) {
+        panel.columns = lk_min(PANEL_COLUMNS, p->columns - column);
+        choose_b(p, &panel, &whole, column, packed);
+        panel.c = p->c + column;
+        lk_multiply_panel(&panel);
+        if (panel.epilogue) epilogue = lk_epilogue_from(epilogue, PANEL_COLUMNS, PANEL_COLUMNS);
+    }
+    lk_activate(&p->epilogue, p->c, p->rows, p->columns, p->c_step);
+}
+
 void lk_multiply(const lk_product *p, void *scratch) {
     if (!p->rows || !p->columns) return;
     element *packed = packs_b(p) ? scratch : NULL;
     element *room_for_a = packs_a(p) ? (element *)scratch + room_for_b(p) : NULL;
+    if (!room_for_a && p->depth <= DEPTH_BLOCK && p->rows <= ROW_BLOCK &&
+        (p->rows + p->depth) * p->columns * ELEMENT_BYTES <= SMALL_B_BYTES) {
+        multiply_small(p, packed);
+        return;
+    }
     int64_t deep = even_block(p->depth, DEPTH_BLOCK, 16), k = stream_b(p);
     int64_t wide = packed && p->rows > ROW_BLOCK ? column_block(p) : p->columns,
             tall = row_block(p, deep, wide);

@@ -65,6 +65,11 @@ static inline element *lk_read_epilogue(lk_epilogue *epilogue, const void *param
     return *next;
 }
 
+// Whether it does anything before the results are stored.
+INLINE bool lk_has_steps(const lk_epilogue *e) {
+    return e->bias || e->relu || e->scale || e->addend || e->has_ceiling || e->gate;
+}
+
 // The epilogue of the part of a result that starts in `column`, at offset `at`.
 INLINE lk_epilogue lk_epilogue_from(lk_epilogue e, int64_t column, int64_t at) {
     if (e.bias) e.bias += column;
