@@ -3,13 +3,13 @@
 #include "support/product.h"
 
 // Each row of a tile needs a pointer, unless the rows are neighbours in a cache line.
-enum { TALLEST = 8, LINE_ROWS = 16 };
+enum { TALLEST = 8, LINE_ROWS = 16, STEPS_AT_ONCE = 4 };
 
-// On Arm, gcc would load several steps' values ahead and spill the sums to make room.
+// On Arm, gcc would load the values of later rows ahead, and spill sums to make room for them.
 #ifdef __aarch64__
-enum { STEPS_AT_ONCE = 1 };
+#define END_OF_ROW() __asm__ volatile("" ::: "memory")
 #else
-enum { STEPS_AT_ONCE = 4 };
+#define END_OF_ROW()
 #endif
 
 INLINE void find_rows(int64_t *offsets, const int64_t *table, int64_t step, int64_t row, int rows) {
@@ -41,11 +41,20 @@ INLINE void add_step(tile sums, const element *const *a, int64_t at, const eleme
     UNROLLED for (int i = 0; i < rows; i++) {
         vec down = vsplat(rows == LINE_ROWS ? line[i] : a[i][at]);
         UNROLLED for (int j = 0; j < vectors; j++) add_product(&sums[j][i], down, across[j]);
+        END_OF_ROW();
     }
 }
 
+// How a tile steps through its sums: along rows of `a` and a packed `b`, the same in segments, by
+// any strides, by a table of single steps, copying `b` as it goes, or as the panel says.
+typedef enum { DENSE, DENSE_SEGMENTS, STRIDED, GATHERED, PACKING, ANY } steps;
+
+INLINE bool is_gathered(const lk_panel *p) {
+    return p->depth == 1 && p->a_segments && !p->b_segments;
+}
+
 INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors, bool ragged,
-                          bool packs) {
+                          steps how) {
     OPAQUE(p);
     OPAQUE(row);
     int64_t last = p->columns - (vectors - 1) * LANES;
@@ -70,7 +79,7 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
         if (rows < LINE_ROWS) OPAQUE(a[i]);
     }
     int64_t b_step = p->b_step;
-    if (packs) {
+    if (how == PACKING) {
         element *copy = p->packed_b, *end = copy + p->depth * vectors * LANES;
         for (int64_t at = 0, a_step = p->a_step; copy != end; copy += vectors * LANES) {
             if (!copy) __builtin_unreachable();
@@ -79,24 +88,28 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
             b += b_step;
             OPAQUE(at);
         }
-    } else if (p->depth == 1 && p->a_segments && !p->b_segments) {
+    } else if (how == GATHERED || (how == ANY && is_gathered(p))) {
         for (const int64_t *at = p->a_segments, *end = at + p->segments; at != end; at++) {
             add_step(sums, a, *at, b, NULL, rows, vectors, ragged, last);
             b += b_step;
         }
-    } else if (p->depth) {
-        int64_t a_step = p->a_step, width = vectors * LANES;
-        for (int64_t segment = 0; segment < (p->a_segments ? p->segments : 1); segment++) {
-            int64_t at = p->a_segments ? p->a_segments[segment] : 0, left = p->depth;
-            if (p->b_segments) b = p->b + p->b_segments[segment];
-            if (rows >= 6 && rows < LINE_ROWS && !ragged && a_step == 1 && b_step == width) {
-                for (; left >= STEPS_AT_ONCE; left -= STEPS_AT_ONCE) {
-                    UNROLLED for (int k = 0; k < STEPS_AT_ONCE; k++)
-                        add_step(sums, a, at + k, b + k * width, NULL, rows, vectors, false, 0);
-                    at += STEPS_AT_ONCE;
-                    b += STEPS_AT_ONCE * width;
-                    OPAQUE(at);
+    } else {
+        bool has_segments = (how == ANY || how == DENSE_SEGMENTS) && p->a_segments;
+        bool is_dense = how == DENSE || how == DENSE_SEGMENTS;
+        int64_t a_step = is_dense ? 1 : p->a_step, segment = 0;
+        if (is_dense) b_step = vectors * LANES;
+        while (segment < (has_segments ? p->segments : 1)) {
+            int64_t at = has_segments ? p->a_segments[segment] : 0, left = p->depth;
+            if (has_segments && p->b_segments) b = p->b + p->b_segments[segment];
+            for (; how != ANY && left >= STEPS_AT_ONCE; left -= STEPS_AT_ONCE) {
+                UNROLLED for (int k = 0; k < STEPS_AT_ONCE; k++) {
+                    add_step(sums, a, at, b, NULL, rows, vectors, false, 0);
+                    at += a_step;
+                    b += b_step;
+                    if (!is_dense) OPAQUE(at);
+                    if (!is_dense) OPAQUE(b);
                 }
+                OPAQUE(at);
             }
             for (; left; left--) {
                 add_step(sums, a, at, b, NULL, rows, vectors, ragged, last);
@@ -105,6 +118,7 @@ INLINE void multiply_tile(const lk_panel *p, int64_t row, int rows, int vectors,
                 OPAQUE(at);
             }
             OPAQUE(p);
+            segment++;
         }
     }
 
@@ -143,13 +157,34 @@ INLINE void fetch_results(const lk_panel *p, int64_t row, int rows, int vectors)
     if (p->epilogue->gate) fetch_rows(p->epilogue->gate + row * step, step, rows, vectors);
 }
 
-INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
+// Runs the tallest tiles from `row` on, and gives the first row that is left.
+INLINE int64_t multiply_tall_tiles(const lk_panel *p, int64_t row, int vectors, bool ragged,
+                                   steps how) {
     int tall = (TALLEST + 1) * vectors < VECTOR_REGISTERS ? TALLEST : 6;
+    // A tile of one or two rows waits on its own sums, so 7 and 8 rows go as 4 + 3 and 4 + 4.
+    for (; p->rows - row == tall || p->rows - row > (tall == 6 ? 8 : tall); row += tall) {
+        if (p->ahead) lk_fetch_more(p->ahead);
+        if (p->fetches_c) fetch_results(p, row + tall, tall, vectors);
+        multiply_tile(p, row, tall, vectors, ragged, how);
+    }
+    return row;
+}
+
+typedef int64_t (*tall_tiles)(const lk_panel *p, int64_t row);
+
+INLINE steps steps_of(const lk_panel *p, int vectors) {
+    if (is_gathered(p)) return GATHERED;
+    bool is_dense = p->a_step == 1 && p->b_step == vectors * LANES;
+    return p->a_segments ? (is_dense ? DENSE_SEGMENTS : ANY) : is_dense ? DENSE : STRIDED;
+}
+
+// `usual` has a function for each of the first four kinds of steps, or is NULL.
+INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged, const tall_tiles *usual) {
     int64_t row = 0;
     lk_panel rest;
     if (p->packed_b) {
-        if (p->fetches_c) fetch_results(p, PACKING_ROWS, tall, vectors);
-        multiply_tile(p, 0, PACKING_ROWS, vectors, ragged, true);
+        if (p->fetches_c) fetch_results(p, PACKING_ROWS, PACKING_ROWS, vectors);
+        multiply_tile(p, 0, PACKING_ROWS, vectors, ragged, PACKING);
         rest = *p;
         rest.b = p->packed_b, rest.b_step = vectors * LANES;
         p = &rest, row = PACKING_ROWS;
@@ -157,24 +192,34 @@ INLINE void multiply_tiles(const lk_panel *p, int vectors, bool ragged) {
     if (vectors == 1 && VECTOR_REGISTERS > LINE_ROWS && p->a_run && p->a_run % LINE_ROWS == 0) {
         for (; row < p->rows; row += LINE_ROWS) {
             for (int i = 0; p->ahead && i < LINE_ROWS / TALLEST; i++) lk_fetch_more(p->ahead);
-            multiply_tile(p, row, LINE_ROWS, vectors, ragged, false);
+            multiply_tile(p, row, LINE_ROWS, vectors, ragged, ANY);
         }
     }
-    // A tile of one or two rows waits on its own sums, so 7 and 8 rows go as 4 + 3 and 4 + 4.
-    for (; p->rows - row == tall || p->rows - row > (tall == 6 ? 8 : tall); row += tall) {
-        if (p->ahead) lk_fetch_more(p->ahead);
-        if (p->fetches_c) fetch_results(p, row + tall, tall, vectors);
-        multiply_tile(p, row, tall, vectors, ragged, false);
-    }
-    for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged, false);
-    if (p->rows - row == 3) multiply_tile(p, row, 3, vectors, ragged, false);
-    if (p->rows - row == 2) multiply_tile(p, row, 2, vectors, ragged, false);
-    if (p->rows - row == 1) multiply_tile(p, row, 1, vectors, ragged, false);
+    steps how = ragged ? ANY : steps_of(p, vectors);
+    row = how == ANY ? multiply_tall_tiles(p, row, vectors, ragged, ANY) : usual[how](p, row);
+    for (; p->rows - row >= 4; row += 4) multiply_tile(p, row, 4, vectors, ragged, ANY);
+    if (p->rows - row == 3) multiply_tile(p, row, 3, vectors, ragged, ANY);
+    if (p->rows - row == 2) multiply_tile(p, row, 2, vectors, ragged, ANY);
+    if (p->rows - row == 1) multiply_tile(p, row, 1, vectors, ragged, ANY);
 }
 
+// Each usual loop has a function to itself. Among others, a compiler is apt to spill its sums.
+#define TALL_TILES(how, vectors)                                                                   \
+    __attribute__((noinline)) static int64_t how##_##vectors(const lk_panel *p, int64_t row) {     \
+        return multiply_tall_tiles(p, row, vectors, false, how);                                   \
+    }
+
 #define PANELS_OF(vectors)                                                                         \
-    static void whole_##vectors(const lk_panel *p) { multiply_tiles(p, vectors, false); }          \
-    static void ragged_##vectors(const lk_panel *p) { multiply_tiles(p, vectors, true); }
+    TALL_TILES(DENSE, vectors)                                                                     \
+    TALL_TILES(DENSE_SEGMENTS, vectors)                                                            \
+    TALL_TILES(STRIDED, vectors)                                                                   \
+    TALL_TILES(GATHERED, vectors)                                                                  \
+    static const tall_tiles usual_##vectors[] = {DENSE_##vectors, DENSE_SEGMENTS_##vectors,        \
+                                                 STRIDED_##vectors, GATHERED_##vectors};           \
+    static void whole_##vectors(const lk_panel *p) {                                               \
+        multiply_tiles(p, vectors, false, usual_##vectors);                                        \
+    }                                                                                              \
+    static void ragged_##vectors(const lk_panel *p) { multiply_tiles(p, vectors, true, NULL); }
 
 PANELS_OF(1)
 PANELS_OF(2)
