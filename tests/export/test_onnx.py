@@ -1,46 +1,14 @@
-import io
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 
 import layerkit as lk
 from layerkit import layers, ops
 from layerkit.core.tree import flatten
 from layerkit.errors import ArgumentError, StateError, UnsupportedError
+from tests.export.harness import RNG, Exported, assert_exports, normal
 from tests.layers.harness import arrays_for, assert_close, model_of, scramble
 from tests.layers.table import load_cases
-
-RNG = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RNG.standard_normal(shape).astype("float32")
-
-
-class Exported:
-    def __init__(self, model, **options):
-        stream = io.BytesIO()
-        model.export(stream, format="onnx", **options)
-        self.proto = onnx.load_from_string(stream.getvalue())
-        onnx.checker.check_model(self.proto, full_check=True)
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(stream.getvalue(), settings)
-        self.inputs = [x.name for x in self.session.get_inputs()]
-        self.outputs = [x.name for x in self.session.get_outputs()]
-        self.kinds = [node.op_type for node in self.proto.graph.node]
-
-    def __call__(self, arrays):
-        return self.session.run(None, dict(zip(self.inputs, flatten(arrays), strict=True)))
-
-
-def assert_exports(model, *batches, **options):
-    exported = Exported(model, **options)
-    for arrays in batches:
-        assert_close(exported(arrays), model(arrays, training=False), 2e-5)
-    return exported
 
 
 @pytest.mark.parametrize("case", load_cases(), ids=lambda case: case.name)

@@ -12,6 +12,7 @@ from layerkit.core.dim import Shape, Size, is_known
 from layerkit.core.dispatch import apply
 from layerkit.core.errors import UnsupportedError
 from layerkit.core.tensor import Tensor
+from layerkit.export.onnx import layout
 from layerkit.export.onnx.elementwise import activated, narrowed, widened
 from layerkit.export.onnx.graph import RULES, Graph, composed, rule
 from layerkit.ops.nn.categories import UNKNOWN_PLACE
@@ -20,6 +21,7 @@ from layerkit.ops.numpy.shapes import RESHAPE
 
 _LARGEST_DENSE_MATRIX = 2**20
 _LONGEST_LINEAR_SEARCH = 32
+_GLOBAL_POOLS = {"ReduceMean": "GlobalAveragePool", "ReduceMax": "GlobalMaxPool"}
 _SCATTER_REDUCTIONS = {
     None: "none",
     "add": "add",
@@ -37,7 +39,13 @@ def _same(graph: Graph, x: Tensor) -> str:
 @rule("reshape")
 def _reshape(graph: Graph, x: Tensor, shape: Shape) -> str:
     shape = RESHAPE.rule(x._spec, shape).shape
-    return graph.name_of(x) if shape == x._spec.shape else graph.reshape(x, shape)
+    return graph.name_of(x) if shape == x._spec.shape else layout.reshape(graph, x, shape)
+
+
+@rule("repeat")
+def _repeat(graph: Graph, x: Tensor, factors: tuple[int, ...]) -> str:
+    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    return graph.add("Resize", x, None, np.array(factors, "float32"), mode="nearest", **options)
 
 
 @rule("transpose")
@@ -106,8 +114,11 @@ def _indices(graph: Graph, indices: Tensor, wraps: bool) -> Any:
 
 @rule("gather")
 def _gather(graph: Graph, x: Tensor, indices: Tensor, axis: int, along: bool, wraps: bool) -> str:
-    kind = "GatherElements" if along else "Gather"
-    return graph.add(kind, x, _indices(graph, indices, wraps), axis=axis)
+    places = _indices(graph, indices, wraps)
+    if not along and indices.ndim == 1 and (order := graph.order_of(x)):
+        taken = graph.add("Gather", layout.stored(graph, x, order), places, axis=order[axis])
+        return graph.transpose(taken, order)
+    return graph.add("GatherElements" if along else "Gather", x, places, axis=axis)
 
 
 @rule("check_indices")
@@ -152,8 +163,19 @@ def _scatter(graph: Graph, updates: Tensor, rows: Tensor, x: Tensor, combine: st
 
 
 def _reduce(kind: str, graph: Graph, x: Tensor, first: int, last: int, keepdims: bool) -> str:
-    options = {"keepdims": int(keepdims), "noop_with_empty_axes": 1}
-    return narrowed(graph, graph.add(kind, widened(graph, x), [*range(first, last)], **options), x)
+    """Reduces `x` in the layout that it has."""
+    order = graph.order_of(x) or tuple(range(x.ndim))
+    axes, is_image = sorted(order[first:last]), layout.is_channels_first(graph, x)
+    x = layout.stored(graph, x, order) if graph.order_of(x) else x
+    if is_image and kind in _GLOBAL_POOLS and x.dtype == "float32" and axes == [*range(2, x.ndim)]:
+        shape = (*x._spec.shape[:2], *[1] * len(axes))
+        pooled = graph.stand_in(graph.add(_GLOBAL_POOLS[kind], x), shape, x.dtype)
+        result = graph.name_of(pooled) if keepdims else graph.reshape(pooled, shape[:2])
+    else:
+        options = {"keepdims": int(keepdims), "noop_with_empty_axes": 1}
+        result = narrowed(graph, graph.add(kind, widened(graph, x), axes, **options), x)
+    kept = (*order[:first], *order[last:])
+    return graph.transpose(result, order if keepdims else [sorted(kept).index(i) for i in kept])
 
 
 def _merged(graph: Graph, x: Any, shape: Shape, first: int, last: int) -> Any:
@@ -233,9 +255,15 @@ def _matmul(
     activation: str | None,
 ) -> str:
     if a.ndim == 2:
-        operands = (a, b) if bias is None else (a, b, bias)
+        operands: Any = (a, b) if bias is None else (a, b, bias)
         result = graph.add("Gemm", *operands, transA=int(transpose_a), transB=int(transpose_b))
         return activated(graph, result, activation)
+    is_dense = type(b) is Tensor and b.ndim == 2 and not transpose_b and b.dtype == "float32"
+    if is_dense and a.ndim <= 5 and layout.is_channels_first(graph, a):  # a window of one pixel
+        kernel = np.asarray(b).T.reshape(*b.shape[::-1], *[1] * (a.ndim - 2))
+        operands = (layout.channels_first(graph, a), kernel, *([] if bias is None else [bias]))
+        result = activated(graph, graph.add("Conv", *operands), activation)
+        return layout.channels_last(graph, result, a.ndim)
 
     def operand(x: Tensor, transposed: bool) -> Any:
         return graph.transpose(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2]) if transposed else x
@@ -261,3 +289,9 @@ def _sparse_product(
 
 
 composed("sparse_product", _sparse_product)
+
+layout.in_any_layout("concatenate", "cumsum")
+layout.in_any_layout("broadcast_to", per_axis=("shape",))
+layout.in_any_layout("repeat", per_axis=("factors",))
+layout.in_any_layout("slice", per_axis=("starts", "sizes", "steps"))
+layout.in_any_layout("unslice", per_axis=("starts", "shape", "steps"))

@@ -10,6 +10,9 @@ import numpy as np
 from layerkit import ops
 from layerkit.core.tensor import Tensor
 from layerkit.export.onnx.graph import RULES, Graph, composed, rule
+from layerkit.export.onnx.layout import in_any_layout
+from layerkit.export.onnx.patterns import one_constant
+from layerkit.ops.numpy.elementwise import broadcast_shapes
 
 _ON_FLOATS = {
     "arcsinh": "Asinh",
@@ -53,10 +56,13 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "divide_no_nan": lambda x, y: ops.where(y == 0, 0, x / y),
     "masked_scale": lambda x, mask: ops.where(mask == 0, 0, x * mask),
     "weigh": lambda x, weight: ops.where(weight == 0, 0, x * weight),
+    "relu6": lambda x: ops.clip(x, 0, 6),
+    # These are spelt as runtimes expect them, to make one op of each.
+    "hard_silu": lambda x: x * ops.hard_sigmoid(x),
     "silu": lambda x: x * ops.sigmoid(x),
     "gelu": lambda x: x * (ops.erf(x / math.sqrt(2)) + 1) * 0.5,
     "tanh_gelu": lambda x: (
-        0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+        0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * ops.power(x, 3.0))))
     ),
 }
 _NARROW = ("bool", "uint8", "int8", "int16")
@@ -162,19 +168,34 @@ def _arctan2(graph: Graph, y: Tensor, x: Tensor) -> str:
     return graph.add("Add", graph.add("Atan", ratio), turn)
 
 
-def _one_constant(x: Tensor) -> float | None:
-    return np.asarray(x).item() if type(x) is Tensor and not x.ndim else None
+@rule("clip")
+def _clip(graph: Graph, x: Tensor, bounds: tuple[float, float]) -> str:
+    if bounds == (0, math.inf):
+        return graph.add("Relu", x)
+    return graph.add("Clip", x, *map(np.float32, bounds))
+
+
+@rule("hard_sigmoid")
+def _hard_sigmoid(graph: Graph, x: Tensor) -> str:
+    return graph.add("HardSigmoid", x, alpha=1 / 6, beta=0.5)
 
 
 @rule("leaky_relu")
 def _leaky_relu(graph: Graph, x: Tensor, slope: Tensor) -> Any:
-    if (alpha := _one_constant(slope)) is not None and x.dtype == "float32":
+    if (alpha := one_constant(slope)) is not None and x.dtype == "float32":
         return graph.add("LeakyRelu", x, alpha=alpha)
+    if x.dtype == "float32" and broadcast_shapes(x._spec.shape, slope._spec.shape) == x._spec.shape:
+        return graph.add("PRelu", x, slope)
     return graph.translate(lambda: ops.where(x > 0, x, x * slope))
 
 
 @rule("elu")
 def _elu(graph: Graph, x: Tensor, scale: Tensor) -> Any:
-    if (alpha := _one_constant(scale)) is not None and x.dtype == "float32":
+    if (alpha := one_constant(scale)) is not None and x.dtype == "float32":
         return graph.add("Elu", x, alpha=alpha)
     return graph.translate(lambda: ops.where(x > 0, x, scale * ops.expm1(ops.minimum(x, 0))))
+
+
+in_any_layout(*_ON_FLOATS, *_ON_NUMBERS, *_COMPARISONS, *_COMPOSED)
+in_any_layout("bitwise_and", "bitwise_or", "bitwise_xor", "cast", "not_equal", "where")
+in_any_layout("floor_divide", "mod", "arctan2", "clip", "hard_sigmoid", "leaky_relu", "elu")

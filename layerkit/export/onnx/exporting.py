@@ -27,6 +27,8 @@ from layerkit.export.onnx.graph import (
     describe_layer,
     without_dead_nodes,
 )
+from layerkit.export.onnx.layout import plan_layouts
+from layerkit.export.onnx.tracing import trace
 from layerkit.layers.base.calling import is_text, map_shapes
 from layerkit.layers.base.input_spec import InputSpec
 
@@ -131,7 +133,9 @@ def _trace(model: Any, arguments: list[Any]) -> tuple[Graph, Body]:
         return [leaf for leaf in flatten(results) if leaf is not None]
 
     try:
-        names = graph.translate(call)
+        traced = trace(call, graph.effects)
+        plan_layouts(graph, traced.calls, tensors)
+        names = graph.add_calls(traced)
     except (AttributeError, TypeError) as error:
         if isinstance(error, LayerkitError) or "layer_path" not in vars(error):
             raise

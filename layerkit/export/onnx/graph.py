@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layerkit.core.context import layer_path
-from layerkit.core.dim import Dim, Size, is_known
+from layerkit.core.dim import Dim, Shape, Size, is_known
 from layerkit.core.errors import UnsupportedError, add_context
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
+from layerkit.export.onnx.patterns import simplified
 from layerkit.export.onnx.tracing import Call, Effects, Traced, trace
 
 # ONNX's numbers for our dtypes.
 ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "bool": 9, "float64": 11}
 ELEMENT_TYPES |= {"int8": 3, "int16": 5}
+
+Order = tuple[int, ...]  # of a transpose: for each axis of its result, the one that it was
 
 # By op: `rule(graph, *inputs, **attributes)` adds nodes, and gives the name of each output.
 RULES: dict[str, Callable[..., Any]] = {}
@@ -36,6 +39,14 @@ def composed(name: str, function: Callable[..., Any]) -> None:
     RULES[name] = lambda graph, *inputs, **attributes: graph.translate(
         lambda: function(*inputs, **attributes)
     )
+
+
+def permuted(values: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
+    return tuple(values[axis] for axis in order)
+
+
+def inverse(order: Sequence[int]) -> Order:
+    return tuple(sorted(range(len(order)), key=order.__getitem__))
 
 
 class Node(NamedTuple):
@@ -61,10 +72,14 @@ class Graph:
         self.constants: dict[str, NDArray[Any]] = {}
         self.effects = Effects()
         self.makers: dict[int, Call] = {}
+        self.before_windows: set[int] = set()  # the ids of tensors best kept channels-first
         self._names: dict[int, tuple[str, Any]] = {}  # with each tensor, so that its id stays its
         self._constant_names: dict[Any, str] = {}
         self._sizes: dict[Any, Any] = {}  # a vector of one for each Dim, or the axis to ask for it
-        self._transposes: dict[str, tuple[str, Sequence[int]]] = {}
+        self._transposes: dict[str, tuple[str, Order]] = {}
+        self._reshapes: dict[str, tuple[str, Shape | None]] = {}  # each source, and its shape
+        self._stand_ins: set[int] = set()
+        self._made: dict[Any, str] = {}  # the output of each node that another may share
         self._taken: set[str] = set()
         self._counts = collections.Counter[str]()
         self._scope = ""
@@ -87,11 +102,11 @@ class Graph:
 
     def translate(self, function: Callable[[], Any]) -> list[str]:
         """Adds what `function` computes, and gives a name for each leaf of its result."""
-        return self._add_calls(trace(function, self.effects))
+        return self.add_calls(trace(function, self.effects))
 
-    def _add_calls(self, traced: Traced) -> list[str]:
+    def add_calls(self, traced: Traced) -> list[str]:
         for call in traced.calls:
-            self._add_call(call)
+            self._add_call(simplified(call, self.makers))
         return list(map(self.name_of, traced.results))
 
     def _add_call(self, call: Call) -> None:
@@ -130,8 +145,14 @@ class Graph:
     def add(self, kind: str, *operands: Any, outputs: int | None = None, **attributes: Any) -> Any:
         """Adds a node. Gives its output's name, or with `outputs` a list of that many."""
         inputs = list(map(self.name_of, operands))
+        is_shared = not outputs and kind != "Identity" and not kind.startswith("Random")
+        key = (id(self.nodes), kind, *inputs, repr(attributes)) if is_shared else None
+        if key in self._made:
+            return self._made[key]
         names = [self.new_name(f"{self._scope}/{kind}") for _ in range(outputs or 1)]
         self.nodes.append(Node(kind, inputs, names, attributes))
+        if is_shared:
+            self._made[key] = names[0]
         return names if outputs else names[0]
 
     def cast(self, x: Any, dtype: str) -> str:
@@ -139,22 +160,58 @@ class Graph:
             raise UnsupportedError(f"ONNX runtimes do not compute on {dtype}")
         return self.add("Cast", x, to=ELEMENT_TYPES[dtype])
 
+    def stand_in(self, name: str, shape: Shape, dtype: str) -> SymbolicTensor:
+        """A tensor for a name, to be taken in the layout that it has."""
+        tensor = SymbolicTensor(shape, dtype)
+        self._names[id(tensor)] = (name, tensor)
+        self._stand_ins.add(id(tensor))
+        return tensor
+
+    def order_of(self, x: Tensor) -> Order | None:
+        """If `x` is the transpose of something, the order of its axes in that."""
+        if type(x) is not SymbolicTensor or id(x) in self._stand_ins:
+            return None
+        return self._transposes.get(self.name_of(x), ("", None))[1]
+
+    def store_as(self, x: Tensor, order: Order) -> None:
+        """Makes a copy in another layout, of which `x` then counts as the transpose by `order`."""
+        copy = self.transpose(x, inverse(order))
+        self._transposes.pop(copy, None)
+        if copy != self.name_of(x):
+            self._transposes[self.name_of(x)] = (copy, order)
+
     def transpose(self, x: Any, axes: Sequence[int]) -> str:
         """Constants are transposed here, and a transpose of a transpose becomes one or none."""
         if type(x) is Tensor:
             return self.name_of(np.asarray(x).transpose(axes))
         source, earlier = self._transposes.get(self.name_of(x), (self.name_of(x), range(len(axes))))
-        order = [earlier[axis] for axis in axes]
-        if order == sorted(order):
+        order = permuted(earlier, axes)
+        if list(order) == sorted(order):
             return source
-        name = self.add("Transpose", source, perm=order)
+        if type(x) is SymbolicTensor:
+            old = permuted(x._spec.shape, inverse(earlier))
+            if (moved := [axis for axis in order if old[axis] != 1]) == sorted(moved):
+                return self.reshape(self.stand_in(source, old, x.dtype), permuted(old, order))
+        name = self.add("Transpose", source, perm=list(order))
         self._transposes[name] = (source, order)
         return name
 
     def reshape(self, x: Any, shape: Sequence[Size]) -> str:
-        if sum(not is_known(size) for size in shape) == 1 and 0 not in shape:
-            return self.add("Reshape", x, [size if is_known(size) else -1 for size in shape])
-        return self.add("Reshape", x, shape, allowzero=1)
+        """A reshape of a reshape becomes one or none. Sizes are constants where they can be."""
+        known = None if isinstance(x, str) else x._spec.shape
+        source, old = self._reshapes.get(self.name_of(x), (self.name_of(x), known))
+        if old == tuple(shape):
+            return source
+        unknown = [axis for axis, size in enumerate(shape) if not is_known(size)]
+        # A 0 stands for the input's size, and lets a runtime see that the two are the same.
+        is_kept = old and all(old[axis : axis + 1] == (shape[axis],) for axis in unknown)
+        if 0 not in shape and (is_kept or len(unknown) == 1):
+            filler = 0 if is_kept else -1
+            name = self.add("Reshape", source, [x if is_known(x) else filler for x in shape])
+        else:
+            name = self.add("Reshape", source, shape, allowzero=1)
+        self._reshapes[name] = (source, old)
+        return name
 
     def floor_divide(self, a: Any, b: Any) -> str:
         """For integers. ONNX's Div rounds towards zero, but its Mod has the divisor's sign."""
@@ -198,7 +255,7 @@ class Graph:
         """A subgraph that computes what was traced from `inputs`."""
         outer, self.nodes = self.nodes, []
         named = [self.add_input("step_input", x) for x in inputs]
-        names = [self.add("Identity", name) for name in self._add_calls(traced)]
+        names = [self.add("Identity", name) for name in self.add_calls(traced)]
         nodes, self.nodes = self.nodes, outer
         return Body(named, nodes, list(zip(names, traced.results)))
 

@@ -11,11 +11,14 @@ from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tensor import Tensor
 from layerkit.export.onnx.elementwise import activated
 from layerkit.export.onnx.graph import Graph, composed, rule
+from layerkit.export.onnx.layout import channels_first, channels_last, is_channels_first
 from layerkit.export.onnx.tracing import Traced
-from layerkit.ops.nn.attention import attention_scores, attention_weights, weighted_values
+from layerkit.ops.nn.attention import attention_scores, query_minus_key, weighted_values
 from layerkit.ops.nn.rnn import ACTIVATIONS, Form
 from layerkit.ops.nn.rnn_steps import advance, as_loop, reverse_time
 from layerkit.ops.nn.windows import Window
+
+_HIDDEN = -1e30  # so large that a score added to it is lost in rounding
 
 # For each cell: ONNX's op, and the order in which that wants our gates.
 _CELLS = {
@@ -24,14 +27,6 @@ _CELLS = {
     "gru_reset_after": ("GRU", [0, 1, 2]),
     "gru_reset_before": ("GRU", [0, 1, 2]),
 }
-
-
-def _channels_first(graph: Graph, x: Tensor) -> str:
-    return graph.transpose(x, [0, x.ndim - 1, *range(1, x.ndim - 1)])
-
-
-def _channels_last(graph: Graph, name: str, rank: int) -> str:
-    return graph.transpose(name, [0, *range(2, rank), 1])
 
 
 def _filters(graph: Graph, kernel: Tensor, bias: Tensor | None) -> list[Any]:
@@ -54,7 +49,7 @@ def _covered(graph: Graph, x: Tensor, window: Window) -> str:
 
     With that end, a runtime would find a negative padding, and fail or shift the windows.
     """
-    image, first = x._spec.shape[1:-1], _channels_first(graph, x)
+    image, first = x._spec.shape[1:-1], channels_first(graph, x)
     if "auto_pad" not in _geometry(window, image):
         return first
     cuts = [
@@ -81,7 +76,7 @@ def _conv(
     options = {**_geometry(window, x._spec.shape[1:-1]), "dilations": window.dilation}
     operands = (_covered(graph, x, window), *_filters(graph, kernel, bias))
     result = activated(graph, graph.add("Conv", *operands, group=groups, **options), activation)
-    return _channels_last(graph, result, x.ndim)
+    return channels_last(graph, result, x.ndim)
 
 
 @rule("conv_transpose")
@@ -104,14 +99,15 @@ def _conv_transpose(
         raise UnsupportedError("this transposed convolution needs images of a fixed size")
     options["pads"] = [*before, *(max(cut, 0) for cut in after)]
     options.update(output_padding=[max(-cut, 0) for cut in after], dilations=window.dilation)
-    operands = (_channels_first(graph, x), *_filters(graph, kernel, bias))
+    operands = (channels_first(graph, x), *_filters(graph, kernel, bias))
     result = graph.add("ConvTranspose", *operands, group=groups, **options)
-    return _channels_last(graph, activated(graph, result, activation), x.ndim)
+    return channels_last(graph, activated(graph, result, activation), x.ndim)
 
 
-def _pool(kind: str, graph: Graph, x: Tensor, window: Window) -> str:
-    pooled = graph.add(kind, _covered(graph, x, window), **_geometry(window, x._spec.shape[1:-1]))
-    return _channels_last(graph, pooled, x.ndim)
+def _pool(kind: str, graph: Graph, x: Tensor, window: Window, **options: Any) -> str:
+    options |= _geometry(window, x._spec.shape[1:-1])
+    pooled = graph.add(kind, _covered(graph, x, window), **options)
+    return channels_last(graph, pooled, x.ndim)
 
 
 @rule("max_pool")
@@ -120,17 +116,24 @@ def _max_pool(graph: Graph, x: Tensor, window: Window) -> str:
 
 
 @rule("average_pool")
-def _average_pool(graph: Graph, x: Tensor, window: Window) -> str:
-    return _pool("AveragePool", graph, x, window)
+def _average_pool(graph: Graph, x: Tensor, window: Window, counts_padding: bool = False) -> str:
+    return _pool("AveragePool", graph, x, window, count_include_pad=int(counts_padding))
+
+
+@rule("linear_upsampling")
+def _linear_upsampling(graph: Graph, x: Tensor, factors: list[int]) -> str:
+    scales = np.array([1, 1, *factors], "float32")
+    result = graph.add("Resize", channels_first(graph, x), None, scales, mode="linear")
+    return channels_last(graph, result, x.ndim)
 
 
 @rule("batch_norm_inference")
 def _batch_norm_inference(graph: Graph, x: Tensor, *vectors: Tensor, epsilon: float) -> Any:
-    if x.ndim < 2:
+    if not (x.ndim == 2 or is_channels_first(graph, x) or id(x) in graph.before_windows):
         gamma, beta, mean, variance = vectors
-        return graph.translate(lambda: (x - mean) * ops.rsqrt(variance + epsilon) * gamma + beta)
-    result = graph.add("BatchNormalization", _channels_first(graph, x), *vectors, epsilon=epsilon)
-    return _channels_last(graph, result, x.ndim)
+        return graph.translate(lambda: (x - mean) * (ops.rsqrt(variance + epsilon) * gamma) + beta)
+    result = graph.add("BatchNormalization", channels_first(graph, x), *vectors, epsilon=epsilon)
+    return channels_last(graph, result, x.ndim)
 
 
 def _batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> list[Tensor]:
@@ -162,9 +165,18 @@ def _attention(
     spreads: bool,
     has_mask: bool,
 ) -> Tensor:
-    scores = attention_scores(query, key, scale)
-    weights = attention_weights(scores, rest[0] if has_mask else None, causal, spreads)
-    return weighted_values(weights * rest[-1] if rest[has_mask:] else weights, value)
+    """In the form that runtimes fuse: scaled scores, plus a bias that hides keys, and a softmax."""
+    scores, mask = attention_scores(query, key, 1.0) * scale, rest[0] if has_mask else None
+    if causal:
+        earlier = query_minus_key(*scores._spec.shape[-2:]) >= 0
+        mask = earlier if mask is None else mask & earlier
+    if mask is not None:
+        scores += ops.where(mask, ops.zeros((), query.dtype), _HIDDEN)
+    weights = ops.softmax(scores)
+    mixed = weighted_values(weights * rest[-1] if rest[has_mask:] else weights, value)
+    if spreads or not has_mask:
+        return mixed
+    return mixed * ops.cast(ops.transpose(ops.any(mask, -1, True), (0, 2, 1, 3)), query.dtype)
 
 
 composed("attention", _attention)
