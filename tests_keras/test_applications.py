@@ -11,6 +11,7 @@ import pytest
 
 import layerkit as lk
 from layerkit.applications import published
+from layerkit.applications.scaling import CustomScaleLayer, LayerScale
 from tests.applications.conftest import host  # noqa: F401
 from tests.applications.samples import FAMILIES, images_for, revive
 from tests.datasets.conftest import server  # noqa: F401
@@ -202,11 +203,9 @@ def test_names_signatures_and_preprocessing(module):
     pixels = np.random.default_rng(0).integers(0, 256, (2, 3, 4, 3))
     for layout in ("channels_last", "channels_first"):
         for x in (pixels.astype("uint8"), pixels[0, :, :3].astype("float64")):
-            given = x.copy(), x.copy()
-            found, wanted = (y.preprocess_input(z, layout) for y, z in zip((ours, theirs), given))
+            found, wanted = (y.preprocess_input(x.copy(), layout) for y in (ours, theirs))
             assert found.dtype == wanted.dtype
             np.testing.assert_allclose(found, wanted, 1e-6, 1e-6)
-            np.testing.assert_allclose(*given)
 
 
 @pytest.mark.parametrize("name", ["EfficientNetB0", "ConvNeXtTiny", "MobileNetV3Small"])
@@ -228,12 +227,12 @@ def test_a_legacy_file_that_keras_wrote_is_downloaded_and_loaded(name, host, tmp
     assert_near(make(lk, name, options)(x), keras.ops.convert_to_numpy(theirs(x)))
 
 
-@pytest.mark.parametrize("name", ["ConvNeXtTiny", "InceptionResNetV2"])
-def test_a_model_with_layers_of_its_own_goes_to_keras_and_comes_back(name, tmp_path):
-    ours, x = make(lk, name, {**BARE, "input_shape": (75, 75, 3)}), images_for(name, (1, 75, 75, 3))
-    revive(ours)
+def test_the_layers_that_only_applications_have_go_to_keras_and_come_back(tmp_path):
+    images, x = lk.Input((2, 2, 3)), np.ones((1, 2, 2, 3), "float32")
+    revive(ours := lk.Model(images, CustomScaleLayer(0.1)([images, LayerScale(1.0, 3)(images)])))
     ours.save(tmp_path / "ours.keras")
     theirs = keras.models.load_model(tmp_path / "ours.keras")
-    assert_near(keras.ops.convert_to_numpy(theirs(x)), ours(x))
-    theirs.save(tmp_path / "theirs.keras")
-    np.testing.assert_array_equal(lk.models.load_model(tmp_path / "theirs.keras")(x), ours(x))
+    np.testing.assert_allclose(keras.ops.convert_to_numpy(theirs(x)), ours(x), 1e-6)
+    for name in ("theirs.keras", "theirs.h5"):
+        theirs.save(tmp_path / name)
+        np.testing.assert_array_equal(lk.models.load_model(tmp_path / name)(x), ours(x))

@@ -111,9 +111,14 @@ def _arguments(
 
 
 ConvNeXtTiny = constructor("ConvNeXtTiny", _arguments, ConvNeXt("convnext_tiny", 96, (3, 3, 9, 3)))
+"""Makes the image classifier ConvNeXtTiny, which was trained at 224 by 224 pixels."""
 ConvNeXtSmall = constructor("ConvNeXtSmall", _arguments, ConvNeXt("convnext_small", 96))
+"""Makes the image classifier ConvNeXtSmall, which was trained at 224 by 224 pixels."""
 ConvNeXtBase = constructor("ConvNeXtBase", _arguments, ConvNeXt("convnext_base", 128))
+"""Makes the image classifier ConvNeXtBase, which was trained at 224 by 224 pixels."""
 ConvNeXtLarge = constructor("ConvNeXtLarge", _arguments, ConvNeXt("convnext_large", 192))
+"""Makes the image classifier ConvNeXtLarge, which was trained at 224 by 224 pixels."""
 ConvNeXtXLarge = constructor("ConvNeXtXLarge", _arguments, ConvNeXt("convnext_xlarge", 256))
+"""Makes the image classifier ConvNeXtXLarge, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

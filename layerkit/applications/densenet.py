@@ -47,7 +47,10 @@ def _halved(x: Features, name: str) -> Features:
 
 
 DenseNet121 = constructor("DenseNet121", usual_arguments, DenseNet("densenet121", (6, 12, 24, 16)))
+"""Makes the image classifier DenseNet121, which was trained at 224 by 224 pixels."""
 DenseNet169 = constructor("DenseNet169", usual_arguments, DenseNet("densenet169", (6, 12, 32, 32)))
+"""Makes the image classifier DenseNet169, which was trained at 224 by 224 pixels."""
 DenseNet201 = constructor("DenseNet201", usual_arguments, DenseNet("densenet201", (6, 12, 48, 32)))
+"""Makes the image classifier DenseNet201, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

@@ -61,12 +61,20 @@ def _scaled(number: int) -> EfficientNet:
 
 
 EfficientNetB0 = constructor("EfficientNetB0", usual_arguments, _scaled(0))
+"""Makes the image classifier EfficientNetB0, which was trained at 224 by 224 pixels."""
 EfficientNetB1 = constructor("EfficientNetB1", usual_arguments, _scaled(1))
+"""Makes the image classifier EfficientNetB1, which was trained at 240 by 240 pixels."""
 EfficientNetB2 = constructor("EfficientNetB2", usual_arguments, _scaled(2))
+"""Makes the image classifier EfficientNetB2, which was trained at 260 by 260 pixels."""
 EfficientNetB3 = constructor("EfficientNetB3", usual_arguments, _scaled(3))
+"""Makes the image classifier EfficientNetB3, which was trained at 300 by 300 pixels."""
 EfficientNetB4 = constructor("EfficientNetB4", usual_arguments, _scaled(4))
+"""Makes the image classifier EfficientNetB4, which was trained at 380 by 380 pixels."""
 EfficientNetB5 = constructor("EfficientNetB5", usual_arguments, _scaled(5))
+"""Makes the image classifier EfficientNetB5, which was trained at 456 by 456 pixels."""
 EfficientNetB6 = constructor("EfficientNetB6", usual_arguments, _scaled(6))
+"""Makes the image classifier EfficientNetB6, which was trained at 528 by 528 pixels."""
 EfficientNetB7 = constructor("EfficientNetB7", usual_arguments, _scaled(7))
+"""Makes the image classifier EfficientNetB7, which was trained at 600 by 600 pixels."""
 
 _export(__name__)

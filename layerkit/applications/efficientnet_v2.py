@@ -98,11 +98,18 @@ def _arguments(
 
 
 EfficientNetV2B0 = constructor("EfficientNetV2B0", _arguments, _scaled("b0", 224))
+"""Makes the image classifier EfficientNetV2B0, which was trained at 224 by 224 pixels."""
 EfficientNetV2B1 = constructor("EfficientNetV2B1", _arguments, _scaled("b1", 240, 1.0, 1.1))
+"""Makes the image classifier EfficientNetV2B1, which was trained at 240 by 240 pixels."""
 EfficientNetV2B2 = constructor("EfficientNetV2B2", _arguments, _scaled("b2", 260, 1.1, 1.2))
+"""Makes the image classifier EfficientNetV2B2, which was trained at 260 by 260 pixels."""
 EfficientNetV2B3 = constructor("EfficientNetV2B3", _arguments, _scaled("b3", 300, 1.2, 1.4))
+"""Makes the image classifier EfficientNetV2B3, which was trained at 300 by 300 pixels."""
 EfficientNetV2S = constructor("EfficientNetV2S", _arguments, _scaled("s", 384))
+"""Makes the image classifier EfficientNetV2S, which was trained at 384 by 384 pixels."""
 EfficientNetV2M = constructor("EfficientNetV2M", _arguments, _scaled("m", 480))
+"""Makes the image classifier EfficientNetV2M, which was trained at 480 by 480 pixels."""
 EfficientNetV2L = constructor("EfficientNetV2L", _arguments, _scaled("l", 480))
+"""Makes the image classifier EfficientNetV2L, which was trained at 480 by 480 pixels."""
 
 _export(__name__)

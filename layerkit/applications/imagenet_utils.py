@@ -26,14 +26,13 @@ def preprocess_input(x: Any, data_format: str | None = None, mode: str = "caffe"
     """Scales pixels in one of the three ways that pretrained models expect.
 
     Args:
-        x: An RGB image or a batch of them, from 0 to 255. As in Keras, a NumPy array of floats is
-            overwritten: pass a copy to keep it.
+        x: An RGB image or a batch of them, from 0 to 255.
         data_format: "channels_last" or "channels_first". By default the global setting.
         mode: "caffe" gives BGR less ImageNet's mean, "tf" gives values from -1 to 1, and "torch"
             standardizes each channel by ImageNet's statistics.
 
     Returns:
-        Floats of the same shape: an array for an array, and otherwise a tensor.
+        New floats of the same shape: an array for an array, and otherwise a tensor.
 
     Example:
         ```python

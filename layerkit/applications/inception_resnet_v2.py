@@ -74,5 +74,6 @@ class InceptionResNet(Architecture):
 InceptionResNetV2 = constructor(
     "InceptionResNetV2", usual_arguments, InceptionResNet("inception_resnet_v2", size=299)
 )
+"""Makes the image classifier InceptionResNetV2, which was trained at 299 by 299 pixels."""
 
 _export(__name__)

@@ -69,5 +69,6 @@ class Inception(Architecture):
 
 
 InceptionV3 = constructor("InceptionV3", usual_arguments, Inception("inception_v3", size=299))
+"""Makes the image classifier InceptionV3, which was trained at 299 by 299 pixels."""
 
 _export(__name__)

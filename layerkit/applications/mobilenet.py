@@ -110,5 +110,6 @@ def _arguments(
 
 
 MobileNet = constructor("MobileNet", _arguments, MobileNetV1("mobilenet"))
+"""Makes the image classifier MobileNet, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

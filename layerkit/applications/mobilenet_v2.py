@@ -89,5 +89,6 @@ def _arguments(
 
 
 MobileNetV2 = constructor("MobileNetV2", _arguments, InvertedResiduals("mobilenetv2"))
+"""Makes the image classifier MobileNetV2, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

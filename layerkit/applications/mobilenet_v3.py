@@ -155,8 +155,10 @@ def _arguments(
 MobileNetV3Small = constructor(
     "MobileNetV3Small", _arguments, MobileNetV3("MobileNetV3Small", _SMALL, 1024)
 )
+"""Makes the image classifier MobileNetV3Small, which was trained at 224 by 224 pixels."""
 MobileNetV3Large = constructor(
     "MobileNetV3Large", _arguments, MobileNetV3("MobileNetV3Large", _LARGE, 1280)
 )
+"""Makes the image classifier MobileNetV3Large, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

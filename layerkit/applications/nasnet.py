@@ -188,8 +188,10 @@ def _arguments(
 
 
 NASNetMobile = constructor("NASNetMobile", _arguments, NASNet("nasnet_mobile", 32, 44, 4, False))
+"""Makes the image classifier NASNetMobile, which was trained at 224 by 224 pixels."""
 NASNetLarge = constructor(
     "NASNetLarge", _arguments, NASNet("nasnet_large", 96, 168, 6, True, size=331)
 )
+"""Makes the image classifier NASNetLarge, which was trained at 331 by 331 pixels."""
 
 _export(__name__)

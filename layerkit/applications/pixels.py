@@ -23,12 +23,11 @@ def center_as_bgr(x: Any, data_format: str | None = None) -> Any:
     """Puts the channels in BGR order, and subtracts ImageNet's mean of each.
 
     Args:
-        x: An RGB image or a batch of them, from 0 to 255. As in Keras, a NumPy array of floats is
-            overwritten: pass a copy to keep it.
+        x: An RGB image or a batch of them, from 0 to 255.
         data_format: "channels_last" or "channels_first". By default the global setting.
 
     Returns:
-        Floats of the same shape: an array for an array, and otherwise a tensor.
+        New floats of the same shape: an array for an array, and otherwise a tensor.
     """
     x = _as_floats(x)
     axis = _channel_axis(x, data_format)
@@ -41,12 +40,11 @@ def scale_to_signed_unit(x: Any, data_format: str | None = None) -> Any:
     """Scales pixels to lie between -1 and 1.
 
     Args:
-        x: An image or a batch of them, from 0 to 255. As in Keras, a NumPy array of floats is
-            overwritten: pass a copy to keep it.
+        x: An image or a batch of them, from 0 to 255.
         data_format: "channels_last" or "channels_first", which give the same result.
 
     Returns:
-        Floats of the same shape: an array for an array, and otherwise a tensor.
+        New floats of the same shape: an array for an array, and otherwise a tensor.
     """
     is_channels_first(data_format)
     x = _as_floats(x)
@@ -59,12 +57,11 @@ def standardize_rgb(x: Any, data_format: str | None = None) -> Any:
     """Scales pixels so that over ImageNet each channel has a mean of 0 and a deviation of 1.
 
     Args:
-        x: An RGB image or a batch of them, from 0 to 255. As in Keras, a NumPy array of floats is
-            overwritten: pass a copy to keep it.
+        x: An RGB image or a batch of them, from 0 to 255.
         data_format: "channels_last" or "channels_first". By default the global setting.
 
     Returns:
-        Floats of the same shape: an array for an array, and otherwise a tensor.
+        New floats of the same shape: an array for an array, and otherwise a tensor.
     """
     x = _as_floats(x)
     axis = _channel_axis(x, data_format)
@@ -92,9 +89,12 @@ FUNCTIONS = (center_as_bgr, scale_to_signed_unit, standardize_rgb, keep_pixels)
 
 
 def _as_floats(x: Any) -> Any:
-    """An array that may be written to, or a tensor, for which `-=` makes a new one."""
+    """A copy of an array, or a tensor, for which `-=` makes a new one.
+
+    Keras overwrites an array of floats, so a slice of a dataset is scaled again in every epoch.
+    """
     if isinstance(x, np.ndarray):
-        return np.require(x, x.dtype if x.dtype.kind == "f" else floatx(), "W")
+        return x.astype(x.dtype if x.dtype.kind == "f" else floatx())
     if isinstance(x, SymbolicTensor):
         return x if x._spec.is_float else ops.cast(x, floatx())
     return as_float(x)

@@ -52,7 +52,10 @@ def _bottleneck(x: Features, name: str, width: int, strides: int, projects: bool
 
 
 ResNet50 = constructor("ResNet50", usual_arguments, ResNet("resnet50", DEPTHS[50]))
+"""Makes the image classifier ResNet50, which was trained at 224 by 224 pixels."""
 ResNet101 = constructor("ResNet101", usual_arguments, ResNet("resnet101", DEPTHS[101]))
+"""Makes the image classifier ResNet101, which was trained at 224 by 224 pixels."""
 ResNet152 = constructor("ResNet152", usual_arguments, ResNet("resnet152", DEPTHS[152]))
+"""Makes the image classifier ResNet152, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

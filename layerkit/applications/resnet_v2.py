@@ -46,7 +46,10 @@ def _bottleneck(x: Features, name: str, width: int, strides: int, projects: bool
 
 
 ResNet50V2 = constructor("ResNet50V2", usual_arguments, ResNetV2("resnet50v2", DEPTHS[50]))
+"""Makes the image classifier ResNet50V2, which was trained at 224 by 224 pixels."""
 ResNet101V2 = constructor("ResNet101V2", usual_arguments, ResNetV2("resnet101v2", DEPTHS[101]))
+"""Makes the image classifier ResNet101V2, which was trained at 224 by 224 pixels."""
 ResNet152V2 = constructor("ResNet152V2", usual_arguments, ResNetV2("resnet152v2", DEPTHS[152]))
+"""Makes the image classifier ResNet152V2, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

@@ -38,5 +38,6 @@ class VGG(Architecture):
 
 
 VGG16 = constructor("VGG16", usual_arguments, VGG("vgg16"))
+"""Makes the image classifier VGG16, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

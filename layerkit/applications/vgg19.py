@@ -14,5 +14,6 @@ class DeeperVGG(VGG):
 
 
 VGG19 = constructor("VGG19", usual_arguments, DeeperVGG("vgg19"))
+"""Makes the image classifier VGG19, which was trained at 224 by 224 pixels."""
 
 _export(__name__)

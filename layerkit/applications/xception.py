@@ -45,5 +45,6 @@ def _residual_block(
 
 
 Xception = constructor("Xception", usual_arguments, XceptionArchitecture("xception", size=299))
+"""Makes the image classifier Xception, which was trained at 299 by 299 pixels."""
 
 _export(__name__)

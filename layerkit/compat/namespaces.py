@@ -53,7 +53,7 @@ _PARTS = {
     "keras.layers": "activation activations advanced_activations attention convolutional "
     "convolutional_recurrent core embeddings experimental merge merging noise normalization "
     "normalization_v2 batch_normalization_v1 pooling preprocessing recurrent recurrent_v2 "
-    "regularization reshaping rnn wrappers",
+    "image_preprocessing regularization reshaping rnn wrappers",
     "keras.mixed_precision": "experimental",
     "keras.optimizers": "experimental gradient_descent optimizer_v2",
     "keras.preprocessing.image": "utils image_data_generator affine_transformations",

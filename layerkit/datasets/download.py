@@ -36,7 +36,7 @@ def get_file(
     cache_dir: Any = None,
     force_download: bool = False,
 ) -> str:
-    """Downloads a file unless the cache has it. Gives its path, or with `extract` its folder's.
+    """Downloads a file unless the cache has it.
 
     If another URL's file has that name in the cache, this one goes into a folder of its own there.
     Files that were unpacked earlier stay as they are, until the archive changes.
@@ -44,13 +44,29 @@ def get_file(
     Args:
         fname: Its name in the cache. By default the last part of `origin`.
         origin: Its URL.
+        untar: An older spelling of `extract`.
+        md5_hash: An older spelling of `file_hash`.
         file_hash: Its checksum. A cached file that does not match is fetched again.
+        cache_subdir: Its folder within the cache.
         hash_algorithm: "sha256", "md5", or "auto" to tell by the checksum's length.
-        extract, archive_format: Whether to unpack it, and as "tar", "zip" or "auto".
-        cache_dir, cache_subdir: Where it goes. `cache_dir` is by default $LAYERKIT_HOME,
-            $KERAS_HOME or ~/.keras.
+        extract: Whether to unpack it.
+        archive_format: "tar", "zip", or "auto" for either.
+        cache_dir: The cache. By default $LAYERKIT_HOME, $KERAS_HOME or ~/.keras.
         force_download: Whether to fetch it even if the cache has it.
-        untar, md5_hash: Older spellings of `extract` and `file_hash`.
+
+    Returns:
+        The file's path, or with `extract` that of the folder with its contents.
+
+    Example:
+        ```python
+        from pathlib import Path
+
+        import layerkit as keras
+
+        Path("rows.csv").write_text("1,2")
+        path = keras.utils.get_file(origin=Path("rows.csv").resolve().as_uri(), cache_dir="cache")
+        assert Path(path).read_text() == "1,2"
+        ```
     """
     if not isinstance(origin, str):
         raise ArgumentError(f"get_file needs the URL to fetch as `origin`, got {origin!r}")

@@ -97,10 +97,12 @@ def _applications() -> Table:
 
 
 def _layers() -> Table:
+    from layerkit.applications import scaling
     from layerkit.layers.core.side_outputs import AddLoss, AddMetric
 
     tables: list[Any] = [_Classes(x) for x in ("models", "layers", "utils.feature_space")]
-    return collections.ChainMap({"AddLoss": AddLoss, "AddMetric": AddMetric}, *tables)
+    unlisted = {cls.__name__: cls for cls in (AddLoss, AddMetric, *scaling.LAYERS)}
+    return collections.ChainMap(unlisted, *tables)
 
 
 def _metrics() -> Table:

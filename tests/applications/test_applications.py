@@ -170,13 +170,14 @@ def test_pixels_are_scaled_alike_in_arrays_tensors_and_models(module):
         getattr(applications, module).preprocess_input,
         lk.Input((1, 1, 3), dtype="uint8"),
     )
-    variable = lk.Variable(PIXELS.astype("float32"))
-    results = [scale(x) for x in (PIXELS, lk.tensor(PIXELS), np.asarray(variable), variable)]
+    variable = lk.Variable(floats := PIXELS.astype("float32"))
+    results = [scale(x) for x in (PIXELS, lk.tensor(PIXELS), floats, variable)]
     results += [scale(PIXELS[0].transpose(2, 0, 1), "channels_first")]
     results += [lk.Model(images, scale(images))(PIXELS), lk.function(scale)(lk.tensor(PIXELS))]
     for result in results:
         np.testing.assert_allclose(np.ravel(result), SCALED[module], 1e-5)
-    assert type(results[0]) is np.ndarray and (variable.numpy() == PIXELS).all()
+    assert type(results[0]) is np.ndarray
+    np.testing.assert_array_equal([floats, variable.numpy()], [PIXELS, PIXELS])
 
 
 def test_grey_images_are_not_taken_for_colour():

@@ -44,8 +44,13 @@ def _reshape(graph: Graph, x: Tensor, shape: Shape) -> str:
 
 @rule("repeat")
 def _repeat(graph: Graph, x: Tensor, factors: tuple[int, ...]) -> str:
-    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-    return graph.add("Resize", x, None, np.array(factors, "float32"), mode="nearest", **options)
+    return graph.add(
+        "Resize",
+        *(x, None, np.array(factors, "float32")),
+        mode="nearest",
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )
 
 
 @rule("transpose")

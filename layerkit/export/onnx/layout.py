@@ -7,7 +7,8 @@ transpose. So it moves down the graph, until the next convolution cancels it or 
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,8 @@ def stored(graph: Graph, x: Tensor, order: Order) -> Tensor:
     return graph.stand_in(name, permuted(shape, inverse(order)), x.dtype)
 
 
-class AnyLayout(NamedTuple):
+@dataclass(frozen=True)
+class AnyLayout:
     """A rule whose op works the same in every order of the axes.
 
     Attributes:
@@ -113,22 +115,19 @@ def _stored_axes(old: Shape, new: Shape, order: Order) -> Order | None:
     """The new shape's axes in the order of memory, or None if a reshape cannot give them."""
     if 0 in old:
         return None
-    waiting = [axis for axis, size in enumerate(old) if size != 1]
-    places = {axis: place for place, axis in enumerate(sorted(waiting, key=order.__getitem__))}
-    groups: dict[int, list[int]] = {}  # the new axes, by the place of the old ones that they hold
-    group = groups[-1] = []
-    starts_group = True
-    for axis, size in enumerate(new):
-        if size != 1 and starts_group:
-            if not waiting:
+    olds, news = ([axis for axis, size in enumerate(x) if size != 1] for x in (old, new))
+    in_memory = sorted(olds, key=order.__getitem__)
+    ends = {math.prod(old[: axis + 1]): count for count, axis in enumerate(olds, 1)}
+    # A run of old axes becomes a run of new ones, which takes its place. An axis of size 1 stays
+    # beside the one before it.
+    places, place, start = [], -1, 0
+    for axis in range(len(new)):
+        if axis in news:
+            if start == len(olds):
                 return None
-            group = groups[places[waiting[0]]] = []
-        group.append(axis)
-        total = math.prod(new[: axis + 1])
-        end = next((x for x in waiting if math.prod(old[: x + 1]) == total), None)
-        if size != 1 and (starts_group := end is not None):
-            merged = [places[x] for x in waiting if x <= end]
-            if merged != list(range(merged[0], merged[0] + len(merged))):
+            place, end = in_memory.index(olds[start]), ends.get(math.prod(new[: axis + 1]), start)
+            if in_memory[place : place + end - start] != olds[start:end]:
                 return None
-            waiting = waiting[len(merged) :]
-    return None if waiting else tuple(axis for place in sorted(groups) for axis in groups[place])
+            start = end
+        places.append(place)
+    return tuple(sorted(range(len(new)), key=places.__getitem__)) if start == len(olds) else None
