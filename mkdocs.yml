@@ -20,6 +20,7 @@ nav:
           - Data: data.md
           - Tables: tables.md
           - Pretrained image models: vision.md
+          - Augmenting images: augmentation.md
           - Fine-tuning with LoRA: lora.md
           - Tensors and gradients: eager.md
           - When something is wrong: debugging.md

@@ -45,6 +45,7 @@ if TYPE_CHECKING:  # imported on first use
         summary as summary,
         tree as tree,
         utils as utils,
+        visualization as visualization,
         wrappers as wrappers,
     )
     from layerkit.checkpoint.checkpoint import Checkpoint as Checkpoint

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(
 
 ABSENT = {
     "ops": set(),
-    "ops.image": {"elastic_transform", "reconstruct_patches", "scale_and_translate"},
+    "ops.image": set(),
     "random": set(),
 }
 OTHER_ARGUMENTS = {"einsum", "multi_hot", "SeedGenerator"}  # ours name what theirs take as **kwargs

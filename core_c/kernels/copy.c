@@ -4,6 +4,7 @@
 #include "support/walk.h"
 
 #define NANOSECONDS_PER_BYTE 0.03
+enum { SHORT_AXIS = 4, CACHED_RUN = 256 };
 
 // Copies `shape` elements between two strided views. `cleared_bytes` of the output are zeroed
 // first.
@@ -38,6 +39,24 @@ static void copy_tiles(const strided *p, const char *from, char *to, const lk_wo
     }
 }
 
+// When the last axis is as short as a pixel's channels, the runs go along the axis before it.
+static void copy_across(const strided *p, const char *from, char *to, const lk_worker *worker) {
+    int64_t item = p->item_bytes, last = p->rank - 1;
+    lk_range mine = lk_share(p->count / p->shape[last], 64, worker);
+    lk_walk source, target;
+    lk_walk_start(&source, last, p->shape, p->from_strides, mine.begin);
+    lk_walk_start(&target, last, p->shape, p->to_strides, mine.begin);
+    for (int64_t left = mine.end - mine.begin, run; left > 0; left -= run) {
+        run = lk_min(lk_min(left, lk_walk_run(&source)), CACHED_RUN);
+        for (int64_t i = 0; i < p->shape[last]; i++)
+            move_run(to + (target.offset + i * p->to_strides[last]) * item, p->to_strides[last - 1],
+                     from + (source.offset + i * p->from_strides[last]) * item,
+                     p->from_strides[last - 1], run, item);
+        lk_walk_advance(&source, run);
+        lk_walk_advance(&target, run);
+    }
+}
+
 static void run_strided(const strided *p, void *const *operands, lk_worker *worker) {
     if (p->cleared_bytes) {
         lk_range bytes = lk_share(p->cleared_bytes, 64, worker);
@@ -48,6 +67,10 @@ static void run_strided(const strided *p, void *const *operands, lk_worker *work
     int64_t item = p->item_bytes, last = p->rank - 1;
     const char *from = (const char *)operands[0] + p->from_offset * item;
     char *to = (char *)operands[1] + p->to_offset * item;
+    if (last > 0 && p->shape[last] <= SHORT_AXIS && p->shape[last - 1] > SHORT_AXIS) {
+        copy_across(p, from, to, worker);
+        return;
+    }
     if (last > 0 && p->from_strides[last - 1] == 1 && p->from_strides[last] > 16 &&
         p->to_strides[last] == 1) {
         copy_tiles(p, from, to, worker);
@@ -92,7 +115,22 @@ static void prepare_join(join *p, lk_needs *needs) {
     needs->nanoseconds = (double)(p->rows * p->total_bytes) * NANOSECONDS_PER_BYTE;
 }
 
+// Stacks planes of 4-byte values as the channels of pixels.
+static void interleave(const join *p, void *const *operands, const lk_worker *worker) {
+    lk_range mine = lk_share(p->rows, 64, worker);
+    for (int64_t row = mine.begin; row < mine.end; row += CACHED_RUN)
+        for (int64_t i = 0; i < p->inputs; i++)
+            move_run((char *)operands[p->inputs] + (row * p->inputs + i) * 4, p->inputs,
+                     (const char *)operands[i] + row * 4, 1, lk_min(mine.end - row, CACHED_RUN), 4);
+}
+
 static void run_join(const join *p, void *const *operands, lk_worker *worker) {
+    bool are_planes = p->inputs <= SHORT_AXIS;
+    for (int64_t i = 0; are_planes && i < p->inputs; i++) are_planes = p->row_bytes[i] == 4;
+    if (are_planes) {
+        interleave(p, operands, worker);
+        return;
+    }
     lk_range mine = lk_share(p->rows * p->total_bytes, 64, worker);
     if (mine.begin == mine.end) return;
     char *out = operands[p->inputs];

@@ -11,11 +11,42 @@ static void prepare_gather(gathering *p, lk_needs *needs) {
     needs->nanoseconds = (double)(p->outer * p->count) * (1 + row);
 }
 
+// Rows of a size that is known here, such as pixels and single values, need no call to copy them.
+INLINE void gather_short_rows(const gathering *p, int64_t bytes, void *const *operands,
+                              lk_range mine, lk_worker *worker) {
+    const void *indices = operands[1];
+    char *to = (char *)operands[2] + mine.begin * bytes;
+    for (int64_t row = mine.begin; row < mine.end;) {
+        const char *from = (const char *)operands[0] + row / p->count * p->length * bytes;
+        int64_t first = row % p->count, end = lk_min(p->count, first + mine.end - row);
+        for (int64_t place = first; place < end; place++, to += bytes) {
+            int64_t index = read_index(indices, p->index_bytes, place);
+            if ((index = checked_index(index, p->length, p->wraps, worker)) < 0) return;
+            memcpy(to, from + index * bytes, (size_t)bytes);
+        }
+        row += end - first;
+    }
+}
+
 static void run_gather(const gathering *params, void *const *operands, lk_worker *worker) {
     const gathering p = *params;
     lk_range mine = lk_share(p.outer * p.count, 16, worker);
     if (mine.begin == mine.end) return;
     int64_t row_bytes = p.inner * p.item_bytes, place = mine.begin % p.count;
+    switch (p.along ? 0 : row_bytes) {
+    case 1:
+        gather_short_rows(&p, 1, operands, mine, worker);
+        return;
+    case 3:
+        gather_short_rows(&p, 3, operands, mine, worker);
+        return;
+    case 4:
+        gather_short_rows(&p, 4, operands, mine, worker);
+        return;
+    case 12:
+        gather_short_rows(&p, 12, operands, mine, worker);
+        return;
+    }
     int64_t pieces = p.along ? p.inner : 1, piece_bytes = row_bytes / pieces;
     const char *from = (const char *)operands[0] + mine.begin / p.count * p.length * row_bytes;
     const void *indices = operands[1];

@@ -61,10 +61,55 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.core.masking import Masking as Masking
     from layerkit.layers.core.ternary_dense import TernaryDense as TernaryDense
     from layerkit.layers.core.wrapper import Wrapper as Wrapper
+    from layerkit.layers.image.aug_mix import AugMix as AugMix
+    from layerkit.layers.image.auto_contrast import AutoContrast as AutoContrast
+    from layerkit.layers.image.base import (
+        BaseImagePreprocessingLayer as BaseImagePreprocessingLayer,
+    )
+    from layerkit.layers.image.center_crop import CenterCrop as CenterCrop
+    from layerkit.layers.image.clahe import (
+        ContrastLimitedAdaptiveHistogramEqualization as ContrastLimitedAdaptiveHistogramEqualization,  # noqa: E501
+    )
+    from layerkit.layers.image.cut_mix import CutMix as CutMix
+    from layerkit.layers.image.equalization import Equalization as Equalization
+    from layerkit.layers.image.max_num_bounding_boxes import (
+        MaxNumBoundingBoxes as MaxNumBoundingBoxes,
+    )
+    from layerkit.layers.image.mix_up import MixUp as MixUp
+    from layerkit.layers.image.mosaic import Mosaic as Mosaic
+    from layerkit.layers.image.rand_augment import RandAugment as RandAugment
+    from layerkit.layers.image.random_brightness import RandomBrightness as RandomBrightness
+    from layerkit.layers.image.random_color_degeneration import (
+        RandomColorDegeneration as RandomColorDegeneration,
+    )
+    from layerkit.layers.image.random_color_jitter import RandomColorJitter as RandomColorJitter
+    from layerkit.layers.image.random_contrast import RandomContrast as RandomContrast
+    from layerkit.layers.image.random_crop import RandomCrop as RandomCrop
+    from layerkit.layers.image.random_elastic_transform import (
+        RandomElasticTransform as RandomElasticTransform,
+    )
+    from layerkit.layers.image.random_erasing import RandomErasing as RandomErasing
+    from layerkit.layers.image.random_flip import RandomFlip as RandomFlip
+    from layerkit.layers.image.random_gaussian_blur import RandomGaussianBlur as RandomGaussianBlur
+    from layerkit.layers.image.random_grayscale import RandomGrayscale as RandomGrayscale
+    from layerkit.layers.image.random_hue import RandomHue as RandomHue
+    from layerkit.layers.image.random_invert import RandomInvert as RandomInvert
+    from layerkit.layers.image.random_perspective import RandomPerspective as RandomPerspective
+    from layerkit.layers.image.random_posterization import (
+        RandomPosterization as RandomPosterization,
+    )
+    from layerkit.layers.image.random_rotation import RandomRotation as RandomRotation
+    from layerkit.layers.image.random_saturation import RandomSaturation as RandomSaturation
+    from layerkit.layers.image.random_sharpness import RandomSharpness as RandomSharpness
+    from layerkit.layers.image.random_shear import RandomShear as RandomShear
     from layerkit.layers.image.random_size import (
         RandomHeight as RandomHeight,
         RandomWidth as RandomWidth,
     )
+    from layerkit.layers.image.random_translation import RandomTranslation as RandomTranslation
+    from layerkit.layers.image.random_zoom import RandomZoom as RandomZoom
+    from layerkit.layers.image.resizing import Resizing as Resizing
+    from layerkit.layers.image.solarization import Solarization as Solarization
     from layerkit.layers.merging.add import Add as Add, add as add
     from layerkit.layers.merging.average import Average as Average, average as average
     from layerkit.layers.merging.concatenate import (
@@ -131,7 +176,6 @@ if TYPE_CHECKING:  # imported on first use
         MaxPooling3D as MaxPooling3D,
     )
     from layerkit.layers.preprocessing.category_encoding import CategoryEncoding as CategoryEncoding
-    from layerkit.layers.preprocessing.center_crop import CenterCrop as CenterCrop
     from layerkit.layers.preprocessing.discretization import Discretization as Discretization
     from layerkit.layers.preprocessing.hashed_crossing import HashedCrossing as HashedCrossing
     from layerkit.layers.preprocessing.hashing import Hashing as Hashing
@@ -139,17 +183,7 @@ if TYPE_CHECKING:  # imported on first use
     from layerkit.layers.preprocessing.mel_spectrogram import MelSpectrogram as MelSpectrogram
     from layerkit.layers.preprocessing.normalization import Normalization as Normalization
     from layerkit.layers.preprocessing.pipeline import Pipeline as Pipeline
-    from layerkit.layers.preprocessing.random_brightness import RandomBrightness as RandomBrightness
-    from layerkit.layers.preprocessing.random_contrast import RandomContrast as RandomContrast
-    from layerkit.layers.preprocessing.random_crop import RandomCrop as RandomCrop
-    from layerkit.layers.preprocessing.random_flip import RandomFlip as RandomFlip
-    from layerkit.layers.preprocessing.random_rotation import RandomRotation as RandomRotation
-    from layerkit.layers.preprocessing.random_translation import (
-        RandomTranslation as RandomTranslation,
-    )
-    from layerkit.layers.preprocessing.random_zoom import RandomZoom as RandomZoom
     from layerkit.layers.preprocessing.rescaling import Rescaling as Rescaling
-    from layerkit.layers.preprocessing.resizing import Resizing as Resizing
     from layerkit.layers.preprocessing.stft_spectrogram import STFTSpectrogram as STFTSpectrogram
     from layerkit.layers.preprocessing.string_lookup import StringLookup as StringLookup
     from layerkit.layers.preprocessing.text_vectorization import (

@@ -29,7 +29,7 @@ if TYPE_CHECKING:  # imported on first use
         get_registered_object as get_registered_object,
         serialize_keras_object as serialize_keras_object,
     )
-    from layerkit.utils import legacy as legacy
+    from layerkit.utils import bounding_boxes as bounding_boxes, legacy as legacy
     from layerkit.utils.arrays import (
         normalize as normalize,
         pad_sequences as pad_sequences,

@@ -79,7 +79,7 @@ def audio_dataset_from_directory(
             sound = _resampled(sound, own_rate, rate)
         return sound if length is None else _with_length(sound, length)
 
-    listing = Listing(directory, (".wav",), labels, label_mode, class_names, follow_links)
+    listing = Listing(directory, (".wav",), labels, label_mode, class_names, follow_links, verbose)
     batch = Dataset.ragged_batch if ragged else Dataset.padded_batch
     return listing.datasets(
         load, AUTOTUNE, batch_size, shuffle, seed, validation_split, subset, verbose, batch

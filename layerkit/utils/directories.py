@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.console.progress_bar import ProgressBar
 from layerkit.core.errors import ArgumentError, DataFileError, MissingFileError
 from layerkit.core.validation import one_of
 from layerkit.data.dataset import AUTOTUNE, Dataset
@@ -45,11 +46,14 @@ def _leads_back(root: str, name: str, top: str) -> bool:
     return True
 
 
-def _files_in(folder: str, endings: tuple[str, ...], follow_links: bool) -> list[str]:
+def _files_in(
+    folder: str, endings: tuple[str, ...], follow_links: bool, bar: ProgressBar
+) -> list[str]:
     found = []
     for root, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=follow_links):
         folders[:] = [name for name in _visible(folders) if not _leads_back(root, name, folder)]
         found += [(root, name) for name in _visible(names) if name.lower().endswith(endings)]
+        bar.advance(len(names))
     return [os.path.join(*each) for each in sorted(found, key=lambda each: _composed(each[0]))]
 
 
@@ -64,6 +68,7 @@ class Listing:
         label_mode: str | None,
         class_names: Sequence[str] | None,
         follow_links: bool,
+        verbose: bool = True,
     ) -> None:
         one_of("label_mode", label_mode, ("int", "categorical", "binary", None))
         directory = os.fspath(directory)
@@ -74,14 +79,15 @@ class Listing:
         inferred = isinstance(labels, str) and one_of("labels", labels, ["inferred"])
         if class_names is not None and not inferred:
             raise ArgumentError('class_names is only for labels="inferred"')
-        if inferred and (label_mode or class_names):
-            folders = _class_folders(directory, class_names)
-            groups = [_files_in(folder, endings, follow_links) for folder in folders.values()]
-            paths = [path for group in groups for path in group]
+        by_class = inferred and (label_mode or class_names)
+        folders = _class_folders(directory, class_names) if by_class else {"": directory}
+        with ProgressBar("Listing files", unit="file", visible=bool(verbose)) as bar:
+            groups = [_files_in(each, endings, follow_links, bar) for each in folders.values()]
+        paths = [path for group in groups for path in group]
+        if by_class:
             labels = np.repeat(np.arange(len(groups)), list(map(len, groups)))
             self.class_names: list[str] | None = list(folders)
         else:
-            paths = _files_in(directory, endings, follow_links)
             labels = np.asarray(labels) if labels is not None and label_mode else None
             self.class_names = None if labels is None else list(map(str, np.unique(labels)))
         if not paths:

@@ -1,30 +1,21 @@
 """Datasets from folders of images."""
 
+import functools
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
-from layerkit import ops
+from layerkit.core.errors import ArgumentError
 from layerkit.core.optional import require
-from layerkit.core.validation import is_channels_first, one_of
-from layerkit.data.dataset import AUTOTUNE
-from layerkit.layers.preprocessing.resizing import Resizing
+from layerkit.core.validation import is_channels_first, one_of, whole_number
+from layerkit.data.dataset import Dataset
+from layerkit.data.mapping import Map
+from layerkit.ops.image.resizing import INTERPOLATIONS
 from layerkit.utils.directories import Listing
-from layerkit.utils.image_files import COLOR_MODES, read_pixels
+from layerkit.utils.image_batches import ImageBatches, ImageFormat, read_one, useful_workers
+from layerkit.utils.image_files import COLOR_MODES
 from layerkit.utils.images import image_size_of
 
 _IMAGE_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
-
-
-def _letterboxed(pixels: Any, frame: Resizing) -> Any:
-    """Resized to fit, and then padded. Resizing pads first, which blurs the picture's edge."""
-    sizes, room = pixels.shape[:2], (frame.height, frame.width)
-    scale = min(map(Fraction, room, sizes))
-    inner = [max(int(size * scale), 1) for size in sizes]
-    before = [(most - size * scale) // 2 for most, size in zip(room, sizes)]
-    margins = [(first, most - first - size) for first, most, size in zip(before, room, inner)]
-    image = ops.image.resize(ops.cast(pixels, "float32"), tuple(inner), frame.interpolation)
-    return ops.pad(image, [*margins, (0, 0)])
 
 
 def image_dataset_from_directory(
@@ -47,7 +38,7 @@ def image_dataset_from_directory(
     format: str = "tf",
     verbose: bool = True,
 ) -> Any:
-    """A Dataset of (images, labels), with `class_names` and `file_paths`. Pixels are 0 to 255.
+    """A Dataset of the images in a folder, resized to one size, with their labels.
 
     Photos are turned upright. An image of 16 bits keeps all its levels, as fractions.
 
@@ -58,27 +49,60 @@ def image_dataset_from_directory(
         class_names: The folders to use, in the order of their labels.
         color_mode: "rgb", "rgba" or "grayscale".
         batch_size: None gives single images.
-        image_size, interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio: As in Resizing.
-        shuffle, seed: Whether each pass has a new order, and what decides the orders. The seed
-            also decides the split. With none, the last files of each class are held out.
-        validation_split, subset: The share held out, and "training", "validation" or "both".
+        image_size: The (height, width) to resize to.
+        shuffle: Whether each pass has a new order.
+        seed: Decides the orders, and the split. With none, the last files of each class are held
+            out.
+        validation_split: The share of the files that is held out.
+        subset: "training", "validation", or "both" for a list of the two datasets.
+        interpolation: "bilinear", "nearest", "bicubic", "lanczos3" or "lanczos5".
+        follow_links: Whether to look in folders that are symbolic links.
+        crop_to_aspect_ratio: Whether to take the largest middle part that needs no distortion.
+        pad_to_aspect_ratio: Whether to avoid distortion with black margins instead.
+        data_format: "channels_last" or "channels_first".
         format: "tf", the only choice.
+        verbose: Whether to say how many files were found.
+
+    Returns:
+        A Dataset of `(images, labels)`, or of images alone, with the attributes `class_names` and
+        `file_paths`. Pixels are float32, from 0 to 255.
+
+    Example:
+        ```python
+        import os
+
+        import layerkit as keras
+
+        for name in ("cats", "dogs"):
+            os.makedirs(f"pets/{name}")
+            keras.utils.save_img(f"pets/{name}/1.jpg", keras.random.uniform((40, 60, 3)))
+        pets = keras.utils.image_dataset_from_directory("pets", image_size=(32, 32))
+        ```
     """
     one_of("format", format, ["tf"])
     one_of("color_mode", color_mode, COLOR_MODES)
     require("PIL.Image", "image_dataset_from_directory")
     size = (image_size, image_size) if isinstance(image_size, int) else image_size
-    height, width = image_size_of("image_size", size)
-    options = interpolation, crop_to_aspect_ratio, pad_to_aspect_ratio
-    resize = Resizing(height, width, *options, name="image_size")
-    axes = (2, 0, 1) if is_channels_first(data_format) else (0, 1, 2)
-
-    def load(path: str) -> Any:
-        pixels = read_pixels(path, color_mode)
-        image = _letterboxed(pixels, resize) if pad_to_aspect_ratio else resize(pixels)
-        return ops.transpose(ops.cast(image, "float32"), axes)
-
-    listing = Listing(directory, _IMAGE_ENDINGS, labels, label_mode, class_names, follow_links)
-    return listing.datasets(
-        load, AUTOTUNE, batch_size, shuffle, seed, validation_split, subset, verbose
+    if crop_to_aspect_ratio and pad_to_aspect_ratio:
+        raise ArgumentError("choose one of crop_to_aspect_ratio and pad_to_aspect_ratio")
+    wanted = ImageFormat(
+        *image_size_of("image_size", size),
+        color_mode,
+        one_of("interpolation", interpolation, INTERPOLATIONS),
+        bool(crop_to_aspect_ratio),
+        bool(pad_to_aspect_ratio),
+        is_channels_first(data_format),
     )
+
+    def batched(images: Dataset, size: int) -> Dataset:
+        assert isinstance(images._stage, Map)
+        return Dataset(
+            ImageBatches(images._stage, whole_number("batch_size", size), listing.paths, wanted)
+        )
+
+    listing = Listing(
+        directory, _IMAGE_ENDINGS, labels, label_mode, class_names, follow_links, verbose
+    )
+    load, split = functools.partial(read_one, wanted), (validation_split, subset)
+    workers = useful_workers(listing.paths, wanted)
+    return listing.datasets(load, workers, batch_size, shuffle, seed, *split, verbose, batched)

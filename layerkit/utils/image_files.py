@@ -27,7 +27,7 @@ _TURNS = {
 _HOLD_ORIENTATION = ("exif", "Raw profile type exif", "xmp", "XML:com.adobe.xmp")
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16([BLN])")
 _LUMA = np.array([0.299, 0.587, 0.114])  # as Pillow makes grey
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
+DAMAGE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 
 
 def pillow() -> Any:
@@ -44,13 +44,18 @@ def _raw_mode(tile: Any) -> str:
     return str(tile[3][0] if isinstance(tile[3], tuple) and tile[3] else tile[3])
 
 
+def orientation_of(image: Any) -> int:
+    """The Exif tag that says how an image is stored. 1 is upright."""
+    try:
+        tag = image.getexif().get(_ORIENTATION_TAG)
+    except DAMAGE:  # the pixels are whole, and viewers show them as they are
+        return 1
+    return int(tag) if tag in _TURNS else 1
+
+
 def _upright(image: Any) -> Any:
     image.load()
-    try:
-        turn = _TURNS.get(image.getexif().get(_ORIENTATION_TAG))
-    except _DAMAGE:  # the pixels are whole, and viewers show them as they are
-        return image
-    if turn is not None:
+    if (turn := _TURNS.get(orientation_of(image))) is not None:
         image = image.transpose(pillow().Transpose[turn])
         for key in _HOLD_ORIENTATION:  # so that nothing turns it again
             image.info.pop(key, None)
@@ -102,7 +107,7 @@ def _read(path: Any) -> _Decoded:
             f"cannot read the image {path}: it has more than {2 * pillow().MAX_IMAGE_PIXELS:,} "
             "pixels. If you trust it, raise PIL.Image.MAX_IMAGE_PIXELS."
         ) from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         known = not isinstance(error, pillow().UnidentifiedImageError)
         cause = error if known else "it is damaged, or not an image"
         raise DataFileError(f"cannot read the image {path}: {cause}") from error

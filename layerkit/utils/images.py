@@ -55,7 +55,16 @@ def load_img(
 
 
 def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) -> NDArray[Any]:
-    """A Pillow image as an array of (height, width, channels), by default of floatx."""
+    """A Pillow image as an array. A grey one gets an axis of one channel.
+
+    Args:
+        img: The image.
+        data_format: "channels_last" or "channels_first".
+        dtype: The array's dtype, by default floatx.
+
+    Returns:
+        A NumPy array of rank 3.
+    """
     x = np.array(img, dtype or floatx())
     if x.ndim not in (2, 3):
         raise ShapeError(f"expected one image, got shape {x.shape}")
@@ -66,7 +75,17 @@ def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) ->
 def array_to_img(
     x: Any, data_format: str | None = None, scale: bool = True, dtype: Any = None
 ) -> Any:
-    """An array of 1, 3 or 4 channels as a Pillow image. `scale` stretches it to 0 to 255."""
+    """An array as a Pillow image.
+
+    Args:
+        x: One image with 1, 3 or 4 channels.
+        data_format: "channels_last" or "channels_first".
+        scale: Whether to stretch its values to fill 0 to 255.
+        dtype: The dtype in which to compute, by default floatx.
+
+    Returns:
+        The image. A grey one whose values pass 255 has 16 or 32 bits.
+    """
     x = np.asarray(x, dtype or floatx())
     x = np.moveaxis(x, 0, -1) if is_channels_first(data_format) and x.ndim else x
     if x.ndim != 3 or x.shape[-1] not in (1, 3, 4):
@@ -91,9 +110,15 @@ def save_img(
     scale: bool = True,
     **kwargs: Any,
 ) -> None:
-    """Writes `array_to_img(x)`, by default in the format of the path's extension.
+    """Writes an array to an image file. JPEG has no alpha channel, so there one is dropped.
 
-    JPEG has no alpha channel, so one is dropped. Other arguments go to Pillow's `save`.
+    Args:
+        path: A path, or a binary file that is open.
+        x: One image with 1, 3 or 4 channels.
+        data_format: "channels_last" or "channels_first".
+        file_format: Such as "png". By default, that of the path's extension.
+        scale: Whether to stretch its values to fill 0 to 255.
+        **kwargs: For Pillow's `save`, such as `quality`.
     """
     image = array_to_img(x, data_format, scale)
     named = isinstance(path, str | os.PathLike)

@@ -56,7 +56,7 @@ def text_dataset_from_directory(
     def load(path: str) -> str:
         return read_text(path, encoding)[:max_length]
 
-    listing = Listing(directory, (".txt",), labels, label_mode, class_names, follow_links)
+    listing = Listing(directory, (".txt",), labels, label_mode, class_names, follow_links, verbose)
     return listing.datasets(
         load, None, batch_size, shuffle, seed, validation_split, subset, verbose
     )

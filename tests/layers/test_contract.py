@@ -24,7 +24,8 @@ from tests.layers.harness import (
 from tests.layers.table import load_cases
 
 CASES = load_cases()
-BASES = {"InputLayer", "Layer", "Wrapper"}  # which compute nothing, and have tests of their own
+# These compute nothing, and have tests of their own.
+BASES = {"BaseImagePreprocessingLayer", "InputLayer", "Layer", "Wrapper"}
 
 
 def for_cases(wanted=lambda case: True):

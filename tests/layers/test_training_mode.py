@@ -11,10 +11,12 @@ import layerkit as lk
 from layerkit import layers as L, ops
 from layerkit.core.tree import map_nest
 from tests.layers.harness import assert_close, built, is_float, scramble
+from tests.layers.image import test_definitions as images
 from tests.layers.table import load_cases
+from tests.layers.test_contract import BASES
 
 CASES = load_cases()
-DEFINED = set()  # the classes that a test in this file checks in training
+DEFINED = set(images.DEFINED)  # the classes that a test checks in training
 RATE = 0.3
 
 
@@ -83,7 +85,7 @@ def test_every_layer_has_a_reference_in_training():
     classes = {x for x in exported if isinstance(x, type) and issubclass(x, L.Layer)}
     draw = {type(case.make()) for case in CASES if case.random}
     alike = {type(case.make()) for case in ALIKE} - draw
-    assert {x.__name__ for x in classes - alike - DEFINED} == {"InputLayer", "Layer", "Wrapper"}
+    assert {x.__name__ for x in classes - alike - DEFINED} == BASES
 
 
 @defines(L.Resizing, L.Hashing, L.TextVectorization)

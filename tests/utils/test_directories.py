@@ -5,7 +5,7 @@ from PIL import Image
 import layerkit as lk
 from layerkit.errors import ArgumentError, DataFileError
 from layerkit.utils import (
-    image_dataset,
+    image_batches,
     image_dataset_from_directory,
     text_dataset_from_directory,
 )
@@ -99,8 +99,8 @@ def test_a_folder_that_is_absent_or_has_no_classes(pets):
 
 
 def test_each_rank_reads_only_its_share(pets, monkeypatch):
-    opened, read = [], image_dataset.read_pixels
-    monkeypatch.setattr(image_dataset, "read_pixels", lambda *a: opened.append(a[0]) or read(*a))
+    opened, read = [], image_batches.read_pixels
+    monkeypatch.setattr(image_batches, "read_pixels", lambda *a: opened.append(a[0]) or read(*a))
     state, seen = images_in(pets).get_checkpoint_state(), []
     for rank in range(2):
         dataset = images_in(pets, batch_size=4)
@@ -109,7 +109,7 @@ def test_each_rank_reads_only_its_share(pets, monkeypatch):
         iterator._share(rank, 2)
         opened.clear()
         seen += shades(iterator)
-        assert len(opened) <= 5 + rank  # the first row gives the shape of an empty share
+        assert len(opened) == 5
     assert sorted(seen) == list(range(10))
 
 

@@ -3,17 +3,14 @@
 import math
 from typing import Any, ClassVar
 
-from layerkit import ops, random
 from layerkit.core.context import context
 from layerkit.core.dim import Dim
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import one_of
-from layerkit.layers.preprocessing.random_image_layer import (
-    RandomImageLayer,
-    bounds_of,
-    checked_factor,
-)
-from layerkit.ops.image.resizing import resample
+from layerkit.layers.image.boxes import Boxes, boxes_in_window
+from layerkit.layers.image.random_image_layer import Draws, RandomImageLayer
+from layerkit.layers.image.ranges import bounds_of, checked_factor
+from layerkit.ops.image.resizing import Window, resample
 
 _METHODS = (
     *("bilinear", "nearest", "bicubic", "area"),
@@ -31,14 +28,24 @@ class _RandomSize(RandomImageLayer):
         self.factor = checked_factor("factor", factor, most=math.inf)
         self.interpolation = one_of("interpolation", interpolation, _METHODS)
 
-    def _lk_augment(self, images: Tensor) -> Tensor:
-        size = list(ops.shape(images)[1:3])
+    def _lk_draw(self, draws: Draws) -> Any:
+        size = [draws.height, draws.width]
         if context.symbolic:
             size[self._lk_axis] = Dim.unknown()
         else:
-            scale = 1 + float(random.uniform((), *bounds_of(self.factor), seed=self.generator))
+            scale = 1 + float(draws.shared(bounds_of(self.factor)))
             size[self._lk_axis] = max(int(scale * size[self._lk_axis]), 1)
-        return resample(images, tuple(size), self.interpolation, antialias=False)
+        return {"size": tuple(size), "input_shape": draws.input_shape}
+
+    def _lk_images(self, images: Tensor, transformation: Any) -> Tensor:
+        return resample(images, transformation["size"], self.interpolation, antialias=False)
+
+    def _lk_masks(self, masks: Tensor, transformation: Any) -> Tensor:
+        return resample(masks, transformation["size"], "nearest", antialias=False)
+
+    def _lk_boxes(self, boxes: Boxes, transformation: Any) -> Boxes:
+        old, new = self._lk_size_in(transformation["input_shape"]), transformation["size"]
+        return boxes_in_window(boxes, self.bounding_box_format, old, Window(0, 0, *old), new)
 
 
 class RandomHeight(_RandomSize):

@@ -36,7 +36,21 @@ def crop_images(
     target_width: int | None = None,
     data_format: str | None = None,
 ) -> Tensor:
-    """Cuts margins off. For each direction, give two of its two margins and its target size."""
+    """Cuts margins off. For each axis, give two of its two margins and its target size.
+
+    Args:
+        images: One image or a batch.
+        top_cropping: The rows cut at the top.
+        left_cropping: The columns cut at the left.
+        bottom_cropping: The rows cut at the bottom.
+        right_cropping: The columns cut at the right.
+        target_height: The result's height.
+        target_width: The result's width.
+        data_format: "channels_last" or "channels_first".
+
+    Returns:
+        Images of the target size.
+    """
     x, restore = as_batch(images, data_format)
     _, height, width, _ = x._spec.shape
     names = "top_cropping, bottom_cropping and target_height"
@@ -57,7 +71,21 @@ def pad_images(
     target_width: int | None = None,
     data_format: str | None = None,
 ) -> Tensor:
-    """Adds margins of zeros. For each direction, give two of its margins and its target size."""
+    """Adds margins of zeros. For each axis, give two of its two margins and its target size.
+
+    Args:
+        images: One image or a batch.
+        top_padding: The rows added at the top.
+        left_padding: The columns added at the left.
+        bottom_padding: The rows added at the bottom.
+        right_padding: The columns added at the right.
+        target_height: The result's height.
+        target_width: The result's width.
+        data_format: "channels_last" or "channels_first".
+
+    Returns:
+        Images of the target size.
+    """
     x, restore = as_batch(images, data_format)
     _, height, width, _ = x._spec.shape
     names = "top_padding, bottom_padding and target_height"

@@ -20,7 +20,8 @@ from layerkit.ops.numpy.slicing import slice
 def _places(sizes: Shape, kernel_size: Any, dilation: Any, stride: Any) -> Tensor:
     """For each pixel of a window and each window, its place in the flattened image."""
     numbered = reshape(iota(math.prod(sizes)), (*sizes, 1))
-    windows = extract_patches(numbered, per_axis(kernel_size, 2, "kernel_size"), stride, dilation)
+    size = per_axis(kernel_size, 2, "kernel_size")
+    windows = extract_patches(numbered, size, stride, dilation, data_format="channels_last")
     rows, columns, pixels = windows._spec.shape
     return transpose(reshape(windows, (rows * columns, pixels)))
 
@@ -28,7 +29,18 @@ def _places(sizes: Shape, kernel_size: Any, dilation: Any, stride: Any) -> Tenso
 def unfold(
     x: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
 ) -> Tensor:
-    """From (batch, channels, height, width) to (batch, channels * a window's pixels, windows)."""
+    """Each window of an image as a column.
+
+    Args:
+        x: Images of shape (batch, channels, height, width).
+        kernel_size: The window's size: one number, or one for each axis.
+        dilation: The distance between a window's pixels.
+        padding: How many zeros are added at each end of each axis.
+        stride: The distance between windows.
+
+    Returns:
+        (batch, channels * a window's pixels, windows).
+    """
     x = as_tensor(x)
     if x.ndim != 4:
         raise ShapeError(f"unfold: expected (batch, channels, height, width), got shape {x.shape}")
@@ -43,7 +55,19 @@ def unfold(
 def fold(
     x: Any, output_size: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
 ) -> Tensor:
-    """Puts the columns that `unfold` gives back in their places, summing where they overlap."""
+    """Puts the columns that `unfold` gives back in their places, summing where they overlap.
+
+    Args:
+        x: Columns of shape (batch, channels * a window's pixels, windows).
+        output_size: The images' (height, width).
+        kernel_size: The window's size: one number, or one for each axis.
+        dilation: The distance between a window's pixels.
+        padding: How many zeros `unfold` added at each end of each axis.
+        stride: The distance between windows.
+
+    Returns:
+        (batch, channels, height, width).
+    """
     x, sizes = as_tensor(x), per_axis(output_size, 2, "output_size")
     margins = per_axis(padding, 2, "padding", least=0)
     padded = tuple(size + 2 * margin for size, margin in zip(sizes, margins))

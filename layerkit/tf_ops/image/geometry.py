@@ -17,7 +17,7 @@ from layerkit.core.validation import as_size, as_sizes, one_of
 from layerkit.ops import image as keras_image
 from layerkit.ops.image.data_format import as_batch
 from layerkit.ops.image.resizing import resample
-from layerkit.ops.image.transforms import interpolate
+from layerkit.ops.image.sampling import interpolate
 from layerkit.ops.numpy.creation import iota
 from layerkit.tf_ops.publishing import published
 
@@ -56,7 +56,7 @@ def _resized(x: Tensor, size: Shape, method: str, antialias: bool) -> Tensor:
     height_and_width(x._spec.shape[1:3], "an image's size")
     if one_of("method", method, _METHODS) != "nearest":
         kernel = "tabled_bicubic" if method == "bicubic" and not antialias else method
-        return resample(as_tensor(x, "float32"), size, kernel, bool(antialias))
+        return resample(x, size, kernel, bool(antialias), "float32")
     for axis, new in enumerate(size, 1):
         # In float32, which decides the pixel where a centre falls on a border.
         scale = as_tensor(old := x._spec.shape[axis], "float32") / new

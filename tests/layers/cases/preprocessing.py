@@ -27,31 +27,6 @@ case(
     reference=lambda x: 2 * x[:, 1:3, 1:4],
     random=True,
 )
-case("Resizing", lambda: layers.Resizing(3, 8), IMAGE)
-case("CenterCrop", lambda: layers.CenterCrop(2, 3), IMAGE, reference=lambda x: x[:, 1:3, 1:4])
-case(
-    "CenterCrop channels_first",
-    lambda: layers.CenterCrop(2, 1, "channels_first"),
-    IMAGE,
-    reference=lambda x: x[:, :, 2:4, :1],
-)
-case(
-    "RandomCrop",
-    lambda: layers.RandomCrop(2, 3),
-    IMAGE,
-    reference=lambda x: x[:, 1:3, 1:4],
-    random=True,
-    keras=False,
-)
-for name, make in {
-    "RandomFlip": layers.RandomFlip,
-    "RandomRotation": lambda: layers.RandomRotation(0.2),
-    "RandomZoom": lambda: layers.RandomZoom(0.2, (0.1, 0.3)),
-    "RandomTranslation": lambda: layers.RandomTranslation(0.2, 0.1),
-    "RandomBrightness": lambda: layers.RandomBrightness(0.2, (0, 1)),
-    "RandomContrast": lambda: layers.RandomContrast((0.1, 0.2), (0, 1)),
-}.items():
-    case(name, make, IMAGE, reference=lambda x: x, random=True)
 
 CATEGORICAL = {"gradients": False}
 UNEXPORTED = {"gradients": False, "onnx": False}  # ONNX has neither our hashes nor our text rules

@@ -5,9 +5,12 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from layerkit import ops
+from layerkit import ops, random
+from layerkit.core.dispatch import apply
 from layerkit.ops import image
-from tests.ops.table import composed
+from layerkit.ops.image.resampling import RESAMPLE
+from layerkit.ops.image.sampling import sample_pixels
+from tests.ops.table import composed, row
 
 
 def images(d):
@@ -75,6 +78,67 @@ for (mode, theirs), order in itertools.product(SCIPY_MODES.items(), (0, 1)):
     )
 
 
+def planes(d):
+    """Of few channels, which share a vector, or of more than a vector holds."""
+    return d.normal(d.size(1, 3), d.long(1, 6), d.size(1, 20), [1, 2, 3, 4, 5, 19][d.size(0, 5)])
+
+
+def with_taps(d, x):
+    tables = []
+    for length, new in zip(x.shape[1:3], (d.long(0, 6), d.size(0, 12))):
+        taps = d.size(1, 5)
+        tables += [d.integers(0, length, new, taps), d.normal(new, taps)]
+    return [x, *tables]
+
+
+def resampled(x, rows, down, columns, across):
+    return np.einsum("bisjtc,is,jt->bijc", x[:, rows][:, :, :, columns], down, across)
+
+
+row(
+    "resample",
+    lambda x, *tables: apply(RESAMPLE, (x, *tables), (x.shape[3], True)),
+    resampled,
+    lambda d: with_taps(d, planes(d)),
+)
+row(
+    "resample-bytes",
+    lambda x, *tables: apply(RESAMPLE, (x, *tables), (3, True)),
+    lambda x, *tables: resampled(x[..., :3], *tables),
+    lambda d: with_taps(d, d.integers(0, 256, 2, 5, d.size(1), 4, dtype="uint8")),
+)
+
+
+def with_places(d):
+    """Places keep clear of the kinks at whole numbers and at halves."""
+    x = planes(d)
+    shape = len(x), d.long(0, 6), d.size()
+    places = d.integers(-60, 60, 2, *shape) / 2 + d.uniform(0.1, 0.4, 2, *shape)
+    return [x, *(np.round(places * 64) / 64), d.normal(x.shape[3])]
+
+
+def sampled(x, rows, columns, fill, order, mode):
+    y = np.empty((*rows.shape, x.shape[3]))
+    for i, c in np.ndindex(len(x), x.shape[3]):
+        plane, at = x[i, ..., c], np.stack([rows[i], columns[i]]) + 40
+        how = {"nearest": "edge", "mirror": "reflect", "reflect": "symmetric"}.get(mode, mode)
+        padded = np.pad(
+            plane, 40, how, **{"constant_values": fill[c]} if mode == "constant" else {}
+        )
+        y[i, ..., c] = ndimage.map_coordinates(padded, at, order=order)
+    return y
+
+
+for mode, (order, name) in itertools.product(SCIPY_MODES, enumerate(("nearest", "bilinear"))):
+    row(
+        f"sample_pixels-{mode}-{name}",
+        lambda x, y, z, fill, how=(name, mode): sample_pixels(x, y, z, *how, fill),
+        lambda *inputs, how=(order, mode): sampled(*inputs, *how),
+        with_places,
+        composed=order == 0 and mode != "constant",
+    )
+
+
 def warped(x, transforms):
     def warp(plane, i):
         rows, columns = np.indices(plane.shape)
@@ -109,8 +173,8 @@ def patches(x):
 
 def folded(columns):
     x = np.zeros((2, 1, 5, 4))
-    for place, (row, column) in enumerate(itertools.product((0, 2), (0, 2))):
-        x[..., row : row + 3, column : column + 2] += columns[..., place].reshape(2, 1, 3, 2)
+    for place, (top, left) in enumerate(itertools.product((0, 2), (0, 2))):
+        x[..., top : top + 3, left : left + 2] += columns[..., place].reshape(2, 1, 3, 2)
     return x[..., 1:-1, :]
 
 
@@ -199,4 +263,48 @@ composed(
     lambda x: image.perspective_transform(x, CORNERS, CORNERS + np.array([2, 1])),
     lambda x: np.pad(x, [(0, 0), (1, 0), (2, 0), (0, 0)])[:, :-1, :-2],
     images,
+)
+composed(
+    "reconstruct_patches",
+    lambda x: image.reconstruct_patches(
+        image.extract_patches(x, (3, 4), 2, padding="same"), (3, 4), x.shape[1:3], 2, "same"
+    ),
+    lambda x: x,
+    images,
+)
+composed(
+    "reconstruct_patches-sum",
+    lambda x: image.reconstruct_patches(x, (2, 1), strides=(1, 2), reduction="sum"),
+    lambda x: np.array([[x[0, 0, 0], x[0, 0, 1] + x[1, 0, 0], x[1, 0, 1]]]).T[..., None],
+    lambda d: [d.normal(2, 1, 2)],
+)
+composed(
+    "scale_and_translate",
+    lambda x, scale, shift: image.scale_and_translate(x, (9,), scale, shift, [0], "linear"),
+    lambda x, scale, shift: (
+        np.interp(at := (np.arange(9) + 0.5 - shift) / scale - 0.5, range(4), x)
+        * (abs(at - 1.5) <= 2)
+    ),
+    lambda d: [d.normal(4), d.uniform(1.6, 1.62, 1), d.uniform(1.2, 1.22, 1)],
+)
+
+
+def distorted(x):
+    noise = np.array(random.normal((2, *x.shape[:3]), seed=1), float)
+    shifts = 3 * 1.2 * ndimage.gaussian_filter(noise, 1.2, mode="constant", radius=3, axes=(2, 3))
+    return by_plane(
+        lambda p, i: ndimage.map_coordinates(
+            p, np.indices(p.shape) + shifts[:, i], order=1, mode="reflect"
+        ),
+        x,
+    )
+
+
+composed(
+    "elastic_transform",
+    lambda x: ops.cast(image.elastic_transform(ops.cast(x, "float32"), 3, 1.2, seed=1), x.dtype),
+    distorted,
+    images,
+    order=0,
+    reference_dtype="float32",
 )

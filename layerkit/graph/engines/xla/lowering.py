@@ -18,6 +18,7 @@ from layerkit.graph.engines.xla.rules import (  # noqa: F401  (the rules registe
     fourier,
     generation,
     hashing,
+    image,
     indexing,
     labels,
     linalg,

@@ -1,0 +1,1 @@
+"""Bounding boxes. `layerkit.utils.bounding_boxes` exports these functions."""
