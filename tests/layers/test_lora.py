@@ -1,6 +1,7 @@
 """LoRA: its values, what it costs, and its files."""
 
 import copy
+import functools
 import pickle
 
 import h5py
@@ -165,3 +166,23 @@ def test_mistakes_are_named_and_change_nothing():
         layer.enable_lora(2)
     with pytest.raises(ValueError, match="kernel_constraint"):
         layers.Dense(2, kernel_constraint="non_neg", lora_rank=1)(X)
+
+
+@pytest.mark.parametrize("wrap", [lambda same: same, lk.optimizers.LossScaleOptimizer])
+def test_a_backup_resumes_bit_for_bit(wrap, tmp_path):
+    def stop(epoch, logs):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    def run(*callbacks):
+        (model := model_of(2, 5)).compile(wrap(lk.optimizers.Adam()), "mse")
+        model.fit(X, Y, 4, 3, verbose=0, callbacks=list(callbacks))
+        return model.get_weights()
+
+    backup = functools.partial(lk.callbacks.BackupAndRestore, tmp_path / "backup")
+    with pytest.raises(KeyboardInterrupt):
+        run(backup(), lk.callbacks.LambdaCallback(on_epoch_begin=stop))
+    epochs = []
+    note = lk.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs: epochs.append(epoch))
+    assert_close(run(backup(), note), run(), 0)
+    assert epochs == [2]

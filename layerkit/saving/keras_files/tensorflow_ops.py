@@ -166,15 +166,16 @@ _GRAPH_OPS: dict[str, Function | None] = {
     "ConcatV2": lambda *inputs: _call("concat", list(inputs[:-1]), inputs[-1]),
     "Einsum": lambda *inputs, equation: _call("linalg.einsum", equation, *inputs),
     "GatherV2": lambda x, at, axis, **more: _call("gather", x, at, axis=axis, **more),
+    "IdentityN": lambda *inputs: list(inputs),
     "Pack": lambda *inputs, axis=0: _call("stack", list(inputs), axis),
     "PadV2": lambda x, paddings, value: _call("pad", x, paddings, constant_values=value),
     "ResizeBilinear": _resize("bilinear"),
     "ResizeNearestNeighbor": _resize("nearest"),
     "Select": _select,
     "Split": lambda axis, x, num_split: _call("split", x, num_split, axis),
+    "SplitV": lambda x, sizes, axis: _call("split", x, sizes, axis),
     **dict.fromkeys(["Bincount", "Concat", "CTCLoss", "InTopK", "InTopKV2"]),
     **dict.fromkeys(["SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits"]),
-    "SplitV": lambda x, sizes, axis: _call("split", x, sizes, axis),
 }
 
 

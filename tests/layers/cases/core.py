@@ -115,3 +115,12 @@ case(
     reference=lambda x: x * (x > 1),
     keras=False,
 )
+case(
+    "dense_lora",
+    lambda: layers.Dense(4, "tanh", lora_rank=2, lora_alpha=1),
+    floats(3, 5),
+    reference=lambda x, kernel, bias, a, b: np.tanh(x @ (kernel + a @ b / 2) + bias),
+    mask="keeps",
+)
+case("embedding_lora", lambda: layers.Embedding(7, 3, lora_rank=2), integers(7, 4))
+case("conv_lora", lambda: layers.Conv1D(4, 2, groups=2, lora_rank=2), floats(3, 4))

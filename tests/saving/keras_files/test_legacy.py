@@ -222,6 +222,7 @@ TAIL = [{"class_name": "__ellipsis__"}, {"start": 1, "stop": None, "step": None}
         (raw("Cumsum", {"1": 1}, reverse={"b": True}), X[:, ::-1].cumsum(1)[:, ::-1]),
         (raw("GatherV2", {"1": [2, 0], "2": 1}, batch_dims={"i": "0"}), X[:, [2, 0]]),
         (raw("PadV2", {"1": [[0, 0], [1, 0]], "2": 7.0}), np.insert(X, 0, 7, 1)),
+        (raw("IdentityN", {"1": 2.0}), X),
         (raw("ConcatV2", {"1": 0}, N={"i": "1"}), X),
     ],
 )
