@@ -53,17 +53,51 @@ static void prepare(chain *p, lk_needs *needs) {
     needs->nanoseconds = (double)p->count * p->nanoseconds_per_element;
 }
 
+// Each of `count` values, `copies` times over. Constants let the compiler use shuffles.
+INLINE void repeat_each(uint32_t *restrict to, const uint32_t *restrict from, int64_t count,
+                        int copies) {
+    for (int64_t i = 0; i < count; i++)
+        for (int j = 0; j < copies; j++) to[i * copies + j] = from[i];
+}
+
+// Lays out `rows` whole runs of the last axis, which would be slow one by one if they are short.
+static void expand_rows(const chain *p, const source *input, const char *from, int64_t rows,
+                        char *to) {
+    int64_t item = input->item_bytes, length = p->shape[p->rank - 1], bytes = length * item;
+    int64_t stride = input->strides[p->rank - 1], row_stride = input->strides[p->rank - 2];
+    if (row_stride == 0) {
+        move_run(to, 1, from, stride, length, item);
+        for (int64_t done = bytes; done < rows * bytes; done *= 2)
+            move_bytes(to + done, to, lk_min(done, rows * bytes - done));
+    } else if (stride == 0 && row_stride == 1 && item == 4 && length <= 4) {
+        UNROLLED for (int copies = 1; copies <= 4; copies++) {
+            if (copies == length) repeat_each((uint32_t *)to, (const uint32_t *)from, rows, copies);
+        }
+    } else {
+        for (int64_t row = 0; row < rows; row++)
+            move_run(to + row * bytes, 1, from + row * row_stride * item, stride, length, item);
+    }
+}
+
 static void expand(const chain *p, const source *input, const char *from, int64_t position,
                    int64_t count, char *to) {
     lk_walk walk;
     lk_walk_start(&walk, p->rank, p->shape, input->strides, position);
-    int64_t item = input->item_bytes, stride = input->strides[p->rank - 1];
+    int64_t item = input->item_bytes, last = p->rank - 1, length = p->shape[last];
     while (count > 0) {
-        int64_t run = lk_min(count, lk_walk_run(&walk));
-        move_run(to, 1, from + walk.offset * item, stride, run, item);
+        int64_t run = lk_min(count, lk_walk_run(&walk)), rows = 1;
+        if (last > 0 && run == length)
+            rows = lk_min(count / length, p->shape[last - 1] - walk.index[last - 1]);
+        if (rows > 1) {
+            expand_rows(p, input, from + walk.offset * item, rows, to);
+            walk.index[last - 1] += rows - 1;
+            walk.offset += (rows - 1) * input->strides[last - 1];
+        } else {
+            move_run(to, 1, from + walk.offset * item, input->strides[last], run, item);
+        }
         lk_walk_advance(&walk, run);
-        to += run * item;
-        count -= run;
+        to += rows * run * item;
+        count -= rows * run;
     }
 }
 
