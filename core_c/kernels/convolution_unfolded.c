@@ -21,7 +21,8 @@ static lk_product product_of(const lk_windows *w, int64_t rows) {
 
 static void prepare(unfolded *p, lk_needs *needs) {
     const lk_windows *w = (const lk_windows *)p->windows;
-    p->block_pixels = lk_min(lk_target_pixels(w), MOST_PIXELS);
+    p->block_pixels =
+        lk_rows_to_keep(lk_min(lk_target_pixels(w), MOST_PIXELS), product_of(w, 0).depth);
     lk_product block = product_of(w, p->block_pixels);
     needs->scratch_bytes = lk_epilogue_bytes(p, block.columns) + lk_sweep_bytes(w, block.rows) +
                            block.rows * block.a_step * ELEMENT_BYTES +
@@ -82,9 +83,9 @@ LK_KERNEL(unfolded_convolution, unfolded, prepare, run);
 LK_PARAMS(unfolded_gradient, int64_t parts, windows[];);
 
 static lk_product gradient_product(const lk_windows *w) {
-    lk_product product = product_of(w, SUMMED_PIXELS);
+    lk_product product = product_of(w, 0);
     product.rows = product.depth;
-    product.depth = SUMMED_PIXELS;
+    product.depth = lk_rows_to_keep(SUMMED_PIXELS, product.rows);
     product.transpose_a = true;
     return product;
 }
@@ -97,8 +98,8 @@ static void prepare_gradient(unfolded_gradient *p, lk_needs *needs) {
     p->parts =
         lk_parts_up_to(lk_min(lk_min(64, pixels / (2 * SUMMED_PIXELS)), PARTIALS_BYTES / bytes));
     needs->shared_bytes = p->parts > 1 ? p->parts * bytes : 0;
-    needs->scratch_bytes = lk_sweep_bytes(w, SUMMED_PIXELS) +
-                           SUMMED_PIXELS * product.a_step * ELEMENT_BYTES +
+    needs->scratch_bytes = lk_sweep_bytes(w, product.depth) +
+                           product.depth * product.a_step * ELEMENT_BYTES +
                            lk_product_scratch_bytes(&product);
     needs->nanoseconds = lk_product_nanoseconds(product.rows, product.columns, pixels);
 }
@@ -115,23 +116,24 @@ static void add_rows(element *sums, const lk_product *p) {
 static void sum_part(const lk_windows *w, void *const *operands, lk_range pixels, lk_range columns,
                      element *weights, element *bias, char *scratch) {
     lk_product block = gradient_product(w);
-    element *rows = (element *)(scratch + lk_sweep_bytes(w, SUMMED_PIXELS));
+    int64_t most = block.depth;
+    element *rows = (element *)(scratch + lk_sweep_bytes(w, most));
     block.a = rows;
     block.c = weights + columns.begin;
     block.columns = columns.end - columns.begin;
-    int64_t tall = even_block(pixels.end - pixels.begin, SUMMED_PIXELS, 1), pixel = pixels.begin;
+    int64_t tall = even_block(pixels.end - pixels.begin, most, 1), pixel = pixels.begin;
     do { // at least once, since an empty sum is still a result
         block.depth = lk_min(tall, pixels.end - pixel);
         block.b = (element *)operands[1] + pixel * block.b_step + columns.begin;
         unfold(rows, block.a_step,
                &(lk_sweep){w,
                            {pixel, pixel + block.depth},
-                           SUMMED_PIXELS,
+                           most,
                            scratch,
                            operands[0],
                            operands[1],
                            .tiles_per_pixel = 1});
-        lk_multiply(&block, rows + SUMMED_PIXELS * block.a_step);
+        lk_multiply(&block, rows + most * block.a_step);
         add_rows(bias + columns.begin, &block);
         block.accumulate = true;
     } while ((pixel += tall) < pixels.end);

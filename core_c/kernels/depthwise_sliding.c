@@ -6,10 +6,12 @@
 
 // The operands are those of convolution.c and convolution_weights.c. Pairs are (line, column). The
 // window is 3, 5 or 7 columns wide and moves by 1 or 2. `before` is the convolution's padding.
+// The fields from `first_has_bias` on describe a pointwise convolution that makes the source.
 LK_PARAMS(sliding, LK_EPILOGUE_FIELDS int64_t transposed, batch, channels, source[2], target[2],
-          window[2], strides[2], before[2], parts;);
+          window[2], strides[2], before[2], parts;
+          LK_EPILOGUE_FIELDS_AS(first_) int64_t first_operands, first_channels, band;);
 
-enum { RUN = 8, WIDEST = 7 };
+enum { RUN = 8, WIDEST = 7, BAND_BYTES = 256 << 10 };
 
 // How a source column meets the taps: moving by 1, by 2, or as the transpose of those.
 typedef enum { BY_ONE, BY_TWO, BACK_BY_ONE, BACK_BY_TWO } motion;
@@ -40,7 +42,8 @@ typedef struct {
 typedef struct {
     const sliding *p;
     int64_t tap_pitch;
-    const element *source, *weights, *gradient, *gate;
+    uintptr_t source;
+    const element *weights, *gradient, *gate;
     element *target, *sums, *bias_sums;
     lk_epilogue epilogue;
 } job;
@@ -79,7 +82,7 @@ INLINE bool place_run(run *r, const job *j, motion how, int width, int64_t line,
     int64_t first = how == BY_ONE   ? x - p->before[1]
                     : how == BY_TWO ? 2 * x - p->before[1]
                                     : (x + p->before[1] - width + 1) / (how == BACK_BY_TWO ? 2 : 1);
-    r->source = (uintptr_t)j->source + (uintptr_t)((origin + first * p->channels) * ELEMENT_BYTES);
+    r->source = j->source + (uintptr_t)((origin + first * p->channels) * ELEMENT_BYTES);
     r->source_mask = mask_within(first, p->source[1]);
     r->target_mask = mask_within(x, p->target[1]);
     UNROLLED for (int i = 0; i < RUN; i++) r->targets[i] =
@@ -227,7 +230,7 @@ static void prepare(sliding *p, lk_needs *needs) {
 }
 
 static void convolve(const sliding *p, void *const *operands, lk_worker *worker) {
-    job j = {p, p->channels, operands[0], .weights = operands[1]};
+    job j = {p, p->channels, (uintptr_t)operands[0], .weights = operands[1]};
     char *scratch = worker->scratch;
     j.target = lk_read_epilogue(&j.epilogue, p, operands, p->channels, &scratch);
     bool is_strided = p->strides[1] == 2;
@@ -237,6 +240,73 @@ static void convolve(const sliding *p, void *const *operands, lk_worker *worker)
 }
 
 LK_KERNEL(sliding_depthwise, sliding, prepare, convolve);
+
+// A pointwise convolution and then the depthwise one, as in an inverted residual block. The wide
+// image between them is made a band of lines at a time, and never leaves the thread's cache.
+static lk_product expansion_of(const sliding *p, int64_t lines) {
+    return (lk_product){.rows = lines * p->source[1],
+                        .columns = p->channels,
+                        .depth = p->first_channels,
+                        .a_step = p->first_channels,
+                        .b_step = p->channels,
+                        .c_step = p->channels};
+}
+
+static int64_t band_lines(const sliding *p) { return (p->band - 1) * p->strides[0] + p->window[0]; }
+
+static int64_t band_size(const sliding *p) {
+    return lk_round_up(band_lines(p) * p->source[1] * p->channels, 16);
+}
+
+static void prepare_expanded(sliding *p, lk_needs *needs) {
+    prepare(p, needs);
+    int64_t fitting = BAND_BYTES / ELEMENT_BYTES / (p->source[1] * p->channels);
+    p->band = lk_max(1, (fitting - p->window[0]) / p->strides[0] + 1);
+    lk_product product = expansion_of(p, band_lines(p));
+    needs->scratch_bytes += lk_epilogue_bytes(&p->first_has_bias, p->channels) +
+                            band_size(p) * ELEMENT_BYTES + lk_product_scratch_bytes(&product);
+    needs->nanoseconds += lk_product_nanoseconds(p->batch * p->source[0] * p->source[1],
+                                                 p->channels, p->first_channels);
+}
+
+// Operands: the pointwise convolution's inputs, then the depthwise one's but for its source.
+static void convolve_expanded(const sliding *p, void *const *operands, lk_worker *worker) {
+    char *scratch = worker->scratch;
+    lk_epilogue first;
+    job j = {p, p->channels,
+             .weights =
+                 lk_read_epilogue(&first, &p->first_has_bias, operands, p->channels, &scratch)};
+    j.target =
+        lk_read_epilogue(&j.epilogue, p, operands + p->first_operands - 1, p->channels, &scratch);
+    element *band = (element *)scratch;
+    int64_t length = p->source[1] * p->channels, height = p->target[0];
+    lk_range mine = lk_share(p->batch * height, 1, worker), held = {0, 0}; // lines of all images
+    for (int64_t line = mine.begin, count; line < mine.end; line += count) {
+        count = lk_min(lk_min(p->band, mine.end - line), height - line % height);
+        int64_t image = line / height * p->source[0],
+                top = line % height * p->strides[0] - p->before[0];
+        int64_t end = top + (count - 1) * p->strides[0] + p->window[0];
+        lk_range needed = {image + lk_max(0, lk_min(top, p->source[0])),
+                           image + lk_max(0, lk_min(end, p->source[0]))};
+        int64_t kept = lk_max(0, held.end - needed.begin);
+        if (kept)
+            memmove(band, band + (needed.begin - held.begin) * length,
+                    (size_t)(kept * length * ELEMENT_BYTES));
+        lk_product product = expansion_of(p, needed.end - needed.begin - kept);
+        product.a =
+            (element *)operands[0] + (needed.begin + kept) * p->source[1] * p->first_channels;
+        product.b = operands[1];
+        product.c = band + kept * length;
+        product.epilogue = first;
+        lk_multiply(&product, band + band_size(p));
+        held = needed;
+        j.source = (uintptr_t)band - (uintptr_t)(held.begin * length * ELEMENT_BYTES);
+        (p->strides[1] == 2 ? by_two
+                            : by_one)[p->window[1] / 2 - 1](&j, (lk_range){line, line + count});
+    }
+}
+
+LK_KERNEL(expanded_depthwise, sliding, prepare_expanded, convolve_expanded);
 
 static int64_t part_size(const sliding *p) {
     return (taps_of(p) + 1) * lk_round_up(p->channels, 16);
@@ -251,7 +321,7 @@ static void prepare_weights(sliding *p, lk_needs *needs) {
 
 static void sum_weights(const sliding *p, void *const *operands, lk_worker *worker) {
     int64_t size = part_size(p), taps = taps_of(p);
-    job j = {p, size / (taps + 1), operands[0], .gradient = operands[1],
+    job j = {p, size / (taps + 1), (uintptr_t)operands[0], .gradient = operands[1],
              .gate = p->has_gate ? operands[2] : NULL};
     element *partials = worker->shared;
     lk_range mine = lk_share(p->parts, 1, worker);

@@ -90,7 +90,8 @@ static void prepare(winograd *p, lk_needs *needs) {
     const lk_tiling *t = (const lk_tiling *)p->tiling;
     int64_t tiles = lk_tile_count(t), columns = lk_round_up(t->target_channels, LANES);
     int64_t all = POSITIONS * t->most_pieces * t->source_channels * columns * ELEMENT_BYTES;
-    p->tall = lk_min(tiles, TALLEST);
+    p->tall =
+        lk_rows_to_keep(lk_min(tiles, TALLEST), POSITIONS * t->most_pieces * t->source_channels);
     p->keeps_weights = all <= KEPT_BYTES && tiles > TALLEST;
     // Few tiles use each transformed weight so little that it must still be near when they do.
     int64_t deepest = tiles < 16 ? DEEPEST / 4 : DEEPEST;

@@ -40,7 +40,8 @@ static void prepare(winograd_gradient *p, lk_needs *needs) {
     int64_t tiles = lk_tile_count(t),
             bytes = lk_part_size(weights_size(t), t->target_channels) * ELEMENT_BYTES;
     p->parts = lk_parts_up_to(lk_min(lk_min(64, tiles / TALLEST), PARTIALS_BYTES / bytes));
-    p->tall = lk_max(1, even_block(lk_ceil_div(tiles, p->parts), TALLEST, 1));
+    p->tall = lk_max(1, even_block(lk_ceil_div(tiles, p->parts),
+                                   lk_rows_to_keep(TALLEST, POSITIONS * t->target_channels), 1));
     job j = {.p = p, .t = t};
     needs->scratch_bytes = lay_out(&j, NULL) * ELEMENT_BYTES;
     needs->shared_bytes = p->parts > 1 ? p->parts * bytes : 0;

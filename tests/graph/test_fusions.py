@@ -130,3 +130,49 @@ def test_a_shortcuts_gradient_joins_a_convolutions(size, strides, channels, grou
     assert "relu_gradient" not in profile.by_op
     apart, _ = tape.gradient(total, [x, y])  # asking for y's keeps the sum and the gate apart
     np.testing.assert_array_equal(joined, apart)
+
+
+def assert_same_bits(compiled, body, x):
+    compiled(x), compiled(x)
+    assert "compiled" in compiled.explain()
+    assert compiled(x).numpy().tobytes() == body(x).numpy().tobytes()
+
+
+@pytest.mark.parametrize("convolution", [ops.conv, ops.depthwise_conv])
+@pytest.mark.parametrize("strides", [1, 2])
+@pytest.mark.parametrize("pads", [((0, 1), (0, 1)), ((4, 2), (1, 5))])
+def test_padding_joins_a_convolution(convolution, strides, pads):
+    def body(x):
+        kernel = KERNEL if convolution is ops.conv else KERNEL[..., :1]
+        return convolution(ops.pad(x, ((0, 0), *pads, (0, 0))), kernel, strides)
+
+    compiled = lk.function(body)
+    if strides == 2 or pads[0] == (0, 1):  # wide padding makes plain sums cheaper than Winograd's
+        assert [node.op.name for node in compiled.graph(X).nodes if not node.is_view] == ["conv"]
+    assert_same_bits(compiled, body, X)
+
+
+@pytest.mark.parametrize("isa", available_isas(), indirect=True)
+@pytest.mark.parametrize(
+    ("size", "strides", "pad"), [(3, 1, 1), (3, 2, 0), (5, 2, 2), (3, 1, 9), (7, 1, 3)]
+)
+def test_an_expansion_joins_its_depthwise_convolution(size, strides, pad, isa, threads):
+    block = lk.Sequential(
+        [
+            layers.Conv2D(75, 1),
+            layers.BatchNormalization(),
+            layers.ReLU(6.0),
+            layers.ZeroPadding2D(pad),
+            layers.DepthwiseConv2D(size, strides, bias_initializer="normal"),
+            layers.BatchNormalization(gamma_initializer="normal"),
+            layers.Activation("swish"),
+        ]
+    )
+    x = lk.tensor(RNG.standard_normal((2, 61, 59, 5)), "float32")
+    block(x)
+    compiled = lk.function(block)
+    names = {node.op.name for node in compiled.graph(x).nodes}
+    assert names - {"read", "reshape"} == {"fused_expansion_and_depthwise"}
+    for count in (1, 5):
+        threads(count)
+        assert_same_bits(compiled, block, x)

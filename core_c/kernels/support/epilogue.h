@@ -20,9 +20,11 @@ typedef struct {
 // The first of a kernel's parameters, if it has an epilogue. After the two factors come the
 // operands that these name (the norm's are gamma, beta, the mean and the variance), then the
 // result.
-#define LK_EPILOGUE_FIELDS                                                                         \
-    int64_t has_bias, has_norm, has_gate, has_addend, relu, activation;                            \
-    double epsilon, ceiling;
+#define LK_EPILOGUE_FIELDS LK_EPILOGUE_FIELDS_AS()
+#define LK_EPILOGUE_FIELDS_AS(prefix)                                                              \
+    int64_t prefix##has_bias, prefix##has_norm, prefix##has_gate, prefix##has_addend,              \
+        prefix##relu, prefix##activation;                                                          \
+    double prefix##epsilon, prefix##ceiling;
 
 typedef struct {
     LK_EPILOGUE_FIELDS

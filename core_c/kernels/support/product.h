@@ -25,6 +25,11 @@ INLINE void add_product(vec *sum, vec a, vec b) {
 #endif
 }
 
+// How many rows of `length` elements a thread may keep at once: `most`, unless they are huge.
+static inline int64_t lk_rows_to_keep(int64_t most, int64_t length) {
+    return lk_max(1, lk_min(most, (8 << 20) / ELEMENT_BYTES / lk_max(1, length)));
+}
+
 // Rows this far apart start on cache lines that fall in different sets.
 static inline int64_t spread_step(int64_t length) { return (lk_ceil_div(length, 16) | 1) * 16; }
 

@@ -104,11 +104,11 @@ class Fusable:
             self.extend(editor, found[0], node, [], found[1]._replace(activation=node.op))
 
 
-_PRODUCTS = Fusable(MATMUL, CONV, CONV_TRANSPOSE)
+PRODUCTS = Fusable(MATMUL, CONV, CONV_TRANSPOSE)
 
 
 @rewrite(BATCH_NORM_INFERENCE)
 def _fold_norm(editor: Editor, node: Node) -> None:
     x, *vectors = node.inputs
-    if (found := _PRODUCTS.open_maker(editor, x)) and found[1] == Epilogue():
-        _PRODUCTS.extend(editor, found[0], node, vectors, Epilogue(*node.attributes))
+    if (found := PRODUCTS.open_maker(editor, x)) and found[1] == Epilogue():
+        PRODUCTS.extend(editor, found[0], node, vectors, Epilogue(*node.attributes))

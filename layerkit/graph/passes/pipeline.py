@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from layerkit.graph import options
 from layerkit.graph.ir import Graph
-from layerkit.graph.passes import epilogues, normalization, products  # noqa: F401  (each adds rules)
+from layerkit.graph.passes import convolutions, epilogues, normalization, products  # noqa: F401  (each adds rules)
 from layerkit.graph.passes.chains import fuse_chains
 from layerkit.graph.passes.fusion import fuse_neighbours
 from layerkit.graph.passes.schedule import effect_edges, schedule
