@@ -80,7 +80,7 @@ class ResidualBlock(Layer):
     def call(self, x: Tensor) -> Tensor:
         y = self.branch[0](x)
         for layer in self.branch[1:]:
-            y = layer(self.activation(y))
+            y = layer(ops.relu(y))
         if self.pool > 1:
             x = ops.average_pool(x, self.pool, self.pool, "same", _LAYOUT)
         return self.activation(y + (x if self.shortcut is None else self.shortcut(x)))
@@ -97,7 +97,7 @@ class ResNetBackbone(Backbone):
         stackwise_num_strides: The stride of each stack's first block.
         block_type: "basic_block" or "bottleneck_block".
         image_shape: (height, width, channels), of which only the channels must be known.
-        activation: By name.
+        activation: After the stem and each block, by name. Within a block it is always ReLU.
         bottleneck_ratio: The channels within a bottleneck, over those of its output.
         groups: The groups of a bottleneck's middle convolution, as in ResNeXt.
         stride_first: Whether a bottleneck's first convolution has the stride, and not its second.
