@@ -22,6 +22,7 @@ nav:
           - Pretrained image models: vision.md
           - Augmenting images: augmentation.md
           - Fine-tuning with LoRA: lora.md
+          - Published models: hub.md
           - Tensors and gradients: eager.md
           - When something is wrong: debugging.md
       - Save and resume:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import layerkit as lk
+from tests.hub.presets import write_preset
 
 FOLDER = Path(__file__).parent.parent / "examples"
 
@@ -34,11 +35,18 @@ OUTCOMES = {
     "gan": lambda g, text: g["accuracy"] > 0.8 and g["picture"].stat().st_size > 1000,
     "language_model": lambda g, text: g["perplexity"] < 2 and " plus " in g["sample"],
     "line_search": lambda g, text: np.allclose(g["x"], 1),
+    "lora": lambda g, text: (
+        g["losses"][-1] < g["losses"][0] and g["served"].class_names[1] == "positive"
+    ),
     "pandas_table": lambda g, text: (
         g["scores"]["auc"] > 0.85 and g["new"].risk[0] > 0.5 > g["new"].risk[1]
     ),
     "quickstart": lambda g, text: g["accuracy"] >= 0.97,
     "resnet": lambda g, text: g["accuracy"] > 0.9,
+    "semantic_search": lambda g, text: (
+        np.allclose(np.linalg.norm(g["index"], axis=1), 1)
+        and g["documents"][g["scores"].argmax()] in text.splitlines()[-2]
+    ),
     "transformer": lambda g, text: g["accuracy"] > 0.9,
     "tree_network": lambda g, text: g["accuracy"] > 0.85,
 }
@@ -49,6 +57,8 @@ def run(tmp_path, monkeypatch, capsys, threads):
     def run(name, *flags):
         path = str(FOLDER / f"{name}.py")
         monkeypatch.chdir(tmp_path)
+        if '"--preset"' in Path(path).read_text("utf-8"):  # in place of a download
+            flags = (*flags, "--preset", str(write_preset(tmp_path / "preset", "bert")))
         monkeypatch.setattr(sys, "argv", [path, "--quick", *flags])
         lk.utils.clear_session()
         with warnings.catch_warnings():

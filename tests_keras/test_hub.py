@@ -47,7 +47,9 @@ def published_shapes(folder, files):
 
 
 def embed(folder):
-    return {"outputs": sentence_transformers.SentenceTransformer(folder).encode(TEXTS, batch_size=1)}
+    return {
+        "outputs": sentence_transformers.SentenceTransformer(folder).encode(TEXTS, batch_size=1)
+    }
 
 
 def classify(folder):
@@ -72,7 +74,9 @@ def generate(folder):
         "texts": [tokenizer.decode(row, skip_special_tokens=True) for row in rows],
     }
     if tokenizer.chat_template:
-        asked = tokenizer.apply_chat_template(CHAT[:1], add_generation_prompt=True, return_tensors="pt")
+        asked = tokenizer.apply_chat_template(
+            CHAT[:1], add_generation_prompt=True, return_tensors="pt"
+        )
         reply = model.generate(**asked, max_new_tokens=8)[0, asked["input_ids"].shape[1] :]
         outputs["chat"] = tokenizer.apply_chat_template(CHAT, tokenize=False)
         outputs["reply"] = tokenizer.decode(reply, skip_special_tokens=True)
@@ -99,7 +103,9 @@ def classify_images(folder):
         pixels = [timm_pixels(image, config["pretrained_cfg"]) for image in presets.images()]
         return {"outputs": model(torch.tensor(np.array(pixels, "float32"))).numpy()}
     settings = json.loads(Path(folder, "preprocessor_config.json").read_text("utf-8"))
-    processor = getattr(transformers, f"{settings['image_processor_type']}Pil").from_pretrained(folder)
+    processor = getattr(transformers, f"{settings['image_processor_type']}Pil").from_pretrained(
+        folder
+    )
     model = transformers.AutoModelForImageClassification.from_pretrained(folder)
     return {"outputs": model(**processor(presets.images(), return_tensors="pt")).logits.numpy()}
 
@@ -116,7 +122,10 @@ def publish(folder, files, job):
 
 @pytest.mark.parametrize("name", JOBS)
 def test_the_record_is_what_the_libraries_give(name, tmp_path):
-    found, recorded = publish(tmp_path, PRESETS[JOBS[name]][name], JOBS[name]), presets.recorded()[name]
+    found, recorded = (
+        publish(tmp_path, PRESETS[JOBS[name]][name], JOBS[name]),
+        presets.recorded()[name],
+    )
     assert found["shapes"] == recorded["shapes"]
     presets.assert_same(found["outputs"], recorded["outputs"])
 

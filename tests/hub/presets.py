@@ -59,13 +59,17 @@ def _unigram(single, pair, **settings):
 
     definition = {
         "version": "1.0",
-        "added_tokens": [{"id": n, "content": x, "special": True, **flags} for n, x in enumerate(special)],
+        "added_tokens": [
+            {"id": n, "content": x, "special": True, **flags} for n, x in enumerate(special)
+        ],
         "pre_tokenizer": spaces,
         "post_processor": {
             "type": "TemplateProcessing",
             "single": template(single),
             "pair": template(pair),
-            "special_tokens": {x: {"id": x, "ids": [n], "tokens": [x]} for n, x in enumerate(special)},
+            "special_tokens": {
+                x: {"id": x, "ids": [n], "tokens": [x]} for n, x in enumerate(special)
+            },
         },
         "decoder": spaces,
         "model": {"type": "Unigram", "unk_id": 3, "vocab": [[x, -1.0] for x in pieces]},
@@ -108,7 +112,14 @@ _PIXELS = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.3, 0.25]}
 
 
 def _config(architecture, model_type, options, **more):
-    return {"config.json": {"architectures": [architecture], "model_type": model_type, **options, **more}}
+    return {
+        "config.json": {
+            "architectures": [architecture],
+            "model_type": model_type,
+            **options,
+            **more,
+        }
+    }
 
 
 def _llama(kind="Llama", **options):
@@ -123,16 +134,24 @@ def _processor(kind, **options):
 def timm(architecture, size=32, **options):
     pixels = {"mean": [0.4, 0.5, 0.6], "std": [0.2, 0.3, 0.25], "interpolation": "bicubic"}
     settings = {"input_size": [3, size, size], "crop_pct": 0.9, **pixels, **options}
-    return {"config.json": {"architecture": architecture, "num_classes": 3, "pretrained_cfg": settings}}
+    return {
+        "config.json": {"architecture": architecture, "num_classes": 3, "pretrained_cfg": settings}
+    }
 
 
 def _modules(pooling, *rest):
     """`rest` has the kind and the config of each module after the pooling."""
-    modules = [("Transformer", None), ("Pooling", {"word_embedding_dimension": 16, **pooling}), *rest]
+    modules = [
+        ("Transformer", None),
+        ("Pooling", {"word_embedding_dimension": 16, **pooling}),
+        *rest,
+    ]
     files, listed = {}, []
     for number, (kind, config) in enumerate(modules):
         path = f"{number}_{kind}" if number else ""
-        listed.append({"name": str(number), "path": path, "type": f"sentence_transformers.models.{kind}"})
+        listed.append(
+            {"name": str(number), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        )
         files |= {f"{path}/config.json": config} if config else {}
     return files | {"modules.json": listed}
 
@@ -189,7 +208,7 @@ PRESETS = {
         | _WORDS,
         "distilbert": _config(
             *("DistilBertForSequenceClassification", "distilbert", _LABELS),
-            **{"vocab_size": 130, "dim": 16, "hidden_dim": 24, "n_heads": 2, "n_layers": 2},
+            vocab_size=130, dim=16, hidden_dim=24, n_heads=2, n_layers=2,
         )
         | _WORDS
         | _settings(strip_accents=False),
@@ -200,19 +219,23 @@ PRESETS = {
             "XLMRobertaForSequenceClassification", "xlm-roberta", _TEXT_SIZES, type_vocab_size=1
         )
         | _unigram("<s> A </s>", "<s> A </s> </s> B </s>", model_max_length=40),
-        "llama_classifier": _config("LlamaForSequenceClassification", "llama", _LLAMA, pad_token_id=1)
+        "llama_classifier": _config(
+            "LlamaForSequenceClassification", "llama", _LLAMA, pad_token_id=1
+        )
         | _PIECES,
     },
     "generate": {
         "gpt2": _config("GPT2LMHeadModel", "gpt2", _GPT2) | _BYTES,
         "gpt2_untied": _config(
             *("GPT2LMHeadModel", "gpt2", _GPT2),
-            **{"n_layer": 1, "n_inner": 20, "tie_word_embeddings": False},
+            n_layer=1, n_inner=20, tie_word_embeddings=False,
             activation_function="gelu",
         )
         | _BYTES,
         "llama": _llama(num_hidden_layers=2, rope_theta=500.0),
-        "llama3": _llama(rope_scaling=_LLAMA3, head_dim=12, rope_theta=50.0, tie_word_embeddings=True)
+        "llama3": _llama(
+            rope_scaling=_LLAMA3, head_dim=12, rope_theta=50.0, tie_word_embeddings=True
+        )
         | {"generation_config.json": {"eos_token_id": [2, 17, 40], "repetition_penalty": 1.7}},
         "linear": _llama(
             rope_scaling={"type": "linear", "factor": 3.0}, attention_bias=True, mlp_bias=True
@@ -224,12 +247,12 @@ PRESETS = {
     "classify_images": {
         "vit": _config(
             *("ViTForImageClassification", "vit", _SIZES | _LABELS),
-            **{"image_size": [24, 32], "patch_size": 8, "qkv_bias": False},
+            image_size=[24, 32], patch_size=8, qkv_bias=False,
         )
         | _processor("ViT", size={"height": 24, "width": 32}),
         "resnet": _config(
             *("ResNetForImageClassification", "resnet", _RESNET),
-            **{"downsample_in_bottleneck": True, "downsample_in_first_stage": True},
+            downsample_in_bottleneck=True, downsample_in_first_stage=True,
         )
         | _processor("ConvNext", size={"shortest_edge": 32}, crop_pct=0.8, resample=3),
         "basic_resnet": _config(
@@ -294,7 +317,10 @@ def outputs_of(model, job):
     """What is compared with the library's own results."""
     if job == "generate":
         tokenizer = model.preprocessor.tokenizer
-        outputs = {"logits": model.predict(PROMPTS[:1])[0, :4, :12], "texts": model.generate(PROMPTS, LENGTH)}
+        outputs = {
+            "logits": model.predict(PROMPTS[:1])[0, :4, :12],
+            "texts": model.generate(PROMPTS, LENGTH),
+        }
         if tokenizer.chat_template:
             outputs["chat"] = tokenizer.apply_chat_template(CHAT)
             outputs["reply"] = model.generate(CHAT[:1], max_new_tokens=8)

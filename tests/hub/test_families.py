@@ -17,12 +17,15 @@ def test_outputs_are_the_librarys(name, load):
 
 
 @pytest.mark.parametrize(
-    "name", ["projected", "prompted", "mpnet", "distilbert", "roberta", "gpt2", "llama3", "vit", "resnet"]
+    "name",
+    ["projected", "prompted", "mpnet", "distilbert", "roberta", "gpt2", "llama3", "vit", "resnet"],
 )
 def test_a_file_holds_the_whole_task(name, load):
     load(name).save(file := io.BytesIO())
     file.seek(0)
-    assert_same(outputs_of(lk.models.load_model(file), JOBS[name]), presets.recorded()[name]["outputs"])
+    assert_same(
+        outputs_of(lk.models.load_model(file), JOBS[name]), presets.recorded()[name]["outputs"]
+    )
 
 
 @pytest.mark.parametrize("name", ["bert", "gpt2", "basic_resnet"])

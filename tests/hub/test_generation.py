@@ -123,4 +123,5 @@ def test_the_generation_config_chooses_the_sampler(preset):
 def test_a_samplers_frequencies(sampler, weights):
     logits = lk.tensor(np.tile(np.log([1, 4, 2, 3]), (20_000, 1)), "float32")
     counts = np.bincount(sampler(logits), minlength=4)
-    np.testing.assert_allclose(counts / 20_000, np.divide(weights, sum(weights)), rtol=0.07)
+    shares = np.divide(weights, sum(weights))
+    assert (abs(counts - 20_000 * shares) <= 4 * np.sqrt(20_000 * shares * (1 - shares))).all()

@@ -1,6 +1,5 @@
 """Reading a preset's files: their forms, their faults, and the Hub's cache."""
 
-import json
 import shutil
 from types import SimpleNamespace
 
@@ -45,7 +44,8 @@ def test_shards_in_small_chunks(preset, monkeypatch):
 
 
 def test_float16(preset):
-    wanted = [x.astype("float16") for x in weights_of(folder := preset("llama"))]
+    folder = preset("llama")
+    wanted = [x.astype("float16") for x in weights_of(folder)]
     edit_weights(folder, lambda tensors: {k: x.astype("float16") for k, x in tensors.items()})
     assert_equal_weights(weights_of(folder), wanted)
 
@@ -53,7 +53,8 @@ def test_float16(preset):
 def test_bfloat16(preset):
     wanted = [(x.view("uint32") >> 16 << 16).view("float32") for x in weights_of(preset("llama"))]
     folder = edit_weights(
-        preset("llama"), lambda t: {k: (x.view("uint32") >> 16).astype("uint16") for k, x in t.items()}
+        preset("llama"),
+        lambda t: {k: (x.view("uint32") >> 16).astype("uint16") for k, x in t.items()},
     )
     content = (file := folder / "model.safetensors").read_bytes()
     end = 8 + int.from_bytes(content[:8], "little")
@@ -128,7 +129,10 @@ def module(path, kind="sentence_transformers.models.Transformer"):
         ({"vocab.txt": None}, "has no tokenizer.json"),
         ({"model.safetensors": None, "pytorch_model.bin": "x"}, "only as a pickle"),
         (
-            {"model.safetensors": None, "model.safetensors.index.json": {"weight_map": {"w": "../w"}}},
+            {
+                "model.safetensors": None,
+                "model.safetensors.index.json": {"weight_map": {"w": "../w"}},
+            },
             "'../w', which would lie outside it",
         ),
         ({"modules.json": [module("/elsewhere")]}, "would lie outside it"),
@@ -238,7 +242,7 @@ def test_another_clients_cache_serves_offline_unless_the_pooling_is_unknown(fake
     shutil.rmtree(tmp_path / "assets")
     np.testing.assert_array_equal(embedded(), wanted)
     (fake.snapshot / "modules.json").unlink()
-    with pytest.raises(errors.DataFileError, match="no modules.json .* cannot be reached"):
+    with pytest.raises(errors.DataFileError, match=r"no modules.json .* cannot be reached"):
         embedded()
 
 

@@ -44,7 +44,7 @@ def test_texts_of_many_lengths_stay_compiled(load):
 def test_buckets_hold_their_size_and_waste_little():
     for size in range(1, 3000):
         assert size <= bucket(size) < 1.5 * size + 1 and size <= bucket(size, 8) <= 1.125 * size
-    assert len({bucket(size, least_step=8) for size in range(513)}) == 11
+    assert len({bucket(size, least_step=8) for size in range(513)}) == 12
 
 
 def test_the_forms_of_texts_and_pairs(load):
@@ -101,7 +101,9 @@ def test_num_classes_replaces_only_a_last_layer_of_another_size(load):
     published = load("distilbert")
     np.testing.assert_array_equal(load("distilbert", num_classes=3)(TEXTS), published(TEXTS))
     new = load("distilbert", num_classes=5)
-    assert new(TEXTS).shape == (4, 5) and new.class_names is None and np.any(new.output_dense.kernel)
+    assert (
+        new(TEXTS).shape == (4, 5) and new.class_names is None and np.any(new.output_dense.kernel)
+    )
     np.testing.assert_array_equal(new.pooled_dense.kernel, published.pooled_dense.kernel)
 
 
@@ -155,7 +157,7 @@ def test_packing_changes_no_gradient(load):
 
 def test_enable_lora_refuses_unknown_names_and_a_second_time(load):
     backbone = load("bert").backbone
-    with pytest.raises(errors.ArgumentError, match="no layer 'q_proj'.*'query'"):
+    with pytest.raises(errors.ArgumentError, match=r"no layer 'q_proj'.*'query'"):
         backbone.enable_lora(2, ["q_proj"])
     assert not backbone.non_trainable_weights
     backbone.enable_lora(2)
@@ -168,7 +170,11 @@ def test_enable_lora_refuses_unknown_names_and_a_second_time(load):
     [
         ({"num_classes": 1}, [0.5, 2], "loss"),
         ({"num_classes": 2, "activation": "softmax"}, [0, 1], "accuracy"),
-        ({"num_classes": 2, "problem_type": "multi_label_classification"}, [[0, 1], [1, 1]], "binary_accuracy"),
+        (
+            {"num_classes": 2, "problem_type": "multi_label_classification"},
+            [[0, 1], [1, 1]],
+            "binary_accuracy",
+        ),
     ],
 )
 def test_fit_compiles_with_a_loss_that_suits_the_head(options, targets, metric, preset):
@@ -203,8 +209,9 @@ def test_a_language_models_loss_is_the_mean_over_real_tokens(load):
 def test_a_language_model_learns_a_reply_and_where_to_stop(load):
     lk.utils.set_random_seed(0)
     model = load("llama")
-    ids = model.preprocessor([CHAT])[0]["token_ids"][0].tolist()
-    assert ids.count(0) == 1 and ids.count(2) == 1  # and the last end token is only a target
+    _, targets, counted = model.preprocessor([CHAT])
+    targets, counted = np.ravel(targets), np.ravel(counted)
+    assert [*targets[counted]].count(2) == 2 and 0 not in targets  # no start or end is doubled
     model.generate("the", 8)  # so that a step is compiled before there is LoRA
     model.backbone.enable_lora(4, ["query", "value", "up", "down", "token_embedding"])
     model.compile(lk.optimizers.Adam(0.03), sampler="greedy")
@@ -251,6 +258,10 @@ def test_a_file_serves_alone_in_a_new_process(load, tmp_path):
     model = load("llama")
     model.compile(sampler=hub.samplers.TopKSampler(3, seed=1))
     model.save(tmp_path / "model.keras")
-    program = "import sys, layerkit; print(layerkit.models.load_model(sys.argv[1]).generate('a', 9))"
+    program = (
+        "import sys, layerkit; print(layerkit.models.load_model(sys.argv[1]).generate('a', 9))"
+    )
     command = [sys.executable, "-W", "error", "-X", "utf8", "-c", program, tmp_path / "model.keras"]
-    assert subprocess.check_output(command, encoding="utf-8").strip() == model.generate("a", 9).strip()
+    assert (
+        subprocess.check_output(command, encoding="utf-8").strip() == model.generate("a", 9).strip()
+    )

@@ -45,9 +45,15 @@ def test_a_template_in_a_file_of_its_own_and_its_refusals(preset):
         ("{{ messages | map(attribute='role') | join(', ') }}", "user, assistant"),
         ("{{ messages | selectattr('role', 'eq', 'user') | list | length }}", "1"),
         ("{% for m in messages[::-1] %}{{ m.content.split()[-1] }}{% break %}{% endfor %}", "dog"),
-        ("{% for k, v in messages[1].items() %}{{ k }}{{ loop.last }}{% endfor %}", "roleFalsecontentTrue"),
+        (
+            "{% for k, v in messages[1].items() %}{{ k }}{{ loop.last }}{% endfor %}",
+            "roleFalsecontentTrue",
+        ),
         ("{% macro f(x) %}<{{ x.replace('a', 'bb') }}>{% endmacro %}{{ f('cat') }}", "<cbbt>"),
-        ("{% generation %}a{%- endgeneration %}{{ nothing is defined }}{{ 4 is even }}", "aFalseTrue"),
+        (
+            "{% generation %}a{%- endgeneration %}{{ nothing is defined }}{{ 4 is even }}",
+            "aFalseTrue",
+        ),
         ("{{ messages[0].tool_calls | default('none') }} {{ 'a\nb' | indent(2) }}", "none a\n  b"),
         ("{% set x %}a{% endset %}{% if 'role' in messages[0] %}{{ x * 2 }}{% endif %}", "aa"),
     ],
@@ -66,8 +72,10 @@ def test_a_long_conversation_is_within_the_budget(preset):
     [
         "{% for i in range(9999) %}{% for j in range(9999) %}{% endfor %}{% endfor %}",
         "{% macro f(n) %}{{ f(n - 1) ~ f(n - 1) if n }}{% endmacro %}{{ f(40) }}",
-        "{% set n = namespace(s='a') %}{% for i in range(60) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
-        "{% set n = namespace(s=1) %}{% for i in range(60) %}{% set n.s = [n.s, n.s] %}{% endfor %}",
+        "{% set n = namespace(s='a') %}{% for i in range(60) %}"
+        "{% set n.s = n.s ~ n.s %}{% endfor %}",
+        "{% set n = namespace(s=1) %}{% for i in range(60) %}"
+        "{% set n.s = [n.s, n.s] %}{% endfor %}",
         "{{ 'a' * 10000000000 }}",
         "{{ 9 ** 99999999 }}",
         "{{ '%9999999999d' % 1 }}",

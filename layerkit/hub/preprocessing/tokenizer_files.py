@@ -15,14 +15,15 @@ Definition = dict[str, Any]
 
 # What each role goes to where the preset's configs name no token: the first in its vocabulary.
 _USUAL_TOKENS = {
-    "bos_token": ("<s>", "<|endoftext|>"),
-    "eos_token": ("</s>", "<|endoftext|>"),
+    "bos_token": ("<s>",),
+    "eos_token": ("</s>",),
     "cls_token": ("[CLS]", "<s>"),
     "sep_token": ("[SEP]", "</s>"),
     "pad_token": ("[PAD]", "<pad>"),
     "unk_token": ("[UNK]", "<unk>"),
     "mask_token": ("[MASK]", "<mask>"),
 }
+_GPT2_TOKENS = dict.fromkeys(("bos_token", "eos_token"), "<|endoftext|>")
 # The settings that count in place of an option of a tokenizer's part, by the part's type.
 _OVERRIDES = {
     "BertNormalizer": {
@@ -46,6 +47,9 @@ def tokenizer_arguments(preset: Preset) -> dict[str, Any]:
     """The arguments of `Tokenizer`."""
     settings = tokenizer_settings(preset)
     settings.require(do_basic_tokenize=True, never_split=[], split_special_tokens=False)
+    kind = settings.text("tokenizer_class") or preset.config(optional=True).text("model_type")
+    if (kind := kind.lower().removesuffix("fast").removesuffix("tokenizer")) == "gpt2":
+        settings.values = _GPT2_TOKENS | settings.values
     is_whole = preset.has("tokenizer.json")
     try:
         definition = preset.json("tokenizer.json") if is_whole else _from_vocabulary(preset)
@@ -55,7 +59,7 @@ def tokenizer_arguments(preset: Preset) -> dict[str, Any]:
             options = _OVERRIDES.get(part["type"], {}).items()
             part.update({own: settings.flag(key, False) for key, own in options if key in settings})
         if not is_whole:
-            definition["post_processor"] = _post_processor(preset, settings, special)
+            definition["post_processor"] = _post_processor(kind, settings, special)
         definition.update(padding=None, truncation=None)
     except LayerkitError:
         raise
@@ -134,15 +138,15 @@ def _special_tokens(
     return special
 
 
-def _post_processor(preset: Preset, settings: Config, special: dict[str, Any]) -> Definition | None:
+def _post_processor(kind: str, settings: Config, special: dict[str, Any]) -> Definition | None:
     """What puts the special tokens around a text, which a bare vocabulary does not say."""
-    kind = settings.text("tokenizer_class") or preset.config(optional=True).text("model_type")
-    kind = kind.lower().removesuffix("fast").removesuffix("tokenizer")
     if kind == "gpt2":
         settings.require(add_bos_token=False, add_eos_token=False)
         return None
     if kind not in ("bert", "distilbert", "roberta", "mpnet"):
-        raise UnsupportedError(f"{preset} has no tokenizer.json, which a {kind!r} tokenizer needs")
+        raise UnsupportedError(
+            f"a {kind!r} tokenizer needs a tokenizer.json beside {settings.name}"
+        )
     ends = {"sep": special["sep_token"], "cls": special["cls_token"]}
     if kind in ("roberta", "mpnet"):
         return _BYTE_LEVEL | {"type": "RobertaProcessing", **ends}
