@@ -192,6 +192,15 @@ def test_an_embedder_trains_with_a_loss_of_ones_own(load):
     assert losses[-1] < losses[0] / 2
 
 
+def test_a_task_is_a_layer_of_a_model_that_takes_strings(load, tmp_path):
+    model = lk.Sequential([lk.Input((), dtype="string"), load("bert"), lk.layers.Dense(2)])
+    model.compile("adam", "mse")
+    model.fit(TEXTS, np.ones((4, 2)), verbose=0)
+    model.save(tmp_path / "model.keras")
+    loaded = lk.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_array_equal(loaded.predict(TEXTS), model.predict(TEXTS))
+
+
 def test_a_language_models_loss_is_the_mean_over_real_tokens(load):
     model, texts = load("llama"), ["the cat and the cat and", "a"]
     end, terms = model.preprocessor.tokenizer.end_token_id, []

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from layerkit.core.dtypes import STRING
 from layerkit.core.errors import ArgumentError
+from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.validation import whole_number
 from layerkit.data.packing import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from layerkit.hub.backbones.backbone import Published
@@ -62,6 +64,8 @@ def padded_length(task: TextTask, longest: int) -> int:
 
 def features_of(task: TextTask, x: Any) -> Any:
     """What the backbone takes, whether `x` is that already or text."""
+    if isinstance(x, SymbolicTensor) and x.dtype == STRING:
+        return {"token_ids": SymbolicTensor((x._spec.shape[0], None), "int32")}
     if not reads(task, x):
         return x
     rows = task.preprocessor._lk_encode(task.preprocessor._lk_rows(x))
