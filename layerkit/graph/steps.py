@@ -19,14 +19,18 @@ from layerkit.ops.numpy.shapes import STOP_GRADIENT
 
 # Nobody asked for a step to be compiled, so a batch's shape has to come more than once.
 _POLICY = Policy(most_signatures=32, recorded_at_once=0)
+# For batches that are padded to a few shapes, each of which will come again.
+_POLICY_FOR_BUCKETS = Policy(most_signatures=64, recorded_at_once=64)
 
 
 class CompiledStep:
     """Runs `function(owner, batch)`. The owner comes with each call, so it is not kept alive."""
 
-    def __init__(self, function: Callable[[Any, Any], Any], name: str = "the step") -> None:
-        self.eager = False
-        self._function, self._compiler = function, Compiler(name, _POLICY)
+    def __init__(
+        self, function: Callable[[Any, Any], Any], name: str = "the step", is_bucketed: bool = False
+    ) -> None:
+        self.eager, policy = False, _POLICY_FOR_BUCKETS if is_bucketed else _POLICY
+        self._function, self._compiler = function, Compiler(name, policy)
 
     @property
     def executables(self) -> list[Executable]:

@@ -51,6 +51,7 @@ class BaseTrainer(LegacyTrainer):
 
     _lk_untracked = frozenset({"_lk_steps", "stop_training", "stop_evaluating", "stop_predicting"})
     _lk_steps: "CompiledSteps | None" = None
+    _lk_is_bucketed = False  # whether it pads its batches to a few shapes
     stop_training = stop_evaluating = stop_predicting = False  # for callbacks to set
 
     def _lk_text_split(self) -> TextSplit | None:
@@ -311,10 +312,10 @@ def _checked(logs: Any, method: str) -> dict[str, Any]:
 class CompiledSteps:
     """A model's steps, kept until it is compiled again. A copy of the model starts with none."""
 
-    def __init__(self, compiled: Compiled | None = None) -> None:
-        self.compiled = compiled
-        self.predict = CompiledStep(_predict, "predict_step")
-        self.test = CompiledStep(_test, "test_step")
+    def __init__(self, compiled: Compiled | None, is_bucketed: bool) -> None:
+        self.compiled, self._is_bucketed = compiled, is_bucketed
+        self.predict = CompiledStep(_predict, "predict_step", is_bucketed)
+        self.test = CompiledStep(_test, "test_step", is_bucketed)
         self.made_in_call: set[Variable] = set()  # by the last training step that made any
         self.running = 0  # how many calls of `fit` and `evaluate` are under way
         self._train: tuple[Any, CompiledStep] | None = None
@@ -322,12 +323,13 @@ class CompiledSteps:
     def train(self, class_weights: Any, guarded: bool) -> CompiledStep:
         options = (class_weights, guarded)
         if self._train is None or self._train[0] != options:
-            self._train = options, CompiledStep(functools.partial(_train, *options), "train_step")
+            train = functools.partial(_train, *options)
+            self._train = options, CompiledStep(train, "train_step", self._is_bucketed)
         return self._train[1]
 
 
 def compiled_steps(model: BaseTrainer) -> CompiledSteps:
     steps = model._lk_steps
     if steps is None or steps.compiled is not model._lk_compiled:
-        steps = model._lk_steps = CompiledSteps(model._lk_compiled)
+        steps = model._lk_steps = CompiledSteps(model._lk_compiled, model._lk_is_bucketed)
     return steps

@@ -36,9 +36,10 @@ def test_a_text_gives_the_same_bits_in_any_batch(name, load):
 def test_texts_of_many_lengths_stay_compiled(load):
     model = load("bert")
     first = [model.predict([text]) for text in MIXED]
-    np.testing.assert_array_equal([model.predict([text]) for text in MIXED], first)
+    for _ in range(3):
+        np.testing.assert_array_equal(model.predict(MIXED, 5, verbose=0), np.concatenate(first))
     lines = model.explain().partition("predict_step")[2].strip().splitlines()
-    assert 1 < len(lines) <= 3 and all("compiled for" in line for line in lines)
+    assert 3 < len(lines) <= 12 and all("compiled for" in line for line in lines)
 
 
 def test_buckets_hold_their_size_and_waste_little():

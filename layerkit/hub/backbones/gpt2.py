@@ -28,10 +28,11 @@ class GPT2Backbone(DecoderBackbone):
         num_heads: The heads of attention in each.
         hidden_dim: The size of each token's vector.
         intermediate_dim: Its size within a block's feed-forward network.
-        dropout: The rate after the embeddings and each half of a block.
+        dropout: The rate after each half of a block.
         max_sequence_length: The most tokens in a text.
         activation: The feed-forward network's, by name.
         attention_dropout: The rate for the weights of attention. By default `dropout`.
+        embedding_dropout: The rate after the embeddings. By default `dropout`.
         layer_norm_epsilon: Added to each variance.
         tie_word_embeddings: Whether the table of tokens also turns the outputs into logits.
 
@@ -54,6 +55,7 @@ class GPT2Backbone(DecoderBackbone):
         *,
         activation: str = "gelu_approximate",
         attention_dropout: float | None = None,
+        embedding_dropout: float | None = None,
         layer_norm_epsilon: float = 1e-5,
         tie_word_embeddings: bool = True,
         **kwargs: Any,
@@ -62,8 +64,11 @@ class GPT2Backbone(DecoderBackbone):
         size, epsilon, length = hidden_dim, layer_norm_epsilon, max_sequence_length
         self.token_embedding = token_embedding(self)
         self.position_embedding = parts.embedding(self, "position_embedding", length, size)
-        self.embeddings_dropout = Dropout(dropout, name="embeddings_dropout", dtype=self.dtype)
-        rates = dropout, dropout if attention_dropout is None else attention_dropout
+        first, within = (
+            dropout if x is None else x for x in (embedding_dropout, attention_dropout)
+        )
+        self.embeddings_dropout = Dropout(first, name="embeddings_dropout", dtype=self.dtype)
+        rates = dropout, within
         self.blocks = stack_of_blocks(
             self, num_layers, size, intermediate_dim, num_heads, activation, epsilon, *rates, True
         )
@@ -90,6 +95,7 @@ def _arguments(config: Config, wanted: Collection[str]) -> dict[str, Any]:
         "max_sequence_length": config.whole("n_positions", 1024),
         "activation": config.choice("activation_function", parts.ACTIVATIONS, "gelu_new"),
         "attention_dropout": config.number("attn_pdrop", 0.1),
+        "embedding_dropout": config.number("embd_pdrop", 0.1),
         "layer_norm_epsilon": config.number("layer_norm_epsilon", 1e-5),
         "tie_word_embeddings": is_tied or LANGUAGE_HEAD not in wanted,
     }

@@ -163,7 +163,7 @@ def _llama(config: Config, wanted: Collection[str]) -> dict[str, Any]:
 
 
 def _mistral(config: Config, wanted: Collection[str]) -> dict[str, Any]:
-    window = config.whole("sliding_window", 0, least=0) or None
+    window = None if "sliding_window" in config.nulls else config.whole("sliding_window", 4096)
     return _llama(config, wanted) | {"sliding_window": window}
 
 

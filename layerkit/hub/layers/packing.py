@@ -14,7 +14,7 @@ from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 
 _PLACES, _ROWS = "packed_places", "packed_rows"
-_FULLEST = 0.95  # a batch with less padding than this leaves is not worth packing
+_FULLEST = 0.95  # a batch that is fuller than this is not worth packing
 
 
 def bucket(size: int, per_octave: int = 2, least_step: int = 1) -> int:

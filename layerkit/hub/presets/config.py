@@ -11,13 +11,13 @@ _LARGEST_NUMBER = 2**31 - 1
 
 
 class Config:
-    """A JSON object. An option that is null counts as absent."""
+    """A JSON object. An option that is null counts as absent, but is listed in `nulls`."""
 
     def __init__(self, values: Any, name: str) -> None:
         if not isinstance(values, dict):
             raise CheckpointError(f"{name} must be a JSON object, got {values!r:.60}")
         self.values: dict[str, Any] = {key: x for key, x in values.items() if x is not None}
-        self.name = name
+        self.name, self.nulls = name, values.keys() - self.values.keys()
 
     def __contains__(self, key: str) -> bool:
         return key in self.values

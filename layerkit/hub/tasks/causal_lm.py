@@ -23,7 +23,13 @@ from layerkit.hub.presets.preset import Location, Preset
 from layerkit.hub.samplers import sampling
 from layerkit.hub.tasks.generation import Cache, generate_tokens
 from layerkit.hub.tasks.task import Task, class_objective
-from layerkit.hub.tasks.text_task import TextTask, features_of, padded_length, reads, with_preprocessor
+from layerkit.hub.tasks.text_task import (
+    TextTask,
+    features_of,
+    padded_length,
+    reads,
+    with_preprocessor,
+)
 from layerkit.layers.base.arguments import number_in
 
 _USUAL_LENGTH = 1024  # some models take a hundred times as many tokens, which nobody would wait for

@@ -26,6 +26,7 @@ _TOKENS_PER_BATCH = 1024  # in `predict`: enough to fill the cores, and few enou
 class TextTask(Task):
     """A task whose raw data is text."""
 
+    _lk_is_bucketed = True
     preprocessor: Any
 
     def predict(
