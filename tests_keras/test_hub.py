@@ -139,6 +139,23 @@ def test_timms_larger_resnets(architecture, tmp_path):
     presets.assert_same(presets.outputs_of(model, "classify_images"), wanted)
 
 
+@pytest.mark.parametrize(
+    "name", ["projected", "prompted", "mpnet", "roberta", "gpt2", "llama3", "vit"]
+)
+def test_a_preset_as_this_version_of_its_library_saves_it(name, tmp_path):
+    old, new = str(presets.write_preset(tmp_path / "old", name)), str(tmp_path / "new")
+    if JOBS[name] == "embed":
+        sentence_transformers.SentenceTransformer(old).save(new, create_model_card=False)
+    else:
+        kind = PRESETS[JOBS[name]][name]["config.json"]["architectures"][0]
+        model = getattr(transformers, kind).from_pretrained(old)
+        model.save_pretrained(new, max_shard_size="9KB")
+        reader = transformers.ViTImageProcessorPil if name == "vit" else transformers.AutoTokenizer
+        reader.from_pretrained(old).save_pretrained(new)
+    outputs = presets.outputs_of(presets.task_of(name).from_preset(new), JOBS[name])
+    presets.assert_same(outputs, presets.recorded()[name]["outputs"])
+
+
 def plain(value):
     return [float(f"{x:.7g}") for x in value] if value.ndim == 1 else list(value)
 

@@ -95,3 +95,9 @@ def test_a_template_that_goes_too_far_is_stopped(template, monkeypatch):
     monkeypatch.setattr(chat_template, "_BUDGET", 2**19)
     with pytest.raises(errors.ArgumentError, match="the chat template"):
         render_chat(template, {"messages": CHAT})
+
+
+def test_a_template_that_only_takes_long_is_stopped(monkeypatch):
+    monkeypatch.setattr(chat_template, "_MOST_SECONDS", -1)
+    with pytest.raises(errors.ArgumentError, match="far more work"):
+        render_chat("{{ messages == messages[:] }}", {"messages": CHAT})

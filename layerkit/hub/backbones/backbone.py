@@ -1,7 +1,7 @@
 """The base of backbones, and the loading of one by the table of its family."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from layerkit.core.errors import ArgumentError, StateError, UnsupportedError
@@ -29,6 +29,7 @@ class Backbone(Model):
     _lk_family = "hub"
     _lk_lora_targets: ClassVar[tuple[str, ...]] = ("query", "value")
     _lk_reads_text: ClassVar[bool] = True
+    image_shape: Sequence[Any]  # if it does not
     hidden_dim: int  # the size of its output's last axis
 
     def __init__(self, **kwargs: Any) -> None:
@@ -204,7 +205,8 @@ class Published:
         """Whether there is such a weight. Without weights, every optional part is made."""
         return not self._loads or name in self.weights
 
-    def backbone(self, parts: Any = (), **kwargs: Any) -> Any:
+    def backbone(self, parts: Iterable[str] = (), **kwargs: Any) -> Any:
+        """The backbone with its weights, and with these of its optional parts."""
         arguments = self.family.arguments(self.config, list(parts)) | kwargs
         if not self._loads:
             return self.family.backbone(**arguments)

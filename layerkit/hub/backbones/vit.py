@@ -51,7 +51,6 @@ class ViTBackbone(Backbone):
     """
 
     _lk_reads_text = False
-    image_shape: Sequence[int]
 
     def __init__(
         self,

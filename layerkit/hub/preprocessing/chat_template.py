@@ -10,6 +10,7 @@ import datetime
 import functools
 import json
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -20,6 +21,7 @@ _LONGEST_TEMPLATE = 100_000
 _BUDGET = 2**25  # in characters, beside what the size of the conversation allows
 _PASSES = 64  # how many times over a template may handle the conversation
 _STEP = 64  # the cost of any value or turn, in characters
+_MOST_SECONDS = 10  # of CPU time, for work that makes nothing, such as comparing long lists
 _FILTERS = """abs capitalize count d default dictsort first float indent int items join last length
     list lower map max min reject rejectattr replace reverse safe select selectattr sort string
     title trim unique upper"""
@@ -30,11 +32,12 @@ _METHODS = frozenset(
 )
 
 _left: contextvars.ContextVar[int] = contextvars.ContextVar("budget")
+_deadline: contextvars.ContextVar[float] = contextvars.ContextVar("deadline")
 
 
 def _spend(cost: int) -> None:
     _left.set(left := _left.get() - cost)
-    if left < 0:
+    if left < 0 or time.thread_time() > _deadline.get():
         raise ArgumentError("the chat template does far more work than a conversation needs")
 
 
@@ -197,6 +200,7 @@ def render_chat(template: str, variables: Mapping[str, Any]) -> str:
     if len(template) > _LONGEST_TEMPLATE:
         raise ArgumentError(f"a chat template can be at most {_LONGEST_TEMPLATE:,} characters long")
     _left.set(_BUDGET + _PASSES * len(repr(variables)))
+    _deadline.set(time.thread_time() + _MOST_SECONDS)
     try:
         return str(_compiled(template).render(variables))
     except LayerkitError:

@@ -70,14 +70,13 @@ class Config:
         """Refuses each of these options, unless it is absent or has the value given here."""
         for key, value in implemented.items():
             if self.values.get(key, value) != value:
-                raise self.unsupported(key, f"only {value!r}" if value else "no such thing")
+                raise self.unsupported(key, f"only {value!r}" if value else "")
 
     def invalid(self, key: str, wanted: str) -> CheckpointError:
         found = f"got {self.values[key]!r:.60}" if key in self else "but it is missing"
         return CheckpointError(f"{key} in {self.name} must be {wanted}, {found}")
 
     def unsupported(self, key: str, implemented: str) -> UnsupportedError:
-        return UnsupportedError(
-            f"{self.name} has {key}={self.values.get(key)!r:.80}, and layerkit implements "
-            f"{implemented}"
-        )
+        rest = f"implements {implemented}" if implemented else "does not implement that"
+        found = f"{key}={self.values.get(key)!r:.80}"
+        return UnsupportedError(f"{self.name} has {found}, and layerkit {rest}")

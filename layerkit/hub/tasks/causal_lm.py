@@ -15,9 +15,7 @@ from layerkit.hub.backbones.backbone import LANGUAGE_HEAD, Published
 from layerkit.hub.backbones.decoder import DecoderBackbone
 from layerkit.hub.layers.packing import Tokens
 from layerkit.hub.preprocessing.prompts import Prompts, extend
-from layerkit.hub.preprocessing.text_preprocessors import (
-    CausalLMPreprocessor,
-)
+from layerkit.hub.preprocessing.text_preprocessors import CausalLMPreprocessor
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.preset import Location, Preset
 from layerkit.hub.samplers import sampling

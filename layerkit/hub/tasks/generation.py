@@ -1,5 +1,6 @@
 """The loop that generates tokens, over a cache of keys and values."""
 
+import contextlib
 import functools
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -38,7 +39,7 @@ class Cache:
     """
 
     def __init__(self, backbone: DecoderBackbone, rows: int, capacity: int) -> None:
-        self.rows, self.capacity = rows, capacity
+        self.backbone, self.rows, self.capacity = backbone, rows, capacity
         heads, size = backbone.blocks[0].num_key_value_heads, backbone.blocks[0].head_dim
         shapes = (rows, heads, size, capacity), (rows, heads, capacity, size)
         self.blocks = tuple(
@@ -47,8 +48,8 @@ class Cache:
         )
         self.step = CompiledStep(functools.partial(_step, self.blocks), "generate_step")
 
-    def doubled(self, backbone: DecoderBackbone) -> "Cache":
-        larger, none = Cache(backbone, self.rows, 2 * self.capacity), (0, 0)
+    def doubled(self) -> "Cache":
+        larger, none = Cache(self.backbone, self.rows, 2 * self.capacity), (0, 0)
         for old, new in zip(self.blocks, larger.blocks):
             new.keys.assign(ops.pad(old.keys, [none, none, none, (0, self.capacity)]))
             new.values.assign(ops.pad(old.values, [none, none, (0, self.capacity), none]))
@@ -113,17 +114,16 @@ def generate_tokens(
             if not going.any():
                 return
             if lengths.max() > cache.capacity:
-                cache = cache.doubled(backbone)
+                cache = cache.doubled()
             logits = cache.step(backbone, (tokens[:, None], lengths - 1))
     finally:
         idle[:] = [cache]
 
 
 def _cache_for(backbone: DecoderBackbone, rows: int, length: int, idle: list[Cache]) -> Cache:
-    try:
-        if (cache := idle.pop()).rows == rows and cache.capacity >= length:
+    with contextlib.suppress(IndexError):
+        cache = idle.pop()
+        if cache.backbone is backbone and cache.rows == rows and cache.capacity >= length:
             return cache
         del cache  # before its successor takes as much again
-    except IndexError:
-        pass
     return Cache(backbone, rows, max(_LEAST_CAPACITY, bucket(length + 64, per_octave=1)))

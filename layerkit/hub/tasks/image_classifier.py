@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from layerkit import ops
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import whole_number
@@ -95,9 +95,11 @@ class ImageClassifier(Task):
         images = [x] if _is_one_image(x) else x
         if not (isinstance(images, list | tuple) and images and all(map(_is_one_image, images))):
             return x
-        mode = "L" if np.size(converter.scale) == 1 else "RGB"
+        mode = "L" if self.backbone.image_shape[-1] == 1 else "RGB"
         arrays = (image.convert(mode) if _is_pillows(image) else image for image in images)
         batches = [resized(converter, np.atleast_3d(array)[None]) for array in arrays]
+        if len(sizes := {tuple(batch.shape[1:3]) for batch in batches}) > 1:
+            raise ShapeError(f"this preset resizes nothing, and the images differ in size: {sizes}")
         return np.concatenate(np.broadcast_arrays(*batches))  # some may be grey
 
     def _lk_objective(self) -> tuple[Any, Any]:

@@ -12,9 +12,7 @@ from layerkit.hub.backbones.backbone import Backbone
 from layerkit.hub.layers import parts
 from layerkit.hub.layers.packing import Tokens
 from layerkit.hub.layers.pooling import POOLING_MODES, pool
-from layerkit.hub.preprocessing.text_preprocessors import (
-    TextEmbedderPreprocessor,
-)
+from layerkit.hub.preprocessing.text_preprocessors import TextEmbedderPreprocessor
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.preset import Location, Preset
 from layerkit.hub.presets.weights import Weights
