@@ -208,7 +208,11 @@ PRESETS = {
         | _WORDS,
         "distilbert": _config(
             *("DistilBertForSequenceClassification", "distilbert", _LABELS),
-            vocab_size=130, dim=16, hidden_dim=24, n_heads=2, n_layers=2,
+            vocab_size=130,
+            dim=16,
+            hidden_dim=24,
+            n_heads=2,
+            n_layers=2,
         )
         | _WORDS
         | _settings(strip_accents=False),
@@ -228,7 +232,9 @@ PRESETS = {
         "gpt2": _config("GPT2LMHeadModel", "gpt2", _GPT2) | _BYTES,
         "gpt2_untied": _config(
             *("GPT2LMHeadModel", "gpt2", _GPT2),
-            n_layer=1, n_inner=20, tie_word_embeddings=False,
+            n_layer=1,
+            n_inner=20,
+            tie_word_embeddings=False,
             activation_function="gelu",
         )
         | _BYTES,
@@ -247,12 +253,15 @@ PRESETS = {
     "classify_images": {
         "vit": _config(
             *("ViTForImageClassification", "vit", _SIZES | _LABELS),
-            image_size=[24, 32], patch_size=8, qkv_bias=False,
+            image_size=[24, 32],
+            patch_size=8,
+            qkv_bias=False,
         )
         | _processor("ViT", size={"height": 24, "width": 32}),
         "resnet": _config(
             *("ResNetForImageClassification", "resnet", _RESNET),
-            downsample_in_bottleneck=True, downsample_in_first_stage=True,
+            downsample_in_bottleneck=True,
+            downsample_in_first_stage=True,
         )
         | _processor("ConvNext", size={"shortest_edge": 32}, crop_pct=0.8, resample=3),
         "basic_resnet": _config(

@@ -12,7 +12,8 @@ from layerkit.core.validation import one_of, per_axis
 from layerkit.hub.presets.config import Config
 from layerkit.hub.presets.preset import Location, Preset
 from layerkit.layers.base.layer import Layer
-from layerkit.ops.image.resizing import resample
+from layerkit.ops.image.resampling import Taps, resample_with
+from layerkit.ops.image.resizing import known_taps, resample
 
 # By Pillow's numbers, and by timm's names.
 _INTERPOLATIONS = {0: "nearest", 1: "lanczos3", 2: "bilinear", 3: "bicubic", "lanczos": "lanczos3"}
@@ -92,7 +93,7 @@ class ImageConverter(Layer):
 
 
 def resized(converter: ImageConverter, images: Any) -> Tensor:
-    """The images at their final size, in their own dtype."""
+    """The images at their final size. Whole numbers are rounded after each axis, as by Pillow."""
     x: Tensor = ops.convert_to_tensor(images)
     if x.ndim != 4 or 0 in x.shape[1:] or (x.shape[-1] or 0) > 4:
         raise ShapeError(f"expected images as (batch, height, width, channels), got {x.shape}")
@@ -104,15 +105,28 @@ def resized(converter: ImageConverter, images: Any) -> Tensor:
     between = converter.resize_to or wanted
     if isinstance(between, int):
         between = [between * side // min(size) for side in size]
-    y = ops.cast(x, converter.dtype)
-    for step in ((size[0], between[1]), tuple(between)):
-        y = resample(y, step, converter.interpolation, True)
-        y = y if x._spec.is_float else ops.clip(ops.floor(y + 0.5), 0, 255)
     if any(side < kept for side, kept in zip(between, wanted)):
         raise ShapeError(f"cannot crop {wanted} from images that are resized to {between}")
     halves = [(side - kept) / 2 for side, kept in zip(between, wanted)]
     top, left = (round(half) if converter.round_margins else int(half) for half in halves)
-    return ops.cast(y[:, top : top + wanted[0], left : left + wanted[1]], x.dtype)
+    if x._spec.is_float:
+        y = resample(x, tuple(between), converter.interpolation, True)
+    else:
+        y = x if x.dtype == "uint8" else _as_bytes(x)
+        for step in ((size[0], between[1]), between):
+            taps = map(_fixed_point_taps, y._spec.shape[1:3], step, [converter.interpolation] * 2)
+            y = _as_bytes(ops.floor(resample_with(y, *taps) + 0.5))
+    return y[:, top : top + wanted[0], left : left + wanted[1]]
+
+
+def _as_bytes(x: Tensor) -> Tensor:
+    return ops.cast(ops.clip(x, 0, 255), "uint8")
+
+
+def _fixed_point_taps(old: int, new: int, interpolation: str) -> Taps:
+    """Pillow's weights have 22 bits, which decides how a value at a half is rounded."""
+    taps = known_taps(old, new, interpolation, True, "float64")
+    return taps._replace(weights=ops.round(taps.weights * 2**22) / 2**22)
 
 
 def converter_arguments(preset: Preset) -> dict[str, Any]:
