@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from layerkit.ops.image.resizing import Window, known_taps, window_to_resize
 from layerkit.utils.image_files import COLOR_MODES, read_pixels
 from layerkit.utils.jpeg import JpegDecoder
 
+_BYTES_READ_AHEAD = 2**17
 _SAMPLED_FILES = 16
 # Rough times for a file: to decode a byte, to make a new pixel, and for its Python.
 _NANOSECONDS_PER_BYTE, _NANOSECONDS_PER_PIXEL, _NANOSECONDS_WITH_THE_GIL = 12, 3, 50_000
@@ -78,11 +79,29 @@ def _layout(
     return tables, (slice(top, top + height), slice(left, left + width))
 
 
-def _read_into(image: NDArray[Any], path: str, format: ImageFormat, decoder: JpegDecoder) -> None:
-    if (found := decoder.decode(path)) is None:
-        array = read_pixels(path, format.color_mode)
-        found = from_array(array[None], array.dtype.name), 1
-    pixels, orientation = found
+def _contents(decoder: JpegDecoder, paths: Iterable[str]) -> Iterator[bytes]:
+    """Reads small files many at a time. System calls between them would slow their decoding."""
+    waiting, size = [], 0
+    for path in paths:
+        waiting.append(decoder.read(path))
+        if (size := size + len(waiting[-1])) > _BYTES_READ_AHEAD:
+            yield from waiting
+            waiting, size = [], 0
+    yield from waiting
+
+
+def _read_into(images: Iterable[NDArray[Any]], paths: Collection[str], format: ImageFormat) -> None:
+    decoder = JpegDecoder(format.color_mode)
+    for image, path, data in zip(images, paths, _contents(decoder, paths)):
+        if (found := decoder.decode(data)) is None:
+            array = read_pixels(path, format.color_mode)
+            found = from_array(array[None], array.dtype.name), 1
+        _resize_into(image, *found, format)
+
+
+def _resize_into(
+    image: NDArray[Any], pixels: Tensor, orientation: int, format: ImageFormat
+) -> None:
     tables, part = _layout(format, *pixels._spec.shape[1:3], orientation)
     resized = apply(RESAMPLE, (pixels, *tables), (image.shape[2], False))._view()[0]
     if format.pads:
@@ -101,11 +120,11 @@ def _new_images(format: ImageFormat, *outer: int) -> tuple[Tensor, NDArray[Any]]
 
 def read_one(format: ImageFormat, path: str) -> Tensor:
     tensor, memory = _new_images(format)
-    _read_into(memory, path, format, JpegDecoder(format.color_mode))
+    _read_into([memory], [path], format)
     return tensor
 
 
-def useful_workers(paths: Sequence[str] | NDArray[Any], format: ImageFormat) -> int:
+def useful_workers(paths: NDArray[Any], format: ImageFormat) -> int:
     """How many threads these files can keep busy. With more, they would only queue for the GIL."""
     sample = paths[:: len(paths) // _SAMPLED_FILES + 1]
     size = sum(os.path.getsize(path) for path in sample if os.path.isfile(path)) / len(sample)
@@ -114,8 +133,8 @@ def useful_workers(paths: Sequence[str] | NDArray[Any], format: ImageFormat) -> 
 
 
 class _Task(NamedTuple):
-    images: NDArray[Any] | Sequence[Any]
-    paths: Sequence[Any] | NDArray[Any]
+    images: Iterable[NDArray[Any]]
+    paths: Collection[str]
     element: Any  # the batch, if this is its last task
 
 
@@ -148,9 +167,7 @@ class ImageBatches(Batch):
             yield _Task(images[::step], paths[::step], (tensor, *labels) if labels else tensor)
 
     def _run(self, task: _Task) -> Any:
-        decoder = JpegDecoder(self.format.color_mode)
-        for image, path in zip(task.images, task.paths):
-            _read_into(image, path, self.format, decoder)
+        _read_into(task.images, task.paths, self.format)
         return task.element
 
     def elements(self, run: Run, wanted: Wanted) -> Elements:

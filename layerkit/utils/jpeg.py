@@ -4,6 +4,7 @@ Pillow still does the decoding. What is spared is its copies of the pixels, and 
 its reading of the header, which takes longer than the pixels do.
 """
 
+import contextlib
 import io
 import math
 import struct
@@ -61,17 +62,20 @@ class JpegDecoder:
             mode, memory = self._mode, array_over(self._pixels._data, self._pixels._spec)
             self._image = self._module.frombuffer(mode, (width, height), memory, "raw", mode, 0, 1)
 
-    def decode(self, path: str) -> tuple[Tensor, int] | None:
-        """The bytes as they are stored, until the next call, and their Exif orientation.
+    def read(self, path: str) -> bytes:
+        """A file's contents, or none if it cannot be one for `decode`."""
+        if self._mode and path.lower().endswith((".jpg", ".jpeg")):
+            with contextlib.suppress(OSError), io.FileIO(path) as file:
+                return file.readall()
+        return b""
 
-        They are (1, height, width, 1 or 4), and a fourth channel is padding. None means that this
-        is no whole, ordinary JPEG file.
+    def decode(self, data: bytes) -> tuple[Tensor, int] | None:
+        """The pixels as they are stored, until the next call, and their Exif orientation.
+
+        They are bytes of shape (1, height, width, 1 or 4), and a fourth channel is padding. None
+        means that this is no whole, ordinary JPEG file.
         """
-        if not (self._mode and path.lower().endswith((".jpg", ".jpeg"))):
-            return None
         try:
-            with io.FileIO(path) as file:
-                data = file.readall()
             if not data.startswith(_START) or (header := _header(data)) is None:
                 return None
             bits, height, width, channels, has_metadata = header

@@ -70,7 +70,7 @@ def test_single_images_layouts_and_margins_agree(photos):
 
 def test_ordinary_files_take_the_quick_way(photos):
     decoder = JpegDecoder("rgb")
-    quick = {path.stem for path in photos.iterdir() if decoder.decode(str(path))}
+    quick = {path.stem for path in photos.iterdir() if decoder.decode(decoder.read(str(path)))}
     assert quick == {*"12345678", "progressive", "grey"}
 
 

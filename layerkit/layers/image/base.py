@@ -1,5 +1,6 @@
 """How a layer takes images with their labels, boxes and masks."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,8 @@ from layerkit import ops
 from layerkit.core.dim import shapes_agree
 from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.tensor import Tensor
-from layerkit.core.tree import flatten
+from layerkit.core.tree import flatten, map_nest
 from layerkit.core.validation import data_format_of
-from layerkit.layers.base.calling import is_text
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.image.boxes import Boxes, as_boxes, map_per_box
 from layerkit.ops.boxes.formats import box_format
@@ -185,9 +185,9 @@ class BaseImagePreprocessingLayer(Layer):
         if not isinstance(data, dict):
             return changed
         result = {**data, "images": changed}
-        if _is_numbers(labels := data.get("labels")):
+        if "labels" in data:
             change = self.transform_labels if is_batch else self.transform_single_label
-            result["labels"] = change(ops.convert_to_tensor(labels), *how)
+            result["labels"] = _map_labels(lambda x: change(x, *how), data["labels"])
         if (boxes := data.get("bounding_boxes")) is not None:
             move = self.transform_bounding_boxes if is_batch else self.transform_single_bounding_box
             result["bounding_boxes"] = move(as_boxes(boxes, ops.shape(images)[:-3]), *how)
@@ -208,10 +208,14 @@ def _only(batch: Any) -> Tensor:
     return ops.squeeze(batch, 0)
 
 
-def _is_numbers(labels: Any) -> bool:
-    """Labels of any other kind, such as text, pass through."""
-    is_plain = isinstance(labels, int | float | np.generic | list | tuple)
-    return (is_plain or isinstance(labels, Tensor)) and not any(map(is_text, flatten(labels)))
+def _map_labels(change: Callable[[Tensor], Any], labels: Any) -> Any:
+    """Changes each tensor of a nest, as for a model of several outputs. Text passes through."""
+    numbers = int | float | np.number | np.bool_
+    if isinstance(labels, list) and all(isinstance(x, numbers) for x in flatten(labels)):
+        labels = ops.convert_to_tensor(labels)
+    return map_nest(
+        lambda x: change(ops.convert_to_tensor(x)) if isinstance(x, Tensor | numbers) else x, labels
+    )
 
 
 def _new_masks(

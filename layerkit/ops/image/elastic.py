@@ -16,7 +16,6 @@ from layerkit.ops.numpy.matrix_product import matmul
 from layerkit.ops.numpy.reductions import sum
 from layerkit.ops.numpy.rounding import floor
 from layerkit.ops.numpy.shapes import expand_dims
-from layerkit.ops.random.distributions import normal
 
 
 def _blur_matrix(length: Size, sigma: Tensor, reach: Size) -> Tensor:
@@ -32,6 +31,8 @@ def _blur_matrix(length: Size, sigma: Tensor, reach: Size) -> Tensor:
 
 def elastic_shifts(shape: Shape, alpha: Any, sigma: Tensor, reach: Size, seed: Any) -> Tensor:
     """The moves down and across, as (2, batch, height, width). `reach` is 3 `sigma` or more."""
+    from layerkit.ops.random.distributions import normal  # which `import layerkit` does not need
+
     noise = normal((2, *shape), dtype=sigma.dtype, seed=seed)
     down, across = (_blur_matrix(length, sigma, reach) for length in shape[1:])
     return matmul(matmul(down * (alpha * sigma), noise), across)

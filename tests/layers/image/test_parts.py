@@ -193,6 +193,26 @@ def test_labels_are_mixed_as_the_pixels_are(make):
     assert_close(result["segmentation_masks"], result["images"], 0)
 
 
+def test_each_of_several_labels_is_mixed():
+    amounts = np.arange(6.0)
+    data = {"images": amounts.reshape(6, 1, 1, 1), "labels": {"a": amounts, "b": (-amounts,)}}
+    result = L.MixUp(2, seed=0)(data)
+    mixed = ops.ravel(result["images"])
+    assert_close(result["labels"], {"a": mixed, "b": (-mixed,)})
+
+
+def test_the_global_layout_is_followed():
+    images = np.arange(24.0).reshape(1, 3, 2, 4)
+    lk.config.set_image_data_format("channels_first")
+    try:
+        results = [ALL[name]()(images).shape for name in (*COLORING, *PICKING, "resize")]
+        grey = ops.image.rgb_to_grayscale(images)
+    finally:
+        lk.config.set_image_data_format("channels_last")
+    assert results == [images.shape] * (len(results) - 1) + [(1, 3, 30, 70)]
+    assert grey.shape == (1, 1, 2, 4)
+
+
 def test_mix_up_keeps_both_sets_of_boxes_and_the_stronger_mask():
     data, layer = scene(2), L.MixUp()
     drawn = {"mix_weight": [0.9, 0.2], "permutation_order": [1, 0]}
