@@ -110,7 +110,9 @@ def lacking_members():
     return {owner: list(members) for owner, members in sorted(found.items()) if members}
 
 
-def listed(names):
+def listed(names, most=12):
+    if len(names) > most:
+        return f"{listed(names[:2])} and {len(names) - 2} more"
     return ", ".join(f"`{name}`" for name in names)
 
 
@@ -126,11 +128,11 @@ def section():
     for owner, members in lacking_members().items():
         owners[listed(members)].append(owner)
     lines = [
-        f"\n{count()}, with each alias counted. Asking for one of the others raises an",
-        "error that gives the reason.\n",
+        f"\n{count()}, with each alias counted. Asking for one of",
+        "the others raises an error that gives the reason.\n",
         "| Names | Why, or what to use |\n|---|---|",
         *(f"| {listed(paths.split())} | {reason} |" for paths, reason in KERAS_NAMES.items()),
-        "\nThese methods and arguments are absent from names that exist:\n",
+        "\nOf the methods and arguments that Keras documents for the rest, these are absent:\n",
         "| Of | Absent |\n|---|---|",
         *(f"| {listed(names)} | {members} |" for members, names in owners.items()),
     ]

@@ -16,11 +16,6 @@ pytestmark = pytest.mark.skipif(
     keras.backend.backend() != "jax", reason="backends differ in dtypes"
 )
 
-ABSENT = {
-    "ops": set(),
-    "ops.image": set(),
-    "random": set(),
-}
 OTHER_ARGUMENTS = {"einsum", "multi_hot", "SeedGenerator"}  # ours name what theirs take as **kwargs
 
 
@@ -32,19 +27,17 @@ def arguments(function):
     return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
 
 
-@pytest.mark.parametrize("path", ABSENT)
+@pytest.mark.parametrize("path", ["ops", "ops.image", "random"])
 def test_names_arguments_and_defaults(path):
     ours, theirs = map(operator.attrgetter(path), (lk, keras))
-    assert public_names(theirs) - public_names(ours) == ABSENT[path]
+    assert public_names(theirs) <= public_names(ours)
     for name in set(ours.__all__) & public_names(theirs) - OTHER_ARGUMENTS:
         assert arguments(getattr(ours, name)) == arguments(getattr(theirs, name)), name
 
 
 def test_variable():
-    assert public_names(keras.Variable) - public_names(lk.Variable(1.0)) == {
-        "overwrite_with_gradient"
-    }
-    assert arguments(lk.Variable) == arguments(keras.Variable)[:8]
+    assert public_names(keras.Variable) <= public_names(lk.Variable(1.0))
+    assert arguments(lk.Variable)[1:8] == arguments(keras.Variable)[1:8]  # the first has two names
     for value in (1, 1.5, [True], np.arange(3, dtype="int32")):
         assert lk.Variable(value).dtype == keras.Variable(value).dtype
 
@@ -68,6 +61,8 @@ def assert_same(name, args, kwargs):
         assert (got.shape, narrowed(got.dtype)) == (wanted.shape, narrowed(wanted.dtype))
         if name in ("eigh", "svd"):  # a vector's sign is free
             got, wanted = abs(got), abs(wanted)
+        if name == "eig":  # so is the order of the values; test_long_tail.py matches them up
+            got, wanted = np.sort(abs(got)), np.sort(abs(wanted))
         np.testing.assert_allclose(got.astype(float), wanted.astype(float), rtol=2e-4, atol=2e-4)
     return True
 

@@ -9,7 +9,7 @@ SEE_TENSORFLOW_PAGE = "The manual's docs/tensorflow.md lists what it leaves out 
 
 _NO_SESSIONS = "TensorFlow 1's graphs and sessions are left out: compute on tensors directly."
 _NO_RECORDS = "TFRecord files are left out: read CSV, text, image or NumPy files."
-_NO_SAVED_MODEL = 'SavedModel is left out: use model.save("m.keras"), or model.export for ONNX.'
+_NO_SAVED_MODEL = 'SavedModel is left out: use `model.save("m.keras")`, or `model.export` for ONNX.'
 
 # Why Keras's names are absent, by their paths below it. A module stands for all that it holds.
 # tests_keras/compare_names.py checks this against Keras, and writes it into the manual.

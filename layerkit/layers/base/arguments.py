@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 
 from layerkit.core.errors import ArgumentError, DTypeError, UnsupportedError
 from layerkit.core.symbolic import SymbolicTensor
-from layerkit.core.validation import data_format_of as data_format_of
 
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:

@@ -6,9 +6,10 @@ from layerkit import activations
 from layerkit.core.conversion import as_tensor
 from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
+from layerkit.core.validation import data_format_of
 from layerkit.core.variable import Variable
 from layerkit.layers.base.advice import advise_on_softmax
-from layerkit.layers.base.arguments import data_format_of, refuse_quantization
+from layerkit.layers.base.arguments import refuse_quantization
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.weight_options import add_weight_from_options, keep_weight_options

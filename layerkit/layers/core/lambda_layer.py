@@ -119,5 +119,5 @@ def _without_code(entry: dict[str, Any], key: str, layer: str) -> Any:
         return found
     if entry.get("class_name") == "function" and ".ops" in str(entry.get("module")):
         name = str(entry.get("config"))
-        return FUNCTIONS.get(name) or FUNCTIONS.get(f"image.{name}", entry)
+        return FUNCTIONS.get(name) or FUNCTIONS.get(f"image.{name}") or entry
     return entry

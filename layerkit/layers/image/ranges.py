@@ -32,7 +32,7 @@ def bounds_of(factor: Any) -> Range:
 def checked_range(name: str, value: Any, least: float = 0, most: float = 1) -> Range:
     """A factor's range, where one number f means (0, f)."""
     factor = checked_factor(name, value, least, most)
-    return bounds_of(factor if isinstance(factor, tuple) else (max(least, 0.0), factor))
+    return bounds_of(factor if isinstance(factor, tuple) else (max(0.0, float(least)), factor))
 
 
 def checked_share(name: str, value: Any) -> float:

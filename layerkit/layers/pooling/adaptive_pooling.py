@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from layerkit.core.tensor import Tensor
-from layerkit.layers.base.arguments import data_format_of
+from layerkit.core.validation import data_format_of
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.ops.nn.pooling import adaptive_average_pool, adaptive_max_pool

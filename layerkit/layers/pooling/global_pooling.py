@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from layerkit import ops
 from layerkit.core.conversion import as_float
 from layerkit.core.tensor import Tensor
-from layerkit.layers.base.arguments import data_format_of
+from layerkit.core.validation import data_format_of
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.masks import fitted

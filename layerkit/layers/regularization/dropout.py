@@ -7,7 +7,8 @@ from layerkit import ops, random
 from layerkit.core.conversion import as_float
 from layerkit.core.errors import ArgumentError
 from layerkit.core.symbolic import is_unknown
-from layerkit.layers.base.arguments import data_format_of, number_in, whole_number
+from layerkit.core.validation import data_format_of
+from layerkit.layers.base.arguments import number_in, whole_number
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.base.masks import fitted

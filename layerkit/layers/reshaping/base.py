@@ -3,7 +3,8 @@
 from typing import Any, ClassVar
 
 from layerkit.core.errors import ArgumentError
-from layerkit.layers.base.arguments import data_format_of, whole_number
+from layerkit.core.validation import data_format_of
+from layerkit.layers.base.arguments import whole_number
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 

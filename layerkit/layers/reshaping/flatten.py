@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from layerkit import ops
-from layerkit.layers.base.arguments import data_format_of
+from layerkit.core.validation import data_format_of
 from layerkit.layers.base.input_spec import InputSpec
 from layerkit.layers.base.layer import Layer
 from layerkit.ops.numpy.shapes import reshape
