@@ -79,17 +79,75 @@ def _as_array(value: Any, dtype: str) -> Any:
     return np.array(value, str(dtype)) if is_constant and dtype in FLOATS else value
 
 
+def _plain_matmul(a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False) -> Any:
+    a, b = (
+        ops.swapaxes(x, -1, -2) if turns else x for x, turns in ((a, transpose_a), (b, transpose_b))
+    )
+    return ops.matmul(a, b)
+
+
+def _plain_gather(params: Any, indices: Any, axis: int = 0, batch_dims: int = 0) -> Any:
+    indices = np.array(indices) if isinstance(indices, list) else indices
+    return None if batch_dims else ops.take(params, indices, axis)
+
+
+def _plain_resize(
+    images: Any,
+    size: Any,
+    method: str = "bilinear",
+    preserve_aspect_ratio: bool = False,
+    antialias: bool = False,
+) -> Any:
+    is_usual = (
+        type(images) is SymbolicTensor
+        and images.dtype == "float32"
+        and isinstance(size, list | tuple)
+    )
+    if preserve_aspect_ratio or not is_usual or method not in ("bilinear", "nearest"):
+        return None
+    return ops.image.resize(images, tuple(size), method, antialias, data_format="channels_last")
+
+
+# The usual calls of some other functions, in `layerkit.ops`. Each gives None for an unusual one.
+_PLAIN_FORMS: dict[str, Function] = {
+    "tf.gather": _plain_gather,
+    "tf.image.resize": _plain_resize,
+    "tf.linalg.matmul": _plain_matmul,
+    "tf.math.reduce_std": lambda x, axis=None, keepdims=False: ops.std(x, axis, keepdims),
+}
+
+
+def _plain_body(
+    function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Function | None:
+    """What may do this call's work in `layerkit.ops`."""
+    if (form := _PLAIN_FORMS.get(published_name(function))) is not None:
+        names = inspect.signature(form).parameters
+        is_alike = [*inspect.signature(function).parameters][1 : len(args)] == [*names][
+            1 : len(args)
+        ]
+        others = [x for name, x in kwargs.items() if name not in names]
+        if not is_alike or any(x is not False for x in others):
+            return None
+        return lambda *given, **named: form(
+            *given, **{k: x for k, x in named.items() if k in names}
+        )
+    body: Function = inspect.unwrap(function)
+    return body if body.__module__.startswith(_PLAIN_PARTS) and not _draws(function) else None
+
+
 def _call(path: str | Function, *args: Any, **kwargs: Any) -> Any:
     """Calls a function of `layerkit.tf`. A plain one joins a model as ops that Keras 3 has too."""
     function: Any = _tf(path) if isinstance(path, str) else path
-    body = inspect.unwrap(function)
     symbols = [x for x in flatten((args, kwargs)) if type(x) is SymbolicTensor]
-    if symbols and body.__module__.startswith(_PLAIN_PARTS) and not _draws(function):
+    if symbols and (body := _plain_body(function, args, kwargs)) is not None:
         if all(formulas_of(x) is None for x in symbols):
             with contextlib.suppress(Redirect):
                 like = functools.partial(_as_array, dtype=symbols[0].dtype)
                 results = body(*map(like, args), **{key: like(x) for key, x in kwargs.items()})
-                if all(x._origin for x in flatten(results) if type(x) is SymbolicTensor):
+                if results is not None and all(
+                    x._origin for x in flatten(results) if type(x) is SymbolicTensor
+                ):
                     return results
     return function(*args, **kwargs)
 
