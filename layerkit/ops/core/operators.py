@@ -70,5 +70,5 @@ def install_operators() -> None:
         ("__ne__", logic.NOT_EQUAL, Tensor.__ne__),
     ]:
         setattr(Tensor, method, binary_operator(op, function))
-    Tensor.__matmul__ = binary_operator(MATMUL, ops.matmul, (False, False, None))  # type: ignore[method-assign,assignment]
+    Tensor.__matmul__ = binary_operator(MATMUL, ops.matmul, (False, False, None))  # type: ignore[method-assign]
     Tensor.__getitem__ = quick_item  # type: ignore[method-assign,assignment]

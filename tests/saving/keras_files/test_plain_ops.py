@@ -12,19 +12,29 @@ SAME = object()  # stands for the input
 CALLS = [
     *[
         (f"math.{name}", {})
-        for name in "abs erf log1p reciprocal rsqrt sigmoid softplus tanh".split()
+        for name in ["abs", "erf", "log1p", "reciprocal", "rsqrt", "sigmoid", "softplus", "tanh"]
     ],
     *[
         (f"nn.{name}", {})
-        for name in "elu gelu leaky_relu log_softmax relu6 selu silu softmax softsign".split()
+        for name in [
+            "elu",
+            "gelu",
+            "leaky_relu",
+            "log_softmax",
+            "relu6",
+            "selu",
+            "silu",
+            "softmax",
+            "softsign",
+        ]
     ],
     *[
         (f"math.reduce_{name}", {"axis": 1})
-        for name in "logsumexp max mean prod std sum variance".split()
+        for name in ["logsumexp", "max", "mean", "prod", "std", "sum", "variance"]
     ],
     *[
         (f"math.{name}", {"y": SAME})
-        for name in "divide_no_nan floordiv floormod pow squared_difference".split()
+        for name in ["divide_no_nan", "floordiv", "floormod", "pow", "squared_difference"]
     ],
     ("math.argmax", {"axis": 1}),
     ("math.l2_normalize", {"axis": -1}),
