@@ -34,7 +34,8 @@ build_windows_wheel() {
 
 # Under Wine, Python can fail to start on standard streams that are not pipes.
 windows_python() {
-    true | wine "$work/python/python.exe" "$@" 2>&1 | cat
+    # Windows refuses a request for terabytes at once. Without a limit, Wine takes a minute to.
+    (ulimit -v $((64 << 20)) && true | wine "$work/python/python.exe" "$@" 2>&1 | cat)
 }
 
 conda_forge "$work/python" --platform win-64 python=$version

@@ -8,6 +8,38 @@
 #include <math.h>
 #include <windows.h>
 
+// MinGW's versions of these use the x87 unit. They are slow, and its sines of large angles and its
+// erfc are wrong. So the kernels get those of Windows's own C library, as Python does.
+#define FROM_WINDOWS(type, name, parameters, arguments)                                            \
+    static type(*name##_of_windows) parameters;                                                    \
+    __attribute__((constructor)) static void find_##name(void) {                                   \
+        name##_of_windows = (void *)GetProcAddress(LoadLibraryA("ucrtbase.dll"), #name);           \
+    }                                                                                              \
+    type name parameters { return name##_of_windows arguments; }
+
+#define UNARY_FROM_WINDOWS(name)                                                                   \
+    FROM_WINDOWS(double, name, (double x), (x))                                                    \
+    FROM_WINDOWS(float, name##f, (float x), (x))
+
+UNARY_FROM_WINDOWS(sin)
+UNARY_FROM_WINDOWS(cos)
+UNARY_FROM_WINDOWS(tan)
+UNARY_FROM_WINDOWS(exp)
+UNARY_FROM_WINDOWS(log)
+UNARY_FROM_WINDOWS(erf)
+UNARY_FROM_WINDOWS(erfc)
+FROM_WINDOWS(double, pow, (double x, double y), (x, y))
+FROM_WINDOWS(float, powf, (float x, float y), (x, y))
+
+// gcc merges a sine and a cosine into a call of these.
+void sincos(double x, double *sine, double *cosine) {
+    *sine = sin_of_windows(x), *cosine = cos_of_windows(x);
+}
+
+void sincosf(float x, float *sine, float *cosine) {
+    *sine = sinf_of_windows(x), *cosine = cosf_of_windows(x);
+}
+
 // The kernels call this, and MinGW lacks it.
 double lgamma_r(double x, int *sign) {
     *sign = x < 0 && fmod(floor(x), 2) ? -1 : 1;
