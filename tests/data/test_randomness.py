@@ -5,6 +5,7 @@ import itertools
 import pickle
 import random
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -145,13 +146,26 @@ class Drawing(PyDataset):
         return float(self.draw())
 
 
+def _from_numpy():
+    return np.random.rand()
+
+
+# A spawned worker is sent its dataset as a pickle, which cannot hold a lambda.
+PICKLABLE_DRAWS = {
+    "layerkit": lambda: partial(lk.random.uniform, ()),
+    "a layer": lambda: partial(layers.GaussianNoise(1.0), lk.ops.zeros(()), training=True),
+    "numpy": lambda: _from_numpy,
+    "a Generator": lambda: np.random.default_rng(0).random,
+}
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("name", ["layerkit", "a layer", "numpy", "a Generator"])
+@pytest.mark.parametrize("name", PICKLABLE_DRAWS)
 def test_a_py_datasets_draws_do_not_depend_on_its_workers(name):
     found = []
     for options in ({}, {"workers": 3}, {"workers": 2, "use_multiprocessing": True}):
         lk.utils.set_random_seed(0)
-        source = Drawing(DRAWS[name](), **options)
+        source = Drawing(PICKLABLE_DRAWS[name](), **options)
         found.append([*source, *source])
     assert found[0] == found[1] == found[2] and len(set(found[0])) == 8
 

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import pickle
+import re
 import tarfile
 
 import numpy as np
@@ -36,7 +37,7 @@ def test_digits_ship_with_the_package(server):
 
 
 def test_mnist(publish, cache):
-    with pytest.raises(DataFileError, match=f"save it as {cache / 'mnist.npz'}"):
+    with pytest.raises(DataFileError, match=re.escape(f"save it as {cache / 'mnist.npz'}")):
         datasets.mnist.load_data()
     publish(datasets.mnist, "mnist.npz", npz(x_train=[1], y_train=[2], x_test=[3], y_test=[4]))
     assert_array_equal(datasets.mnist.load_data(), [[[1], [2]], [[3], [4]]])
@@ -64,7 +65,7 @@ def test_fashion_mnist_prefers_the_cache_then_debian_then_a_download(
         assert [a.shape for a in (x, y, x_test, y_test)] == [(3, 2, 2), (3,), (1, 2, 2), (1,)]
         return x[0, 0, 0]
 
-    with pytest.raises(DataFileError, match=r"fashion-mnist/train-images.*apt install"):
+    with pytest.raises(DataFileError, match=r"fashion-mnist.train-images.*apt install"):
         first_pixel()
     debian = tmp_path / "debian"
     debian.mkdir()

@@ -106,13 +106,13 @@ def test_an_absent_gpu_is_replaced_by_the_cpu_unless_that_is_forbidden(monkeypat
         tf.device("/GUP:0")
 
 
-@needs_mpich
 def test_workers_that_would_not_meet_are_refused(monkeypatch):
     monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": {"worker": ["a:1", "b:1"]}}))
     with pytest.raises(NotImplementedError, match="mpiexec -n 2"):
         tf.distribute.MultiWorkerMirroredStrategy()
 
 
+@needs_mpich
 def test_ranks_are_replicas_whose_gradients_add_up():
     program = """
         import numpy as np, layerkit as lk, layerkit.tf as tf

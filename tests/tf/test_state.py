@@ -67,9 +67,8 @@ def test_a_module_lists_its_parts_and_follows_changes():
 def test_checkpoints_are_numbered_and_go_on_in_a_new_run(tmp_path):
     net = Affine()
     expected = net([[1.0]]).numpy()
-    manager = tf.train.CheckpointManager(
-        tf.train.Checkpoint(net=net), tmp_path / f"é {BACKSLASH}", 2
-    )
+    first = tmp_path / f"é {BACKSLASH}"
+    manager = tf.train.CheckpointManager(tf.train.Checkpoint(net=net), first, 2)
     paths = [manager.save() for _ in range(3)]
     folder = first.rename(tmp_path / "moved")
     assert paths[2].endswith("ckpt-3")
