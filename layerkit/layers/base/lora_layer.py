@@ -124,7 +124,7 @@ def set_lora_options(layer: LoraLayer, rank: int | None, alpha: float | None) ->
     if rank:
         layer.lora_rank = whole_number(rank, "lora_rank")
         if alpha is None:
-            layer.lora_alpha = layer.lora_rank
+            layer.lora_alpha = float(layer.lora_rank)
 
 
 def enable_lora_if_asked(layer: LoraLayer) -> None:

@@ -149,7 +149,7 @@ def dense(x: Tensor, kernel: Any, bias: Any = None, activation: str | None = Non
 
 
 def matmul(x1: Any, x2: Any) -> Tensor:
-    """The matrix product over the last two axes, with vectors and broadcasting as in NumPy."""
+    """x1 @ x2 over the last two axes, with vectors and broadcasting as in NumPy."""
     a, b = promote(x1, x2)
     if a._spec.ndim >= b._spec.ndim == 2 and a._spec.is_float:
         return product(a, b)
