@@ -16,7 +16,19 @@ def plain_numbers(value: Any) -> Any:
 
 
 class Rescaling(Layer):
-    """x * scale + offset, as floats. Each may be a number, or one for each channel."""
+    """`inputs * scale + offset`, as floats, in training and outside it.
+
+    Args:
+        scale: A number, such as `1 / 255`, or a list with one for each channel.
+        offset: What is added afterwards, in the same way.
+        **kwargs: `Layer`'s arguments, such as `name` and `dtype`.
+
+    Input shape:
+        Any.
+
+    Output shape:
+        The same.
+    """
 
     supports_masking = True
 
