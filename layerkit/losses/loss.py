@@ -7,7 +7,7 @@ from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_float, as_tensor, is_array_like
 from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import ArgumentError, UnsupportedError, warn
+from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
 from layerkit.core.functions import published_name
 from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, deserialize, serialize
@@ -197,12 +197,11 @@ class Loss(Trackable, Configurable):
 
 def _reduce(loss: Loss, values: Tensor, sample_weight: Any, mask: Tensor | None) -> Tensor:
     if sample_weight is not None and not values._spec.shape and ops.size(sample_weight) != 1:
-        warn(
+        raise ShapeError(
             f"the loss {loss.name!r} gives one number for the whole batch, so sample_weight and "
-            "class_weight only scale it by their mean. To weigh the rows, have it give one for "
-            "each: take the mean over axis=-1 alone."
+            "class_weight cannot weigh its rows. Have it give one for each row: take the mean "
+            "over axis=-1 alone."
         )
-        values = ops.broadcast_to(values, ops.shape(sample_weight))
     weights = mask
     if sample_weight is not None:
         weights = weights_for(values, sample_weight)

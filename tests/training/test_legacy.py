@@ -105,8 +105,10 @@ def test_a_loss_of_the_whole_batch_sees_to_its_own_padding():
     model.compile("sgd", masked_mean, metrics=[masked_mean])
     x, y = np.array([[[2.0, 1.0], [4.0, 1.0], [0.0, 0.0]]] * 2), np.array([[1.0, 1.0, 0.0]] * 2)
     assert model.evaluate(x, y, verbose=0) == [3, 3]
-    with pytest.warns(UserWarning, match="one number for the whole batch"):
-        assert model.evaluate(x, y, sample_weight=np.array([1, 2]), verbose=0) == [4.5, 3]
+    with pytest.raises(ValueError, match="one number for the whole batch"):
+        model.evaluate(x, y, sample_weight=np.array([1, 2]), verbose=0)
+    with pytest.raises(ValueError, match="one number for the whole batch"):
+        model.fit(x[:, :1], np.array([[0], [1]]), class_weight={0: 1, 1: 2}, verbose=0)
 
 
 def test_checkpoints_by_period_are_found_as_in_tensorflow(tmp_path):
