@@ -23,6 +23,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from layerkit.core.absent import SEE_KERAS_PAGE, AbsentImportError, AbsentNameError, lacks
+from layerkit.core.functions import FUNCTIONS, publish
 from layerkit.core.garbage_collector import collector_paused
 from layerkit.core.optional import require
 
@@ -44,7 +45,13 @@ class Absent:
         )
 
 
-def export(module: str, *, unlisted: Collection[str] = (), same_as: str | None = None) -> None:
+def export(
+    module: str,
+    *,
+    unlisted: Collection[str] = (),
+    same_as: str | None = None,
+    publishes: bool = False,
+) -> None:
     """Gives the calling module `__all__`, `__dir__` and `__getattr__`.
 
     They are set from outside because a type checker accepts any name, misspelt or not, from a
@@ -54,8 +61,9 @@ def export(module: str, *, unlisted: Collection[str] = (), same_as: str | None =
         module: The caller's `__name__`. If it has an `__all__`, only those names are public.
         unlisted: Public names that `import *` leaves out.
         same_as: A module whose public names this one offers, in place of its own.
+        publishes: Whether a function that is imported on first use is then published as an op.
     """
-    exports = _Exports(module, sys._getframe(1).f_code, unlisted, same_as)
+    exports = _Exports(module, sys._getframe(1).f_code, unlisted, same_as, publishes)
     exports.namespace.update(__getattr__=exports.find, __dir__=exports.names)
 
 
@@ -73,8 +81,14 @@ def absent_error(module: str, name: str, why: str, asker: FrameType) -> Exceptio
 
 class _Exports:
     def __init__(
-        self, module: str, code: CodeType, unlisted: Collection[str], same_as: str | None
+        self,
+        module: str,
+        code: CodeType,
+        unlisted: Collection[str],
+        same_as: str | None,
+        publishes: bool,
     ) -> None:
+        self.publishes = publishes
         self.module, self.code, self.unlisted, self.same_as = module, code, unlisted, same_as
         self.namespace = vars(sys.modules[module])
 
@@ -109,8 +123,10 @@ class _Exports:
         if module == self.module:
             return importlib.import_module(f"{module}.{original}")
         with collector_paused():
-            value = self.namespace[name] = getattr(require(module, name), original)
-        return value
+            value = getattr(require(module, name), original)
+        if self.publishes:
+            value = FUNCTIONS.get(name) or publish(name, value, self.module)
+        return self.namespace.setdefault(name, value)
 
 
 def _imports_in(code: CodeType) -> dict[str, tuple[str, str]]:

@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from layerkit.core.errors import ArgumentError, LayerkitError, SymbolicError
+from layerkit.core.loader import loader
 from layerkit.core.option_errors import wrong_option
 from layerkit.core.tracebacks import shorten_traceback
 
@@ -88,7 +89,7 @@ def register_rule(function: Callable[..., Any] | str, kind: type) -> Callable[[F
         kind: Your class. Its subclasses share the rule.
     """
     name = function if isinstance(function, str) else published_name(function)
-    if name not in FUNCTIONS:
+    if loader().published_function(name) is None:
         raise ArgumentError(f"expected a function of layerkit.ops or its name, got {function!r}")
 
     def register(rule: F) -> F:

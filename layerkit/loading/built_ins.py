@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
+from layerkit import ops
 from layerkit.core.dtype_policy import DTypePolicy, DTypePolicyMap, FloatDTypePolicy
 from layerkit.core.functions import FUNCTIONS, published_name
 from layerkit.core.naming import snake_case
@@ -160,6 +161,8 @@ def published_function(name: str) -> Callable[..., Any] | None:
         built_ins(package)
     elif name not in FUNCTIONS and package == "tf":
         return _tensorflow_function(name)
+    elif name not in FUNCTIONS and package in dir(ops):
+        getattr(ops, package)
     return FUNCTIONS.get(name)
 
 

@@ -1,44 +1,12 @@
 """Functions on tensors, with the names and arguments of `keras.ops`."""
 
+from typing import TYPE_CHECKING
+
 from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all, register_rule as register_rule
-from layerkit.ops import image as image, linalg as linalg, nn as nn, numpy as numpy
-from layerkit.ops.core.control_flow import (
-    associative_scan as associative_scan,
-    cond as cond,
-    fori_loop as fori_loop,
-    map as map,
-    scan as scan,
-    switch as switch,
-    vectorized_map as vectorized_map,
-    while_loop as while_loop,
-)
+from layerkit.ops import nn as nn, numpy as numpy
 from layerkit.ops.core.gradients import custom_gradient as custom_gradient, grad as grad, jvp as jvp
 from layerkit.ops.core.operators import install_operators as _install_operators
-from layerkit.ops.core.vectorization import vectorize as vectorize
-from layerkit.ops.image.folding import fold as fold, unfold as unfold
-from layerkit.ops.linalg.decompositions import (
-    cholesky as cholesky,
-    eig as eig,
-    eigh as eigh,
-    lu_factor as lu_factor,
-    qr as qr,
-    svd as svd,
-)
-from layerkit.ops.linalg.norms import cdist as cdist, norm as norm, normalize as normalize
-from layerkit.ops.linalg.solvers import (
-    cholesky_inverse as cholesky_inverse,
-    det as det,
-    inv as inv,
-    logdet as logdet,
-    lstsq as lstsq,
-    matrix_power as matrix_power,
-    matrix_rank as matrix_rank,
-    pinv as pinv,
-    slogdet as slogdet,
-    solve as solve,
-    solve_triangular as solve_triangular,
-)
 from layerkit.ops.nn.activations import (
     celu as celu,
     elu as elu,
@@ -66,39 +34,16 @@ from layerkit.ops.nn.activations import (
     tanh_shrink as tanh_shrink,
     threshold as threshold,
 )
-from layerkit.ops.nn.attention import dot_product_attention as dot_product_attention
-from layerkit.ops.nn.convolution import (
-    conv as conv,
-    conv_transpose as conv_transpose,
-    depthwise_conv as depthwise_conv,
-    separable_conv as separable_conv,
-)
 from layerkit.ops.nn.crossentropy import (
     binary_crossentropy as binary_crossentropy,
     categorical_crossentropy as categorical_crossentropy,
     sparse_categorical_crossentropy as sparse_categorical_crossentropy,
 )
-from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
 from layerkit.ops.nn.encoding import multi_hot as multi_hot, one_hot as one_hot
 from layerkit.ops.nn.log_sums import (
     logaddexp as logaddexp,
     logaddexp2 as logaddexp2,
     logsumexp as logsumexp,
-)
-from layerkit.ops.nn.normalization import (
-    batch_normalization as batch_normalization,
-    layer_normalization as layer_normalization,
-    rms_normalization as rms_normalization,
-)
-from layerkit.ops.nn.pixel_shuffle import (
-    depth_to_space as depth_to_space,
-    space_to_depth as space_to_depth,
-)
-from layerkit.ops.nn.pooling import (
-    adaptive_average_pool as adaptive_average_pool,
-    adaptive_max_pool as adaptive_max_pool,
-    average_pool as average_pool,
-    max_pool as max_pool,
 )
 from layerkit.ops.nn.softmaxes import (
     log_softmax as log_softmax,
@@ -145,21 +90,6 @@ from layerkit.ops.numpy.complex_numbers import (
     real as real,
     view_as_complex as view_as_complex,
     view_as_real as view_as_real,
-)
-from layerkit.ops.numpy.contraction import (
-    dot as dot,
-    einsum as einsum,
-    inner as inner,
-    outer as outer,
-    tensordot as tensordot,
-    vdot as vdot,
-)
-from layerkit.ops.numpy.counting import (
-    bincount as bincount,
-    count_nonzero as count_nonzero,
-    histogram as histogram,
-    isin as isin,
-    unique as unique,
 )
 from layerkit.ops.numpy.creation import (
     arange as arange,
@@ -219,16 +149,6 @@ from layerkit.ops.numpy.floats import (
     select as select,
     signbit as signbit,
 )
-from layerkit.ops.numpy.fourier import (
-    extract_sequences as extract_sequences,
-    fft as fft,
-    fft2 as fft2,
-    ifft2 as ifft2,
-    irfft as irfft,
-    istft as istft,
-    rfft as rfft,
-    stft as stft,
-)
 from layerkit.ops.numpy.gather import take as take, take_along_axis as take_along_axis
 from layerkit.ops.numpy.indexing import get_item as get_item
 from layerkit.ops.numpy.integers import (
@@ -266,45 +186,13 @@ from layerkit.ops.numpy.logic import (
     not_equal as not_equal,
     where as where,
 )
-from layerkit.ops.numpy.matrices import (
-    correlate as correlate,
-    cross as cross,
-    diag as diag,
-    diagflat as diagflat,
-    diagonal as diagonal,
-    kron as kron,
-    trace as trace,
-    vander as vander,
-)
 from layerkit.ops.numpy.matrix_product import matmul as matmul
-from layerkit.ops.numpy.nan_reductions import (
-    nanargmax as nanargmax,
-    nanargmin as nanargmin,
-    nancumprod as nancumprod,
-    nancumsum as nancumsum,
-    nanmax as nanmax,
-    nanmean as nanmean,
-    nanmin as nanmin,
-    nanprod as nanprod,
-    nanstd as nanstd,
-    nansum as nansum,
-    nanvar as nanvar,
-)
 from layerkit.ops.numpy.padding import pad as pad
-from layerkit.ops.numpy.quantiles import (
-    median as median,
-    nanmedian as nanmedian,
-    nanpercentile as nanpercentile,
-    nanquantile as nanquantile,
-    percentile as percentile,
-    quantile as quantile,
-)
 from layerkit.ops.numpy.ranges import (
     geomspace as geomspace,
     linspace as linspace,
     logspace as logspace,
 )
-from layerkit.ops.numpy.rearranging import rearrange as rearrange
 from layerkit.ops.numpy.reductions import (
     all as all,
     amax as amax,
@@ -320,12 +208,6 @@ from layerkit.ops.numpy.reductions import (
 )
 from layerkit.ops.numpy.rounding import ceil as ceil, floor as floor, round as round, trunc as trunc
 from layerkit.ops.numpy.scattering import scatter as scatter, scatter_update as scatter_update
-from layerkit.ops.numpy.segments import (
-    segment_max as segment_max,
-    segment_min as segment_min,
-    segment_prod as segment_prod,
-    segment_sum as segment_sum,
-)
 from layerkit.ops.numpy.shapes import (
     broadcast_to as broadcast_to,
     expand_dims as expand_dims,
@@ -352,33 +234,6 @@ from layerkit.ops.numpy.sorting import (
     top_k as top_k,
     unravel_index as unravel_index,
 )
-from layerkit.ops.numpy.special import (
-    erf as erf,
-    erfc as erfc,
-    erfinv as erfinv,
-    gammainc as gammainc,
-    i0 as i0,
-    lgamma as lgamma,
-)
-from layerkit.ops.numpy.splitting import (
-    array_split as array_split,
-    dsplit as dsplit,
-    hsplit as hsplit,
-    split as split,
-    unstack as unstack,
-    vsplit as vsplit,
-)
-from layerkit.ops.numpy.statistics import (
-    average as average,
-    corrcoef as corrcoef,
-    cov as cov,
-    moments as moments,
-    psnr as psnr,
-    ptp as ptp,
-    std as std,
-    trapezoid as trapezoid,
-    var as var,
-)
 from layerkit.ops.numpy.tiling import meshgrid as meshgrid, repeat as repeat, tile as tile
 from layerkit.ops.numpy.trigonometry import (
     arccos as arccos,
@@ -399,14 +254,164 @@ from layerkit.ops.numpy.trigonometry import (
     tan as tan,
     tanh as tanh,
 )
-from layerkit.ops.numpy.window_functions import (
-    bartlett as bartlett,
-    blackman as blackman,
-    hamming as hamming,
-    hanning as hanning,
-    kaiser as kaiser,
-)
+
+if TYPE_CHECKING:  # imported and published on first use
+    from layerkit.ops import image as image, linalg as linalg
+    from layerkit.ops.core.control_flow import (
+        associative_scan as associative_scan,
+        cond as cond,
+        fori_loop as fori_loop,
+        map as map,
+        scan as scan,
+        switch as switch,
+        vectorized_map as vectorized_map,
+        while_loop as while_loop,
+    )
+    from layerkit.ops.core.vectorization import vectorize as vectorize
+    from layerkit.ops.image.folding import fold as fold, unfold as unfold
+    from layerkit.ops.linalg.decompositions import (
+        cholesky as cholesky,
+        eig as eig,
+        eigh as eigh,
+        lu_factor as lu_factor,
+        qr as qr,
+        svd as svd,
+    )
+    from layerkit.ops.linalg.norms import cdist as cdist, norm as norm, normalize as normalize
+    from layerkit.ops.linalg.solvers import (
+        cholesky_inverse as cholesky_inverse,
+        det as det,
+        inv as inv,
+        logdet as logdet,
+        lstsq as lstsq,
+        matrix_power as matrix_power,
+        matrix_rank as matrix_rank,
+        pinv as pinv,
+        slogdet as slogdet,
+        solve as solve,
+        solve_triangular as solve_triangular,
+    )
+    from layerkit.ops.nn.attention import dot_product_attention as dot_product_attention
+    from layerkit.ops.nn.convolution import (
+        conv as conv,
+        conv_transpose as conv_transpose,
+        depthwise_conv as depthwise_conv,
+        separable_conv as separable_conv,
+    )
+    from layerkit.ops.nn.ctc import ctc_decode as ctc_decode, ctc_loss as ctc_loss
+    from layerkit.ops.nn.normalization import (
+        batch_normalization as batch_normalization,
+        layer_normalization as layer_normalization,
+        rms_normalization as rms_normalization,
+    )
+    from layerkit.ops.nn.pixel_shuffle import (
+        depth_to_space as depth_to_space,
+        space_to_depth as space_to_depth,
+    )
+    from layerkit.ops.nn.pooling import (
+        adaptive_average_pool as adaptive_average_pool,
+        adaptive_max_pool as adaptive_max_pool,
+        average_pool as average_pool,
+        max_pool as max_pool,
+    )
+    from layerkit.ops.numpy.contraction import (
+        dot as dot,
+        einsum as einsum,
+        inner as inner,
+        outer as outer,
+        tensordot as tensordot,
+        vdot as vdot,
+    )
+    from layerkit.ops.numpy.counting import (
+        bincount as bincount,
+        count_nonzero as count_nonzero,
+        histogram as histogram,
+        isin as isin,
+        unique as unique,
+    )
+    from layerkit.ops.numpy.fourier import (
+        extract_sequences as extract_sequences,
+        fft as fft,
+        fft2 as fft2,
+        ifft2 as ifft2,
+        irfft as irfft,
+        istft as istft,
+        rfft as rfft,
+        stft as stft,
+    )
+    from layerkit.ops.numpy.matrices import (
+        correlate as correlate,
+        cross as cross,
+        diag as diag,
+        diagflat as diagflat,
+        diagonal as diagonal,
+        kron as kron,
+        trace as trace,
+        vander as vander,
+    )
+    from layerkit.ops.numpy.nan_reductions import (
+        nanargmax as nanargmax,
+        nanargmin as nanargmin,
+        nancumprod as nancumprod,
+        nancumsum as nancumsum,
+        nanmax as nanmax,
+        nanmean as nanmean,
+        nanmin as nanmin,
+        nanprod as nanprod,
+        nanstd as nanstd,
+        nansum as nansum,
+        nanvar as nanvar,
+    )
+    from layerkit.ops.numpy.quantiles import (
+        median as median,
+        nanmedian as nanmedian,
+        nanpercentile as nanpercentile,
+        nanquantile as nanquantile,
+        percentile as percentile,
+        quantile as quantile,
+    )
+    from layerkit.ops.numpy.rearranging import rearrange as rearrange
+    from layerkit.ops.numpy.segments import (
+        segment_max as segment_max,
+        segment_min as segment_min,
+        segment_prod as segment_prod,
+        segment_sum as segment_sum,
+    )
+    from layerkit.ops.numpy.special import (
+        erf as erf,
+        erfc as erfc,
+        erfinv as erfinv,
+        gammainc as gammainc,
+        i0 as i0,
+        lgamma as lgamma,
+    )
+    from layerkit.ops.numpy.splitting import (
+        array_split as array_split,
+        dsplit as dsplit,
+        hsplit as hsplit,
+        split as split,
+        unstack as unstack,
+        vsplit as vsplit,
+    )
+    from layerkit.ops.numpy.statistics import (
+        average as average,
+        corrcoef as corrcoef,
+        cov as cov,
+        moments as moments,
+        psnr as psnr,
+        ptp as ptp,
+        std as std,
+        trapezoid as trapezoid,
+        var as var,
+    )
+    from layerkit.ops.numpy.window_functions import (
+        bartlett as bartlett,
+        blackman as blackman,
+        hamming as hamming,
+        hanning as hanning,
+        kaiser as kaiser,
+    )
 
 _publish_all(globals(), skip=[register_rule])
 _install_operators()
-_export(__name__, unlisted=["image", "linalg", "nn", "numpy"])
+_export(__name__, unlisted=["image", "linalg", "nn", "numpy"], publishes=True)

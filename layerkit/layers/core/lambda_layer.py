@@ -7,7 +7,7 @@ from typing import Any
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, SymbolicError
 from layerkit.core.foreign import refuse_foreign
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.loader import loader
 from layerkit.core.serialization import UnknownObjectError, custom_object_scope, find_custom
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten
@@ -118,6 +118,6 @@ def _without_code(entry: dict[str, Any], key: str, layer: str) -> Any:
             )
         return found
     if entry.get("class_name") == "function" and ".ops" in str(entry.get("module")):
-        name = str(entry.get("config"))
-        return FUNCTIONS.get(name) or FUNCTIONS.get(f"image.{name}") or entry
+        name, find = str(entry.get("config")), loader().published_function
+        return find(name) or find(f"image.{name}") or entry
     return entry

@@ -3,7 +3,7 @@
 from typing import Any
 
 from layerkit.core.errors import UnsupportedError
-from layerkit.core.functions import FUNCTIONS
+from layerkit.core.loader import loader
 from layerkit.core.naming import snake_case
 from layerkit.core.tree import flatten
 from layerkit.saving.keras_files.arguments import Config
@@ -26,9 +26,9 @@ def with_module_of_op(entry: Config) -> Config:
     name = entry["class_name"]
     if "trainable" in entry["config"] or "inbound_nodes" not in entry:
         return entry
-    if snake_case(name) in FUNCTIONS or name in _IRREGULAR_OPS:
+    if loader().published_function(snake_case(name)) or name in _IRREGULAR_OPS:
         return {**entry, "module": "keras.src.ops.numpy"}
-    if f"image.{snake_case(name)}" in FUNCTIONS:
+    if loader().published_function(f"image.{snake_case(name)}"):
         return {**entry, "module": "keras.src.ops.image"}
     return entry
 
