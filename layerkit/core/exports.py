@@ -24,7 +24,7 @@ from typing import Any
 
 from layerkit.core.absent import SEE_KERAS_PAGE, AbsentImportError, AbsentNameError, lacks
 from layerkit.core.functions import FUNCTIONS, publish
-from layerkit.core.garbage_collector import collector_paused
+from layerkit.core.garbage_collector import collector_skipped
 from layerkit.core.optional import require
 
 
@@ -122,7 +122,7 @@ class _Exports:
         module, original = self.sources[name]
         if module == self.module:
             return importlib.import_module(f"{module}.{original}")
-        with collector_paused():
+        with collector_skipped():
             value = getattr(require(module, name), original)
         if self.publishes:
             value = FUNCTIONS.get(name) or publish(name, value, self.module)

@@ -15,3 +15,13 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextlib.contextmanager
+def collector_skipped() -> Iterator[None]:
+    """For an import, whose objects never die. They go straight to the oldest generation."""
+    with collector_paused():
+        yield
+        if not gc.get_freeze_count():  # what a program has frozen stays so
+            gc.freeze()
+            gc.unfreeze()
