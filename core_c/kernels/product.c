@@ -64,6 +64,12 @@ void lk_transpose(element *to, int64_t to_step, const element *from, int64_t fro
             to[j * to_step + i] = from[i * from_step + j];
 }
 
+// Many rows make a large result, which a sum that is only a little too long should not pass twice.
+static int64_t depth_block(const lk_product *p) {
+    bool stretches = p->rows > ROW_BLOCK && VECTOR_BYTES < 64 && 2 * p->depth <= 3 * DEPTH_BLOCK;
+    return stretches ? p->depth : lk_min(p->depth, DEPTH_BLOCK);
+}
+
 // Rows that lie a large power of two apart compete for a few of the cache's sets.
 static bool collides(int64_t step) { return step * ELEMENT_BYTES % 1024 == 0; }
 
@@ -85,11 +91,11 @@ static int64_t column_block(const lk_product *p) {
 }
 
 static int64_t room_for_b(const lk_product *p) {
-    return packs_b(p) ? lk_min(p->depth, DEPTH_BLOCK) * column_block(p) : 0;
+    return packs_b(p) ? depth_block(p) * column_block(p) : 0;
 }
 
 int64_t lk_product_scratch_bytes(const lk_product *p) {
-    int64_t depth = lk_min(p->depth, DEPTH_BLOCK);
+    int64_t depth = depth_block(p);
     int64_t for_a = packs_a(p) ? lk_min(p->rows, ROW_BLOCK) * spread_step(depth) : 0;
     return (room_for_b(p) + for_a) * ELEMENT_BYTES;
 }
@@ -263,7 +269,7 @@ void lk_multiply(const lk_product *p, void *scratch) {
         multiply_small(p, packed);
         return;
     }
-    int64_t deep = even_block(p->depth, DEPTH_BLOCK, 16), k = stream_b(p);
+    int64_t deep = even_block(p->depth, depth_block(p), 16), k = stream_b(p);
     int64_t wide = packed && p->rows > ROW_BLOCK ? column_block(p) : p->columns,
             tall = row_block(p, deep, wide);
     block next = {{k, lk_min(k + deep, p->depth)}, {0, lk_min(wide, p->columns)}, {0, tall}};
@@ -283,10 +289,12 @@ void lk_multiply(const lk_product *p, void *scratch) {
     }
 }
 
-enum { ROW_GRAIN = 2 };
+enum { ROW_GRAIN = 2, ROWS_WORTH_KEEPING = 96 };
 
 // A thread pays for its tiles, and for bringing in its rows of `a` and its columns of `b`.
 int64_t lk_column_parts(int64_t all_rows, int64_t all_columns, int64_t parts) {
+    // Most kernels share out rows, so a thread's own rows are the ones in its cache.
+    if (all_rows >= parts * ROWS_WORTH_KEEPING) return 1;
     int64_t best = 1, least = INT64_MAX;
     for (int64_t across = 1; across <= parts; across++) {
         if (parts % across) continue;
