@@ -46,6 +46,7 @@ typedef struct {
     const element *weights, *gradient, *gate;
     element *target, *sums, *bias_sums;
     lk_epilogue epilogue;
+    bool fetches; // whether the images are too large to be in the cache
 } job;
 
 static uint32_t mask_within(int64_t first, int64_t size) {
@@ -167,6 +168,7 @@ INLINE void add_run(const job *j, const run *r, motion how, int width, bool is_i
 // Asks for the share of the next run that goes with one vector of channels. The processor's own
 // prefetcher does not follow an order that goes across the columns.
 INLINE void fetch_next(const job *j, const run *r, motion how, int64_t channels, int64_t c) {
+    if (!j->fetches) return;
     int across = how == BY_TWO ? 2 * RUN : how == BACK_BY_TWO ? RUN / 2 : RUN;
     uintptr_t newest =
         r->source + (uintptr_t)(j->p->transposed ? 0 : (r->lines - 1) * r->source_step);
@@ -223,6 +225,11 @@ DEFINE_WIDTHS(weights_by_two, add_run, BY_TWO);
 
 static int64_t taps_of(const sliding *p) { return p->window[0] * p->window[1]; }
 
+static bool is_large(const sliding *p, const lk_worker *worker) {
+    int64_t pixels = p->batch * (p->source[0] * p->source[1] + p->target[0] * p->target[1]);
+    return pixels * p->channels * ELEMENT_BYTES > 2 * BAND_BYTES * worker->threads;
+}
+
 static void prepare(sliding *p, lk_needs *needs) {
     needs->scratch_bytes = lk_epilogue_bytes(p, p->channels);
     needs->nanoseconds = 0.03 * (double)(p->batch * p->target[0] * p->target[1]) *
@@ -230,7 +237,8 @@ static void prepare(sliding *p, lk_needs *needs) {
 }
 
 static void convolve(const sliding *p, void *const *operands, lk_worker *worker) {
-    job j = {p, p->channels, (uintptr_t)operands[0], .weights = operands[1]};
+    job j = {p, p->channels, (uintptr_t)operands[0], .weights = operands[1],
+             .fetches = is_large(p, worker)};
     char *scratch = worker->scratch;
     j.target = lk_read_epilogue(&j.epilogue, p, operands, p->channels, &scratch);
     bool is_strided = p->strides[1] == 2;
@@ -321,8 +329,12 @@ static void prepare_weights(sliding *p, lk_needs *needs) {
 
 static void sum_weights(const sliding *p, void *const *operands, lk_worker *worker) {
     int64_t size = part_size(p), taps = taps_of(p);
-    job j = {p, size / (taps + 1), (uintptr_t)operands[0], .gradient = operands[1],
-             .gate = p->has_gate ? operands[2] : NULL};
+    job j = {p,
+             size / (taps + 1),
+             (uintptr_t)operands[0],
+             .gradient = operands[1],
+             .gate = p->has_gate ? operands[2] : NULL,
+             .fetches = is_large(p, worker)};
     element *partials = worker->shared;
     lk_range mine = lk_share(p->parts, 1, worker);
     for (int64_t part = mine.begin; part < mine.end; part++) {

@@ -9,7 +9,7 @@ enum {
     DEPTH_BLOCK = 1024 / ELEMENT_BYTES,
     ROW_BLOCK = VECTOR_BYTES == 64 ? 384 : 216,
     COLUMN_BLOCK = 1024,
-    FEW_ROWS = 48,
+    FEW_ROWS = 96,
     TILE_ROWS = 6,
     SMALL_B_BYTES = 32 << 10,
     ROWS_WORTH_PACKING = 12,
@@ -79,8 +79,8 @@ static bool packs_a(const lk_product *p) {
 }
 
 static bool packs_b(const lk_product *p) {
-    int64_t worth =
-        p->depth * p->b_step * ELEMENT_BYTES > SMALL_B_BYTES ? ROWS_WORTH_PACKING : FEW_ROWS;
+    int64_t worth = p->depth * p->b_step * ELEMENT_BYTES > SMALL_B_BYTES ? ROWS_WORTH_PACKING
+                                                                         : 4 * ROWS_WORTH_PACKING;
     return p->transpose_b || (p->b_step > PANEL_COLUMNS && p->rows >= worth);
 }
 
@@ -156,7 +156,7 @@ static lk_stream stream_of_b(const lk_product *p, const block *now, const block 
                              int64_t column) {
     column += PANEL_COLUMNS;
     const block *user = column < now->columns.end ? now : next;
-    if (user->rows.begin || p->depth * p->columns * ELEMENT_BYTES <= CACHED_BYTES)
+    if (user->rows.begin || p->depth * p->columns * ELEMENT_BYTES <= SMALL_B_BYTES)
         return (lk_stream){0};
     if (user == next) column = next->columns.begin;
     lk_range columns = {column, lk_min(column + PANEL_COLUMNS, p->columns)};
