@@ -17,6 +17,7 @@ from layerkit.native import ffi, lib
 
 _MOST_PLANS_PER_OP = 1024
 _spec_of, _data_of = attrgetter("_spec"), attrgetter("_data")
+_cell_of, _device_copy_of = attrgetter("_cell"), attrgetter("_device_copy")
 _new, _gc, _release = ffi.new, ffi.gc, lib.lk_buffer_release
 _run_unary_into, _run_binary_into = lib.lk_run_unary_into, lib.lk_run_binary_into
 _run_one, _run_unary, _run_binary = lib.lk_run_one, lib.lk_run_unary, lib.lk_run_binary
@@ -141,7 +142,9 @@ def _run_in_general(
         if context.recorder is not None:
             context.recorder.before_write(inputs)
     # A variable's `_data` is a property, which an optimizer's many variables would each pay for.
-    operands = [x._data if type(x) is Tensor or x._device_copy else x._cell for x in inputs]
+    variables = inputs[: plan.variables]
+    cell_of = _data_of if any(map(_device_copy_of, variables)) else _cell_of
+    operands = [*map(cell_of, variables), *map(_data_of, inputs[plan.variables :])]
     if not plan.specs:
         if lib.lk_run(plan.native, operands, ffi.NULL):
             raise fault_error(op, attributes)

@@ -283,9 +283,9 @@ def _backpropagate(
     step = Step()
 
     def maker_of(x: Tensor) -> Any:
-        for (op, _, attributes, result), _needed in reversed(entries):
-            if op is not None:
-                return (op, attributes) if result is x and x not in kept else None
+        for entry, _ in reversed(entries):
+            if entry[0] is not None:
+                return (entry[0], entry[2]) if entry[3] is x and x not in kept else None
         return None
 
     step.watched, step.gated, step.found, step.maker_of = is_taping(), None, gradients, maker_of

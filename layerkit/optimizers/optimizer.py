@@ -343,17 +343,18 @@ class Optimizer(BaseOptimizer):
         if not variables:
             return
         for gradient, variable in zip(gradients, variables):
-            if type(gradient) is not Tensor or gradient._spec is not getattr(
-                variable, "_spec", None
+            is_plain = type(gradient) is Tensor and isinstance(variable, Variable)
+            if (
+                not is_plain
+                or gradient._spec is not variable._spec
+                or variable.overwrite_with_gradient
             ):
                 gradients, variables = conform_gradients(self, gradients, variables)
-                break
-        for variable in variables:
-            if getattr(variable, "overwrite_with_gradient", False):
-                gradients, variables = _overwrite(self, gradients, variables)
-                if not variables:
-                    self._iterations.assign_add(1)
-                    return
+                if any(getattr(x, "overwrite_with_gradient", False) for x in variables):
+                    gradients, variables = _overwrite(self, gradients, variables)
+                    if not variables:
+                        self._iterations.assign_add(1)
+                        return
                 break
         state = self._lk_optimizer
         if state.planned_at != self._lk_changed_at:
@@ -577,7 +578,8 @@ def _accumulate(
 
 def _clip(optimizer: Optimizer, gradients: list[Any], keeps_rows: bool) -> list[Any]:
     convert: Any = gradient_tools.merge_rows if keeps_rows else as_tensor
-    gradients = [g if type(g) is Tensor else convert(g) for g in gradients]
+    if {*map(type, gradients)} != {Tensor}:
+        gradients = [g if type(g) is Tensor else convert(g) for g in gradients]
     if optimizer.loss_scale_factor:
         gradients = gradient_tools.map_values(lambda g: g / optimizer.loss_scale_factor, gradients)
     if optimizer.clipnorm:

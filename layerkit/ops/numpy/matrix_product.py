@@ -98,7 +98,7 @@ def _matmul_gradient(step: Step, g: Tensor) -> list[Tensor | None]:
         if transpose_b:
             gradients[1] = product(g, a, True, transpose_a)
         else:
-            gradients[1] = product(a, g, not transpose_a, False)
+            gradients[1] = apply(MATMUL, (a, g), (not transpose_a, False, None))
     return gradients
 
 

@@ -1,9 +1,12 @@
 """Ops that reduce along axes."""
 
 import builtins
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from layerkit.core.conversion import as_float, as_tensor
 from layerkit.core.dispatch import apply
@@ -11,14 +14,15 @@ from layerkit.core.dtypes import COMPLEX, standardize_dtype
 from layerkit.core.errors import ShapeError
 from layerkit.core.registry import Kernel, Op, Step
 from layerkit.core.spec import Spec
-from layerkit.core.tensor import Tensor
+from layerkit.core.tensor import Tensor, from_array
 from layerkit.core.validation import as_axes, as_axis
-from layerkit.ops.numpy.arithmetic import divide, maximum, minimum
+from layerkit.ops.numpy.arithmetic import DIVIDE, divide, maximum, minimum
 from layerkit.ops.numpy.logic import where
 from layerkit.ops.numpy.shapes import BROADCAST_TO, broadcast_to, ravel, reshape
 from layerkit.ops.numpy.strides import around_axes
 
 _WIDER_FOR_SUMS = {"bool": "int32", "uint8": "int64", "int8": "int32", "int16": "int32"}
+_FEW_VALUES = 1024  # such as a batch's losses, whose gradient is worth an op less
 
 
 def _rule(x: Spec, first: int, last: int, keepdims: bool) -> Spec:
@@ -77,9 +81,18 @@ def _sum_partial(step: Step, upstream: Tensor) -> Tensor:
     return upstream if upstream._spec.shape == shape else apply(BROADCAST_TO, (upstream,), (shape,))
 
 
+@functools.lru_cache(maxsize=64)
+def _counts(spec: Spec, count: int) -> Tensor:
+    return from_array(np.full(spec.shape, count), spec.dtype)
+
+
 def _mean_partial(step: Step, upstream: Tensor) -> Tensor:
     first, last, _ = step.attributes
-    return _sum_partial(step, divide(upstream, math.prod(step.inputs[0]._spec.shape[first:last])))
+    spec = step.inputs[0]._spec
+    count = math.prod(spec.shape[first:last])
+    if spec.is_float and type(spec.size) is int and spec.size <= _FEW_VALUES:
+        return apply(DIVIDE, (upstream, _counts(spec, count)))  # which broadcasts too
+    return _sum_partial(step, divide(upstream, count))
 
 
 def _extreme_partial(step: Step, upstream: Tensor) -> Tensor:
