@@ -56,7 +56,7 @@ CALLS = [
 ]
 
 
-@pytest.mark.parametrize(("path", "options"), CALLS, ids=str)
+@pytest.mark.parametrize(("path", "options"), CALLS, ids=[path for path, _ in CALLS])
 def test_a_common_op_needs_no_function_of_tensorflows(path, options):
     def given(x):
         return {name: x if value is SAME else value for name, value in options.items()}
