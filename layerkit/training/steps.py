@@ -312,7 +312,8 @@ def _checked(logs: Any, method: str) -> dict[str, Any]:
 class CompiledSteps:
     """A model's steps, kept until it is compiled again. A copy of the model starts with none."""
 
-    def __init__(self, compiled: Compiled | None, is_bucketed: bool) -> None:
+    # Pickles of version 0 call it with no arguments.
+    def __init__(self, compiled: Compiled | None = None, is_bucketed: bool = False) -> None:
         self.compiled, self._is_bucketed = compiled, is_bucketed
         self.predict = CompiledStep(_predict, "predict_step", is_bucketed)
         self.test = CompiledStep(_test, "test_step", is_bucketed)
