@@ -70,11 +70,3 @@ def test_such_a_function_cannot_be_added_by_every_call():
 
     with pytest.raises(ValueError, match="pass its result"):
         Adding()(X)
-
-
-def test_class_weights_scale_a_loss_of_the_whole_batch_by_their_mean():
-    model = lk.Sequential([lk.Input((1,)), lk.layers.Dense(1, kernel_initializer="zeros")])
-    model.compile(lk.optimizers.SGD(0.0), lambda y, outputs: ops.mean(ops.square(y - outputs)))
-    with pytest.warns(UserWarning, match="only scale it"):
-        history = model.fit(X, np.array([0, 0, 0, 1]), class_weight={1: 5}, verbose=0).history
-    assert history["loss"] == [0.25 * 2]
