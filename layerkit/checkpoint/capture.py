@@ -126,6 +126,8 @@ class Capture(NodeTable):
                 node["trainable"] = False
             if (lora := item._lk_lora) is not None:
                 node["lora_alpha"] = float(lora.alpha)
+            if item._lk_loss_functions:
+                node["loss_functions"] = len(item._lk_loss_functions)
         if is_auxiliary(item):
             node["auxiliary"] = True
         if is_optimizer(item):

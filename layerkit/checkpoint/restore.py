@@ -23,6 +23,8 @@ from layerkit.core.trackable import Trackable, mark_changed, state_grew
 from layerkit.core.variable import Variable
 from layerkit.native import lib
 
+_MOST_LOSS_FUNCTIONS = 10_000  # of one layer. A file can claim any number.
+
 
 def assign_all(pairs: Iterable[tuple[Variable, Any]]) -> None:
     """Gives each variable its value, cast to its dtype, or else changes none of them."""
@@ -267,6 +269,8 @@ class Restore(Picklable):
                 live.trainable = trainable
             elif self.rebuilt and is_layer(live):
                 live._lk_trainable = trainable
+                saved = self.manifest.nodes[number].get("loss_functions", 0)
+                live._lk_expect_loss_functions(min(saved, _MOST_LOSS_FUNCTIONS))
         for owner, pairing in matching.pairings:
             if isinstance(owner, Trackable) and (pairing.left or pairing.unbuilt):
                 owner._lk_restore = pairing

@@ -1,6 +1,6 @@
 """Layers, optimizers and metrics, as the packages that come before theirs see them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeGuard
 
 from numpy.typing import NDArray
@@ -20,9 +20,12 @@ class LayerLike(Protocol):
     name: str
     built: bool
     _lk_trainable: bool
+    _lk_loss_functions: tuple[Callable[[], Any] | None, ...]
 
     @property
     def _lk_layer(self) -> LayerRecord: ...
+
+    def _lk_expect_loss_functions(self, count: int) -> None: ...
 
     @property
     def _lk_lora(self) -> Lora | None: ...

@@ -95,7 +95,9 @@ def _from_config(layer: Layer) -> Layer:
     entry["build_config"] = mask_settings(layer)  # with no shapes: it may be given other inputs
     entry.pop("compile_config", None)
     with custom_object_scope(custom_objects_in(layer)):
-        return deserialize(entry, "layers")
+        clone: Layer = deserialize(entry, "layers")
+    clone._lk_expect_loss_functions(len(layer._lk_loss_functions))
+    return clone
 
 
 class _Cloner:
@@ -113,6 +115,7 @@ class _Cloner:
         make = self.sequential if isinstance(model, Sequential) else self.functional
         clone = make(model, inputs)
         clone._lk_trainable = model._lk_trainable
+        clone._lk_expect_loss_functions(len(model._lk_loss_functions))
         return clone
 
     def sequential(self, model: Sequential, inputs: Any) -> Model:

@@ -32,6 +32,7 @@ _OPTIONAL_FIELDS = {
     "trainable": bool,
     "auxiliary": bool,
     "lora_alpha": float,
+    "loss_functions": int,
 }
 
 Node = dict[str, Any]

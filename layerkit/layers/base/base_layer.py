@@ -1,6 +1,7 @@
 """The part of a layer that holds weights, sublayers and losses."""
 
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
@@ -43,7 +44,8 @@ class BaseLayer(Trackable, Configurable):
     _lk_wraps_function: ClassVar[bool] = False  # whether a built-in `call` runs a user's code
     _lk_layer: LayerState
     _lk_given_weights: tuple[Any, ...] | None = None  # the `weights` argument, until it is built
-    _lk_loss_functions: tuple[Callable[[], Any], ...] = ()  # those given to `add_loss`
+    # Those given to `add_loss`, and then None for each that a copy has yet to be given.
+    _lk_loss_functions: tuple[Callable[[], Any] | None, ...] = ()
     _lk_mixes_steps = False  # whether a padded step, unless it is masked, changes other results
     _lk_reads_columns = False  # whether it takes a table as a dict of columns
     _lk_is_stateless = False  # whether it needs no `build`, and so is `built` from the start
@@ -75,7 +77,17 @@ class BaseLayer(Trackable, Configurable):
         return [*super()._lk_edges(), ("weights", self._lk_layer.added_weights)]
 
     def _lk_save(self) -> dict[str, Any]:
-        return flatten_record(super()._lk_save(), "layer", SAVED_FIELDS)
+        state = flatten_record(super()._lk_save(), "layer", SAVED_FIELDS)
+        if functions := self._lk_loss_functions:
+            # A copy's lambda would go on reading the original's weights. Methods are copied.
+            kept = [f for f in functions if not isinstance(f, FunctionType | None)]
+            state["loss_functions"] = (*kept, *[None] * (len(functions) - len(kept)))
+        return state
+
+    def _lk_expect_loss_functions(self, count: int) -> None:
+        """For a layer that was rebuilt from one with this many."""
+        if (lost := count - len(self._lk_loss_functions)) > 0:
+            self._lk_loss_functions += (None,) * lost
 
     def _lk_load(self, state: dict[str, Any]) -> None:
         # A network that was loaded first may have added nodes to the record already.
@@ -272,7 +284,9 @@ class BaseLayer(Trackable, Configurable):
         Args:
             loss: Within `call`, a scalar tensor or a list of them, which are in `losses` until the
                 next call. Or, as in Keras 2, a function of no arguments, to be called for each
-                batch from now on. Files do not keep one, so add it in `__init__` or `build`.
+                batch from now on. Files hold no code: unless `__init__` or `build` adds it, a
+                loaded model predicts, but has no loss until it is added again. So does a deep copy
+                or a pickle, unless the function is a method.
         """
         if callable(loss):
             if context.frame is not None and context.frame[0] is self and self.built is True:
@@ -280,7 +294,9 @@ class BaseLayer(Trackable, Configurable):
                     "a function given to add_loss stays for good, so each call would add one more. "
                     "In `call`, pass its result; or add it once, in __init__ or build."
                 )
-            self._lk_loss_functions += (loss,)
+            known = self._lk_loss_functions
+            at = len(known) - known.count(None)
+            self._lk_loss_functions = (*known[:at], loss, *known[at + 1 :])
             return
         added = tuple(map(as_tensor, loss if isinstance(loss, list | tuple) else [loss]))
         if not context.symbolic:
@@ -296,10 +312,19 @@ class BaseLayer(Trackable, Configurable):
         """What this thread's last call gave to `add_loss`, sublayers too, then weight penalties."""
         depends_on(self)
         layers = [self, *remembered(self, sublayers)]
-        computed = [function() for layer in layers for function in layer._lk_loss_functions]
+        computed = [_loss_from(layer, f) for layer in layers for f in layer._lk_loss_functions]
         losses = [as_tensor(x) for x in added_losses.added_by(layers) + computed if x is not None]
         penalised = remembered(self, _penalised_weights)
         return losses + [as_tensor(weight.regularizer(weight)) for weight in penalised]  # type: ignore[misc]
+
+
+def _loss_from(layer: BaseLayer, function: Callable[[], Any] | None) -> Any:
+    if function is None:
+        raise StateError(
+            f"{layer.name!r} was loaded or copied without the code of a function that its add_loss "
+            "had been given. Give it to that add_loss again, or the loss would lack a term."
+        )
+    return function()
 
 
 def _holds_weights(node: Any) -> bool:
