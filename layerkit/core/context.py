@@ -20,8 +20,12 @@ class Observer:
     ) -> None:
         """`result` is a tensor, or a tuple of them for an op with several outputs or none."""
 
-    def observe_read(self, variable: Any, value: Any) -> None:
-        """`value` is the tensor that was just read from `variable`."""
+    def observe_read(self, variable: Any, value: Any) -> Any:
+        """`value` was just read from `variable`. A tensor that this gives is read in its place."""
+
+    def operands_of_write(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The first observer may have an op write to other variables than its own."""
+        return inputs
 
     def observe_gradient_of(self, result: Any) -> None:
         """The ops that follow differentiate the one that made `result`, or with None, nothing."""

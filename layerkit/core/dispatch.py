@@ -45,6 +45,8 @@ def apply(op: Op, inputs: tuple[Any, ...], attributes: tuple[Any, ...] = ()) -> 
 
     result: Any
     if plan.spec is None or op.writes:
+        if op.writes and (observers := context.observers):
+            inputs = observers[0].operands_of_write(inputs)
         result = _run_in_general(op, plan, inputs, attributes)
     else:
         if (native := plan.native) is None:

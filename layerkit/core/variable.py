@@ -137,6 +137,8 @@ class Variable(TensorLike, Trackable):
                 raise ArgumentError("a variable takes an initializer or an initial_value, not both")
             initializer = initial_value() if callable(initial_value) else initial_value
         if constraint is not None:
+            if not callable(constraint):
+                raise ArgumentError(f"a constraint must be a function, got {constraint!r:.60}")
             self.constraint = constraint
         if not isinstance(name, str | None):
             raise ArgumentError(f"a variable's name must be a string, got {name!r:.60}")
@@ -174,7 +176,8 @@ class Variable(TensorLike, Trackable):
         value._spec = self._spec
         value._notes = None
         for observer in context.observers:
-            observer.observe_read(self, value)
+            if (stand_in := observer.observe_read(self, value)) is not None:
+                return stand_in
         return value
 
     @property

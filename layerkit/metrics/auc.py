@@ -204,6 +204,9 @@ class AUC(PerColumn, histogram.CurveMetric):
         if not self._lk_cuts:
             py_function(lambda: self._lk_batches.clear(), [])
 
+    def _lk_is_all_in_variables(self) -> bool:
+        return bool(self._lk_cuts)
+
     def _lk_totals(self) -> list[NDArray[Any]]:
         if self._lk_cuts:
             return super()._lk_totals()

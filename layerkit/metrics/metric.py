@@ -17,6 +17,7 @@ from layerkit.core.naming import snake_case, unique_name
 from layerkit.core.serialization import Configurable, resolve
 from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Edges, Kind, Trackable, find_all, state_grew
+from layerkit.core.tree import map_nest
 from layerkit.core.validation import name_may_come_first
 from layerkit.core.variable import Variable
 from layerkit.distribution.group import current
@@ -205,6 +206,38 @@ class Metric(Trackable, Configurable):
         self.update_state(*args, **kwargs)
         return self.result()
 
+    def stateless_update_state(
+        self, metric_variables: Sequence[Any], *args: Any, **kwargs: Any
+    ) -> list[Tensor]:
+        """The values that a batch would lead to from given ones. The metric stays as it is.
+
+        Args:
+            metric_variables: A value for each of `variables`.
+            *args: `update_state`'s arguments.
+            **kwargs: The same by name.
+        """
+        with _starting_from(self, metric_variables):
+            self.update_state(*args, **kwargs)
+            return [variable.value for variable in self.variables]
+
+    def stateless_result(self, metric_variables: Sequence[Any]) -> Any:
+        """What `result` would give if the variables had other values.
+
+        Args:
+            metric_variables: A value for each of `variables`.
+        """
+        with _starting_from(self, metric_variables):
+            return map_nest(as_tensor, self.result())
+
+    def stateless_reset_state(self) -> list[Tensor]:
+        """The values that `reset_state` would give the variables, which stay as they are."""
+        with _starting_from(self, self.variables):
+            self.reset_state()
+            return [variable.value for variable in self.variables]
+
+    def _lk_is_all_in_variables(self) -> bool:
+        return True
+
     def _lk_by_key(self) -> Mapping[str, "Metric"]:
         """The metrics that this one reports, by their keys in the logs."""
         return {self.name: self}
@@ -238,6 +271,19 @@ class Metric(Trackable, Configurable):
 
 def _reset_by_older_name(metric: Metric) -> None:
     metric.reset_states()
+
+
+def _starting_from(
+    metric: Metric, values: Sequence[Any]
+) -> contextlib.AbstractContextManager[None]:
+    from layerkit.graph.stateless import standing_in
+
+    for part in find_all(metric, Metric, _is_part):
+        if not part._lk_is_all_in_variables():
+            raise UnsupportedError(
+                f"{part.name} keeps every score, and so cannot be stateless: give it thresholds"
+            )
+    return standing_in(metric_variables=(metric.variables, values))
 
 
 def add_accumulator(metric: Metric, name: str, *shape: int) -> Variable:

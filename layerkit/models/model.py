@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from layerkit.console.output import say
 from layerkit.core.context import context
 from layerkit.core.errors import ArgumentError, UnsupportedError
-from layerkit.core.exports import Absent
 from layerkit.core.pickling import fill_record, flatten_record, is_built_in, note_moved_names
 from layerkit.core.serialization import (
     custom_object_scope,
@@ -76,7 +75,6 @@ class Model(Trainer, Explainable):
     _lk_kind = Kind.MODEL
     _lk_untracked = frozenset({"_lk_model"})
     _lk_model: ModelState
-    stateless_compute_loss = Absent("use `compute_loss`")
 
     @Replaceable
     def distribute_strategy(self) -> Any:

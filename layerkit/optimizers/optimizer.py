@@ -386,6 +386,35 @@ class Optimizer(BaseOptimizer):
         if steps_before is not None:
             _update_averages(self, variables, steps_before)
 
+    def stateless_apply(
+        self,
+        optimizer_variables: Sequence[Any],
+        grads: Iterable[Any],
+        trainable_variables: Sequence[Any],
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """The values that a step would lead to from given ones. No variable changes.
+
+        As with `apply`, gradients do not flow through the step.
+
+        Args:
+            optimizer_variables: A value for each of `variables`.
+            grads: A gradient for each variable that the optimizer was built for.
+            trainable_variables: A value for each of those.
+
+        Returns:
+            The new values of the trainable variables, and those of the optimizer's.
+        """
+        from layerkit.graph.stateless import standing_in, values_of
+
+        if not self.built:
+            raise StateError("call build(variables) before stateless_apply")
+        with standing_in(
+            optimizer_variables=(self.variables, optimizer_variables),
+            trainable_variables=(self._trainable_variables, trainable_variables),
+        ):
+            self.apply(grads)
+            return values_of((list(self._trainable_variables), list(self.variables)))
+
     def _lk_begin_step(self) -> None:
         """Updates any state that all variables share, before the calls of `update_step`."""
 

@@ -286,6 +286,45 @@ class Compilable(Layer):
             raise StateError("there is no loss: pass one to compile(), or use add_loss in a layer")
         return functools.reduce(ops.add, terms)
 
+    def stateless_compute_loss(
+        self,
+        trainable_variables: Sequence[Any],
+        non_trainable_variables: Sequence[Any],
+        metrics_variables: Sequence[Any],
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> tuple[Any, tuple[list[Any], ...]]:
+        """`compute_loss` with other values for the model's variables, which stay as they are.
+
+        Args:
+            trainable_variables: A value for each of the model's.
+            non_trainable_variables: A value for each of the model's.
+            metrics_variables: A value for each of the model's.
+            x: One batch of inputs.
+            y: Its targets.
+            y_pred: The outputs for it, as from `stateless_call`.
+            sample_weight: Its weights, or None.
+            training: Whether this is a training step.
+
+        Returns:
+            The loss, and a tuple of the three lists' new values.
+        """
+        from layerkit.graph.stateless import standing_in, values_of
+
+        with standing_in(
+            trainable_variables=(self.trainable_variables, trainable_variables),
+            non_trainable_variables=(self.non_trainable_variables, non_trainable_variables),
+            metrics_variables=(self.metrics_variables, metrics_variables),
+        ):
+            loss = self.compute_loss(
+                x=x, y=y, y_pred=y_pred, sample_weight=sample_weight, training=training
+            )
+            state = self.trainable_variables, self.non_trainable_variables, self.metrics_variables
+            return loss, values_of(state)
+
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, Any]:

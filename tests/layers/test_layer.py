@@ -227,10 +227,9 @@ def test_an_activation_can_be_taken_off(layer):
     np.testing.assert_allclose(ops.softmax(layer(x)), probabilities, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["quantize", "stateless_call"])
-def test_an_absent_method_says_what_to_use(name):
-    with pytest.raises(AttributeError, match=f"{name}.*docs/keras.md"):
-        getattr(lk.Sequential(), name)
+def test_an_absent_method_says_what_to_use():
+    with pytest.raises(AttributeError, match=r"quantize.*docs/keras.md"):
+        lk.Sequential().quantize("int8")
 
 
 def test_each_thread_has_its_own_added_losses():

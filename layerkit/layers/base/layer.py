@@ -1,6 +1,6 @@
 """The base of all layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,6 @@ class Layer(BaseLayer):
     _lk_labels = {"_lk_means": "added_metrics"}
     enable_lora = Absent("Dense, EinsumDense, Embedding and Conv1D to Conv3D have it")
     quantize = Absent("export the model to ONNX, and quantize it there")
-    stateless_call = Absent("call the layer, under a GradientTape for gradients")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -218,6 +217,49 @@ class Layer(BaseLayer):
         except Exception as error:
             shorten_traceback(error)
             raise
+
+    def stateless_call(
+        self,
+        trainable_variables: Sequence[Any],
+        non_trainable_variables: Sequence[Any],
+        *args: Any,
+        return_losses: bool = False,
+        **kwargs: Any,
+    ) -> tuple[Any, ...]:
+        """Calls the built layer with other values for its variables, which stay as they are.
+
+        Gradients flow to those values. Other threads go on seeing the layer's own.
+
+        Args:
+            trainable_variables: A value for each of the layer's.
+            non_trainable_variables: A value for each of the layer's, random streams included.
+            *args: The call's arguments.
+            return_losses: Whether to give the call's `losses` too.
+            **kwargs: The call's arguments by name.
+
+        Returns:
+            The outputs, the new values of the non-trainable variables, and perhaps the losses.
+
+        Example:
+            ```python
+            import layerkit as keras
+
+            layer = keras.layers.Dense(1, use_bias=False)
+            layer.build((None, 2))
+            y, _ = layer.stateless_call([keras.ops.ones((2, 1))], [], keras.ops.ones((1, 2)))
+            assert y.numpy().tolist() == [[2.0]]
+            ```
+        """
+        from layerkit.graph.stateless import standing_in, values_of
+
+        if not self.built:
+            raise StateError(f"the layer {self.name!r} must be built before a stateless_call")
+        with standing_in(
+            trainable_variables=(self.trainable_variables, trainable_variables),
+            non_trainable_variables=(self.non_trainable_variables, non_trainable_variables),
+        ):
+            results = values_of((self(*args, **kwargs), self.non_trainable_variables))
+            return (*results, self.losses) if return_losses else results
 
     def add_metric(self, value: Any, name: str | None = None, aggregation: Any = None) -> None:
         """Within `call`, reports a running mean in the logs, as Keras 2 did.
