@@ -28,6 +28,11 @@ TENSOR = lk.KerasTensor((2, 3))
         (lambda: layers.TimeDistributed(layers.Dense(1))(STEPS, mask=STEPS[:, :2, 0]), ValueError),
         (lambda: lk.KerasTensor((1,), sparse=True, ragged=True), ValueError),
         (lambda: lk.Variable(0.0, name=1), ValueError),
+        (lambda: lk.Variable(0.0, constraint="non_neg"), ValueError),
+        (lambda: layers.InputLayer(sparse=True, input_tensor=TENSOR), ValueError),
+        (lambda: ops.convert_to_tensor(["a"], "float32"), TypeError),
+        (lambda: ops.convert_to_tensor(np.array(["a", 1.5], object)), TypeError),
+        (lambda: ops.convert_to_tensor([1.5, "a"]), TypeError),
         (lambda: float(ops.ones(2)), TypeError),
         (lambda: saving.register_keras_serializable()(type("NoConfig", (), {})), ValueError),
         (lambda: saving.deserialize_keras_object({"class_name": "Dense", "config": []}), TypeError),
@@ -136,3 +141,42 @@ def test_a_deque_is_a_nest_and_a_named_tuple_s_path_is_its_index():
 def test_a_lambda_of_an_image_op_is_rebuilt():
     config = layers.Lambda(ops.image.rgb_to_hsv).get_config()
     assert layers.Lambda.from_config(config).function is ops.image.rgb_to_hsv
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "mixed_float16", lk.DTypePolicy("float16")])
+def test_a_loss_or_a_metric_in_half_precision_computes_in_float32(dtype):
+    for measure in (lk.losses.MeanAbsoluteError, lk.metrics.MeanAbsoluteError):
+        result = measure(dtype=dtype)(np.zeros((1, 1)), np.full((1, 1), 70_001.0))
+        assert result.dtype == "float32" and float(result) == 70_001
+
+
+def test_convert_to_tensor_makes_each_kind_of_tensor():
+    from scipy.sparse import csr_matrix
+
+    text = ops.convert_to_tensor([["a", "b"]])
+    assert text.dtype == "string" and text.shape == (1, 2)
+    assert layers.StringLookup(vocabulary=["b"])(text).numpy().tolist() == [[0, 1]]
+    sparse = ops.convert_to_tensor(csr_matrix([[0, 2]]), "float32", sparse=True)
+    assert sparse.indices.tolist() == [[0, 1]] and sparse.dtype == "float32"
+    assert ops.convert_to_tensor([0, 2], sparse=True).tolist() == [0, 2]
+    rows = ops.convert_to_tensor([[1], [2, 3]], ragged=True)
+    assert ops.convert_to_tensor(rows, "float32").to_list() == [[1.0], [2.0, 3.0]]
+    assert ops.convert_to_tensor(rows, ragged=False).tolist() == [[1, 0], [2, 3]]
+
+
+def test_synchronized_moments_in_one_process_are_the_usual_ones():
+    mean, variance = ops.moments([[1.0], [5.0]], [0], synchronized=True)
+    assert (mean.tolist(), variance.tolist()) == ([3], [4])
+
+
+@pytest.mark.parametrize("encode", [ops.one_hot, ops.multi_hot])
+@pytest.mark.parametrize("labels", [[2, 0, 2], [[1, 1, -1], [3, 0, 9]], [[9]]])
+def test_a_sparse_encoding_equals_the_dense_one(encode, labels):
+    for axis in (-1, 0):
+        sparse = encode(labels, 4, axis, "int32", sparse=True)
+        assert sparse.dtype == "int32"
+        assert sparse.to_dense().tolist() == encode(labels, 4, axis).tolist()
+    assert encode([2**40], 2**41, sparse=True).indices.numpy()[0, -1] == 2**40
+    ids = lk.Input(np.shape(labels)[1:], dtype="int32")
+    model = lk.Model(ids, encode(ids, 4, sparse=True))
+    assert model.output.sparse and isinstance(model(np.array(labels)), lk.SparseTensor)

@@ -23,6 +23,7 @@ from layerkit.core.trackable import Trackable
 from layerkit.core.variable import Variable
 from layerkit.distribution.ranks import Ranks
 from layerkit.graph.py_function import py_function
+from layerkit.ops.numpy.statistics import Job
 
 T = TypeVar("T")
 
@@ -41,6 +42,9 @@ def active() -> "Group | None":
     """The job's group, or None in a process on its own and while shapes alone are traced."""
     depends_on(current)
     return None if current.group is None or context.symbolic else current.group
+
+
+Job.active = active
 
 
 def is_chief() -> bool:

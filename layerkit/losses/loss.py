@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from layerkit import ops
+from layerkit.core import dtype_policy
 from layerkit.core.context import depends_on
 from layerkit.core.conversion import as_float, as_tensor, is_array_like
 from layerkit.core.dtypes import standardize_dtype
@@ -61,7 +62,7 @@ class Reduction:
 def optional_dtype(dtype: Any) -> str | None:
     if isinstance(dtype, dict):  # a policy, as Keras writes it
         dtype = dtype.get("config", {}).get("name")
-    return None if dtype is None else standardize_dtype(dtype)
+    return None if dtype is None else dtype_policy.get(dtype)._lk_dtype()
 
 
 def as_floats(value: Any, dtype: str | None) -> Any:

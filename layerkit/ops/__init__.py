@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 from layerkit.core.functions import publish_all as _publish_all, register_rule as register_rule
 from layerkit.ops import nn as nn, numpy as numpy
+from layerkit.ops.conversion import convert_to_tensor as convert_to_tensor
 from layerkit.ops.core.gradients import custom_gradient as custom_gradient, grad as grad, jvp as jvp
 from layerkit.ops.core.operators import install_operators as _install_operators
 from layerkit.ops.nn.activations import (
@@ -73,7 +74,6 @@ from layerkit.ops.numpy.casting import (
     array as array,
     cast as cast,
     convert_to_numpy as convert_to_numpy,
-    convert_to_tensor as convert_to_tensor,
     copy as copy,
     dtype as dtype,
     is_tensor as is_tensor,

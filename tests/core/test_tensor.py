@@ -89,7 +89,7 @@ def test_what_becomes_a_tensor(value, dtype):
     ("attempt", "error", "message"),
     [
         (lambda: lk.tensor(None), TypeError, "got None"),
-        (lambda: lk.tensor(["a"]), TypeError, "got text"),
+        (lambda: lk.ops.array(["a"]), TypeError, "got text"),
         (lambda: lk.tensor(1j, "float32"), TypeError, "complex"),
         (lambda: lk.tensor([[1], [1, 2]]), ValueError, "unequal length"),
         (lambda: lk.tensor(2**63), ValueError, "does not fit in int64"),

@@ -89,6 +89,12 @@ def with_own_loop(wrap, reduction):
     return [model.get_weights(), float(mean.result()), float(right.result())]
 
 
+class Standardised(layers.Layer):
+    def call(self, x):
+        mean, variance = ops.moments(x, [0], synchronized=True)
+        return (x - mean) * ops.rsqrt(variance + 0.1)
+
+
 def batch_by_batch():
     model = classifier()
     logs = [model.train_on_batch(*Rows()[index]) for index in range(6)]
@@ -186,6 +192,7 @@ CASES = {
     "summed loss": lambda: on_arrays(loss=lk.losses.SparseCategoricalCrossentropy(reduction="sum")),
     "accumulated": lambda: on_arrays(more={"gradient_accumulation_steps": 2}),
     "synchronized": lambda: on_arrays(layers.BatchNormalization(synchronized=True)),
+    "synchronized moments": lambda: on_arrays(Standardised()),
     "Dataset": lambda: on_batches(dataset()),
     "mapped Dataset": lambda: on_batches(dataset().map(lambda x, y: (x * 2, y))),
     "PyDataset": lambda: on_batches(Rows()),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:
+    from layerkit.ops import convert_to_tensor as convert_to_tensor
     from layerkit.ops import (
         logaddexp as logaddexp,
         logaddexp2 as logaddexp2,
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
         array as array,
         cast as cast,
         convert_to_numpy as convert_to_numpy,
-        convert_to_tensor as convert_to_tensor,
         copy as copy,
         dtype as dtype,
         is_tensor as is_tensor,

@@ -11,7 +11,7 @@ from layerkit.core.dim import agree
 from layerkit.core.dispatch import apply
 from layerkit.core.dtype_objects import DTYPES
 from layerkit.core.dtypes import COMPLEX, ITEM_BYTES, complex_to_real, standardize_dtype
-from layerkit.core.errors import DTypeError, LayerkitError, ShapeError, UnsupportedError
+from layerkit.core.errors import DTypeError, LayerkitError, ShapeError
 from layerkit.core.functions import rules_for
 from layerkit.core.registry import Kernel, Op
 from layerkit.core.spec import Spec
@@ -65,33 +65,14 @@ VIEW = Op(
 )
 
 
-def convert_to_tensor(
-    x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None
-) -> Tensor:
-    """A tensor of the values. Arrays keep their dtype; Python numbers become float32 or int32.
-
-    Args:
-        x: An array, a tensor, a variable, a number, or nested lists of them.
-        dtype: The result's dtype.
-        sparse: Must not be true: use `SparseTensor`.
-        ragged: Must not be true: use `RaggedTensor`.
-    """
-    if sparse or ragged:
-        raise UnsupportedError(
-            "convert_to_tensor makes dense tensors; "
-            "use SparseTensor.from_scipy, SparseTensor.from_dense or RaggedTensor.from_rows"
-        )
-    return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
-
-
 def array(x: Any, dtype: Any = None) -> Tensor:
-    """The same as `convert_to_tensor`.
+    """A dense tensor of the values, with the dtype that `convert_to_tensor` gives.
 
     Args:
         x: An array, a tensor, a variable, a number, or nested lists of them.
         dtype: The result's dtype.
     """
-    return convert_to_tensor(x, dtype)
+    return as_tensor(x, None if dtype is None else standardize_dtype(dtype))
 
 
 def convert_to_numpy(x: Any) -> NDArray[Any]:

@@ -1,19 +1,31 @@
 """Summaries of a tensor's values."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from layerkit.core.conversion import as_float, as_tensor, promote
 from layerkit.core.dim import shapes_agree
-from layerkit.core.errors import ShapeError, UnsupportedError
+from layerkit.core.errors import ShapeError
 from layerkit.core.tensor import Tensor
 from layerkit.core.validation import as_axes
 from layerkit.ops.numpy.arithmetic import clip, maximum, square
 from layerkit.ops.numpy.contraction import inner, outer
+from layerkit.ops.numpy.creation import ones_like
 from layerkit.ops.numpy.cumulative import diff
 from layerkit.ops.numpy.exponential import log10, root, sqrt
 from layerkit.ops.numpy.matrices import diagonal
 from layerkit.ops.numpy.reductions import max, mean, min, sum
 from layerkit.ops.numpy.shapes import moveaxis, reshape, squeeze
+
+
+class Ranks(Protocol):
+    def sum(self, x: Tensor, purpose: str) -> Tensor: ...
+
+
+class Job:
+    """How ops find the processes of a data-parallel job. `layerkit.distribution` fills it in."""
+
+    active: Callable[[], Ranks | None] = staticmethod(lambda: None)
 
 
 def moments(
@@ -25,13 +37,20 @@ def moments(
         x: A tensor.
         axes: The axis or axes to reduce.
         keepdims: Whether the reduced axes stay, with size 1.
-        synchronized: Must be False.
+        synchronized: Whether the first axis, if it is reduced, goes on through the batches of all
+            data-parallel processes.
     """
-    if synchronized:
-        raise UnsupportedError("moments: synchronized=True is not supported")
     x = as_float(x)
-    centre = mean(x, axes, keepdims=True)
-    variance = mean(square(x - centre), axes, keepdims)
+    ranks = Job.active() if synchronized and 0 in as_axes(axes, x.ndim) else None
+
+    def average(values: Tensor, keepdims: bool) -> Tensor:
+        if ranks is None:
+            return mean(values, axes, keepdims)
+        count = ranks.sum(sum(ones_like(values), axes, keepdims), "the count of moments")
+        return ranks.sum(sum(values, axes, keepdims), "moments") / count
+
+    centre = average(x, True)
+    variance = average(square(x - centre), keepdims)
     return centre if keepdims else squeeze(centre, as_axes(axes, x.ndim)), variance
 
 

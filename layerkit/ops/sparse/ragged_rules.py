@@ -156,12 +156,18 @@ def _dropout(inputs: RaggedRows, rate: Any, noise_shape: Any = None, seed: Any =
     return on_values(dropout, inputs, rate, seed=seed)
 
 
+def _convert(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> Any:
+    y: Any = x if dtype is None or x.dtype == dtype else ops.cast(x, dtype)
+    return y.to_tensor() if ragged is False else y
+
+
 def register_ragged_rules(kind: type[RaggedRows]) -> None:
     register_descriptions(kind)
     register_family(_UNARY, kind, on_values)
     register_family(_BROADCASTING, kind, broadcasting)
     register_family([function.__name__ for function in _OVER_ROWS], kind, _reduce)
     rules: dict[Any, Callable[..., Any]] = {
+        ops.convert_to_tensor: _convert,
         ops.mean: _mean,
         ops.var: _variance,
         ops.std: lambda *args, **kwargs: ops.sqrt(_variance(*args, **kwargs)),
@@ -180,5 +186,6 @@ def register_ragged_rules(kind: type[RaggedRows]) -> None:
         embedding_lookup: lambda table, ids: on_values(lambda x: embedding_lookup(table, x), ids),
         dropout: _dropout,
     }
+    rules["activations.softmax"] = _softmax
     for function, rule in rules.items():
         register_rule(function, kind)(rule)

@@ -271,8 +271,6 @@ def _take(x: Any, indices: Any, axis: int | None = None) -> Any:
 
 @register_rule(ops.convert_to_tensor, StringTensor)
 def _convert(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> StringTensor:
-    if sparse or ragged:
-        raise ArgumentError("convert_to_tensor makes dense tensors; use tf.ragged.constant")
     if dtype is not None and standardize_dtype(dtype) != STRING:
         raise DTypeError(f"cannot cast text to {dtype}: use tf.strings.to_number")
     return as_string_tensor(x)
