@@ -120,6 +120,8 @@ def _convert(value: Any, dtype: str) -> Any:
     if isinstance(value, Tensor) and value.dtype == dtype:
         return value
     if dtype == STRING:
+        if rules_for(value) is not None and value.dtype == STRING and None in value.shape:
+            return value  # ragged text
         array = value if isinstance(value, Tensor | np.ndarray) else np.asarray(value, object)
         if not (is_text(array) or array.size == 0):
             raise DTypeError(f"expected text, got values of dtype {array.dtype}")

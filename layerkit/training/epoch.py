@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from layerkit import ops
 from layerkit.callbacks.callback_list import CallbackList, find_callback
 from layerkit.callbacks.progbar_logger import clear_bar
 from layerkit.callbacks.terminate_on_nan import TerminateOnNaN, stop_training
 from layerkit.core.errors import ArgumentError, LayerkitError, add_context, warn
+from layerkit.core.functions import rules_for
 from layerkit.core.tree import map_nest
 from layerkit.core.validation import one_of
 from layerkit.training.batch_loop import EvaluationLoop, PredictionLoop, TrainingLoop
@@ -80,6 +82,8 @@ def run_prediction(step: Runner, feed: Feed, hooks: CallbackList, steps: int | N
 def _joined(*pieces: Any) -> Any:
     if len(pieces) == 1 or pieces[0] is None:
         return pieces[0]
+    if rules_for(pieces[0]) is not None:  # sparse and ragged tensors
+        return ops.concatenate(pieces)
     if len({np.shape(piece)[1:] for piece in pieces}) > 1:
         raise ArgumentError(
             "predict cannot join batches whose outputs differ in shape. Pad the batches to one "

@@ -4,8 +4,10 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from layerkit.core.errors import ArgumentError
+from layerkit.core.errors import ArgumentError, ShapeError
+from layerkit.core.functions import rules_for
 from layerkit.core.pickling import Picklable
+from layerkit.core.tensor import Tensor
 from layerkit.core.tree import children, describe, flatten, is_nest, pack_like, sorted_keys
 
 Path = tuple[Any, ...]
@@ -38,6 +40,10 @@ class Outputs:
         self.nest, self._layer_names = nest, layer_names
         self._is_single = nest is not None and not is_nest(nest)
         self.tensors = [nest] if self._is_single else [tensor for _, tensor, _ in self._found]
+        self._ragged: dict[int, Any] = {}  # by place, those that `tensors` has padded and masked
+        for place, tensor in enumerate(self.tensors):
+            if type(tensor) is not Tensor and rules_for(tensor) is not None and _is_ragged(tensor):
+                self._ragged[place], self.tensors[place] = tensor, tensor.to_padded()
 
     @functools.cached_property
     def _found(self) -> list[tuple[Path, Any, str]]:
@@ -72,6 +78,15 @@ class Outputs:
 
     def targets(self, y: Any, losses: Any = None) -> list[Any]:
         """Each output's target, or None. The only output takes a whole nest, for a custom loss."""
+        targets = self._targets_as_given(y, losses)
+        for place, rows in self._ragged.items():
+            if _is_ragged(target := targets[place]):
+                if target.row_lengths().tolist() != rows.row_lengths().tolist():
+                    raise ShapeError("the rows of a ragged target must be as long as the output's")
+                targets[place] = target.to_tensor()
+        return targets
+
+    def _targets_as_given(self, y: Any, losses: Any) -> list[Any]:
         if len(self.tensors) > 1 and (found := self.for_those_with_losses(y, losses)):
             return found
         if len(self.tensors) == 1 and is_nest(y):
@@ -158,3 +173,9 @@ class Outputs:
             f"the model's output is {describe(outputs)}, but {what} is {describe(value)}. Give "
             f"one entry for each output{by_name}."
         )
+
+
+def _is_ragged(value: Any) -> bool:
+    from layerkit.ops.sparse.ragged_tensor import RaggedTensor
+
+    return isinstance(value, RaggedTensor)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerkit.core.dtypes import standardize_dtype
-from layerkit.core.errors import ArgumentError, ShapeError, UnsupportedError
+from layerkit.core.errors import ArgumentError, ShapeError
 from layerkit.core.symbolic import SymbolicTensor
 from layerkit.core.tracebacks import with_short_traceback
 from layerkit.core.validation import as_int
@@ -20,7 +20,7 @@ class InputLayer(Layer):
         batch_size: The number of examples, if it is fixed.
         dtype: What the data is cast to; floatx by default. "string" is for text.
         sparse: Whether the data may come as a SparseTensor.
-        ragged: Refused. Pad and mask instead.
+        ragged: Whether it may come as a RaggedTensor, whose ragged axes are None in `shape`.
         batch_shape: The whole shape, in place of `shape` and `batch_size`.
         input_tensor: A symbolic tensor whose shape and dtype to take.
         optional: Whether the model may be given None here.
@@ -43,23 +43,25 @@ class InputLayer(Layer):
     ) -> None:
         shape = kwargs.pop("input_shape", shape)
         batch_shape = kwargs.pop("batch_input_shape", batch_shape)
-        if ragged:
-            raise UnsupportedError(
-                "an Input cannot be `ragged`: pad the rows, and mask the padding"
-            )
         if input_tensor is not None:
             if not isinstance(input_tensor, SymbolicTensor):
                 raise ArgumentError(f"expected a symbolic `tensor`, got {input_tensor!r:.80}")
             _check_agrees(input_tensor, shape, batch_size, batch_shape, dtype)
             shape, batch_size = None, None
             batch_shape, dtype = input_tensor.shape, input_tensor.dtype
+            if sparse not in (None, input_tensor.sparse) or ragged not in (
+                None,
+                input_tensor.ragged,
+            ):
+                raise ArgumentError(f"`sparse` and `ragged` must be as in {input_tensor!r}")
+            sparse, ragged = input_tensor.sparse, input_tensor.ragged
         super().__init__(dtype=dtype, name=name, **kwargs)
         self.batch_shape = _batch_shape(shape, batch_size, batch_shape)
-        self.sparse, self.ragged, self.optional = bool(sparse), False, bool(optional)
+        self.sparse, self.ragged, self.optional = bool(sparse), bool(ragged), bool(optional)
         self.built = True
         sizes = self.batch_shape if input_tensor is None else input_tensor._spec.shape
         self._lk_layer.input_tensor = SymbolicTensor(
-            sizes, self.dtype, self.name, sparse=self.sparse
+            sizes, self.dtype, self.name, sparse=self.sparse, ragged=self.ragged
         )
 
     @property
@@ -122,7 +124,7 @@ def Input(
         batch_size: The number of examples, if it is fixed.
         dtype: What the data is cast to; floatx by default. "string" is for text.
         sparse: Whether the data may come as a SparseTensor.
-        ragged: Refused. Pad and mask instead.
+        ragged: Whether it may come as a RaggedTensor, whose ragged axes are None in `shape`.
         batch_shape: The whole shape, in place of `shape` and `batch_size`.
         name: Its key, when the data comes as a dict.
         tensor: A symbolic tensor whose shape and dtype to take.

@@ -5,11 +5,13 @@ from typing import Any
 
 from layerkit import ops
 from layerkit.core.errors import ArgumentError
+from layerkit.core.functions import rules_for
 from layerkit.core.serialization import (
     custom_object_scope,
     custom_objects_in,
     serialize,
 )
+from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import find_all
 from layerkit.layers.base.layer import Layer
 from layerkit.layers.core.wrapper import checked_layer, freeze_parts_if_frozen
@@ -137,6 +139,14 @@ class Bidirectional(SequenceLayer):
     def call(
         self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = None
     ) -> Any:
+        if type(sequences) is not Tensor and rules_for(sequences) is not None:
+            from layerkit.layers.recurrent.ragged_sequences import call_on_padded
+
+            count = self.return_sequences * (2 if self.merge_mode is None else 1)
+            return call_on_padded(
+                lambda x, steps: Bidirectional.call(self, x, initial_state, steps, training),
+                *(sequences, mask, count, self.forward_layer.go_backwards),
+            )
         first_states: list[Any] = [None, None]
         if initial_state is not None:
             half = len(given := as_states(initial_state)) // 2

@@ -7,7 +7,9 @@ from layerkit import ops
 from layerkit.core.context import depends_on
 from layerkit.core.dim import agree, public_shape, shapes_agree
 from layerkit.core.errors import ShapeError
+from layerkit.core.functions import rules_for
 from layerkit.core.pickling import note_moved_names
+from layerkit.core.tensor import Tensor
 from layerkit.core.trackable import Kind, Trackable
 from layerkit.core.tree import flatten, map_nest, pack_like
 from layerkit.core.validation import one_of, refuse
@@ -162,6 +164,13 @@ class RNN(SequenceLayer):
     def call(
         self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False
     ) -> Any:
+        if type(sequences) is not Tensor and rules_for(sequences) is not None:
+            from layerkit.layers.recurrent.ragged_sequences import call_on_padded
+
+            return call_on_padded(
+                lambda x, steps: RNN.call(self, x, initial_state, steps, training),
+                *(sequences, mask, int(self.return_sequences), self.go_backwards),
+            )
         shape = ops.shape(flatten(sequences)[0])
         if (mask := flatten(mask)[0]) is not None:
             mask = _step_mask(mask, shape)

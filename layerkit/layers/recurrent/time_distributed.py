@@ -5,6 +5,7 @@ from typing import Any
 from layerkit import ops
 from layerkit.core.dim import public_shape, shapes_agree
 from layerkit.core.errors import ShapeError
+from layerkit.core.functions import rules_for
 from layerkit.core.tensor import Tensor
 from layerkit.core.tree import flatten, map_nest
 from layerkit.layers.base import calling
@@ -36,6 +37,10 @@ class TimeDistributed(Wrapper, SequenceLayer):
         super().build(calling.map_shapes(of_one_step, input_shape))
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        if type(inputs) is not Tensor and rules_for(inputs) is not None:
+            from layerkit.layers.recurrent.ragged_sequences import checked_rows
+
+            return checked_rows(inputs, mask).with_values(self.layer(inputs.values))
         batch, steps, *step_shape = ops.shape(flatten(inputs)[0])
 
         def join(x: Tensor) -> Tensor:
