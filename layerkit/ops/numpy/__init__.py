@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from layerkit.core.exports import export as _export
 
 if TYPE_CHECKING:
-    from layerkit.ops import convert_to_tensor as convert_to_tensor
     from layerkit.ops import (
+        convert_to_tensor as convert_to_tensor,
         logaddexp as logaddexp,
         logaddexp2 as logaddexp2,
         matrix_power as matrix_power,
