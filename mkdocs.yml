@@ -19,15 +19,16 @@ nav:
           - Training: training.md
           - Data: data.md
           - Tables: tables.md
-          - Pretrained image models: vision.md
           - Augmenting images: augmentation.md
-          - Fine-tuning with LoRA: lora.md
-          - Published models: hub.md
           - Tensors and gradients: eager.md
           - When something is wrong: debugging.md
       - Save and resume:
           - Saving and checkpoints: checkpoints.md
           - Keras's files: keras-files.md
+      - Start from a published model:
+          - Keras's image models: vision.md
+          - The Hugging Face Hub: hub.md
+          - Fine-tuning with LoRA: lora.md
       - Deploy:
           - ONNX and other libraries: deployment.md
       - Go faster:
