@@ -209,7 +209,7 @@ def test_edits_last_until_the_archive_changes_and_are_then_set_aside(server, cac
         (206, {}, TEXT[:3], "206"),
         (200, {}, b"", "empty"),
         (200, {"Content-Encoding": "br"}, TEXT, "Content-Encoding"),
-        (200, {"Content-Encoding": "gzip"}, gzip.compress(TEXT)[:-9], "ended"),
+        (200, {"Content-Encoding": "gzip"}, gzip.compress(TEXT, mtime=0)[:-9], "ended"),
         (200, {"Content-Type": "text/html"}, b"<!DOCTYPE html>Sign in", "web page"),
     ],
 )
@@ -222,7 +222,7 @@ def test_a_reply_that_is_not_the_file_is_not_kept(server, cache, status, headers
 
 def test_compression_for_the_transfer_is_undone(server):
     server.extra_headers = {"Content-Encoding": "gzip"}
-    server.files = dict.fromkeys(["a.csv", "a.csv.gz"], gzip.compress(TEXT))
+    server.files = dict.fromkeys(["a.csv", "a.csv.gz"], gzip.compress(TEXT, mtime=0))
     assert Path(get_file(origin=server.url + "a.csv", file_hash=MD5)).read_bytes() == TEXT
     assert gzip.decompress(Path(get_file(origin=server.url + "a.csv.gz")).read_bytes()) == TEXT
 
