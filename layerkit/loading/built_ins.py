@@ -78,11 +78,7 @@ def _classes_and_functions(package: str) -> dict[str, Any]:
 
 
 def _with_aliases(table: Table, aliases: Mapping[str, str]) -> Table:
-    tables: list[Any] = [
-        {alias: table[name] for alias, name in aliases.items() if name in table},
-        table,
-    ]
-    return collections.ChainMap(*tables)
+    return dict(table) | {alias: table[name] for alias, name in aliases.items() if name in table}
 
 
 def _activations() -> Table:

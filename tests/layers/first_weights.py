@@ -15,6 +15,11 @@ class Orthogonal:
     pass
 
 
+@dataclass
+class Near:
+    values: np.ndarray
+
+
 def glorot(fan_in, fan_out):
     return Uniform((6 / (fan_in + fan_out)) ** 0.5)
 
@@ -121,4 +126,12 @@ row(
     lambda L: L.SpectralNormalization(L.Dense(400)),
     [(1, 4)],
     *(glorot(4, 400), stats.truncnorm(-2, 2, scale=0.02), 0),
+)
+
+WAVES = np.exp(-2j * np.pi * np.arange(8)[:, None, None] * np.arange(5) / 8)
+row(
+    "STFTSpectrogram",
+    lambda L: L.STFTSpectrogram("log", 8, window=None),
+    [(1, 16, 1)],
+    *(Near(WAVES.real), Near(WAVES.imag)),
 )

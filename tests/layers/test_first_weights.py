@@ -6,7 +6,7 @@ from scipy import stats
 
 import layerkit as lk
 from layerkit import initializers, layers as L
-from tests.layers.first_weights import FIRST_WEIGHTS, Orthogonal, Uniform, built_from
+from tests.layers.first_weights import FIRST_WEIGHTS, Near, Orthogonal, Uniform, built_from
 from tests.layers.harness import built
 from tests.layers.table import load_cases
 
@@ -24,6 +24,8 @@ def test_first_weights(name):
         elif isinstance(law, Uniform):
             assert 1 - 12 / weight.size < np.abs(weight).max() / law.limit <= 1 + 1e-6
             assert stats.kstest(weight.ravel(), "uniform", (-law.limit, 2 * law.limit))[1] > 1e-4
+        elif isinstance(law, Near):
+            np.testing.assert_allclose(weight, law.values, atol=1e-6)
         elif hasattr(law, "cdf"):
             assert stats.kstest(weight.ravel(), law.cdf)[1] > 1e-4
         else:

@@ -99,6 +99,16 @@ def test_resizing_hashing_and_text():
     assert train(text, np.array(["A b, c"])).tolist() == [[3, 2, 1]]
 
 
+@defines(L.HashedCrossing, L.STFTSpectrogram)
+def test_crossing_and_spectra():
+    crossing, pairs = L.HashedCrossing(5), [np.arange(4000) // 40, np.arange(4000) % 40]
+    assert_close(train(crossing, pairs), crossing(pairs))
+    assert stats.chisquare(np.bincount(train(crossing, pairs))).pvalue > 1e-4
+    signal = normal(2, 16, 1)
+    spectra = train(L.STFTSpectrogram("magnitude", 8, 8, window=None), signal)
+    assert_close(spectra, np.abs(np.fft.rfft(signal.reshape(2, 2, 8))))
+
+
 @defines(L.Pipeline, L.TimeDistributed)
 @pytest.mark.parametrize(
     "wrap", [lambda x: L.Pipeline([x]), L.TimeDistributed, lambda x: lk.Sequential([x])]

@@ -94,13 +94,13 @@ def test_memory_is_flat_over_calls():
 
 
 def test_each_allocation_of_a_fit_may_fail_while_it_records_and_compiles():
-    x, y = table(10)
+    x, y = table(1000)  # in batches too large for Python to allocate itself
 
     def fails_and_recovers(survivors):
         model = regressor(optimizer=lk.optimizers.Adam(0.01))
         lib.lk_pool_fail_after(survivors)
         try:
-            model.fit(x, y, batch_size=2, verbose=0)
+            model.fit(x, y, batch_size=200, verbose=0)
             return False
         except MemoryError:
             lib.lk_pool_fail_after(-1)
