@@ -64,7 +64,7 @@ def device(device_name: str) -> Iterator[None]:
         import layerkit as keras
 
         model = keras.Sequential([keras.layers.Dense(1)])
-        with keras.device(keras.distribution.list_devices()[0]):  # a GPU, if there is one
+        with keras.device("cpu"):  # or "gpu"
             model.predict(keras.ops.ones((2, 4)))
         ```
     """
