@@ -10,8 +10,9 @@ mkdir -p "$work"
 
 # Wine's folder holds a link to the whole disk, so it is kept away from tools that walk the project.
 export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/layerkit/wine WINEDEBUG=-all
-# Wine's own C library lacks functions that NumPy calls, so Python's copy of Microsoft's goes first.
-export WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d"
+# NumPy and jax crash on Wine's own C and C++ libraries, so Python's copies of Microsoft's go first.
+microsofts=ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,vcomp140
+export WINEDLLOVERRIDES="$microsofts=n,b;winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d"
 
 set_up_wine() {
     [ ! -e "$WINEPREFIX/.ready" ] || return 0

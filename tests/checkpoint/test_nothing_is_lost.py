@@ -338,7 +338,7 @@ def test_csv_rows_go_below_those_that_are_there(text):
 @pytest.mark.parametrize("content", [b"epoch;loss\n0;1\n", "epoch,loss\n0,1\n".encode("utf-16")])
 def test_a_csv_file_in_another_form_is_left_alone(content):
     Path("log.csv").write_bytes(content)
-    with pytest.raises(lk.errors.DataFileError, match="separator"):
+    with pytest.raises(lk.errors.DataFileError, match=r"separator|NUL"):  # the last on 3.10
         fit(regressor(), callbacks.CSVLogger("log.csv", append=True))
     assert Path("log.csv").read_bytes() == content
 

@@ -10,7 +10,7 @@ import pytest
 
 import layerkit as lk
 from layerkit import ops
-from layerkit.core.errors import ShapeError
+from layerkit.core.errors import PACKAGE_FOLDER, ShapeError
 
 X = np.ones((4, 3), "float32")
 PAGE = Path(__file__).parents[2] / "docs" / "debugging.md"
@@ -20,7 +20,12 @@ def frames_of(action, kind):
     with pytest.raises(kind) as caught:
         action()
     assert caught.type is kind
-    return [frame.name for frame in traceback.extract_tb(caught.value.__traceback__)][1:]
+    frames = traceback.extract_tb(caught.value.__traceback__)[1:]
+    if sys.version_info < (3, 11) and lk.config.is_traceback_filtering_enabled():
+        # There, `raise` puts back the one frame through which the error left layerkit.
+        own = [frame for frame in frames if frame.filename.startswith(PACKAGE_FOLDER)]
+        frames = [frame for frame in frames if frame not in own[:1]]
+    return [frame.name for frame in frames]
 
 
 def fail(*_):

@@ -1,6 +1,6 @@
 """Value, gradient, dtype, shape-rule and thread tests for every row of the op table."""
 
-import importlib
+import importlib.util
 import pkgutil
 
 import numpy as np
@@ -195,7 +195,8 @@ def test_every_op_has_a_row():
     """Less those that only graphs make, and `size`, which never has values."""
     untested = set()
     for module in pkgutil.walk_packages(lk.__path__, "layerkit."):
-        if not module.name.endswith("__main__"):
+        lacks_jax = ".xla" in module.name and not importlib.util.find_spec("jax")  # on Python 3.10
+        if not (module.name.endswith("__main__") or lacks_jax):
             importlib.import_module(module.name)
     for name, op in OPS.items():
         makers = {getattr(part, "__module__", "") for part in (op.rule, op.kernel)}

@@ -84,7 +84,8 @@ composed_like_numpy("append kron outer", matrices)
 composed_like_numpy("meshgrid", lambda d: vectors(d) + vector(d))
 composed_like_numpy("pad", small, (1, 2), constant_values=7)
 for mode in ("edge", "reflect", "symmetric", "wrap"):
-    composed_like_numpy("pad", matrix, ((1, 9), (2, 0)), mode)
+    # NumPy 1 is itself wrong where the padding is wider than the array.
+    composed_like_numpy("pad", matrix, ((1, 1 if np.__version__ < "2" else 9), (2, 0)), mode)
 for mode in ("valid", "same", "full"):
     composed_like_numpy("correlate", vectors, mode)
 for name in ("stack", "vstack", "hstack", "dstack", "column_stack"):
