@@ -135,3 +135,4 @@ row(
     [(1, 16, 1)],
     *(Near(WAVES.real), Near(WAVES.imag)),
 )
+row("TernaryDense", of("TernaryDense", 40), [(1, 30)], glorot(30, 40), 0)
