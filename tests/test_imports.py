@@ -46,6 +46,7 @@ def test_inner_code_imports_a_name_from_the_file_that_defines_it():
         (path, node.module, alias.name)
         for path, node in nodes_of(INNER, ast.ImportFrom)
         if (folder := ROOT.joinpath(*node.module.split("."))).is_dir()
+        and node.module.partition(".")[0] == "layerkit"
         and node.module != "layerkit.native"
         for alias in node.names
         if not ((folder / alias.name).is_dir() or (folder / f"{alias.name}.py").is_file())

@@ -59,7 +59,9 @@ def _prepare(argv: list[str], folder: str, always: bool = False) -> dict[str, An
     module = sys.modules["__main__"] = ModuleType("__main__")
     if "__mp_main__" in sys.modules:  # multiprocessing's name for it, in what workers send back
         sys.modules["__mp_main__"] = module
-    vars(module).update(__builtins__=builtins, __annotations__={})
+    vars(module)["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        module.__annotations__ = {}
     return vars(module)
 
 

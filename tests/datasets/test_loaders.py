@@ -83,7 +83,7 @@ def test_fashion_mnist_prefers_the_cache_then_debian_then_a_download(
 
     damaged = next((cache / "fashion-mnist").glob("*.gz"))
     damaged.write_bytes(damaged.read_bytes()[:-9])
-    with pytest.raises(DataFileError, match=f"{damaged} is damaged"):
+    with pytest.raises(DataFileError, match=re.escape(f"{damaged} is damaged")):
         first_pixel()
 
 

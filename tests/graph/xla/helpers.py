@@ -7,7 +7,7 @@ import numpy as np
 
 import layerkit as lk
 
-ROOT = Path(lk.__file__).parents[1]
+ROOT = Path(__file__).parents[3]
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(44, 6)).astype("float32"), RNG.integers(0, 3, 44)
 

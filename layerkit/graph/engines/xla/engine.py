@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, make_single_device_sharding
 
 from layerkit.core.errors import DeviceError
 from layerkit.graph.engines.engine import JAX_PACKAGES
@@ -19,7 +19,7 @@ class XlaEngine:
     def __init__(self, name: str, devices: Sequence[Any]) -> None:
         self.name = name
         if len(devices) == 1:
-            self._placement = Placement(SingleDeviceSharding(devices[0]), None)
+            self._placement = Placement(make_single_device_sharding(devices[0]), None)
         else:
             mesh = Mesh(np.array(devices), ("rows",))
             whole, split = PartitionSpec(), PartitionSpec("rows")
