@@ -97,7 +97,9 @@ def predict_by_length(
     batches, places, done = [], np.empty(len(rows), "int64"), 0
     for group in _groups(rows, batch_size):
         own = [rows[number] for number in group]
-        count, length = bucket(len(own)), padded_length(task, len(own[0].ids) if own else 0)
+        # Rows of padding are packed away, and cost less than recording one more shape.
+        count = bucket(len(own), per_octave=1)
+        length = padded_length(task, len(own[0].ids) if own else 0)
         batches.append((task.preprocessor._lk_pad(own, count, length),))
         places[group] = done + np.arange(len(own))
         done += count
