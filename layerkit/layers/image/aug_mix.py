@@ -44,7 +44,7 @@ class AugMix(RandomPolicy):
         num_chains: The number of copies.
         chain_depth: The most layers in a chain.
         factor: The `(lower, upper)` that each layer gets as its factor. One number `f` means
-            `(0, f)`.
+            `(0, f)`. As in RandAugment, posterization and solarization are harsher when it is low.
         alpha: The parameter of the Dirichlet and Beta distributions from which the shares come.
         all_ops: Whether it also picks the layers for brightness, colour, contrast and sharpness.
         interpolation: "bilinear" or "nearest". Masks always use "nearest".

@@ -40,7 +40,7 @@ def on_masks(layer: ImageLayer, masks: Tensor, transformation: Any) -> Tensor:
 
 
 class RandomPolicy(RandomImageLayer):
-    """Holds the layers to pick from, all at one strength."""
+    """Holds the layers to pick from, all made from one factor."""
 
     def __init__(
         self, value_range: Any, factor: Any, interpolation: str, *args: Any, **kwargs: Any

@@ -30,7 +30,8 @@ class RandAugment(RandomPolicy):
         value_range: The least and the greatest value that a pixel may have.
         num_ops: How many are applied, one after the other.
         factor: The `(lower, upper)` that each of them gets as its factor. One number `f` means
-            `(0, f)`.
+            `(0, f)`. As in Keras, two of them are harsher when it is low: posterization keeps at
+            most `8 * upper` bits, and solarization takes it as its threshold too.
         interpolation: "bilinear" or "nearest". Masks always use "nearest".
         seed: Decides the draws. By default they follow the global seed.
         data_format: "channels_last" or "channels_first".
