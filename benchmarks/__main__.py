@@ -3,7 +3,17 @@
 import argparse
 
 import layerkit as lk
-from benchmarks import checkpoints, data, distributed, full_size, kernels, overhead, reading, steps
+from benchmarks import (
+    checkpoints,
+    data,
+    distributed,
+    full_size,
+    hub,
+    kernels,
+    overhead,
+    reading,
+    steps,
+)
 from benchmarks.models import WORKLOADS
 
 SECTIONS = {
@@ -13,6 +23,7 @@ SECTIONS = {
     "inference": (full_size.inference, ["rounds"]),
     "training": (full_size.training, ["rounds"]),
     "reading": (reading.folders, ["rounds"]),
+    "hub": (hub.published_models, []),
     "overhead": (overhead.fixed_costs, ["rounds"]),
     "products": (kernels.products, ["rounds"]),
     "shares": (kernels.shares, ["names"]),

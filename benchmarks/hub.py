@@ -136,6 +136,7 @@ def _tune(framework: Any) -> dict[str, float]:
 
 
 _JOBS = {"embed": _embed, "generate": _generate, "tune": _tune}
+_EVERY_JOB = [*_JOBS, "start", "memory"]
 
 
 def _first_answer(framework: Any) -> None:
@@ -193,15 +194,22 @@ def report(jobs: list[str]) -> None:
             print(f"| {name} | {_in_process('layerkit', 'memory', name):.2f}x |")
 
 
+def published_models() -> None:
+    """Embedding, generating and fine-tuning, beside transformers on PyTorch."""
+    if importlib.util.find_spec("tokenizers") is None:
+        print("This needs the extra `hub`.")
+    else:
+        report(_EVERY_JOB)
+
+
 if __name__ == "__main__":
-    every_job = [*_JOBS, "start", "memory"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.hub", description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=every_job, help=f"of {', '.join(every_job)}")
+    parser.add_argument("jobs", nargs="*", default=_EVERY_JOB, help=f"of {', '.join(_EVERY_JOB)}")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         print(json.dumps(_work(options.worker, options.jobs)))
-    elif unknown := set(options.jobs) - set(every_job):
+    elif unknown := set(options.jobs) - set(_EVERY_JOB):
         parser.error(f"there is no job {unknown.pop()!r}")
     else:
         report(options.jobs)
