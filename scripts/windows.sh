@@ -15,10 +15,16 @@ microsofts=ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,v
 export WINEDLLOVERRIDES="$microsofts=n,b;winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d"
 
 set_up_wine() {
-    [ ! -e "$WINEPREFIX/.ready" ] || return 0
-    mkdir -p "$WINEPREFIX"
-    quietly wine winecfg -v win10
-    touch "$WINEPREFIX/.ready"
+    if [ ! -e "$WINEPREFIX/.ready" ]; then
+        mkdir -p "$WINEPREFIX"
+        quietly wine winecfg -v win10
+        touch "$WINEPREFIX/.ready"
+    fi
+    # Packages in Rust, such as tokenizers, take random bytes from a library that Wine 8 lacks.
+    "$mingw" -shared -xc - -o "$work/python/bcryptprimitives.dll" <<< '
+        #include <windows.h>
+        #include <ntsecapi.h>
+        BOOL ProcessPrng(BYTE *bytes, SIZE_T count) { return RtlGenRandom(bytes, count); }'
 }
 
 install_dependencies() {
