@@ -1,8 +1,12 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import layerkit as lk
 from layerkit.core import settings as core_settings
+
+os.environ["MPLBACKEND"] = "Agg"  # on a desktop, a plot would open a window and wait
 
 settings.register_profile(
     "seeded",
