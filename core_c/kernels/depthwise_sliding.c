@@ -102,7 +102,7 @@ INLINE bool exists(uint32_t mask, int pixel, bool is_inside) {
 // Runs `...` for each source `value` of a line of the window, and each `pixel` and `tap` it serves.
 #define FOR_EACH_PRODUCT(start, ...)                                                               \
     uintptr_t from_ = (start);                                                                     \
-    _Pragma("GCC unroll 32") for (int column_ = 0; column_ < 2 * RUN + WIDEST; column_++) {        \
+    UNROLLED_FURTHER for (int column_ = 0; column_ < 2 * RUN + WIDEST; column_++) {                \
         if (column_ >= columns_under(how, width)) continue;                                        \
         if (exists(mask, column_, is_inside)) {                                                    \
             vec value = vload_up_to((const element *)from_, left);                                 \

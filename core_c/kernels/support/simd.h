@@ -79,8 +79,15 @@ typedef int8_t lane_bits;
 
 #define LANES ((int)(VECTOR_BYTES / sizeof(element)))
 #define ELEMENT_BYTES ((int64_t)sizeof(element))
+#ifdef __SANITIZE_ADDRESS__ // checks in every copy take minutes to compile, and find no more
+#define INLINE static inline
+#define UNROLLED
+#define UNROLLED_FURTHER
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FURTHER _Pragma("GCC unroll 32")
+#endif
 
 // The name of a function that one kernel file offers the others in the same build.
 #define LK_JOIN_(name, dtype, isa) name##_##dtype##_##isa
