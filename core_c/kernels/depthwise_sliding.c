@@ -212,16 +212,27 @@ INLINE void fetch_next(const job *j, const run *r, motion how, int64_t channels,
 
 #define DEFINE_WIDTHS(name, visit, how)                                                            \
     DEFINE_LINES(name, visit, how, 3)                                                              \
-    DEFINE_LINES(name, visit, how, 5)                                                              \
-    DEFINE_LINES(name, visit, how, 7)                                                              \
-    static void (*const name[])(const job *, lk_range) = {name##_3, name##_5, name##_7}
+    DEFINE_LINES(name, visit, how, 5) DEFINE_LINES(name, visit, how, 7)
+#define WIDTHS(name) {name##_3, name##_5, name##_7}
 
-DEFINE_WIDTHS(by_one, convolve_run, BY_ONE);
-DEFINE_WIDTHS(by_two, convolve_run, BY_TWO);
-DEFINE_WIDTHS(back_by_one, convolve_run, BACK_BY_ONE);
-DEFINE_WIDTHS(back_by_two, convolve_run, BACK_BY_TWO);
-DEFINE_WIDTHS(weights_by_one, add_run, BY_ONE);
-DEFINE_WIDTHS(weights_by_two, add_run, BY_TWO);
+DEFINE_WIDTHS(by_one, convolve_run, BY_ONE)
+DEFINE_WIDTHS(by_two, convolve_run, BY_TWO)
+DEFINE_WIDTHS(back_by_one, convolve_run, BACK_BY_ONE)
+DEFINE_WIDTHS(back_by_two, convolve_run, BACK_BY_TWO)
+DEFINE_WIDTHS(weights_by_one, add_run, BY_ONE)
+DEFINE_WIDTHS(weights_by_two, add_run, BY_TWO)
+
+// By motion, and then by width.
+typedef void line_kernel(const job *, lk_range);
+static line_kernel *const convolutions[][3] = {WIDTHS(by_one), WIDTHS(by_two), WIDTHS(back_by_one),
+                                               WIDTHS(back_by_two)};
+static line_kernel *const weight_sums[][3] = {WIDTHS(weights_by_one), WIDTHS(weights_by_two)};
+
+static void convolve_lines(const job *j, lk_range lines) {
+    const sliding *p = j->p;
+    motion how = (p->transposed ? BACK_BY_ONE : BY_ONE) + (p->strides[1] == 2);
+    convolutions[how][p->window[1] / 2 - 1](j, lines);
+}
 
 static int64_t taps_of(const sliding *p) { return p->window[0] * p->window[1]; }
 
@@ -241,10 +252,7 @@ static void convolve(const sliding *p, void *const *operands, lk_worker *worker)
              .fetches = is_large(p, worker)};
     char *scratch = worker->scratch;
     j.target = lk_read_epilogue(&j.epilogue, p, operands, p->channels, &scratch);
-    bool is_strided = p->strides[1] == 2;
-    (p->transposed ? (is_strided ? back_by_two : back_by_one)
-     : is_strided ? by_two
-                  : by_one)[p->window[1] / 2 - 1](&j, lk_share(p->batch * p->target[0], 1, worker));
+    convolve_lines(&j, lk_share(p->batch * p->target[0], 1, worker));
 }
 
 LK_KERNEL(sliding_depthwise, sliding, prepare, convolve);
@@ -309,8 +317,7 @@ static void convolve_expanded(const sliding *p, void *const *operands, lk_worker
         lk_multiply(&product, band + band_size(p));
         held = needed;
         j.source = (uintptr_t)band - (uintptr_t)(held.begin * length * ELEMENT_BYTES);
-        (p->strides[1] == 2 ? by_two
-                            : by_one)[p->window[1] / 2 - 1](&j, (lk_range){line, line + count});
+        convolve_lines(&j, (lk_range){line, line + count});
     }
 }
 
@@ -341,7 +348,7 @@ static void sum_weights(const sliding *p, void *const *operands, lk_worker *work
         j.sums = partials + part * size;
         j.bias_sums = j.sums + taps * j.tap_pitch;
         fill_elements(j.sums, 0, size);
-        (p->strides[1] == 2 ? weights_by_two : weights_by_one)[p->window[1] / 2 - 1](
+        weight_sums[p->strides[1] == 2][p->window[1] / 2 - 1](
             &j, lk_split(p->batch * p->target[0], 1, part, p->parts));
     }
     lk_barrier(worker);
