@@ -140,9 +140,11 @@ lk_pool_stats lk_pool_read_stats(void) {
 
 void lk_pool_trim(void) {
     lk_acquire(&pool.lock);
+    bool frees_much = pool.stats.idle_bytes >= 32 * MIB;
     shrink_idle_to(0);
     pool.peak_live_bytes = pool.stats.live_bytes;
     lk_unlock(&pool.lock);
+    if (frees_much) lk_system_trim();
 }
 
 void lk_pool_fail_after(int64_t requests) {

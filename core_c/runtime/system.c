@@ -52,6 +52,8 @@ void *lk_system_allocate(size_t bytes, size_t alignment) {
 
 void lk_system_free(void *block) { _aligned_free(block); }
 
+void lk_system_trim(void) {}
+
 void lk_system_use_huge_pages(void *block, size_t bytes, bool wanted) {
     (void)block, (void)bytes, (void)wanted;
 }
@@ -68,6 +70,9 @@ void lk_system_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 void *lk_system_allocate(size_t bytes, size_t alignment) {
     void *block;
@@ -75,6 +80,12 @@ void *lk_system_allocate(size_t bytes, size_t alignment) {
 }
 
 void lk_system_free(void *block) { free(block); }
+
+void lk_system_trim(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
 
 void lk_system_use_huge_pages(void *block, size_t bytes, bool wanted) {
 #ifdef MADV_HUGEPAGE

@@ -9,6 +9,9 @@
 void *lk_system_allocate(size_t bytes, size_t alignment);
 void lk_system_free(void *block);
 
+// Hands back the pages of freed blocks, where the C library would keep them.
+void lk_system_trim(void);
+
 // A hint for the parts of a block that have not been touched yet. Only Linux takes it.
 void lk_system_use_huge_pages(void *block, size_t bytes, bool wanted);
 
