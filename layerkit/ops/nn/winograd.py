@@ -13,8 +13,9 @@ from layerkit.ops.nn.windows import Window
 _TILE, _TAPS, _POINTS = 4, 3, 6
 _LEAST_CHANNELS = 12
 _MOST_TAPS, _MOST_PHASES = 81, 16
-# The choice must not depend on the batch, or a row's bits would. It is made for this many images.
-_USUAL_BATCH = 4
+# The choice must not depend on the batch, or a row's bits would. It is made for this many images,
+# or for this many tiles if that is more, since the smallest images come in larger batches.
+_USUAL_BATCH, _USUAL_TILES = 4, 16
 
 
 class _Piece(NamedTuple):
@@ -73,7 +74,7 @@ def _axis(
     return _Axis(source_step, target_step, tiles, phases, products)
 
 
-def _saves_time(down: _Axis, across: _Axis, depth: int, columns: int, batch: int) -> bool:
+def _saves_time(down: _Axis, across: _Axis, depth: int, columns: int, batch: int | None) -> bool:
     """Compares rough counts of cycles for one image, on vectors of 8 lanes."""
     per_tile = weights = 0.0
     for lines, row in itertools.product(down.phases, across.phases):
@@ -82,17 +83,19 @@ def _saves_time(down: _Axis, across: _Axis, depth: int, columns: int, batch: int
             positions = len(first.points) * len(second.points)
             per_tile += positions * (depth + 8) * columns / 16 + 14 * depth
             weights += 8 * depth * columns
-    ours = down.tiles * across.tiles * per_tile + weights / batch
+    tiles = down.tiles * across.tiles
+    ours = tiles * per_tile + weights / (batch or max(_USUAL_BATCH, _USUAL_TILES // max(tiles, 1)))
     return ours < 0.85 * down.products * across.products * depth * columns / 16
 
 
 def tiling(
-    window: Window, image: Shape, result: Shape, backwards: bool = False, batch: int = _USUAL_BATCH
+    window: Window, image: Shape, result: Shape, backwards: bool = False, batch: int | None = None
 ) -> list[int] | None:
     """The `lk_tiling` that computes `result` from `image`, or the other way round.
 
-    None where the plain sums are as fast for `batch` images. One spatial axis is never tiled:
-    rounding errors spread within a tile, and a causal result would depend on later steps.
+    None where the plain sums are as fast for `batch` images, or for a usual batch. One spatial
+    axis is never tiled: rounding errors spread within a tile, and a causal result would depend on
+    later steps.
     """
     source, target = (result, image) if backwards else (image, result)
     is_small = min(source[-1], target[-1]) < _LEAST_CHANNELS
