@@ -1,4 +1,7 @@
 import gc
+import mmap
+import platform
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,3 +84,15 @@ def test_a_small_result_outside_the_pool_serves_as_any_other():
     del total
     gc.collect()
     assert view.tolist() == variable.tolist() == [2, 8]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has malloc_trim")
+def test_a_trim_gives_pages_back_though_later_buffers_are_in_use():
+    def resident_megabytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
+
+    tensors = [ops.ones(25_000) + number for number in range(1000)]  # 100 MB on the C heap
+    del tensors[:-1]
+    before = resident_megabytes()
+    lib.lk_pool_trim()
+    assert resident_megabytes() < before - 50
