@@ -85,14 +85,20 @@ def binary_operator(
 ) -> Callable[[Any, Any], Any]:
     """`apply`'s fast path as a tensor's method, which spares `a + b` three calls.
 
-    `general` takes the rest. It must run `op` for any two tensors that the op has a plan for.
+    `general` takes the rest. It must run `op` for any two tensors that the op has a plan for. An op
+    may have only one such method.
     """
     plans = op.plans
 
     def operator(x1: Any, x2: Any) -> Any:
-        plan = plans.get((x1._spec, x2._spec, attributes)) if type(x2) is Tensor else None
-        if plan is None:
+        if type(x2) is not Tensor:
             return general(x1, x2)
+        # Most operands are alike, and one spec is a quicker key than a tuple.
+        if (spec := x1._spec) is not x2._spec or (plan := plans.get(spec)) is None:
+            if (plan := plans.get((spec, x2._spec, attributes))) is None:
+                return general(x1, x2)
+            if spec is x2._spec:
+                plans[spec] = plan
         result = Tensor()
         if plan.small is not None:
             result._data = memory = _new(plan.small)

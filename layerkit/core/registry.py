@@ -88,7 +88,7 @@ class Op:
         self.name, self.attributes = name, tuple(attributes)
         self.rule, self.kernel, self.gradient = rule, kernel, gradient
         self.writes, self.fault, self.flops = writes, fault, flops
-        self.plans: dict[tuple[Any, ...], Any] = {}
+        self.plans: dict[tuple[Any, ...] | Spec, Any] = {}
         OPS[name] = self
 
     def named(self, attributes: tuple[Any, ...]) -> dict[str, Any]:
