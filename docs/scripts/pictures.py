@@ -1,10 +1,13 @@
 """Makes the manual's pictures from real runs: `python -m docs.scripts.pictures`."""
 
+import re
 import runpy
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 import layerkit as lk
 from layerkit import layers
@@ -48,7 +51,25 @@ def gan_samples():
         shutil.copyfile(picture, IMAGES / "gan-samples.png")
 
 
+def leads():
+    """Drawn from the tables of docs/performance.md, so that the two agree."""
+    page = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
+    sections = {part.partition("\n")[0]: part for part in page.split("\n## ")}
+    titles = ("Training steps", "Inference", "Reading images")
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    for axes, title in zip(figure.subplots(1, len(titles)), titles):
+        rows = re.findall(r"^\| (.+?) \|.* \| \**([\d.]+)x\** \| \d+% \|$", sections[title], re.M)
+        names, ratios = zip(*[(name, float(ratio)) for name, ratio in rows])
+        most = 5 if max(ratios) > 5 else max(ratios)
+        bars = axes.barh(names, [min(ratio, most) for ratio in ratios])
+        axes.bar_label(bars, [f"{ratio:g}x" for ratio in ratios], padding=3)
+        axes.axvline(1, color="black", linewidth=1)
+        axes.set(title=title, xlim=(0, 1.2 * most), xlabel="speed over the best peer's")
+        axes.invert_yaxis()
+    figure.savefig(IMAGES / "leads.png", dpi=100)
+
+
 if __name__ == "__main__":
-    for draw in (training_curves, model_diagram, gan_samples):
+    for draw in (training_curves, model_diagram, gan_samples, leads):
         lk.utils.set_random_seed(0)
         draw()
