@@ -60,11 +60,12 @@ def leads():
     for axes, title in zip(figure.subplots(1, len(titles)), titles):
         rows = re.findall(r"^\| (.+?) \|.* \| \**([\d.]+)x\** \| \d+% \|$", sections[title], re.M)
         names, ratios = zip(*[(name, float(ratio)) for name, ratio in rows])
-        most = 5 if max(ratios) > 5 else max(ratios)
-        bars = axes.barh(names, [min(ratio, most) for ratio in ratios])
-        axes.bar_label(bars, [f"{ratio:g}x" for ratio in ratios], padding=3)
+        axes.barh(names, ratios, color="lightsteelblue")
+        for place, ratio in enumerate(ratios):
+            axes.annotate(f" {ratio:g}x", (0, place), va="center")
         axes.axvline(1, color="black", linewidth=1)
-        axes.set(title=title, xlim=(0, 1.2 * most), xlabel="speed over the best peer's")
+        most = min(1.05 * max(ratios), 5)  # a longer bar runs off the edge
+        axes.set(title=title, xlim=(0, most), xlabel="speed over the best peer's")
         axes.invert_yaxis()
     figure.savefig(IMAGES / "leads.png", dpi=100)
 
