@@ -164,7 +164,10 @@ def test_threads_may_share_a_function_and_read_its_variables(device):
         assert max(pool.map(work, range(300))) == 301
 
 
-def test_ctrl_c_in_mid_step_loses_no_variable(device, dispatched):
+def test_ctrl_c_in_mid_step_loses_no_variable(device, dispatched, request):
+    # A shell's background job starts with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     total = lk.Variable(0.0)
     bump = lk.function(lambda: total.assign_add(1.0))
     with lk.device(device):
