@@ -1,7 +1,7 @@
 """The op registry. One op is one record: attributes, shape rule, kernel and gradient."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from layerkit.core.errors import ArgumentError, DTypeError, LayerkitError
@@ -88,7 +88,7 @@ class Op:
         self.name, self.attributes = name, tuple(attributes)
         self.rule, self.kernel, self.gradient = rule, kernel, gradient
         self.writes, self.fault, self.flops = writes, fault, flops
-        self.plans: dict[tuple[Any, ...] | Spec, Any] = {}
+        self.plans: dict[Hashable, Any] = {}
         OPS[name] = self
 
     def named(self, attributes: tuple[Any, ...]) -> dict[str, Any]:
