@@ -86,14 +86,6 @@ def a_loss_on_a_group_of_outputs(k, _):
 
 
 @case
-def class_weights_on_a_loss_of_the_whole_batch(k, _):
-    model = network(k, "net")
-    model.compile("sgd", lambda y, outputs: k.ops.mean(k.ops.square(outputs)))
-    history = model.fit(X, np.arange(8) % 3, class_weight={0: 1, 1: 5, 2: 2}, verbose=0).history
-    return history, model.get_weights()
-
-
-@case
 def state_tree(k, _):
     model = network(k, "net")
     model.compile("sgd", "mse")

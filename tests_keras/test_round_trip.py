@@ -17,7 +17,11 @@ from tests.layers.table import load_cases
 keras = pytest.importorskip("keras")
 rng = np.random.default_rng(0)
 CASES = [case for case in load_cases() if case.keras]
-NOT_IN_LEGACY_FILES = ("RandomZoom", "RandomBrightness", "RandomContrast")  # Keras fails on them
+# Keras itself fails to write these to a legacy .h5 file.
+NOT_IN_LEGACY_FILES = """RandomZoom RandomBrightness RandomContrast RandomShear Solarization
+    RandomColorDegeneration RandomColorJitter RandomHue RandomSaturation RandomSharpness AugMix
+    RandomGaussianBlur RandomErasing RandomElasticTransform RandomPosterization RandAugment
+    RandomInvert"""
 OPTIMIZERS = """SGD RMSprop Adam AdamW Adamax Nadam Adagrad Adadelta Adafactor Ftrl Lamb Lion"""
 
 
@@ -56,6 +60,8 @@ def as_keras_input(array):
 def test_each_layer_goes_to_keras_and_comes_back(case, tmp_path):
     if case.name == "multi_head_attention-masked" and keras.backend.backend() == "jax":
         pytest.skip("on JAX, Keras cannot run a value_dim that differs from key_dim")
+    if case.name == "Equalization":
+        pytest.skip("Keras cannot load a Functional model with this layer, even one that it saved")
     ours, inputs = model_of(case), arrays_for(case)
     ours.save(tmp_path / "ours.keras")
     with no_warnings():
@@ -74,7 +80,7 @@ def test_each_layer_goes_to_keras_and_comes_back(case, tmp_path):
     theirs.save_weights(tmp_path / "theirs.weights.h5")
     ours.load_weights(tmp_path / "theirs.weights.h5")
     assert_close(run(ours, inputs), wanted, 2e-5)
-    if case.name in NOT_IN_LEGACY_FILES:
+    if case.name in NOT_IN_LEGACY_FILES.split():
         return
     theirs.save(tmp_path / "theirs.h5")
     assert_close(run(lk.models.load_model(tmp_path / "theirs.h5"), inputs), wanted, 2e-5)

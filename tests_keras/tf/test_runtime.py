@@ -81,6 +81,7 @@ tf.Assert(True, [x]), "why" in caught(tf.errors.InvalidArgumentError, tf.Assert,
 f = tf.function(lambda a: (g.assert_positive(a), a * 2)[1]); f(x), f(x), raises(tf.errors.InvalidArgumentError, f, -x)
 g.enable_check_numerics(); e = caught(Exception, tf.sqrt, -x); g.disable_check_numerics(); isinstance(e, tf.errors.OpError), tf.sqrt(-x)
 g.disable_traceback_filtering(); g.is_traceback_filtering_enabled()
+g.enable_traceback_filtering(); g.is_traceback_filtering_enabled()
 [raises(tf.errors.InvalidArgumentError, *call) for call in ((tf.matmul, x, x), (tf.reshape, x, [4]), (tf.gather, x, [3]), (tf.add, x, x[:2]), (tf.linalg.inv, x[:2] * 0), (tf.strings.to_number, "a"))]
 raises(tf.errors.OutOfRangeError, iter(tf.data.Dataset.range(0)).get_next), raises(tf.errors.NotFoundError, tf.io.read_file, folder + "/absent")
 tf.io.write_file(a := folder + "/a", "x"); raises(tf.errors.AlreadyExistsError, tf.io.gfile.copy, a, a), raises(tf.errors.OpError, tf.io.gfile.copy, a, a), raises(tf.errors.PermissionDeniedError, tf.io.gfile.GFile(a).write, "y")
